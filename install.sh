@@ -1,0 +1,192 @@
+#!/bin/sh
+# Builds git-milestone and installs it for the current user.
+set -eu
+
+executables='git-milestone git-rewind'
+oldest_git_major=2
+oldest_git_minor=39
+
+usage() {
+	cat <<'END'
+usage: ./install.sh [--prefix <dir>] [--guard | --no-guard]
+       ./install.sh [--prefix <dir>] --uninstall
+
+    --prefix <dir>   install into <dir>/bin (default: ~/.local)
+    --guard          also turn the guard on for every repository, in your global git config
+    --no-guard       do not ask about the guard
+    --uninstall      remove the global guard and the executables; snapshots stay
+END
+}
+
+say() { printf '%s\n' "$@" >&2; }
+
+fail() {
+	say "error: $1" "hint: $2"
+	exit "${3:-1}"
+}
+
+misuse() { fail "$1" 'run ./install.sh --help' 2; }
+
+# Prints its argument as one word that can be pasted into a shell.
+quoted() {
+	case $1 in
+	*[!A-Za-z0-9_./-]*) printf "'%s'" "$(printf '%s' "$1" | sed "s/'/'\\\\''/g")" ;;
+	*) printf '%s' "$1" ;;
+	esac
+}
+
+git_is_new_enough() {
+	git --version | {
+		IFS=' .' read -r _ _ major minor _
+		[ "$major" -gt $oldest_git_major ] ||
+			{ [ "$major" -eq $oldest_git_major ] && [ "$minor" -ge $oldest_git_minor ]; }
+	} 2>/dev/null
+}
+
+# Names everything that is missing, not just the first.
+check_tools() {
+	ready=true
+	needed="git $oldest_git_major.$oldest_git_minor or newer"
+	if ! command -v cargo >/dev/null; then
+		say 'error: cargo is not on PATH' 'hint: install Rust from https://rustup.rs'
+		ready=false
+	fi
+	if ! command -v git >/dev/null; then
+		say 'error: git is not on PATH' "hint: install $needed"
+		ready=false
+	elif ! git_is_new_enough; then
+		say "error: $(git --version) is too old" "hint: install $needed"
+		ready=false
+	fi
+	$ready || exit 1
+}
+
+build() {
+	# Naming the folder overrides a cargo config that would put the executables elsewhere.
+	target=${CARGO_TARGET_DIR:-$source/target}
+	case $target in /*) ;; *) target=$PWD/$target ;; esac
+	(cd "$source" && CARGO_TARGET_DIR=$target cargo build --release --locked) ||
+		fail 'the build failed; nothing was installed' "see cargo's messages above"
+	built=$target${CARGO_BUILD_TARGET:+/$CARGO_BUILD_TARGET}/release
+}
+
+# Copies all before renaming any: a running program keeps its old file, git never starts
+# half of one, and a full disk leaves the previous version whole.
+place_executables() {
+	staging=$(mktemp -d "$bin/.git-milestone.XXXXXX")
+	trap 'rm -rf "$staging"' EXIT
+	trap 'exit 1' HUP INT TERM
+	for name in $executables; do
+		[ ! -d "$bin/$name" ] || fail "$bin/$name is a directory" 'move it away'
+		cp "$built/$name" "$staging/$name" ||
+			fail "cannot copy $name to $bin; nothing was installed" 'see the message above'
+		chmod 755 "$staging/$name"
+	done
+	for name in $executables; do
+		mv -f "$staging/$name" "$bin/$name"
+	done
+	say "Installed in $bin: $executables"
+}
+
+check_path() {
+	found=$(command -v git-milestone) || found=
+	if [ -n "$found" ] && [ "$(cd "${found%/*}" && pwd -P)" = "$(cd "$bin" && pwd -P)" ]; then
+		return
+	elif [ -n "$found" ]; then
+		say "warning: git will run $found, not the copy in $bin"
+	else
+		say "warning: $bin is not on PATH, so git cannot find the new commands"
+	fi
+	say "hint: add this to your shell's profile: export PATH=$(quoted "$bin"):\"\$PATH\""
+}
+
+offer_guard() {
+	if [ "$guard" != yes ] && guard_is_installed; then
+		return
+	fi
+	if [ "$guard" = ask ] && [ -t 0 ] && [ -t 2 ]; then
+		say 'The guard takes a checkpoint before git destroys uncommitted work.'
+		printf 'Turn it on for every repository, in your global git config? [y/N] ' >&2
+		read -r answer || answer=
+		case $answer in [Yy] | [Yy][Ee][Ss]) guard=yes ;; esac
+	fi
+	if [ "$guard" = yes ]; then
+		"$bin/git-milestone" hooks install --global
+	else
+		say 'To take a checkpoint before git destroys uncommitted work, in every repository:' \
+			'    git milestone hooks install --global'
+	fi
+}
+
+guard_is_installed() {
+	git config --global --includes --get-all core.fsmonitor 2>/dev/null | grep -q 'git-milestone.* guard'
+}
+
+install_all() {
+	check_tools
+	{ mkdir -p "$bin" && [ -w "$bin" ]; } 2>/dev/null ||
+		fail "cannot write to $bin" 'choose a folder of your own with --prefix'
+	build
+	place_executables
+	check_path
+	offer_guard
+}
+
+uninstall_all() {
+	if guard_is_installed; then
+		if [ -x "$bin/git-milestone" ]; then
+			"$bin/git-milestone" hooks uninstall --global ||
+				fail 'cannot remove the guard; the executables were kept' 'see the message above'
+		else
+			say "warning: the global guard stays, because $bin has no git-milestone to remove it"
+		fi
+	fi
+	removed=
+	for name in $executables; do
+		if [ -e "$bin/$name" ] || [ -L "$bin/$name" ]; then
+			rm -f "$bin/$name" || fail "cannot remove $bin/$name" 'check who owns that folder'
+			removed="$removed $name"
+		fi
+	done
+	if [ -n "$removed" ]; then
+		say "Removed from $bin:$removed" 'Milestones and checkpoints stay in their repositories.'
+	else
+		say "Nothing is installed in $bin; name another place with --prefix."
+	fi
+}
+
+prefix=${HOME:+$HOME/.local}
+guard=ask
+action=install
+while [ $# -gt 0 ]; do
+	case $1 in
+	--prefix)
+		[ $# -ge 2 ] || misuse '--prefix needs a folder'
+		shift
+		prefix=$1
+		;;
+	--prefix=*) prefix=${1#*=} ;;
+	--guard) guard=yes ;;
+	--no-guard) guard=no ;;
+	--uninstall) action=uninstall ;;
+	-h | --help)
+		usage
+		exit
+		;;
+	*) misuse "unknown argument: $1" ;;
+	esac
+	shift
+done
+[ "$action $guard" != 'uninstall yes' ] || misuse '--guard and --uninstall exclude each other'
+
+case $prefix in
+'' | -*) misuse '--prefix needs a folder' ;;
+/*) ;;
+# Shells leave the tilde in --prefix=~/x alone.
+\~ | \~/*) prefix=$HOME${prefix#?} ;;
+*) prefix=$PWD/$prefix ;;
+esac
+bin=${prefix%/}/bin
+source=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
+
+if [ $action = install ]; then install_all; else uninstall_all; fi
