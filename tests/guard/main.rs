@@ -1,0 +1,17 @@
+//! The guard, as git calls it.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod commands;
+mod differential;
+mod dotfiles;
+mod everywhere;
+mod failures;
+mod helpers;
+mod ignored;
+mod install;
+mod pre_hooks;
+mod status;
+mod steps;
+mod worktrees;
