@@ -1,0 +1,114 @@
+//! What the guard adds to git's own commands.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+
+use crate::edits::Tree;
+use crate::fixtures;
+use crate::lab::{Lab, User};
+use crate::race::{Contender, race, timed};
+use crate::report::Report;
+
+const FLOOR: &str = "with a reply-only hook";
+const UNGUARDED: &str = "unguarded";
+
+pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
+    let guarded = &lab.user()?;
+    guarded.git(&lab.cache, &["milestone", "hooks", "install", "--global"])?;
+    let floor = &user_with_floor(lab)?;
+    let plain = &lab.plain;
+
+    let small = &fixtures::small(lab)?;
+    small.edit()?;
+    let contenders = [
+        status("git status", guarded, small),
+        status(FLOOR, floor, small),
+    ];
+    let [ours, peer] = race(101, contenders);
+    report.ratio("500 files", &ours, &peer, Some(1.2));
+
+    small.discard(plain)?;
+    write_topic_branch(plain, &small.root)?;
+    let contenders = [
+        rebase("rebase of 50 commits", guarded, small),
+        rebase(FLOOR, floor, small),
+    ];
+    let [ours, peer] = race(11, contenders);
+    report.ratio("500 files", &ours, &peer, Some(1.3));
+
+    let linux = &fixtures::linux(lab)?;
+    linux.edit()?;
+    let contenders = [
+        status("git status", guarded, linux),
+        status(UNGUARDED, plain, linux),
+        status(FLOOR, floor, linux),
+    ];
+    let [ours, peer, least] = race(15, contenders);
+    report.ratio("Linux", &ours, &peer, Some(1.3));
+    report.ratio("Linux", &ours, &least, None);
+
+    let reset = |user: &User| {
+        linux.edit()?;
+        user.git(&linux.root, &["status"])?;
+        timed(|| user.git(&linux.root, &["reset", "--hard"]))
+    };
+    let guarded_reset = Contender::new("git reset --hard", || {
+        let time = reset(guarded)?;
+        linux.check_edits_are_saved(plain)?;
+        Ok(time)
+    });
+    let plain_reset = Contender::new(UNGUARDED, || reset(plain));
+    let [ours, peer] = race(11, [guarded_reset, plain_reset]);
+    report.ratio("Linux", &ours, &peer, Some(2.0));
+    Ok(())
+}
+
+/// The reply-only program, installed in the same form as the guard.
+fn user_with_floor(lab: &Lab) -> Result<User> {
+    let (user, dir) = (lab.user()?, lab.folder()?);
+    fs::write(dir.join("floor.c"), include_str!("../floor.c"))?;
+    user.run(&dir, &["cc", "-O2", "-o", "floor", "floor.c"])?;
+    let path = dir.join("floor").to_string_lossy().replace('\'', r"'\''");
+    let hook = format!("test -x '{path}' && exec '{path}' guard");
+    user.git(&dir, &["config", "--global", "core.fsmonitor", &hook])?;
+    Ok(user)
+}
+
+fn status<'a>(name: &'static str, user: &'a User, tree: &'a Tree) -> Contender<'a> {
+    Contender::new(name, move || {
+        if name != UNGUARDED {
+            let hook = user.git(&tree.root, &["config", "--default=", "core.fsmonitor"])?;
+            ensure!(!hook.trim().is_empty(), "no hook is installed");
+        }
+        // The first run converts the index from the previous contender's setting.
+        user.git(&tree.root, &["status"])?;
+        timed(|| user.git(&tree.root, &["status"]))
+    })
+}
+
+fn rebase<'a>(name: &'static str, user: &'a User, tree: &'a Tree) -> Contender<'a> {
+    Contender::new(name, || {
+        // A new base each time, so that no commit or checkpoint exists already.
+        user.git(&tree.root, &["switch", "main"])?;
+        let base = format!("Base {}", fastrand::u64(..));
+        commit(user, &tree.root, "base.txt", &base)?;
+        user.git(&tree.root, &["switch", "-C", "work", "topic"])?;
+        timed(|| user.git(&tree.root, &["rebase", "main"]))
+    })
+}
+
+fn write_topic_branch(user: &User, root: &Path) -> Result<()> {
+    user.git(root, &["switch", "-c", "topic"])?;
+    (0..50).try_for_each(|step| {
+        let path = format!("src/m{}/f9.c", step % 25);
+        commit(user, root, &path, &format!("Step {step}"))
+    })
+}
+
+fn commit(user: &User, root: &Path, path: &str, text: &str) -> Result<()> {
+    fs::write(root.join(path), text)?;
+    user.git(root, &["add", path])?;
+    user.git(root, &["commit", "-m", text]).map(drop)
+}
