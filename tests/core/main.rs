@@ -3,4 +3,26 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod common;
+mod concurrency;
+mod diff;
+mod errors;
+mod exact_bytes;
 mod harness;
+mod history;
+mod interruption;
+mod layouts;
+mod lookup;
+mod merge;
+mod names;
+mod never_lose;
+mod operations;
+mod property;
+mod restore;
+mod rewind;
+mod save;
+mod settings;
+mod stat_cache;
+mod storage;
+mod timeline;
+mod undisturbed;
