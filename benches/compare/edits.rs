@@ -21,11 +21,7 @@ impl Tree {
             .iter()
             .map(|path| Ok((path.to_string(), fs::read_to_string(root.join(path))?)))
             .collect::<Result<_>>()?;
-        Ok(Self {
-            root,
-            originals,
-            edition: Cell::new(0),
-        })
+        Ok(Self { root, originals, edition: Cell::new(0) })
     }
 
     /// Replaces the last edits with ones never seen before.
@@ -69,9 +65,7 @@ impl Tree {
         let line = format!("/* edit {:016x} */\n", self.edition.get());
         let new = (self.new_file(), line.repeat(40));
         let edited = self.originals.iter();
-        edited
-            .map(move |(path, original)| (path.clone(), format!("{original}{line}")))
-            .chain([new])
+        edited.map(move |(path, original)| (path.clone(), format!("{original}{line}"))).chain([new])
     }
 
     fn new_file(&self) -> String {

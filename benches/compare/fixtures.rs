@@ -10,20 +10,9 @@ use crate::edits::Tree;
 use crate::lab::Lab;
 use crate::race::Missing;
 
-const LINUX_EDITED: [&str; 5] = [
-    "kernel/fork.c",
-    "mm/mmap.c",
-    "fs/ext4/inode.c",
-    "drivers/net/loopback.c",
-    "include/linux/sched.h",
-];
-const SMALL_EDITED: [&str; 5] = [
-    "src/m0/f0.c",
-    "src/m5/f1.c",
-    "src/m10/f2.c",
-    "src/m15/f3.c",
-    "src/m20/f4.c",
-];
+const LINUX_EDITED: [&str; 5] =
+    ["kernel/fork.c", "mm/mmap.c", "fs/ext4/inode.c", "drivers/net/loopback.c", "include/linux/sched.h"];
+const SMALL_EDITED: [&str; 5] = ["src/m0/f0.c", "src/m5/f1.c", "src/m10/f2.c", "src/m15/f3.c", "src/m20/f4.c"];
 
 /// The Linux tree in one commit, clean and with no timeline.
 pub fn linux(lab: &Lab) -> Result<Tree> {
@@ -104,19 +93,17 @@ pub fn settle(lab: &Lab, root: &Path) -> Result<()> {
 }
 
 fn unpack_linux(lab: &Lab, dir: &Path) -> Result<()> {
-    let tarball = std::env::var_os("GIT_MILESTONE_BENCH_LINUX")
-        .unwrap_or_else(|| "/usr/src/linux-source-6.1.tar.xz".into());
-    let tarball = fs::canonicalize(tarball)
-        .map_err(|_| Missing("Debian's linux-source-6.1 (or GIT_MILESTONE_BENCH_LINUX)"))?;
+    let tarball =
+        std::env::var_os("GIT_MILESTONE_BENCH_LINUX").unwrap_or_else(|| "/usr/src/linux-source-6.1.tar.xz".into());
+    let tarball =
+        fs::canonicalize(tarball).map_err(|_| Missing("Debian's linux-source-6.1 (or GIT_MILESTONE_BENCH_LINUX)"))?;
     let tarball = tarball.to_string_lossy();
     let unpack = ["tar", "--strip-components=1", "--no-same-owner", "-xf"];
     lab.plain.run(dir, &[&unpack[..], &[&tarball]].concat())?;
     // Debian's copy ignores everything but its own packaging.
     let rules = fs::read_to_string(dir.join(".gitignore"))?;
-    let upstream_rules: String = rules
-        .split_inclusive('\n')
-        .filter(|line| !["/*", "!/debian/"].contains(&line.trim_end()))
-        .collect();
+    let upstream_rules: String =
+        rules.split_inclusive('\n').filter(|line| !["/*", "!/debian/"].contains(&line.trim_end())).collect();
     fs::write(dir.join(".gitignore"), upstream_rules)?;
     commit_and_pack(lab, dir)
 }

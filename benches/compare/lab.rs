@@ -29,10 +29,8 @@ pub struct Lab {
 impl Lab {
     pub fn open() -> Result<Self> {
         let uid = rustix::process::getuid().as_raw();
-        let cache = env::var_os("GIT_MILESTONE_BENCH_DIR").map_or_else(
-            || env::temp_dir().join(format!("git-milestone-bench-{uid}")),
-            PathBuf::from,
-        );
+        let cache = env::var_os("GIT_MILESTONE_BENCH_DIR")
+            .map_or_else(|| env::temp_dir().join(format!("git-milestone-bench-{uid}")), PathBuf::from);
         fs::create_dir_all(&cache).with_context(|| format!("create {}", cache.display()))?;
         let cache = cache.canonicalize()?;
         ensure!(
@@ -43,12 +41,7 @@ impl Lab {
         let only_run = File::create(cache.join("lock"))?;
         only_run.lock()?;
         let scratch = tempfile::Builder::new().prefix("run-").tempdir_in(&cache)?;
-        Ok(Self {
-            plain: User::new(tempfile::tempdir_in(&scratch)?.keep())?,
-            cache,
-            scratch,
-            _only_run: only_run,
-        })
+        Ok(Self { plain: User::new(tempfile::tempdir_in(&scratch)?.keep())?, cache, scratch, _only_run: only_run })
     }
 
     /// An empty folder that lasts until the end of the run.
@@ -97,10 +90,7 @@ impl User {
 
     /// Runs a program to its end and returns its stdout; a non-zero exit is an error.
     pub fn run(&self, dir: &Path, argv: &[&str]) -> Result<String> {
-        let output = self
-            .command(dir, argv)?
-            .output()
-            .with_context(|| format!("start {}", argv[0]))?;
+        let output = self.command(dir, argv)?.output().with_context(|| format!("start {}", argv[0]))?;
         ensure!(
             output.status.success(),
             "`{}` failed: {}",
@@ -112,8 +102,8 @@ impl User {
 
     pub fn command(&self, dir: &Path, argv: &[&str]) -> Result<Command> {
         // With a full path, std spawns without forking this process first.
-        let program = which::which_in(argv[0], Some(&self.path), dir)
-            .with_context(|| format!("{} is not on PATH", argv[0]))?;
+        let program =
+            which::which_in(argv[0], Some(&self.path), dir).with_context(|| format!("{} is not on PATH", argv[0]))?;
         let mut command = Command::new(program);
         command
             .args(&argv[1..])

@@ -22,8 +22,7 @@ use lab::Lab;
 use report::Report;
 
 fn main() -> anyhow::Result<ExitCode> {
-    let (flags, wanted): (Vec<_>, Vec<_>) =
-        std::env::args().skip(1).partition(|a| a.starts_with('-'));
+    let (flags, wanted): (Vec<_>, Vec<_>) = std::env::args().skip(1).partition(|a| a.starts_with('-'));
     // `cargo test --all-targets` runs this too, unoptimised and without the flag.
     if !flags.iter().any(|flag| flag == "--bench") {
         return Ok(ExitCode::SUCCESS);

@@ -59,10 +59,7 @@ impl Report {
 
     /// A missed target is a result; only a measurement that broke fails the run.
     pub fn finish(self) -> ExitCode {
-        println!(
-            "\n{} met, {} missed, {} skipped, {} failed",
-            self.met, self.missed, self.skipped, self.failed
-        );
+        println!("\n{} met, {} missed, {} skipped, {} failed", self.met, self.missed, self.skipped, self.failed);
         ExitCode::from(u8::from(self.failed > 0))
     }
 
@@ -95,7 +92,6 @@ fn milliseconds(time: &Result<Duration>) -> String {
 }
 
 fn row([case, ours, peer, peer_name, ratio, target, verdict]: [&str; 7]) {
-    let line =
-        format!("{case:<40} {ours:>9} {peer:>9} {peer_name:<26} {ratio:>5} {target:>8}  {verdict}");
+    let line = format!("{case:<40} {ours:>9} {peer:>9} {peer_name:<26} {ratio:>5} {target:>8}  {verdict}");
     println!("{}", line.trim_end());
 }

@@ -1,1 +1,68 @@
-fn main() {}
+//! `git milestone`: named snapshots, the timeline, and the hooks that feed it.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod checkpoint;
+mod delete;
+mod diff;
+mod init;
+mod list;
+mod log;
+mod name;
+mod rename;
+mod restore;
+mod save;
+mod show;
+mod trust;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Save and restore the whole working tree: edits, index and untracked files
+#[derive(Parser)]
+#[command(name = "git-milestone", bin_name = "git milestone", version, max_term_width = 100)]
+#[command(
+    after_help = "A <snapshot> is a milestone's name, a checkpoint's id, or a time such as 10m, 2h or yesterday."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: common::Global,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    Init(init::Args),
+    Save(save::Args),
+    Checkpoint(checkpoint::Args),
+    List(list::Args),
+    Log(log::Args),
+    Show(show::Args),
+    Diff(diff::Args),
+    Restore(restore::Args),
+    Name(name::Args),
+    Rename(rename::Args),
+    Delete(delete::Args),
+    Trust(trust::Args),
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    common::run(&cli.global, || match cli.command {
+        Command::Init(args) => init::run(args),
+        Command::Save(args) => save::run(args),
+        Command::Checkpoint(args) => checkpoint::run(args),
+        Command::List(args) => list::run(args),
+        Command::Log(args) => log::run(args),
+        Command::Show(args) => show::run(args),
+        Command::Diff(args) => diff::run(args),
+        Command::Restore(args) => restore::run(args),
+        Command::Name(args) => name::run(args),
+        Command::Rename(args) => rename::run(args),
+        Command::Delete(args) => delete::run(args),
+        Command::Trust(args) => trust::run(args),
+    })
+}

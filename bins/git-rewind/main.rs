@@ -1,1 +1,102 @@
-fn main() {}
+//! `git rewind`: step back and forward along the timeline.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod interactive;
+mod list;
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+use git_milestone::history;
+use git_milestone::repo::PathPatterns;
+use git_milestone::restore::{self, HeadChoice, Options};
+
+use common::outcome::{Wording, report};
+
+/// Step the working tree back to an earlier snapshot, or forward again
+#[derive(Parser)]
+#[command(name = "git-rewind", bin_name = "git rewind", version, max_term_width = 100)]
+#[command(
+    after_help = "A <snapshot> is a milestone's name, a checkpoint's id, or a time such as 10m, 2h or yesterday."
+)]
+struct Cli {
+    /// How many steps to go back [default: 1]
+    #[arg(value_name = "N", value_parser = parse_steps, conflicts_with_all = ["to", "redo", "interactive"])]
+    steps: Option<NonZeroUsize>,
+    /// Go to this snapshot
+    #[arg(long, value_name = "SNAPSHOT", group = "way")]
+    to: Option<String>,
+    /// Take back the last rewind
+    #[arg(long, group = "way", conflicts_with = "paths")]
+    redo: bool,
+    /// Pick a snapshot, with search and a preview
+    #[arg(short, long, group = "way")]
+    interactive: bool,
+    /// Show where each of the next N steps leads [default: 20]
+    #[arg(long, group = "way")]
+    list: bool,
+    /// Move HEAD and its branch, even past commits made since
+    #[arg(long, conflicts_with_all = ["no_head", "paths"])]
+    head: bool,
+    /// Never move HEAD or a branch
+    #[arg(long)]
+    no_head: bool,
+    /// Show what would change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    /// Only these paths
+    #[arg(last = true, value_name = "PATH")]
+    paths: Vec<OsString>,
+    #[command(flatten)]
+    global: common::Global,
+}
+
+fn parse_steps(word: &str) -> Result<NonZeroUsize, &'static str> {
+    word.parse().map_err(|_| "expected a number of steps, 1 or more; name a snapshot with --to, and paths after --")
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    common::run(&cli.global, || run(&cli))
+}
+
+fn run(cli: &Cli) -> Result<()> {
+    let workspace = common::open()?;
+    let repo = &workspace.repo;
+    let head = match (cli.head, cli.no_head) {
+        (true, _) => HeadChoice::Force,
+        (_, true) => HeadChoice::Keep,
+        _ => HeadChoice::WithSteps,
+    };
+    let options = Options { head, paths: PathPatterns::typed(repo, &cli.paths)?, dry_run: cli.dry_run };
+    let steps = cli.steps.map(NonZeroUsize::get);
+    if cli.list {
+        return list::run(&workspace, steps, &options, cli.json);
+    }
+    if cli.redo {
+        let wording = Wording { done: "Redone: back at", planned: "Would redo: back at", undo: None };
+        return report(repo, restore::redo(&workspace, &options)?, &wording, cli.json);
+    }
+    let outcome = if let Some(word) = &cli.to {
+        restore::rewind_to(&workspace, history::resolve(repo, word)?, &options)?
+    } else if cli.interactive {
+        let Some(target) = interactive::choose(&workspace, &options)? else { return Ok(()) };
+        restore::rewind_to(&workspace, target, &options)?
+    } else {
+        restore::rewind(&workspace, steps.unwrap_or(1), &options)?
+    };
+    report(
+        repo,
+        outcome,
+        &Wording { done: "Rewound to", planned: "Would rewind to", undo: Some("git rewind --redo") },
+        cli.json,
+    )
+}

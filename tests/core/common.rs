@@ -108,14 +108,9 @@ pub fn assert_tree_matches_git(repo: &Repo, milestone: &str) {
 /// Lock files that would stop git. Ours, under `milestones/`, die with their process.
 fn git_locks(repo: &Repo) -> Vec<PathBuf> {
     let is_lock = |path: &PathBuf| {
-        path.extension()
-            .is_some_and(|extension| extension == "lock")
-            && !path.starts_with("milestones")
+        path.extension().is_some_and(|extension| extension == "lock") && !path.starts_with("milestones")
     };
-    files_under(&repo.git_dir())
-        .into_keys()
-        .filter(is_lock)
-        .collect()
+    files_under(&repo.git_dir()).into_keys().filter(is_lock).collect()
 }
 
 /// Bytes that do not compress.

@@ -11,9 +11,7 @@ fn eight_saves_at_once_survive_one_being_killed() {
     for delay in [0, 15, 60] {
         let repo = Repo::new();
         repo.sh(MESS);
-        let mut saves: Vec<_> = (0..8)
-            .map(|n| repo.milestone(&["save", &format!("m{n}")]).spawn())
-            .collect();
+        let mut saves: Vec<_> = (0..8).map(|n| repo.milestone(&["save", &format!("m{n}")]).spawn()).collect();
         sleep(Duration::from_millis(delay));
         let victim = saves.remove(0);
         victim.signal(Signal::KILL);
@@ -23,14 +21,9 @@ fn eight_saves_at_once_survive_one_being_killed() {
         }
         repo.save("after");
         let names = milestone_names(&repo);
-        assert!(
-            (1..8).all(|n| names.contains(&format!("m{n}"))),
-            "{names:?}"
-        );
+        assert!((1..8).all(|n| names.contains(&format!("m{n}"))), "{names:?}");
         for name in names {
-            repo.sh(&format!(
-                "git notes --ref milestones show refs/milestones/{name}; git milestone show {name}"
-            ));
+            repo.sh(&format!("git notes --ref milestones show refs/milestones/{name}; git milestone show {name}"));
         }
         assert_no_locks(&repo);
         repo.fsck();
@@ -51,10 +44,7 @@ fn worktrees_that_checkpoint_at_once_lose_no_record() {
     let repo = Repo::new();
     let worktrees = [repo.worktree("one"), repo.worktree("two"), repo];
     let script = "for n in 1 2 3 4 5 6; do echo $n >a.txt; git milestone checkpoint; done";
-    for running in worktrees
-        .each_ref()
-        .map(|worktree| worktree.script(script).spawn())
-    {
+    for running in worktrees.each_ref().map(|worktree| worktree.script(script).spawn()) {
         running.wait().exited(0);
     }
     assert_eq!(worktrees.map(|worktree| worktree.log().len()), [6; 3]);
@@ -72,9 +62,6 @@ fn checkpoints_beside_add_and_commit_trouble_neither_side() {
         repo.checkpoint();
     }
     assert_eq!(user.wait().exited(0).stderr, "");
-    assert_eq!(
-        repo.sh("git rev-list --count HEAD; git status --porcelain"),
-        "41"
-    );
+    assert_eq!(repo.sh("git rev-list --count HEAD; git status --porcelain"), "41");
     repo.fsck();
 }

@@ -4,23 +4,10 @@ use crate::common::*;
 use crate::support::{Cmd, Repo, Sandbox, files_under, skip};
 
 fn every_command(repo: &Repo) -> Vec<Cmd> {
-    let commands = [
-        "save x",
-        "checkpoint",
-        "list",
-        "log",
-        "show x",
-        "diff",
-        "restore x",
-        "name x y",
-        "rename x y",
-        "delete x",
-    ];
+    let commands =
+        ["save x", "checkpoint", "list", "log", "show x", "diff", "restore x", "name x y", "rename x y", "delete x"];
     let commands = commands.map(|line| repo.script(&format!("git milestone {line}")));
-    commands
-        .into_iter()
-        .chain([repo.rewind(&[]), repo.rewind(&["--list"])])
-        .collect()
+    commands.into_iter().chain([repo.rewind(&[]), repo.rewind(&["--list"])]).collect()
 }
 
 /// The milestone `work` holds a mess and a large file; the worktree has one other edit.
@@ -100,14 +87,8 @@ fn help_and_version_need_no_repository() {
     let outside = Sandbox::new().dir("plain");
     outside.milestone(&["-h"]).ok().out_has("restore");
     outside.rewind(&["-h"]).ok().out_has("--redo");
-    outside
-        .milestone(&["--version"])
-        .ok()
-        .out_has(env!("CARGO_PKG_VERSION"));
-    outside
-        .rewind(&["--version"])
-        .ok()
-        .out_has(env!("CARGO_PKG_VERSION"));
+    outside.milestone(&["--version"]).ok().out_has(env!("CARGO_PKG_VERSION"));
+    outside.rewind(&["--version"]).ok().out_has(env!("CARGO_PKG_VERSION"));
 }
 
 #[test]
@@ -161,11 +142,7 @@ fn in_another_users_repository() {
     let owner = Repo::new();
     owner.sh("chmod -R a+rwX .");
     let before = files_under(&owner.git_dir());
-    owner
-        .unprivileged()
-        .milestone(&["save", "x"])
-        .fails()
-        .err_has("safe.directory");
+    owner.unprivileged().milestone(&["save", "x"]).fails().err_has("safe.directory");
     assert_eq!(files_under(&owner.git_dir()), before);
 }
 
@@ -197,9 +174,7 @@ fn restoring_on_a_full_disk() {
 #[test]
 fn restoring_a_snapshot_that_has_lost_an_object() {
     let repo = Repo::new();
-    repo.write("a.txt", "fine\n")
-        .write("z.txt", "damaged\n")
-        .save("work");
+    repo.write("a.txt", "fine\n").write("z.txt", "damaged\n").save("work");
     let blob = repo.rev("milestones/work:z.txt");
     repo.sh(WIPE);
     // Whether the snapshot wrote a pack or loose objects, leave them all loose.

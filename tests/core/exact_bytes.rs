@@ -15,9 +15,7 @@ fn modes_symlinks_and_binary_files() {
 #[test]
 fn files_directories_and_symlinks_that_swapped_places() {
     let repo = Repo::new();
-    repo.sh(
-        "rm -r a.txt b.txt dir; mkdir a.txt; echo in >a.txt/in; echo file >dir; ln -s dir b.txt",
-    );
+    repo.sh("rm -r a.txt b.txt dir; mkdir a.txt; echo in >a.txt/in; echo file >dir; ln -s dir b.txt");
     round_trip(&repo, WIPE);
 }
 
@@ -25,26 +23,14 @@ fn files_directories_and_symlinks_that_swapped_places() {
 fn awkward_names() {
     let repo = Repo::new();
     repo.save("start");
-    let names = [
-        "日本語.txt",
-        "two\nlines",
-        "-rf",
-        " space ",
-        "quo\"te\\",
-        "tab\t",
-        ":(glob)*",
-        &"n".repeat(255),
-    ];
+    let names = ["日本語.txt", "two\nlines", "-rf", " space ", "quo\"te\\", "tab\t", ":(glob)*", &"n".repeat(255)];
     for name in names {
         repo.write(name, name).write(format!("staged/{name}"), name);
     }
     repo.sh("git add staged");
     let listed = paths(&repo.milestone(&["diff", "start"]).json()["files"]);
     for name in names {
-        assert!(
-            listed.iter().any(|path| path == name),
-            "{name:?} is not in {listed:?}"
-        );
+        assert!(listed.iter().any(|path| path == name), "{name:?} is not in {listed:?}");
     }
     round_trip(&repo, WIPE);
 }
@@ -59,10 +45,7 @@ fn names_that_are_not_utf8() {
     repo.save("start");
     repo.write(name, "one\n");
     repo.sh(r"git add -A; ln -s $(printf 'to\377') $(printf 'link\376')");
-    assert_eq!(
-        paths(&repo.milestone(&["diff", "start"]).json()["files"]).len(),
-        2
-    );
+    assert_eq!(paths(&repo.milestone(&["diff", "start"]).json()["files"]).len(), 2);
     round_trip(&repo, WIPE);
     repo.save("work");
     repo.remove(name);
@@ -80,12 +63,8 @@ fn line_endings_under_every_conversion() {
         "git config core.autocrlf input",
     ] {
         let repo = Repo::new();
-        repo.sh(&format!(
-            "{setup}; git add -A; git commit -q --allow-empty -m Convert"
-        ));
-        repo.write("a.txt", "mixed\r\nendings\nhere\r\n")
-            .write("crlf.txt", "one\r\n")
-            .write("lf.txt", "one\n");
+        repo.sh(&format!("{setup}; git add -A; git commit -q --allow-empty -m Convert"));
+        repo.write("a.txt", "mixed\r\nendings\nhere\r\n").write("crlf.txt", "one\r\n").write("lf.txt", "one\n");
         // This differs from the index in nothing but its line ending.
         repo.write("b.txt", "b\r\n");
         repo.save("work");
@@ -99,24 +78,15 @@ fn a_clean_converted_file_comes_back_as_it_was_on_disk() {
     let repo = Repo::new();
     repo.sh("echo '*.txt text eol=crlf' >.gitattributes; git add -A; git commit -qm Convert");
     repo.sh("rm a.txt; git checkout -q a.txt; touch -t 200101010000 a.txt b.txt; git status");
-    assert_eq!(
-        (&*repo.read("a.txt"), &*repo.read("b.txt")),
-        ("a\r\n", "b\n")
-    );
+    assert_eq!((&*repo.read("a.txt"), &*repo.read("b.txt")), ("a\r\n", "b\n"));
     round_trip(&repo, "rm a.txt b.txt");
 }
 
 #[test]
 fn ident_and_working_tree_encoding() {
     let repo = Repo::new();
-    repo.write(
-        ".gitattributes",
-        "*.c ident\n*.ps1 working-tree-encoding=UTF-16LE\n",
-    )
-    .commit("Convert");
-    repo.write("x.c", "$Id: by hand $\n")
-        .write("x.ps1", b"h\0i\0\n\0")
-        .save("work");
+    repo.write(".gitattributes", "*.c ident\n*.ps1 working-tree-encoding=UTF-16LE\n").commit("Convert");
+    repo.write("x.c", "$Id: by hand $\n").write("x.ps1", b"h\0i\0\n\0").save("work");
     assert_tree_matches_git(&repo, "work");
     round_trip(&repo, WIPE);
 }
@@ -139,10 +109,7 @@ fn with_encryption() -> Repo {
 fn an_encrypting_filter_keeps_plaintext_out_of_a_milestone() {
     let repo = with_encryption();
     repo.save("work");
-    assert_eq!(
-        repo.sh("git cat-file blob milestones/work:new.secret"),
-        "cynvagrkg"
-    );
+    assert_eq!(repo.sh("git cat-file blob milestones/work:new.secret"), "cynvagrkg");
     assert_tree_matches_git(&repo, "work");
     round_trip(&repo, "git reset -q --hard; git clean -qfd; rm same.secret");
 }
@@ -176,25 +143,19 @@ fn checkpoints_of_a_changed_lfs_file_add_nothing_to_the_lfs_store() {
     repo.write("model.bin", noise(2000)).commit("Track");
     let store = || crate::support::files_under(&repo.path(".git/lfs"));
     let before = store();
-    let ids: Vec<_> = (1..=50)
-        .map(|n| repo.write("model.bin", noise(2000 + n)).checkpoint())
-        .collect();
+    let ids: Vec<_> = (1..=50).map(|n| repo.write("model.bin", noise(2000 + n)).checkpoint()).collect();
     assert_eq!(store(), before);
     restore(&repo, &ids[0]);
     assert!(repo.bytes("model.bin") == noise(2001));
     let oid = text(&repo.save("work")["oid"]);
-    repo.git(&["cat-file", "blob", &format!("{oid}:model.bin")])
-        .ok()
-        .out_has("size 2001");
+    repo.git(&["cat-file", "blob", &format!("{oid}:model.bin")]).ok().out_has("size 2001");
 }
 
 #[test]
 fn edits_that_git_is_told_to_overlook() {
     let repo = Repo::new();
     repo.sh("git update-index --assume-unchanged a.txt; git update-index --skip-worktree b.txt");
-    repo.write("a.txt", "hidden edit\n")
-        .write("b.txt", "another\n")
-        .save("work");
+    repo.write("a.txt", "hidden edit\n").write("b.txt", "another\n").save("work");
     assert_tree_matches_git(&repo, "work");
     round_trip(&repo, "echo lost >a.txt; echo lost >b.txt");
     round_trip(

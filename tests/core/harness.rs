@@ -47,9 +47,7 @@ fn permissions_bind_the_unprivileged_user() {
 #[test]
 fn a_full_disk_fails_a_write_without_killing_the_writer() {
     let repo = Repo::new();
-    repo.script("head -c 4096 /dev/zero >big")
-        .full_disk(1024)
-        .exits(1);
+    repo.script("head -c 4096 /dev/zero >big").full_disk(1024).exits(1);
     assert_eq!(repo.bytes("big").len(), 1024);
 }
 

@@ -66,10 +66,7 @@ fn the_output_lists_the_ref_move_and_the_commits_that_leave() {
     repo.sh("git merge -q -m 'Join the two' side");
     let plan = repo.unchanged_by(|| repo.rewind(&["--dry-run"]).json());
     let moves = plan["refs"].as_array().unwrap();
-    let main = moves
-        .iter()
-        .find(|step| step["name"].as_str().unwrap().ends_with("main"))
-        .unwrap();
+    let main = moves.iter().find(|step| step["name"].as_str().unwrap().ends_with("main")).unwrap();
     assert_eq!(main["from"], repo.rev("HEAD"));
     assert_eq!(main["to"], before);
     repo.rewind(&[]).ok().says("Join the two");

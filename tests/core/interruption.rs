@@ -22,14 +22,9 @@ fn interrupt(signal: Signal) -> Interrupted {
     repo.save("work");
     for _ in 0..10 {
         repo.sh(WIPE);
-        let before = repo
-            .write("a.txt", "unsaved\n")
-            .write("unsaved.txt", "precious\n")
-            .state();
+        let before = repo.write("a.txt", "unsaved\n").write("unsaved.txt", "precious\n").state();
         let running = repo.milestone(&["restore", "work"]).spawn();
-        wait_until("the restore starts", || {
-            repo.exists(JOURNAL) || running.finished()
-        });
+        wait_until("the restore starts", || repo.exists(JOURNAL) || running.finished());
         // Frozen, it cannot finish between the look at the journal and the signal.
         running.signal(Signal::STOP);
         let caught = repo.exists(JOURNAL);
@@ -41,11 +36,7 @@ fn interrupt(signal: Signal) -> Interrupted {
         if !caught {
             output.exited(0);
         } else if signal != Signal::KILL || repo.exists(JOURNAL) {
-            return Interrupted {
-                repo,
-                before,
-                target,
-            };
+            return Interrupted { repo, before, target };
         }
     }
     panic!("no restore was seen with a journal");
@@ -56,22 +47,14 @@ fn assert_recovered(repo: &Repo, before: &State) {
     assert!(!repo.exists(JOURNAL));
     assert_no_locks(repo);
     repo.fsck();
-    let oldest_safety = repo
-        .log()
-        .into_iter()
-        .rfind(|record| record["kind"] == "safety")
-        .unwrap();
+    let oldest_safety = repo.log().into_iter().rfind(|record| record["kind"] == "safety").unwrap();
     restore(repo, &text(&oldest_safety["id"]));
     repo.assert_state(before);
 }
 
 #[test]
 fn the_next_command_finishes_a_killed_restore() {
-    let Interrupted {
-        repo,
-        before,
-        target,
-    } = interrupt(Signal::KILL);
+    let Interrupted { repo, before, target } = interrupt(Signal::KILL);
     repo.milestone(&["log"]).ok().err_has("interrupted");
     repo.assert_state(&target);
     assert_recovered(&repo, &before);
@@ -95,11 +78,7 @@ fn finishing_a_killed_restore_overwrites_no_edit_made_since() {
 #[test]
 fn ctrl_c_and_termination_leave_git_usable_and_no_mixture_of_states() {
     for signal in [Signal::INT, Signal::TERM] {
-        let Interrupted {
-            repo,
-            before,
-            target,
-        } = interrupt(signal);
+        let Interrupted { repo, before, target } = interrupt(signal);
         assert_no_locks(&repo);
         repo.log();
         if repo.state() != before {

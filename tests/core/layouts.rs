@@ -14,10 +14,7 @@ fn exercise(repo: &Repo) {
     repo.milestone(&["rename", "work", "kept"]).ok();
     repo.sh("git notes --ref milestones show refs/milestones/kept");
     repo.write("a.txt", "later\n");
-    assert_eq!(
-        paths(&repo.milestone(&["diff", "kept"]).json()["files"]),
-        ["a.txt"]
-    );
+    assert_eq!(paths(&repo.milestone(&["diff", "kept"]).json()["files"]), ["a.txt"]);
 
     repo.commit("Later");
     let committed = repo.state();
@@ -84,7 +81,9 @@ fn a_linked_worktree() {
 #[test]
 fn split_index() {
     let repo = Repo::new();
-    repo.sh("git config core.splitIndex true; git config splitIndex.sharedIndexExpire now; git update-index --split-index");
+    repo.sh(
+        "git config core.splitIndex true; git config splitIndex.sharedIndexExpire now; git update-index --split-index",
+    );
     exercise(&repo);
 }
 
@@ -134,9 +133,7 @@ fn a_file_outside_the_cone_is_not_written_even_if_the_snapshot_differs() {
 
 fn cloned_with(options: &str) -> Repo {
     let origin = with_far_files();
-    origin.sh(&format!(
-        r#"git config uploadpack.allowFilter true; git clone -q {options} "file://$PWD" ../clone"#
-    ));
+    origin.sh(&format!(r#"git config uploadpack.allowFilter true; git clone -q {options} "file://$PWD" ../clone"#));
     origin.sandbox.dir("clone")
 }
 
@@ -152,18 +149,13 @@ fn a_clone_that_borrows_its_objects() {
 
 #[test]
 fn a_partial_clone() {
-    exercise_sparse(
-        &cloned_with("--filter=blob:none --sparse"),
-        "--no-sparse-index",
-    );
+    exercise_sparse(&cloned_with("--filter=blob:none --sparse"), "--no-sparse-index");
 }
 
 #[test]
 fn a_partial_clone_needs_no_remote_for_blobs_that_it_never_had() {
     let repo = cloned_with("--filter=blob:none --sparse");
-    repo.sh(
-        "mv ../repo ../unreachable; git rev-list --objects --missing=print HEAD | grep -q '^?'",
-    );
+    repo.sh("mv ../repo ../unreachable; git rev-list --objects --missing=print HEAD | grep -q '^?'");
     repo.write("a.txt", "edit\n").write("new.txt", "new\n");
     round_trip(&repo, "echo lost >a.txt; rm new.txt");
 }

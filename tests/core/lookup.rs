@@ -14,10 +14,7 @@ fn find(repo: &Repo, word: &str) -> String {
 #[test]
 fn an_id_a_prefix_and_an_oid_all_find_a_snapshot() {
     let repo = Repo::new();
-    let checkpoint = repo
-        .write("a.txt", "one\n")
-        .milestone(&["checkpoint"])
-        .json();
+    let checkpoint = repo.write("a.txt", "one\n").milestone(&["checkpoint"]).json();
     let milestone = repo.write("a.txt", "two\n").save("work");
     repo.write("a.txt", "three\n").checkpoint();
     for snapshot in [checkpoint, milestone] {
@@ -87,13 +84,7 @@ fn a_time_before_every_snapshot_is_an_error() {
     let repo = Repo::new();
     repo.checkpoint();
     repo.write("a.txt", "edit\n");
-    for time in [
-        "10m",
-        "2h",
-        "yesterday",
-        "99999999999999999999h",
-        "9999999999999h",
-    ] {
+    for time in ["10m", "2h", "yesterday", "99999999999999999999h", "9999999999999h"] {
         refused(&repo, repo.rewind(&["--to", time])).err_has(time);
     }
 }

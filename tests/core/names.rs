@@ -10,10 +10,7 @@ fn words_become_the_message_and_either_spelling_finds_the_milestone() {
     assert_eq!(saved["name"], "before-the-refactor");
     assert_eq!(saved["message"], "Before the refactor");
     for spelling in ["Before the refactor", "before-the-refactor"] {
-        assert_eq!(
-            repo.milestone(&["show", spelling]).json()["id"],
-            saved["id"]
-        );
+        assert_eq!(repo.milestone(&["show", spelling]).json()["id"], saved["id"]);
     }
 }
 
@@ -31,17 +28,9 @@ fn a_name_is_made_up_when_none_is_given() {
 fn any_words_give_a_valid_ref_or_a_clear_error() {
     let repo = Repo::new();
     let long = "long ".repeat(100);
-    for words in [
-        "../../heads/main",
-        "x.lock",
-        "a@{1}..b~^:?*[",
-        "$(touch made)",
-        "two\nlines",
-        "保存",
-        "...",
-        "",
-        &long,
-    ] {
+    for words in
+        ["../../heads/main", "x.lock", "a@{1}..b~^:?*[", "$(touch made)", "two\nlines", "保存", "...", "", &long]
+    {
         let output = repo.unchanged_by(|| repo.milestone(&["save", words, "--json"]).run());
         if output.status.success() {
             let saved = output.json();
@@ -59,9 +48,7 @@ fn a_taken_name_is_refused_until_forced_and_the_old_state_stays_on_the_timeline(
     let repo = Repo::new();
     let old = repo.write("a.txt", "old\n").save("work");
     repo.write("a.txt", "new\n");
-    refused(&repo, repo.milestone(&["save", "work"]))
-        .err_has("work")
-        .err_has("--force");
+    refused(&repo, repo.milestone(&["save", "work"])).err_has("work").err_has("--force");
     assert_eq!(old["oid"], repo.rev("milestones/work"));
 
     repo.milestone(&["save", "work", "--force"]).ok();
@@ -92,20 +79,12 @@ fn naming_a_checkpoint_uses_its_files_and_its_head_not_todays() {
 #[test]
 fn rename_keeps_the_snapshot_and_its_note() {
     let repo = Repo::new();
-    let saved = repo
-        .milestone(&["save", "old", "--session", "agent-1"])
-        .json();
+    let saved = repo.milestone(&["save", "old", "--session", "agent-1"]).json();
     repo.sh("git pack-refs --all");
     repo.milestone(&["rename", "old", "new"]).ok();
-    assert_eq!(
-        repo.sh("git for-each-ref --format='%(refname)' refs/milestones/"),
-        "refs/milestones/new"
-    );
+    assert_eq!(repo.sh("git for-each-ref --format='%(refname)' refs/milestones/"), "refs/milestones/new");
     let shown = repo.milestone(&["show", "new"]).json();
-    assert_eq!(
-        (&shown["id"], &shown["session"]),
-        (&saved["id"], &saved["session"])
-    );
+    assert_eq!((&shown["id"], &shown["session"]), (&saved["id"], &saved["session"]));
     assert_eq!(repo.log()[0]["name"], "new");
     repo.sh("git notes --ref milestones show refs/milestones/new");
 }
@@ -129,10 +108,7 @@ fn delete_removes_every_name_given_and_frees_it() {
     repo.save("three");
     repo.unchanged_by(|| repo.milestone(&["delete", "one", "three"]).ok());
     assert_eq!(milestone_names(&repo), ["two"]);
-    assert_eq!(
-        repo.sh("git for-each-ref --format='%(refname)' refs/milestones/"),
-        "refs/milestones/two"
-    );
+    assert_eq!(repo.sh("git for-each-ref --format='%(refname)' refs/milestones/"), "refs/milestones/two");
     refused(&repo, repo.milestone(&["delete", "one"])).err_has("one");
     repo.save("one");
 }

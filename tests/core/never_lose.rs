@@ -19,8 +19,7 @@ fn assert_survives(repo: &Repo, snapshot: &str, path: &str, named_as: &str) {
 
 fn with_small_limit() -> Repo {
     let repo = Repo::new();
-    repo.sandbox
-        .settings("[checkpoint]\nmax_file_size = 1000\n");
+    repo.sandbox.settings("[checkpoint]\nmax_file_size = 1000\n");
     repo
 }
 
@@ -28,8 +27,7 @@ fn with_small_limit() -> Repo {
 fn files_under_a_newer_ignore_rule_survive_a_restore_and_its_rewind() {
     let repo = Repo::new();
     repo.save("start");
-    repo.write(".gitignore", "data/\n")
-        .write("data/x", "precious\n");
+    repo.write(".gitignore", "data/\n").write("data/x", "precious\n");
     restore(&repo, "start");
     assert!(!repo.exists(".gitignore"));
     assert_eq!(repo.read("data/x"), "precious\n");
@@ -41,9 +39,7 @@ fn files_under_a_newer_ignore_rule_survive_a_restore_and_its_rewind() {
 #[test]
 fn files_that_the_snapshots_own_rules_ignored_are_not_deleted() {
     let repo = Repo::new();
-    repo.write("dir/.gitignore", "*.env\n")
-        .write("dir/secret.env", "token\n")
-        .save("start");
+    repo.write("dir/.gitignore", "*.env\n").write("dir/secret.env", "token\n").save("start");
     repo.remove("dir/.gitignore");
     restore(&repo, "start");
     assert_eq!(repo.read("dir/secret.env"), "token\n");
@@ -53,20 +49,15 @@ fn files_that_the_snapshots_own_rules_ignored_are_not_deleted() {
 fn an_ignored_file_in_the_way_is_not_lost() {
     let repo = Repo::new();
     repo.write("local.cfg", "old\n").save("start");
-    repo.write(".gitignore", "local.cfg\n")
-        .write("local.cfg", "precious\n");
+    repo.write(".gitignore", "local.cfg\n").write("local.cfg", "precious\n");
     assert_survives(&repo, "start", "local.cfg", "local.cfg");
 }
 
 #[test]
 fn ignored_files_in_a_directory_in_the_way_are_not_lost() {
     let repo = Repo::new();
-    repo.write(".gitignore", "*.db\n")
-        .write("store", "a file\n")
-        .save("start");
-    repo.remove("store")
-        .write("store/data.db", "precious\n")
-        .write("store/plain", "x\n");
+    repo.write(".gitignore", "*.db\n").write("store", "a file\n").save("start");
+    repo.remove("store").write("store/data.db", "precious\n").write("store/plain", "x\n");
     assert_survives(&repo, "start", "store/data.db", "store");
 }
 
@@ -74,9 +65,7 @@ fn ignored_files_in_a_directory_in_the_way_are_not_lost() {
 fn an_ignored_file_where_a_directory_belongs_is_not_lost() {
     let repo = Repo::new();
     repo.write("out/x", "x\n").save("start");
-    repo.remove("out")
-        .write(".gitignore", "out\n")
-        .write("out", "precious\n");
+    repo.remove("out").write(".gitignore", "out\n").write("out", "precious\n");
     assert_survives(&repo, "start", "out", "out");
 }
 
@@ -92,16 +81,11 @@ fn an_oversized_file_in_the_way_is_not_lost() {
 fn an_oversized_file_is_skipped_named_once_and_never_deleted() {
     let repo = with_small_limit();
     let earlier = repo.checkpoint();
-    repo.write("huge.bin", noise(1001))
-        .write("fits.bin", noise(1000))
-        .write("a.txt", noise(5000));
+    repo.write("huge.bin", noise(1001)).write("fits.bin", noise(1000)).write("a.txt", noise(5000));
     repo.milestone(&["checkpoint"]).ok().err_has("huge.bin");
     let skipping = &repo.log()[0];
     assert_eq!(paths(&skipping["skipped"]), ["huge.bin"]);
-    repo.write("a.txt", "edit\n")
-        .milestone(&["checkpoint"])
-        .ok()
-        .err_lacks("huge.bin");
+    repo.write("a.txt", "edit\n").milestone(&["checkpoint"]).ok().err_lacks("huge.bin");
     for id in [skipping["id"].as_str().unwrap(), &earlier] {
         restore(&repo, id);
         assert!(repo.bytes("huge.bin") == noise(1001));
@@ -112,8 +96,7 @@ fn an_oversized_file_is_skipped_named_once_and_never_deleted() {
 fn a_skipped_file_that_has_shrunk_is_still_not_deleted() {
     let repo = with_small_limit();
     let id = repo.write("huge.bin", noise(5000)).checkpoint();
-    repo.write("huge.bin", "small now\n")
-        .write("a.txt", "edit\n");
+    repo.write("huge.bin", "small now\n").write("a.txt", "edit\n");
     restore(&repo, &id);
     assert_eq!(repo.read("huge.bin"), "small now\n");
 }
@@ -123,10 +106,7 @@ fn the_default_limit_is_32_mib() {
     let repo = Repo::new();
     let file = std::fs::File::create(repo.path("huge.bin")).unwrap();
     file.set_len((32 << 20) + 1).unwrap();
-    assert_eq!(
-        paths(&repo.milestone(&["checkpoint"]).json()["skipped"]),
-        ["huge.bin"]
-    );
+    assert_eq!(paths(&repo.milestone(&["checkpoint"]).json()["skipped"]), ["huge.bin"]);
 }
 
 #[test]
@@ -143,15 +123,10 @@ fn save_holds_a_file_that_checkpoints_skip() {
 fn a_symlink_that_replaced_a_directory_is_not_written_through() {
     let repo = Repo::new();
     let outside = repo.sandbox.dir("outside");
-    outside
-        .write("c.txt", "not ours\n")
-        .write("other.txt", "nor this\n");
+    outside.write("c.txt", "not ours\n").write("other.txt", "nor this\n");
     let before = files_under(&outside.root);
     repo.write("dir/new.txt", "new\n");
-    round_trip(
-        &repo,
-        "rm -r dir a.txt; ln -s ../outside dir; ln -s ../outside/other.txt a.txt",
-    );
+    round_trip(&repo, "rm -r dir a.txt; ln -s ../outside dir; ln -s ../outside/other.txt a.txt");
     assert_eq!(files_under(&outside.root), before);
 }
 
@@ -161,27 +136,19 @@ fn a_hard_link_elsewhere_keeps_its_content() {
     repo.save("start");
     repo.sh("echo edit >a.txt; ln a.txt ../linked");
     restore(&repo, "start");
-    assert_eq!(
-        (&*repo.read("a.txt"), &*repo.read("../linked")),
-        ("a\n", "edit\n")
-    );
+    assert_eq!((&*repo.read("a.txt"), &*repo.read("../linked")), ("a\n", "edit\n"));
 }
 
 #[test]
 fn nested_repositories_are_named_and_never_deleted() {
     let repo = Repo::new();
     repo.save("before");
-    repo.sandbox
-        .init("repo/unborn")
-        .write("draft.txt", "draft\n");
+    repo.sandbox.init("repo/unborn").write("draft.txt", "draft\n");
     let nested = repo.sandbox.init("repo/nested");
     nested.seed();
     nested.write("a.txt", "edit\n");
     let saved = repo.state();
-    repo.milestone(&["save", "with"])
-        .ok()
-        .says("unborn")
-        .says("nested");
+    repo.milestone(&["save", "with"]).ok().says("unborn").says("nested");
     for snapshot in ["before", "with"] {
         repo.write("b.txt", "edit\n");
         nested.unchanged_by(|| restore(&repo, snapshot));
@@ -220,8 +187,6 @@ fn a_file_that_cannot_be_read_is_named_and_not_deleted() {
     let repo = Repo::new().give_away();
     repo.save("start");
     repo.sh("echo precious >sealed.txt; chmod 000 sealed.txt");
-    repo.milestone(&["restore", "start"])
-        .run()
-        .says("sealed.txt");
+    repo.milestone(&["restore", "start"]).run().says("sealed.txt");
     assert_eq!(repo.sh("chmod 600 sealed.txt; cat sealed.txt"), "precious");
 }

@@ -24,10 +24,7 @@ fn stopped_in(command: &str) -> Repo {
 fn a_conflicted_merge_comes_back_and_can_be_committed() {
     let repo = stopped_in("git merge side");
     round_trip(&repo, "git reset -q --hard");
-    assert_eq!(
-        repo.sh("git show :1:a.txt :2:a.txt :3:a.txt"),
-        "a\nours\ntheirs"
-    );
+    assert_eq!(repo.sh("git show :1:a.txt :2:a.txt :3:a.txt"), "a\nours\ntheirs");
     repo.sh("git add a.txt; git commit -q --no-edit");
     assert_eq!(repo.rev("HEAD^2"), repo.rev("side"));
 }
@@ -62,10 +59,7 @@ fn an_aborted_rebase_comes_back_with_head_and_can_go_on() {
         repo.milestone(&["restore", "work", "--head"]).ok();
         repo.assert_state(&saved);
         repo.sh("git add a.txt; git rebase --continue");
-        assert_eq!(
-            repo.sh("git log --format=%s side"),
-            "Extra\nTheirs\nOurs\nStart"
-        );
+        assert_eq!(repo.sh("git log --format=%s side"), "Extra\nTheirs\nOurs\nStart");
     }
 }
 

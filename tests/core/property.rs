@@ -20,17 +20,13 @@ struct Worker {
 impl Worker {
     fn new_path(&mut self) -> String {
         let depth = [1, 1, 2, 2, 3][self.rng.usize(..5)];
-        let names: Vec<_> = (0..depth)
-            .map(|_| NAMES[self.rng.usize(..NAMES.len())])
-            .collect();
+        let names: Vec<_> = (0..depth).map(|_| NAMES[self.rng.usize(..NAMES.len())]).collect();
         names.join("/")
     }
 
     fn existing_path(&mut self) -> Option<String> {
         let files: Vec<_> = self.repo.files().into_keys().collect();
-        self.rng
-            .choice(files)
-            .map(|path| path.to_str().unwrap().into())
+        self.rng.choice(files).map(|path| path.to_str().unwrap().into())
     }
 
     fn content(&mut self) -> Vec<u8> {
@@ -48,12 +44,7 @@ impl Worker {
         let mut ancestors: Vec<_> = path.ancestors().collect();
         ancestors.pop();
         for place in ancestors.into_iter().rev() {
-            if self
-                .repo
-                .path(place)
-                .symlink_metadata()
-                .is_ok_and(|found| place == path || !found.is_dir())
-            {
+            if self.repo.path(place).symlink_metadata().is_ok_and(|found| place == path || !found.is_dir()) {
                 self.repo.remove(place);
             }
         }
@@ -64,12 +55,7 @@ impl Worker {
         let fresh = self.new_path();
         let old = self.existing_path().unwrap_or_else(|| fresh.clone());
         let content = self.content();
-        let file = self
-            .repo
-            .path(&old)
-            .symlink_metadata()
-            .ok()
-            .filter(|found| found.is_file());
+        let file = self.repo.path(&old).symlink_metadata().ok().filter(|found| found.is_file());
         let action = self.rng.u8(..14);
         println!("action {action} on {old:?} or {fresh:?}");
         let git = |arguments: &[&str]| drop(self.repo.git(arguments).ok());
@@ -103,10 +89,7 @@ impl Worker {
 fn check(seed: u64, setup: &str) {
     let repo = Repo::new();
     repo.sh(setup);
-    let mut worker = Worker {
-        repo: repo.clone(),
-        rng: Rng::with_seed(seed),
-    };
+    let mut worker = Worker { repo: repo.clone(), rng: Rng::with_seed(seed) };
     let mut snapshots = Vec::new();
     for round in 0..10 {
         println!("round {round}");

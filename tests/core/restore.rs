@@ -8,20 +8,14 @@ fn head_index_and_disk_can_all_differ() {
     let repo = Repo::new();
     repo.sh("echo staged >a.txt; git add a.txt; echo disk >a.txt");
     round_trip(&repo, WIPE);
-    assert_eq!(
-        repo.sh("git show HEAD:a.txt :a.txt; cat a.txt"),
-        "a\nstaged\ndisk"
-    );
+    assert_eq!(repo.sh("git show HEAD:a.txt :a.txt; cat a.txt"), "a\nstaged\ndisk");
     assert_eq!(repo.sh("git status --porcelain"), "MM a.txt");
 }
 
 #[test]
 fn files_made_since_are_removed_with_their_directories() {
     let repo = Repo::new();
-    round_trip(
-        &repo,
-        "mkdir -p new/deep; echo x >new/deep/x; echo y >y; git add y",
-    );
+    round_trip(&repo, "mkdir -p new/deep; echo x >new/deep/x; echo y >y; git add y");
     assert!(!repo.exists("new"));
 }
 
@@ -55,9 +49,7 @@ fn head_brings_back_the_branch_and_index_and_can_be_rewound() {
     repo.save("work");
     repo.commit("Leaves the branch");
     let later = repo.state();
-    repo.milestone(&["restore", "work", "--head"])
-        .ok()
-        .says("Leaves the branch");
+    repo.milestone(&["restore", "work", "--head"]).ok().says("Leaves the branch");
     repo.assert_state(&saved);
     repo.rewind(&[]).ok();
     repo.assert_state(&later);
@@ -78,9 +70,7 @@ fn head_returns_to_a_detached_head() {
 fn a_dry_run_prints_the_plan_and_changes_nothing() {
     let repo = Repo::new();
     repo.save("start");
-    repo.write("a.txt", "edit\n")
-        .write("new.txt", "new\n")
-        .remove("b.txt");
+    repo.write("a.txt", "edit\n").write("new.txt", "new\n").remove("b.txt");
     let dry_run = || repo.milestone(&["restore", "start", "--dry-run"]);
     repo.unchanged_by(|| dry_run().ok().says("a.txt").says("b.txt").says("new.txt"));
     let plan = repo.unchanged_by(|| dry_run().json());
@@ -112,9 +102,7 @@ fn a_restore_takes_a_safety_checkpoint_and_prints_the_command_that_takes_it_back
 #[test]
 fn only_files_that_differ_are_written() {
     let repo = Repo::new();
-    repo.write("notes.md", "untracked\n")
-        .write("a.txt", "saved\n")
-        .save("work");
+    repo.write("notes.md", "untracked\n").write("a.txt", "saved\n").save("work");
     repo.write("a.txt", "edit\n");
     let identities = || ["b.txt", "dir/c.txt", "notes.md"].map(|path| identity(&repo, path));
     let before = identities();
@@ -126,14 +114,7 @@ fn only_files_that_differ_are_written() {
 #[test]
 fn pathspecs_choose_the_files_as_they_do_in_git() {
     let repo = Repo::new();
-    let all = [
-        "a.txt",
-        "dir/a.txt",
-        "dir/deep/n.md",
-        "dirty.md",
-        "st*r",
-        "star",
-    ];
+    let all = ["a.txt", "dir/a.txt", "dir/deep/n.md", "dirty.md", "st*r", "star"];
     let write_all = |content| all.iter().for_each(|path| _ = repo.write(path, content));
     write_all("saved");
     repo.save("work");
@@ -151,26 +132,11 @@ fn pathspecs_choose_the_files_as_they_do_in_git() {
         ("dir", &["../star", ":/a.txt"]),
     ] {
         write_all("edited");
-        let by_git = repo
-            .git(&["ls-files", "-co", "--full-name", "--"])
-            .args(pathspecs)
-            .cwd(directory)
-            .lines();
-        repo.milestone(&["restore", "work", "--"])
-            .args(pathspecs)
-            .cwd(directory)
-            .ok();
+        let by_git = repo.git(&["ls-files", "-co", "--full-name", "--"]).args(pathspecs).cwd(directory).lines();
+        repo.milestone(&["restore", "work", "--"]).args(pathspecs).cwd(directory).ok();
         for path in all {
-            let expected = if by_git.iter().any(|matched| matched == path) {
-                "saved"
-            } else {
-                "edited"
-            };
-            assert_eq!(
-                repo.read(path),
-                expected,
-                "{path} after {pathspecs:?} in {directory}"
-            );
+            let expected = if by_git.iter().any(|matched| matched == path) { "saved" } else { "edited" };
+            assert_eq!(repo.read(path), expected, "{path} after {pathspecs:?} in {directory}");
         }
     }
 }
@@ -192,16 +158,8 @@ fn a_path_that_matches_nothing_or_lies_outside_is_an_error() {
     let repo = Repo::new();
     repo.save("start");
     repo.write("a.txt", "edit\n");
-    refused(
-        &repo,
-        repo.milestone(&["restore", "start", "--", "absent.txt"]),
-    )
-    .err_has("absent.txt");
-    refused(
-        &repo,
-        repo.milestone(&["restore", "start", "--", "../outside"]),
-    )
-    .err_has("outside");
+    refused(&repo, repo.milestone(&["restore", "start", "--", "absent.txt"])).err_has("absent.txt");
+    refused(&repo, repo.milestone(&["restore", "start", "--", "../outside"])).err_has("outside");
 }
 
 #[test]

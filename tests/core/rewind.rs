@@ -8,8 +8,7 @@ fn four_states() -> (Repo, Vec<State>, Vec<String>) {
     let repo = Repo::new();
     let (mut states, mut ids) = (Vec::new(), Vec::new());
     for n in 0..4 {
-        repo.write("a.txt", format!("a{n}"))
-            .write("dir/c.txt", format!("c{n}"));
+        repo.write("a.txt", format!("a{n}")).write("dir/c.txt", format!("c{n}"));
         states.push(repo.state());
         if n < 3 {
             ids.push(repo.checkpoint());
@@ -122,12 +121,7 @@ fn list_shows_the_steps_nearest_first() {
     let (repo, _, mut ids) = four_states();
     ids.reverse();
     let list = repo.unchanged_by(|| repo.rewind(&["--list"]).text());
-    assert!(
-        ids.iter()
-            .map(|id| list.find(&id[..7]).unwrap())
-            .is_sorted(),
-        "{list}"
-    );
+    assert!(ids.iter().map(|id| list.find(&id[..7]).unwrap()).is_sorted(), "{list}");
     assert_eq!(column(&repo.rewind(&["--list"]).json(), "id"), ids);
 }
 

@@ -10,9 +10,7 @@ fn a_save_survives_reset_and_clean_and_its_restore_can_be_rewound() {
     let repo = Repo::new();
     repo.sh(MESS);
     let saved = repo.state();
-    repo.milestone(&["save", "Before the refactor"])
-        .ok()
-        .says("before-the-refactor");
+    repo.milestone(&["save", "Before the refactor"]).ok().says("before-the-refactor");
     repo.sh(WIPE);
     let wiped = repo.state();
     restore(&repo, "before-the-refactor");
@@ -26,18 +24,13 @@ fn json_has_every_promised_field() {
     let repo = Repo::new();
     repo.write("a.txt", "one\ntwo\n");
     let start = Utc::now().timestamp();
-    let saved = repo
-        .milestone(&["save", "first", "-m", "Why", "--session", "agent-1"])
-        .json();
+    let saved = repo.milestone(&["save", "first", "-m", "Why", "--session", "agent-1"]).json();
     let end = Utc::now().timestamp();
     let shown = repo.milestone(&["show", "first"]).json();
     let listed = repo.milestone(&["list"]).json();
     for snapshot in [&saved, &shown, &listed[0], &repo.log()[0]] {
         let id = text(&snapshot["id"]);
-        assert!(
-            id.len() == 12 && id.bytes().all(|byte| byte.is_ascii_hexdigit()),
-            "{id}"
-        );
+        assert!(id.len() == 12 && id.bytes().all(|byte| byte.is_ascii_hexdigit()), "{id}");
         assert_eq!(snapshot["id"], saved["id"]);
         assert_eq!(snapshot["oid"], repo.rev("refs/milestones/first"));
         assert_eq!(snapshot["name"], "first");
@@ -57,9 +50,7 @@ fn json_has_every_promised_field() {
 #[test]
 fn counts_are_against_head_and_then_against_the_previous_milestone() {
     let repo = Repo::new();
-    repo.write("a.txt", "a\nmore\n")
-        .write("new.txt", "1\n2\n3\n")
-        .remove("b.txt");
+    repo.write("a.txt", "a\nmore\n").write("new.txt", "1\n2\n3\n").remove("b.txt");
     repo.checkpoint();
     assert_eq!(counts(&repo.save("first")), [3, 4, 1]);
     repo.write("new.txt", "1\n");
@@ -74,23 +65,19 @@ fn counts_are_against_head_and_then_against_the_previous_milestone() {
 fn a_milestone_is_an_ordinary_commit_on_top_of_head() {
     let repo = Repo::new();
     repo.sh(MESS);
-    repo.write(".gitignore", "*.env\n")
-        .write("secret.env", "token\n");
+    repo.write(".gitignore", "*.env\n").write("secret.env", "token\n");
     let id = text(&repo.save("work")["id"]);
     assert_tree_matches_git(&repo, "work");
     assert_eq!(repo.rev("milestones/work^"), repo.rev("HEAD"));
     assert_eq!(repo.sh("git show milestones/work:a.txt"), "unstaged");
-    repo.git(&["log", "-1", "--format=%B", "milestones/work"])
-        .ok()
-        .out_has(&id);
+    repo.git(&["log", "-1", "--format=%B", "milestones/work"]).ok().out_has(&id);
     repo.fsck();
 }
 
 #[test]
 fn metadata_is_a_toml_note_with_a_version() {
     let repo = Repo::new();
-    repo.milestone(&["save", "work", "--session", "say \"hi\""])
-        .ok();
+    repo.milestone(&["save", "work", "--session", "say \"hi\""]).ok();
     let note = repo.sh("git notes --ref milestones show refs/milestones/work");
     let table: toml::Table = note.parse().unwrap();
     assert!(table.keys().any(|key| key.contains("version")), "{note}");
@@ -156,18 +143,9 @@ fn list_shows_twenty_milestones_newest_first_and_no_checkpoints() {
     repo.write("a.txt", "edit\n").checkpoint();
     names.reverse();
     assert_eq!(milestone_names(&repo), names[..20]);
-    assert_eq!(
-        column(&repo.milestone(&["list", "-n", "2"]).json(), "name"),
-        names[..2]
-    );
-    assert_eq!(
-        column(&repo.milestone(&["list", "-n", "99"]).json(), "name"),
-        names
-    );
-    repo.milestone(&["list", "-n", "1"])
-        .ok()
-        .out_has(&names[0])
-        .out_lacks(&names[1]);
+    assert_eq!(column(&repo.milestone(&["list", "-n", "2"]).json(), "name"), names[..2]);
+    assert_eq!(column(&repo.milestone(&["list", "-n", "99"]).json(), "name"), names);
+    repo.milestone(&["list", "-n", "1"]).ok().out_has(&names[0]).out_lacks(&names[1]);
 }
 
 #[test]
@@ -176,11 +154,7 @@ fn show_describes_a_snapshot_and_its_files() {
     repo.write("a.txt", "edit\n");
     let id = text(&repo.save("Before the refactor")["id"]);
     let shown = repo.milestone(&["show", &id]).ok();
-    shown
-        .out_has(&id[..7])
-        .out_has("Before the refactor")
-        .out_has("main")
-        .out_has("a.txt");
+    shown.out_has(&id[..7]).out_has("Before the refactor").out_has("main").out_has("a.txt");
 }
 
 #[test]

@@ -12,10 +12,7 @@ fn skipped(repo: &Repo) -> Vec<String> {
 fn assert_points_at(error: &Output, file: &str, line: usize) {
     let spellings = [format!("{file}:{line}"), format!("line {line}")];
     let found = spellings.iter().any(|place| error.stderr.contains(place));
-    assert!(
-        found && error.stderr.contains(file),
-        "expected {file}, line {line}\n{error}"
-    );
+    assert!(found && error.stderr.contains(file), "expected {file}, line {line}\n{error}");
 }
 
 #[test]
@@ -29,8 +26,7 @@ fn a_file_as_people_really_save_it_reads_like_a_clean_one() {
     ] {
         let repo = Repo::new();
         repo.sandbox.settings(settings);
-        repo.write("fits.bin", noise(2048))
-            .write("over.bin", noise(2049));
+        repo.write("fits.bin", noise(2048)).write("over.bin", noise(2049));
         assert_eq!(skipped(&repo), ["over.bin"], "{settings:?}");
     }
 }
@@ -39,22 +35,10 @@ fn a_file_as_people_really_save_it_reads_like_a_clean_one() {
 fn a_wrong_key_or_value_names_the_file_and_line() {
     let repo = Repo::new();
     for (settings, line, word) in [
-        (
-            "# Mine\n[checkpoint]\nmax_file_sise = 5\n",
-            3,
-            "max_file_sise",
-        ),
-        (
-            "\u{feff}\r\n\r\n[checkpoint]\r\nmax_file_size = \"huge\"\r\n",
-            4,
-            "huge",
-        ),
+        ("# Mine\n[checkpoint]\nmax_file_sise = 5\n", 3, "max_file_sise"),
+        ("\u{feff}\r\n\r\n[checkpoint]\r\nmax_file_size = \"huge\"\r\n", 4, "huge"),
         ("[checkpoint]\nmax_file_size = -1\n", 2, ""),
-        (
-            "[checkpoint]\nmax_file_size = \"99999999999999999 GiB\"\n",
-            2,
-            "",
-        ),
+        ("[checkpoint]\nmax_file_size = \"99999999999999999 GiB\"\n", 2, ""),
         ("[checkpoint]\n\nmax_untracked_files = true\n", 3, ""),
         ("\n[chekpoint]\nmax_file_size = 5\n", 2, "chekpoint"),
         ("[checkpoint]\nmax_file_size = 32 MiB\n", 2, ""),
@@ -76,40 +60,25 @@ fn a_file_that_is_not_text_is_named() {
 fn a_mistake_in_the_repositorys_file_names_that_file() {
     let repo = Repo::new();
     repo.write(".milestone.toml", "[checkpoint]\nmax_file_sise = 5\n");
-    assert_points_at(
-        &repo.milestone(&["checkpoint"]).cwd("dir").run(),
-        ".milestone.toml",
-        2,
-    );
+    assert_points_at(&repo.milestone(&["checkpoint"]).cwd("dir").run(), ".milestone.toml", 2);
 }
 
 #[test]
 fn the_users_file_is_found_with_and_without_xdg_config_home() {
     let repo = Repo::new();
-    repo.sandbox
-        .settings("[checkpoint]\nmax_file_size = 1000\n");
+    repo.sandbox.settings("[checkpoint]\nmax_file_size = 1000\n");
     repo.write("over.bin", noise(2000));
-    let at_home = repo
-        .milestone(&["checkpoint"])
-        .env_remove("XDG_CONFIG_HOME")
-        .json();
+    let at_home = repo.milestone(&["checkpoint"]).env_remove("XDG_CONFIG_HOME").json();
     assert_eq!(paths(&at_home["skipped"]), ["over.bin"]);
-    let elsewhere = repo
-        .milestone(&["checkpoint"])
-        .env("XDG_CONFIG_HOME", repo.sandbox.path("tmp"))
-        .json();
+    let elsewhere = repo.milestone(&["checkpoint"]).env("XDG_CONFIG_HOME", repo.sandbox.path("tmp")).json();
     assert!(paths(&elsewhere["skipped"]).is_empty());
 }
 
 #[test]
 fn a_repository_cannot_weaken_protection_until_its_content_is_trusted() {
     let repo = Repo::new();
-    repo.write(".milestone.toml", "[checkpoint]\nmax_file_size = 1000\n")
-        .write("one.bin", noise(2000));
-    let untrusted = repo
-        .milestone(&["checkpoint", "--json"])
-        .ok()
-        .err_has("git milestone trust");
+    repo.write(".milestone.toml", "[checkpoint]\nmax_file_size = 1000\n").write("one.bin", noise(2000));
+    let untrusted = repo.milestone(&["checkpoint", "--json"]).ok().err_has("git milestone trust");
     assert!(paths(&untrusted.json()["skipped"]).is_empty());
 
     repo.milestone(&["trust"]).ok();
@@ -122,17 +91,13 @@ fn a_repository_cannot_weaken_protection_until_its_content_is_trusted() {
 #[test]
 fn a_crowded_untracked_directory_is_skipped_and_never_deleted() {
     let repo = Repo::new();
-    repo.sandbox
-        .settings("[checkpoint]\nmax_untracked_files = 5\n");
+    repo.sandbox.settings("[checkpoint]\nmax_untracked_files = 5\n");
     for n in 0..6 {
         repo.write(format!("crowd/{n}"), "x");
     }
     let saved = repo.write("few/one", "x").state();
     let checkpoint = repo.milestone(&["checkpoint"]).json();
-    assert_eq!(
-        paths(&checkpoint["skipped"]).concat().trim_end_matches('/'),
-        "crowd"
-    );
+    assert_eq!(paths(&checkpoint["skipped"]).concat().trim_end_matches('/'), "crowd");
     repo.remove("few");
     restore(&repo, checkpoint["id"].as_str().unwrap());
     repo.assert_state(&saved);

@@ -23,16 +23,12 @@ fn rapid_edits_of_the_same_size_are_all_seen() {
 #[test]
 fn an_edit_that_keeps_size_and_modification_time_is_seen() {
     let repo = Repo::new();
-    repo.write("notes.md", "1\n")
-        .sh("touch -t 200101010000 a.txt notes.md; git status");
+    repo.write("notes.md", "1\n").sh("touch -t 200101010000 a.txt notes.md; git status");
     repo.checkpoint();
     for path in ["a.txt", "notes.md"] {
         let modified = repo.path(path).metadata().unwrap().modified().unwrap();
         repo.write(path, "2\n");
-        File::open(repo.path(path))
-            .unwrap()
-            .set_modified(modified)
-            .unwrap();
+        File::open(repo.path(path)).unwrap().set_modified(modified).unwrap();
         assert_eq!(checkpointed(&repo, path), "2");
     }
 }
@@ -63,9 +59,7 @@ fn git_sees_an_edit_of_the_same_size_that_a_restore_brought_back() {
 #[test]
 fn a_change_of_ignore_rules_is_seen_though_no_file_changed() {
     let repo = Repo::new();
-    repo.write(".git/info/exclude", "*.log\n")
-        .write("dir/x.log", "kept\n")
-        .checkpoint();
+    repo.write(".git/info/exclude", "*.log\n").write("dir/x.log", "kept\n").checkpoint();
     repo.write(".git/info/exclude", "");
     assert_eq!(checkpointed(&repo, "dir/x.log"), "kept");
 }
@@ -76,8 +70,7 @@ fn an_unchanged_file_is_opened_by_the_first_checkpoint_only() {
     use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
 
     let repo = Repo::new();
-    repo.write("large.bin", noise(1 << 20))
-        .write("a.txt", "edited\n");
+    repo.write("large.bin", noise(1 << 20)).write("a.txt", "edited\n");
     // A file changed in the tick of a snapshot must be read again; the coarsest tick is two seconds.
     std::thread::sleep(std::time::Duration::from_millis(2100));
     let watcher = inotify::init(CreateFlags::NONBLOCK | CreateFlags::CLOEXEC).unwrap();

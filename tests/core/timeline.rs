@@ -50,11 +50,7 @@ fn every_kind_of_change_makes_a_checkpoint() {
         "rm dir/c.txt",
     ] {
         repo.sh(change);
-        assert_eq!(
-            repo.milestone(&["checkpoint"]).json()["created"],
-            true,
-            "{change}"
-        );
+        assert_eq!(repo.milestone(&["checkpoint"]).json()["created"], true, "{change}");
     }
 }
 
@@ -71,23 +67,14 @@ fn log_shows_checkpoints_and_milestones_newest_first() {
     assert!(logged(&repo, &["--guard"]).is_empty());
 
     let log = repo.milestone(&["log"]).ok().out_lacks("\x1b");
-    let log = log
-        .out_has("named")
-        .out_has("Try this")
-        .out_has("feature")
-        .out_has("main");
-    assert!(
-        [third, second, first]
-            .map(|id| log.stdout.find(&id[..7]).unwrap())
-            .is_sorted()
-    );
+    let log = log.out_has("named").out_has("Try this").out_has("feature").out_has("main");
+    assert!([third, second, first].map(|id| log.stdout.find(&id[..7]).unwrap()).is_sorted());
 }
 
 #[test]
 fn log_filters_by_session() {
     let repo = Repo::new();
-    let ids = ["ours", "theirs"]
-        .map(|name| text(&repo.milestone(&["save", name, "--session", name]).json()["id"]));
+    let ids = ["ours", "theirs"].map(|name| text(&repo.milestone(&["save", name, "--session", name]).json()["id"]));
     assert_eq!(logged(&repo, &["--session", "ours"]), ids[..1]);
 }
 
@@ -100,13 +87,7 @@ fn log_with_paths_shows_the_snapshots_in_which_they_changed() {
     let deleted = repo.remove("dir/notes.md").checkpoint();
     repo.write("a.txt", "another\n").checkpoint();
     let expected = [deleted, edited, created];
-    for pathspec in [
-        "dir/notes.md",
-        "dir",
-        "*.md",
-        ":(icase)DIR/NOTES.MD",
-        ":!a.txt",
-    ] {
+    for pathspec in ["dir/notes.md", "dir", "*.md", ":(icase)DIR/NOTES.MD", ":!a.txt"] {
         assert_eq!(logged(&repo, &["--", pathspec]), expected, "{pathspec}");
     }
     assert_eq!(logged(&repo, &["-n", "1", "--", "dir"]), expected[..1]);
@@ -118,15 +99,9 @@ fn log_with_paths_shows_the_snapshots_in_which_they_changed() {
 fn a_message_cannot_drive_the_terminal() {
     let repo = Repo::new();
     let message = "red \x1b[31m and \x07 bell";
-    assert_eq!(
-        repo.milestone(&["save", "work", "-m", message]).json()["message"],
-        message
-    );
+    assert_eq!(repo.milestone(&["save", "work", "-m", message]).json()["message"], message);
     for arguments in [&["log"][..], &["list"], &["show", "work"]] {
-        repo.milestone(arguments)
-            .ok()
-            .out_lacks("\x1b")
-            .out_lacks("\x07");
+        repo.milestone(arguments).ok().out_lacks("\x1b").out_lacks("\x07");
     }
 }
 
@@ -159,10 +134,7 @@ fn a_milestone_restores_in_another_worktree() {
 #[test]
 fn a_new_worktree_with_an_old_name_starts_an_empty_timeline() {
     let repo = Repo::new();
-    let id = repo
-        .worktree("other")
-        .write("a.txt", "old life\n")
-        .checkpoint();
+    let id = repo.worktree("other").write("a.txt", "old life\n").checkpoint();
     repo.sh("git worktree remove --force ../other; git branch -qD other");
     let other = repo.worktree("other");
     assert!(other.log().is_empty());

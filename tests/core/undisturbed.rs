@@ -12,20 +12,10 @@ fn no_file_index_ref_or_reflog_changes() {
     repo.sh("git checkout -q b.txt; touch -t 200101010000 b.txt");
     let look = || {
         let files = [".git/index", ".git/HEAD", ".git/config", "a.txt", "b.txt"];
-        (
-            files.map(|path| identity(&repo, path)),
-            repo.sh("git reflog HEAD; git reflog main; git stash list"),
-        )
+        (files.map(|path| identity(&repo, path)), repo.sh("git reflog HEAD; git reflog main; git stash list"))
     };
     let before = look();
-    for line in [
-        "checkpoint",
-        "save work",
-        "log",
-        "show work",
-        "diff work",
-        "list",
-    ] {
+    for line in ["checkpoint", "save work", "log", "show work", "diff work", "list"] {
         repo.unchanged_by(|| repo.sh(&format!("git milestone {line}")));
         assert_eq!(look(), before, "{line}");
     }
@@ -46,15 +36,9 @@ fn saving_needs_no_identity_signs_nothing_and_runs_no_hook() {
     let repo = Repo::new();
     repo.sh(MESS);
     let record = r#"echo "$0" >>"$HOME/ran"; exit 1"#;
-    for hook in [
-        "pre-commit",
-        "commit-msg",
-        "post-commit",
-        "reference-transaction",
-        "post-index-change",
-        "fsmonitor",
-        "gpg",
-    ] {
+    for hook in
+        ["pre-commit", "commit-msg", "post-commit", "reference-transaction", "post-index-change", "fsmonitor", "gpg"]
+    {
         repo.write_script(format!(".git/hooks/{hook}"), record);
     }
     repo.sh(r#"
@@ -66,9 +50,7 @@ fn saving_needs_no_identity_signs_nothing_and_runs_no_hook() {
     repo.save("work");
     repo.milestone(&["name", &id, "named"]).ok();
     assert_eq!(repo.sh("cat ~/ran 2>/dev/null || true"), "");
-    repo.peek(&["cat-file", "commit", "milestones/work"])
-        .ok()
-        .out_lacks("gpgsig");
+    repo.peek(&["cat-file", "commit", "milestones/work"]).ok().out_lacks("gpgsig");
     repo.fsck();
 }
 
@@ -95,11 +77,7 @@ fn git_dir_and_work_tree_choose_the_repository() {
     let before = files_under(&bystander.git_dir());
     let saved = repo.write("a.txt", "edit\n").state();
     let from_elsewhere = |arguments| {
-        bystander
-            .milestone(arguments)
-            .env("GIT_DIR", repo.path(".git"))
-            .env("GIT_WORK_TREE", &repo.root)
-            .ok()
+        bystander.milestone(arguments).env("GIT_DIR", repo.path(".git")).env("GIT_WORK_TREE", &repo.root).ok()
     };
     from_elsewhere(&["save", "work"]);
     repo.sh(WIPE);
@@ -112,15 +90,8 @@ fn git_dir_and_work_tree_choose_the_repository() {
 #[test]
 fn gits_own_options_apply() {
     let repo = Repo::new();
-    repo.write("../rules", "*.log\n")
-        .write("x.log", "noise\n")
-        .write("a.txt", "edit\n");
+    repo.write("../rules", "*.log\n").write("x.log", "noise\n").write("a.txt", "edit\n");
     let excludes = format!("core.excludesFile={}", repo.sandbox.path("rules").display());
-    repo.git(&["-C", "repo", "-c", &excludes, "milestone", "save", "work"])
-        .cwd("..")
-        .ok();
-    assert_eq!(
-        repo.sh("git diff --name-only HEAD milestones/work"),
-        "a.txt"
-    );
+    repo.git(&["-C", "repo", "-c", &excludes, "milestone", "save", "work"]).cwd("..").ok();
+    assert_eq!(repo.sh("git diff --name-only HEAD milestones/work"), "a.txt");
 }

@@ -88,10 +88,7 @@ fn compare(seed: u64, steps: usize, prepare: impl FnOnce(&Repo)) -> (Repo, Strin
             "seed {seed}\nunguarded: {expected}\nguarded: {actual}"
         );
         let differences = plain.state().differences(&guarded.state());
-        assert!(
-            differences.is_empty(),
-            "seed {seed}: {script}\n{differences}"
-        );
+        assert!(differences.is_empty(), "seed {seed}: {script}\n{differences}");
         messages += &actual.stderr;
     }
     guarded.fsck();

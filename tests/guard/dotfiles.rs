@@ -1,8 +1,6 @@
 //! The shell function and the aliases.
 
-use crate::helpers::{
-    add_work, assert_rewinds, copy_executables, guarded, path_without_us, shipped,
-};
+use crate::helpers::{add_work, assert_rewinds, copy_executables, guarded, path_without_us, shipped};
 use crate::support::{Cmd, Repo, has_program, skip};
 use crate::worktrees::find_anywhere;
 

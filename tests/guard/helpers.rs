@@ -35,9 +35,7 @@ pub fn globally_guarded() -> Repo {
 pub fn add_work(repo: &Repo) {
     repo.write("a.txt", "staged\n");
     repo.git(&["add", "a.txt"]).ok();
-    repo.write("a.txt", "on disk\n")
-        .write("dir/c.txt", "edited\n")
-        .write("notes/new.txt", "untracked\n");
+    repo.write("a.txt", "on disk\n").write("dir/c.txt", "edited\n").write("notes/new.txt", "untracked\n");
 }
 
 /// Checks that `command` changes something, `git rewind` takes that back, and `--redo` repeats it.
@@ -94,10 +92,7 @@ pub fn path_without_us(sandbox: &Sandbox) -> OsString {
 /// Copies our executables to a folder of the sandbox, and returns a `PATH` that finds only those.
 pub fn copy_executables(sandbox: &Sandbox, folder: &str) -> OsString {
     let folder = sandbox.dir(folder);
-    let built = [
-        env!("CARGO_BIN_EXE_git-milestone"),
-        env!("CARGO_BIN_EXE_git-rewind"),
-    ];
+    let built = [env!("CARGO_BIN_EXE_git-milestone"), env!("CARGO_BIN_EXE_git-rewind")];
     folder.command("cp").args(&built).arg(".").ok();
     let mut path = folder.root.into_os_string();
     path.push(":");

@@ -81,8 +81,7 @@ fn a_milestone_made_from_the_checkpoint_holds_no_ignored_file() {
 
 fn with_large_file() -> (Repo, Vec<u8>) {
     let (repo, content) = (guarded(), noise(100_000));
-    repo.sandbox
-        .settings("[checkpoint]\nmax_file_size = 4096\n");
+    repo.sandbox.settings("[checkpoint]\nmax_file_size = 4096\n");
     repo.write("data.bin", &content);
     (repo, content)
 }

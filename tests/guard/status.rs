@@ -1,8 +1,6 @@
 //! `git milestone status` and `doctor`.
 
-use crate::helpers::{
-    add_work, copy_executables, globally_guarded, guard_log, guarded, has_timeline, noise,
-};
+use crate::helpers::{add_work, copy_executables, globally_guarded, guard_log, guarded, has_timeline, noise};
 use crate::support::{Repo, files_under, text};
 
 #[test]

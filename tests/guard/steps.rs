@@ -44,8 +44,7 @@ fn gits_own_children_share_their_parents_checkpoint() {
     for command in ["stash -u", "rebase --autostash -X ours side"] {
         let repo = guarded();
         repo.sh(DIVERGE);
-        repo.write("dir/c.txt", "edited\n")
-            .write("new.txt", "new\n");
+        repo.write("dir/c.txt", "edited\n").write("new.txt", "new\n");
         let earlier = guard_log(&repo).len();
         repo.sh(&format!("git {command}"));
         let log = guard_log(&repo);
@@ -58,10 +57,7 @@ fn gits_own_children_share_their_parents_checkpoint() {
 fn commands_that_git_starts_through_a_shell_get_their_own() {
     let script = "echo precious >a.txt && git reset --hard";
     let alias = format!("alias.run=!{script}");
-    for command in [
-        vec!["-c", &alias, "run"],
-        vec!["rebase", "--root", "--exec", script],
-    ] {
+    for command in [vec!["-c", &alias, "run"], vec!["rebase", "--root", "--exec", script]] {
         let repo = guarded();
         let id = offered_id(&repo.git(&command).ok());
         repo.milestone(&["restore", &id, "--", "a.txt"]).ok();
@@ -152,8 +148,5 @@ fn an_accident_noticed_five_commits_later_is_merged_back() {
     let head = repo.rev("HEAD");
     repo.milestone(&["restore", &id, "--merge"]).ok();
     assert_eq!(repo.rev("HEAD"), head);
-    assert_eq!(
-        repo.sh("cat a.txt b.txt dir/c.txt notes/new.txt"),
-        "on disk\n5\nedited\nuntracked"
-    );
+    assert_eq!(repo.sh("cat a.txt b.txt dir/c.txt notes/new.txt"), "on disk\n5\nedited\nuntracked");
 }

@@ -13,10 +13,8 @@ const BIN: &str = "home/.local/bin";
 const CONFIG: &str = "home/.gitconfig";
 
 /// All that the script may assume of a system, besides git and cargo.
-const TOOLS: [&str; 13] = [
-    "sh", "cat", "chmod", "cp", "dirname", "grep", "ln", "mkdir", "mktemp", "mv", "rm", "sed",
-    "env",
-];
+const TOOLS: [&str; 13] =
+    ["sh", "cat", "chmod", "cp", "dirname", "grep", "ln", "mkdir", "mktemp", "mv", "rm", "sed", "env"];
 
 const CARGO: &str = r#"
 echo "$PWD: $*" >"$HOME/../cargo-call"
@@ -45,9 +43,7 @@ fn install(machine: &Repo, arguments: &[&str]) -> Cmd {
 
 fn installed(machine: &Repo, bin: &str) -> Vec<String> {
     let entries = machine.path(bin).read_dir().unwrap();
-    let mut names: Vec<_> = entries
-        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
-        .collect();
+    let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
     names.sort();
     names
 }
@@ -55,9 +51,7 @@ fn installed(machine: &Repo, bin: &str) -> Vec<String> {
 fn executables_of_the_package() -> Vec<String> {
     let manifest: toml::Table = toml::from_str(include_str!("../../Cargo.toml")).unwrap();
     let targets = manifest["bin"].as_array().unwrap().iter();
-    let mut names: Vec<_> = targets
-        .map(|target| target["name"].as_str().unwrap().to_owned())
-        .collect();
+    let mut names: Vec<_> = targets.map(|target| target["name"].as_str().unwrap().to_owned()).collect();
     names.sort();
     names
 }
@@ -178,13 +172,9 @@ fn a_prefix_that_cannot_be_written_is_refused_before_building() {
 #[test]
 fn wrong_usage_does_nothing() {
     let machine = machine();
-    for arguments in [
-        &["--prefx", "x"][..],
-        &["--prefix"],
-        &["--prefix="],
-        &["--prefix", "--guard"],
-        &["--guard", "--uninstall"],
-    ] {
+    for arguments in
+        [&["--prefx", "x"][..], &["--prefix"], &["--prefix="], &["--prefix", "--guard"], &["--guard", "--uninstall"]]
+    {
         install(&machine, arguments).exits(2).err_has("--help");
     }
     install(&machine, &["--help"]).ok().out_has("--uninstall");

@@ -9,8 +9,7 @@ fn with_held_filter() -> Repo {
     let repo = Repo::new();
     let filter = r#": >"$HOME/started"; while [ -e "$HOME/hold" ]; do sleep 0.05; done; cat"#;
     repo.git(&["config", "filter.slow.clean", filter]).ok();
-    repo.write(".gitattributes", "*.slow filter=slow\n")
-        .write("x.slow", "content\n");
+    repo.write(".gitattributes", "*.slow filter=slow\n").write("x.slow", "content\n");
     repo.write("../home/hold", "");
     repo
 }
@@ -32,35 +31,21 @@ fn slow_work_shows_a_bar_that_is_gone_at_the_end() {
     assert!(terminal.is_restored());
 
     let twin = with_held_filter();
-    let plain = twin
-        .remove("../home/hold")
-        .milestone(&["save", "work"])
-        .ok()
-        .both();
+    let plain = twin.remove("../home/hold").milestone(&["save", "work"]).ok().both();
     let shape = |text: &str| -> Vec<_> {
-        let mut words: Vec<_> = text
-            .lines()
-            .map(|line| line.split_whitespace().count())
-            .filter(|&count| count > 0)
-            .collect();
+        let mut words: Vec<_> =
+            text.lines().map(|line| line.split_whitespace().count()).filter(|&count| count > 0).collect();
         words.sort();
         words
     };
     let screen = terminal.screen();
-    assert_eq!(
-        shape(&screen),
-        shape(&plain),
-        "{screen}\nshould read like\n{plain}"
-    );
+    assert_eq!(shape(&screen), shape(&plain), "{screen}\nshould read like\n{plain}");
 }
 
 #[test]
 fn no_bar_is_drawn_into_a_pipe() {
     let repo = with_held_filter();
-    let save = repo
-        .milestone(&["save", "work"])
-        .env("TERM", "xterm-256color")
-        .spawn();
+    let save = repo.milestone(&["save", "work"]).env("TERM", "xterm-256color").spawn();
     wait_until("the filter runs", || repo.exists("../home/started"));
     sleep(Duration::from_secs(1));
     repo.remove("../home/hold");

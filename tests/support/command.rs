@@ -92,15 +92,9 @@ impl Cmd {
     #[track_caller]
     pub fn spawn(self) -> Running {
         let mut command = Command::new(&self.argv[0]);
-        command
-            .args(&self.argv[1..])
-            .current_dir(&self.cwd)
-            .process_group(0);
+        command.args(&self.argv[1..]).current_dir(&self.cwd).process_group(0);
         command.env_clear().envs(&self.env);
-        command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         if let Some(id) = self.sandbox.user() {
             command.uid(id).gid(id);
         }
@@ -115,13 +109,7 @@ impl Cmd {
         }
         let (sender, result) = mpsc::channel();
         let waiter = thread::spawn(move || drop(sender.send(child.wait_with_output().unwrap())));
-        Running {
-            label,
-            group,
-            result,
-            waiter,
-            _sandbox: self.sandbox,
-        }
+        Running { label, group, result, waiter, _sandbox: self.sandbox }
     }
 
     /// Runs to the end, whatever the exit status. A panic always fails the test.
@@ -161,8 +149,7 @@ impl Cmd {
     #[track_caller]
     pub fn json(mut self) -> Value {
         let paths = self.argv.iter().position(|argument| argument == "--");
-        self.argv
-            .insert(paths.unwrap_or(self.argv.len()), "--json".into());
+        self.argv.insert(paths.unwrap_or(self.argv.len()), "--json".into());
         self.ok().json()
     }
 }
@@ -286,16 +273,7 @@ impl Output {
 
 impl fmt::Display for Output {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Self {
-            label,
-            status,
-            stdout,
-            stderr,
-            ..
-        } = self;
-        write!(
-            f,
-            "{label}: {status}\n--- stdout\n{stdout}--- stderr\n{stderr}"
-        )
+        let Self { label, status, stdout, stderr, .. } = self;
+        write!(f, "{label}: {status}\n--- stdout\n{stdout}--- stderr\n{stderr}")
     }
 }

@@ -44,9 +44,7 @@ impl Repo {
 
     /// Commits `a.txt`, `b.txt` and `dir/c.txt`, which hold `a\n`, `b\n` and `c\n`.
     pub fn seed(&self) {
-        self.write("a.txt", "a\n")
-            .write("b.txt", "b\n")
-            .write("dir/c.txt", "c\n");
+        self.write("a.txt", "a\n").write("b.txt", "b\n").write("dir/c.txt", "c\n");
         self.git(&["add", "-A"]).ok();
         self.git(&["commit", "-qm", "Start"]).ok();
     }
@@ -54,9 +52,7 @@ impl Repo {
     /// Adds a linked worktree beside this one, on a new branch of the same name.
     pub fn worktree(&self, name: &str) -> Self {
         let path = self.sandbox.path(name);
-        self.git(&["worktree", "add", "-q", "-b", name])
-            .arg(&path)
-            .ok();
+        self.git(&["worktree", "add", "-q", "-b", name]).arg(&path).ok();
         Self::at(self.sandbox.clone(), path)
     }
 
@@ -69,9 +65,7 @@ impl Repo {
     /// Makes the unprivileged user the owner, and returns that user's handle.
     pub fn give_away(&self) -> Self {
         if Sandbox::is_root() {
-            self.command("chown")
-                .args(&["-Rh", &format!("{NOBODY}:{NOBODY}"), "."])
-                .ok();
+            self.command("chown").args(&["-Rh", &format!("{NOBODY}:{NOBODY}"), "."]).ok();
         }
         self.unprivileged()
     }
@@ -86,14 +80,7 @@ impl Repo {
 
     /// Git for looking only: it refreshes no index and calls no fsmonitor.
     pub fn peek(&self, arguments: &[&str]) -> Cmd {
-        self.git(&[
-            "--no-optional-locks",
-            "-c",
-            "core.fsmonitor=false",
-            "-c",
-            "safe.directory=*",
-        ])
-        .args(arguments)
+        self.git(&["--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "safe.directory=*"]).args(arguments)
     }
 
     pub fn milestone(&self, arguments: &[&str]) -> Cmd {
@@ -130,9 +117,7 @@ impl Repo {
 
     #[track_caller]
     pub fn git_dir(&self) -> PathBuf {
-        self.peek(&["rev-parse", "--absolute-git-dir"])
-            .text()
-            .into()
+        self.peek(&["rev-parse", "--absolute-git-dir"]).text().into()
     }
 
     /// Saves a milestone and returns its JSON object.
@@ -173,10 +158,7 @@ impl Repo {
     pub fn write_script(&self, relative: impl AsRef<Path>, body: &str) -> &Self {
         let write = r#"mkdir -p "$(dirname "$0")"; cat >"$0"; chmod 755 "$0""#;
         let content = format!("#!/bin/sh\n{body}\n");
-        self.script(write)
-            .arg(self.path(relative))
-            .stdin(content)
-            .ok();
+        self.script(write).arg(self.path(relative)).stdin(content).ok();
         self
     }
 

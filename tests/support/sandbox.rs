@@ -61,9 +61,7 @@ pub fn skip(reason: &str) {
 }
 
 fn built_executables() -> &'static Path {
-    Path::new(env!("CARGO_BIN_EXE_git-milestone"))
-        .parent()
-        .unwrap()
+    Path::new(env!("CARGO_BIN_EXE_git-milestone")).parent().unwrap()
 }
 
 struct Root(PathBuf);
@@ -72,10 +70,7 @@ impl Drop for Root {
     fn drop(&mut self) {
         if fs::remove_dir_all(&self.0).is_err() {
             // A test left directories read-only.
-            let _ = Command::new("chmod")
-                .args(["-R", "u+rwX"])
-                .arg(&self.0)
-                .status();
+            let _ = Command::new("chmod").args(["-R", "u+rwX"]).arg(&self.0).status();
             let _ = fs::remove_dir_all(&self.0);
         }
     }
@@ -91,10 +86,7 @@ pub struct Sandbox {
 impl Sandbox {
     pub fn new() -> Self {
         let temporary = tempfile::tempdir().unwrap().keep();
-        let sandbox = Self {
-            root: Arc::new(Root(temporary.canonicalize().unwrap())),
-            unprivileged: false,
-        };
+        let sandbox = Self { root: Arc::new(Root(temporary.canonicalize().unwrap())), unprivileged: false };
         fs::set_permissions(sandbox.root(), fs::Permissions::from_mode(0o755)).unwrap();
         for directory in ["home/.config", "bin", "tmp"] {
             fs::create_dir_all(sandbox.path(directory)).unwrap();
@@ -154,20 +146,14 @@ impl Sandbox {
             // The build directory may be closed to other users. `cp` copies, because a file that
             // this process has open for writing cannot be executed while another thread forks.
             for name in EXECUTABLES {
-                let (built, reachable) =
-                    (built_executables().join(name), self.path("bin").join(name));
+                let (built, reachable) = (built_executables().join(name), self.path("bin").join(name));
                 if built.exists() && fs::hard_link(&built, &reachable).is_err() {
                     self.command("cp").arg(built).arg(reachable).ok();
                 }
             }
-            self.command("chmod")
-                .args(&["-R", "a+rwX", "home", "tmp"])
-                .ok();
+            self.command("chmod").args(&["-R", "a+rwX", "home", "tmp"]).ok();
         }
-        Self {
-            root: self.root.clone(),
-            unprivileged: Self::is_root(),
-        }
+        Self { root: self.root.clone(), unprivileged: Self::is_root() }
     }
 
     pub(super) fn user(&self) -> Option<u32> {
@@ -190,10 +176,7 @@ impl Sandbox {
             ("XDG_STATE_HOME", home.join(".local/state").into()),
             ("HOME", home.into()),
             ("TMPDIR", self.path("tmp").into()),
-            (
-                "GIT_CEILING_DIRECTORIES",
-                self.root().parent().unwrap().into(),
-            ),
+            ("GIT_CEILING_DIRECTORIES", self.root().parent().unwrap().into()),
             ("GIT_CONFIG_NOSYSTEM", "1".into()),
             ("GIT_ATTR_NOSYSTEM", "1".into()),
             ("GIT_TERMINAL_PROMPT", "0".into()),

@@ -80,10 +80,7 @@ fn collect(root: &Path, relative: PathBuf, files: &mut Files) {
     } else if metadata.is_symlink() {
         Entry::Symlink(fs::read_link(path).unwrap())
     } else if metadata.is_file() {
-        Entry::File {
-            bytes: fs::read(path).unwrap(),
-            executable: metadata.permissions().mode() & 0o100 != 0,
-        }
+        Entry::File { bytes: fs::read(path).unwrap(), executable: metadata.permissions().mode() & 0o100 != 0 }
     } else {
         Entry::Special
     };
@@ -109,31 +106,17 @@ impl State {
     /// One line for each way in which `actual` is not this state.
     pub fn differences(&self, actual: &Self) -> String {
         let mut report = String::new();
-        for (expected, actual) in [
-            (&self.files, &actual.files),
-            (&self.operation, &actual.operation),
-        ] {
-            for path in expected
-                .keys()
-                .chain(actual.keys())
-                .collect::<BTreeSet<_>>()
-            {
+        for (expected, actual) in [(&self.files, &actual.files), (&self.operation, &actual.operation)] {
+            for path in expected.keys().chain(actual.keys()).collect::<BTreeSet<_>>() {
                 let (expected, actual) = (expected.get(path), actual.get(path));
                 if expected != actual {
                     writeln!(report, "{path:?}: expected {expected:?}, found {actual:?}").unwrap();
                 }
             }
         }
-        for (what, expected, actual) in [
-            ("index", &self.index, &actual.index),
-            ("refs", &self.refs, &actual.refs),
-        ] {
+        for (what, expected, actual) in [("index", &self.index, &actual.index), ("refs", &self.refs, &actual.refs)] {
             for line in expected.symmetric_difference(actual) {
-                let how = if expected.contains(line) {
-                    "missing"
-                } else {
-                    "unexpected"
-                };
+                let how = if expected.contains(line) { "missing" } else { "unexpected" };
                 writeln!(report, "{what}: {how} {line}").unwrap();
             }
         }
@@ -154,9 +137,7 @@ impl Repo {
     #[track_caller]
     pub fn state(&self) -> State {
         // Without a commit, the second line is missing and git fails.
-        let located = self
-            .peek(&["rev-parse", "--absolute-git-dir", "-q", "--verify", "HEAD"])
-            .run();
+        let located = self.peek(&["rev-parse", "--absolute-git-dir", "-q", "--verify", "HEAD"]).run();
         let mut lines = located.stdout.lines();
         let git_dir = Path::new(lines.next().expect("not a repository"));
         let mut operation = Files::new();
@@ -168,12 +149,7 @@ impl Repo {
             files: self.files(),
             index: self.index_entries(),
             head: lines.next().unwrap_or_default().into(),
-            branch: self
-                .peek(&["symbolic-ref", "-q", "HEAD"])
-                .run()
-                .stdout
-                .trim()
-                .into(),
+            branch: self.peek(&["symbolic-ref", "-q", "HEAD"]).run().stdout.trim().into(),
             refs: refs.lines().into_iter().collect(),
             operation,
         }
@@ -208,10 +184,7 @@ impl Repo {
     /// Compares the files on disk and nothing else.
     #[track_caller]
     pub fn assert_files(&self, expected: &State) {
-        let actual = State {
-            files: self.files(),
-            ..expected.clone()
-        };
+        let actual = State { files: self.files(), ..expected.clone() };
         let differences = expected.differences(&actual);
         assert!(differences.is_empty(), "wrong files:\n{differences}");
     }

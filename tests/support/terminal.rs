@@ -32,10 +32,7 @@ impl Display {
     fn receive(&mut self, bytes: &[u8]) {
         self.emulator.process(bytes);
         self.transcript.extend(bytes);
-        if bytes
-            .windows(CURSOR_QUERY.len())
-            .any(|window| window == CURSOR_QUERY)
-        {
+        if bytes.windows(CURSOR_QUERY.len()).any(|window| window == CURSOR_QUERY) {
             let (row, column) = self.emulator.screen().cursor_position();
             let _ = write!(self.keyboard, "\x1b[{};{}R", row + 1, column + 1);
         }
@@ -56,20 +53,13 @@ fn cells(count: u16) -> NonZero<u16> {
 }
 
 fn size(rows: u16, cols: u16) -> PtySize {
-    PtySize {
-        rows,
-        cols,
-        ..PtySize::default()
-    }
+    PtySize { rows, cols, ..PtySize::default() }
 }
 
 impl Cmd {
     /// Starts the command on a terminal of this size, with `cat` as the pager unless one is set.
     pub fn terminal(self, rows: u16, columns: u16) -> Terminal {
-        assert!(
-            self.sandbox.user().is_none(),
-            "a terminal cannot change user"
-        );
+        assert!(self.sandbox.user().is_none(), "a terminal cannot change user");
         let pair = native_pty_system().openpty(size(rows, columns)).unwrap();
         let mut command = CommandBuilder::from_argv(self.argv);
         command.cwd(self.cwd);
@@ -92,13 +82,7 @@ impl Cmd {
                 shared.lock().unwrap().receive(&buffer[..count]);
             }
         });
-        Terminal {
-            child,
-            master: pair.master,
-            display,
-            reader,
-            _sandbox: self.sandbox,
-        }
+        Terminal { child, master: pair.master, display, reader, _sandbox: self.sandbox }
     }
 }
 
@@ -112,10 +96,7 @@ impl Terminal {
 
     pub fn resize(&self, rows: u16, columns: u16) {
         let mut display = self.display.lock().unwrap();
-        display
-            .emulator
-            .screen_mut()
-            .set_size(cells(rows), cells(columns));
+        display.emulator.screen_mut().set_size(cells(rows), cells(columns));
         self.master.resize(size(rows, columns)).unwrap();
     }
 

@@ -32,9 +32,7 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
             checkpoint("checkpoint", lab, &linux),
             stash(lab, &linux),
             jj,
-            Contender::new("readdir and lstat alone", || {
-                timed(|| scan::bare(&linux.root))
-            }),
+            Contender::new("readdir and lstat alone", || timed(|| scan::bare(&linux.root))),
         ],
     );
     report.ratio("Linux", &ours, &stash, Some(0.6));

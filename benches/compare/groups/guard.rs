@@ -22,29 +22,20 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
 
     let small = &fixtures::small(lab)?;
     small.edit()?;
-    let contenders = [
-        status("git status", guarded, small),
-        status(FLOOR, floor, small),
-    ];
+    let contenders = [status("git status", guarded, small), status(FLOOR, floor, small)];
     let [ours, peer] = race(101, contenders);
     report.ratio("500 files", &ours, &peer, Some(1.2));
 
     small.discard(plain)?;
     write_topic_branch(plain, &small.root)?;
-    let contenders = [
-        rebase("rebase of 50 commits", guarded, small),
-        rebase(FLOOR, floor, small),
-    ];
+    let contenders = [rebase("rebase of 50 commits", guarded, small), rebase(FLOOR, floor, small)];
     let [ours, peer] = race(11, contenders);
     report.ratio("500 files", &ours, &peer, Some(1.3));
 
     let linux = &fixtures::linux(lab)?;
     linux.edit()?;
-    let contenders = [
-        status("git status", guarded, linux),
-        status(UNGUARDED, plain, linux),
-        status(FLOOR, floor, linux),
-    ];
+    let contenders =
+        [status("git status", guarded, linux), status(UNGUARDED, plain, linux), status(FLOOR, floor, linux)];
     let [ours, peer, least] = race(15, contenders);
     report.ratio("Linux", &ours, &peer, Some(1.3));
     report.ratio("Linux", &ours, &least, None);

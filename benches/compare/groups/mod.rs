@@ -10,9 +10,5 @@ use crate::report::Report;
 
 type Group = fn(&Lab, &mut Report) -> anyhow::Result<()>;
 
-pub const ALL: &[(&str, Group)] = &[
-    ("checkpoint", checkpoint::run),
-    ("restore", restore::run),
-    ("timeline", timeline::run),
-    ("guard", guard::run),
-];
+pub const ALL: &[(&str, Group)] =
+    &[("checkpoint", checkpoint::run), ("restore", restore::run), ("timeline", timeline::run), ("guard", guard::run)];

@@ -44,8 +44,6 @@ fn other_files_rewritten(user: &User, tree: &Tree) -> Result<f64> {
     user.git(&tree.root, &["milestone", "restore", &id])?;
     tree.check_edits_are_on_disk()?;
     let after = scan::stamps(&tree.root)?;
-    let rewritten = before
-        .iter()
-        .filter(|(path, stamp)| after.get(*path) != Some(stamp) && !tree.is_edited(path));
+    let rewritten = before.iter().filter(|(path, stamp)| after.get(*path) != Some(stamp) && !tree.is_edited(path));
     Ok(rewritten.count() as f64)
 }

@@ -1,0 +1,98 @@
+//! What the executables share: starting up, errors, colour, paging, and how snapshots are shown.
+
+#![allow(dead_code, reason = "each executable uses its own part")]
+
+pub mod diff;
+pub mod outcome;
+pub mod output;
+pub mod picker;
+mod progress_bar;
+pub mod snapshots;
+
+use std::io::ErrorKind;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use git_milestone::error::{hint, io_kind};
+use git_milestone::repo::{ConflictChoice, Location};
+use git_milestone::restore::finish_interrupted;
+use git_milestone::settings::REPOSITORY_FILE;
+use git_milestone::text::printable;
+use git_milestone::timeline::short_id;
+use git_milestone::workspace::Workspace;
+
+use output::{say, warn};
+
+/// Flags that every command takes.
+#[derive(clap::Args)]
+pub struct Global {
+    /// When to use colour [default: NO_COLOR, then color.ui]
+    #[arg(long, global = true, value_name = "WHEN", num_args = 0..=1, require_equals = true, default_missing_value = "always")]
+    color: Option<clap::ColorChoice>,
+    /// Do not use a pager
+    #[arg(long, global = true)]
+    no_pager: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Conflict {
+    /// Write both sides, between conflict markers
+    Markers,
+    /// Keep today's lines
+    Keep,
+    /// Take the snapshot's lines
+    Overwrite,
+}
+
+impl From<Conflict> for ConflictChoice {
+    fn from(conflict: Conflict) -> ConflictChoice {
+        match conflict {
+            Conflict::Markers => ConflictChoice::Markers,
+            Conflict::Keep => ConflictChoice::Keep,
+            Conflict::Overwrite => ConflictChoice::Overwrite,
+        }
+    }
+}
+
+/// Runs a command and turns its result into an exit status.
+pub fn run(global: &Global, command: impl FnOnce() -> Result<()>) -> ExitCode {
+    output::configure(global.color, global.no_pager);
+    let result = git_milestone::platform::handle_signals().map_err(Into::into).and_then(|()| command());
+    progress_bar::stop();
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        // Whoever was reading has what they wanted.
+        Err(error) if io_kind(&error) == Some(ErrorKind::BrokenPipe) => ExitCode::SUCCESS,
+        Err(error) => {
+            let lines: Vec<_> = format!("{error:#}").lines().map(|line| printable(line).into_owned()).collect();
+            output::labelled("error", output::RED, lines.join("\n"));
+            if let Some(hint) = hint(&error) {
+                output::hint(printable(&hint));
+            }
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// The worktree that the user is in, with any interrupted restore finished.
+pub fn open() -> Result<Workspace> {
+    open_at(Location::from_environment()?)
+}
+
+pub fn open_at(location: Location) -> Result<Workspace> {
+    let workspace = Workspace::open(location)?;
+    output::use_config(&workspace.repo);
+    progress_bar::start(&workspace.repo.progress);
+    if !workspace.unapproved.is_empty() {
+        warn(format!(
+            "{REPOSITORY_FILE} sets {}, which needs your approval: git milestone trust",
+            workspace.unapproved.join(", ")
+        ));
+    }
+    if let Some(recovered) = finish_interrupted(&workspace)? {
+        say(format!("Finished an interrupted {}", printable(&recovered.action)));
+        outcome::left_alone(&recovered.left_alone);
+        say(format!("To take that back: git rewind --to {}", short_id(&recovered.safety)));
+    }
+    Ok(workspace)
+}

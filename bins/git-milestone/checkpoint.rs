@@ -1,0 +1,43 @@
+use anyhow::Result;
+use git_milestone::history::{self, Summary};
+use git_milestone::repo::Pathspec;
+use git_milestone::text::count;
+use git_milestone::timeline::{About, Kind};
+
+use crate::common::output::{print_json, say};
+use crate::common::{self, snapshots};
+
+/// Take an unnamed snapshot, if anything changed
+#[derive(clap::Args)]
+pub struct Args {
+    /// Say why
+    #[arg(short, long, allow_hyphen_values = true)]
+    message: Option<String>,
+    /// Print the checkpoint as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(serde::Serialize)]
+struct Report {
+    #[serde(flatten)]
+    summary: Summary,
+    created: bool,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let workspace = common::open()?;
+    let repo = &workspace.repo;
+    let taken = workspace.checkpoint(About::now(Kind::Checkpoint, args.message.unwrap_or_default()))?;
+    if args.json {
+        print_json(&Report { summary: history::summarize_one(repo, taken.record)?, created: taken.is_new })?;
+    } else if taken.is_new {
+        let base = history::base_of(repo, &workspace.timelines()?, &taken.record)?;
+        let changed = repo.diff_trees(base, taken.record.state().files.staged, &Pathspec::all())?;
+        say(format_args!("Checkpoint {}: {} changed", taken.record.short_id(), count(changed.len(), "file")));
+    } else {
+        say(format_args!("Nothing changed since {}", taken.record.short_id()));
+    }
+    snapshots::report_skipped(&taken.newly_skipped);
+    Ok(())
+}

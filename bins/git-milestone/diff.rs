@@ -1,0 +1,35 @@
+use std::ffi::OsString;
+
+use anyhow::Result;
+use git_milestone::history;
+use git_milestone::repo::{PathPatterns, Pathspec};
+
+use crate::common;
+
+/// Compare two snapshots, or one with the files on disk
+#[derive(clap::Args)]
+pub struct Args {
+    /// [default: the latest snapshot]
+    from: Option<String>,
+    /// [default: the files on disk]
+    to: Option<String>,
+    #[command(flatten)]
+    format: common::diff::Format,
+    /// Only these paths
+    #[arg(last = true, value_name = "PATH")]
+    paths: Vec<OsString>,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let workspace = common::open()?;
+    let repo = &workspace.repo;
+    let paths = Pathspec::new(repo, &PathPatterns::typed(repo, &args.paths)?)?;
+    let named = |word: &String| history::shareable_tree(repo, &history::resolve(repo, word)?);
+    let from = match (&args.from, workspace.timelines()?.newest()?) {
+        (Some(word), _) => named(word)?,
+        (None, Some(latest)) => history::shareable_tree(repo, &latest)?,
+        (None, None) => repo.tree_of(repo.refs.head()?.commit)?,
+    };
+    let to = args.to.as_ref().map_or_else(|| history::current_tree(&workspace), named)?;
+    args.format.print(repo, from, repo.take_paths(from, to, &paths)?)
+}

@@ -1,0 +1,28 @@
+use anyhow::Result;
+use git_milestone::{history, milestone};
+
+use crate::common::snapshots::{Layout, table};
+use crate::common::{self, output};
+
+/// List milestones, newest first
+#[derive(clap::Args)]
+pub struct Args {
+    /// Show at most this many
+    #[arg(short = 'n', long = "max-count", value_name = "COUNT", default_value_t = 20)]
+    count: usize,
+    /// Print a JSON array
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let repo = &common::open()?.repo;
+    let summaries = history::summarize_quickly(repo, milestone::newest(repo, args.count)?)?;
+    if args.json {
+        return output::print_json(&summaries);
+    }
+    if summaries.is_empty() && args.count > 0 {
+        output::say("No milestones yet. Save one with: git milestone save <name>");
+    }
+    output::page(repo, &table(&summaries, Layout::List))
+}

@@ -1,0 +1,56 @@
+use std::ffi::OsString;
+
+use anyhow::Result;
+use git_milestone::history::{self, LogFilter};
+use git_milestone::repo::{PathPatterns, Pathspec};
+use git_milestone::timeline::Kind;
+
+use crate::common::snapshots::{Layout, table};
+use crate::common::{self, output};
+
+/// Show this worktree's timeline, newest first
+#[derive(clap::Args)]
+pub struct Args {
+    /// Show at most this many
+    #[arg(short = 'n', long = "max-count", value_name = "COUNT", default_value_t = 20)]
+    count: usize,
+    /// Only checkpoints taken before a git command
+    #[arg(long)]
+    guard: bool,
+    /// Only this session's snapshots
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+    /// Every worktree's timeline, removed worktrees too
+    #[arg(long)]
+    all: bool,
+    /// Print a JSON array
+    #[arg(long)]
+    json: bool,
+    /// Only snapshots that hold a new version of these
+    #[arg(value_name = "PATH")]
+    paths: Vec<OsString>,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let repo = &common::open()?.repo;
+    let filter = LogFilter {
+        count: args.count,
+        kind: args.guard.then_some(Kind::Guard),
+        session: args.session,
+        all_worktrees: args.all,
+        paths: Pathspec::new(repo, &PathPatterns::typed(repo, &args.paths)?)?,
+    };
+    let summaries = history::summarize(repo, history::log(repo, &filter)?, &filter.paths)?;
+    if args.json {
+        return output::print_json(&summaries);
+    }
+    if summaries.is_empty() && args.count > 0 {
+        let is_filtered = filter.kind.is_some() || filter.session.is_some() || !filter.paths.is_all();
+        output::say(if is_filtered {
+            "No snapshot matches."
+        } else {
+            "No snapshots yet. Take one with: git milestone save <name>"
+        });
+    }
+    output::page(repo, &table(&summaries, if args.all { Layout::AllWorktrees } else { Layout::Timeline }))
+}

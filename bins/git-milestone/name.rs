@@ -1,0 +1,23 @@
+use anyhow::Result;
+use git_milestone::{history, milestone};
+
+/// Make a checkpoint a milestone
+#[derive(clap::Args)]
+pub struct Args {
+    /// An id or a time
+    snapshot: String,
+    /// A name, or a few words to make one from
+    name: String,
+    /// Replace a milestone of that name; the old one stays on the timeline
+    #[arg(short, long)]
+    force: bool,
+    /// Print the milestone as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let repo = &crate::common::open()?.repo;
+    let record = milestone::name(repo, history::resolve(repo, &args.snapshot)?, &args.name, args.force)?;
+    crate::save::report(repo, record, args.json)
+}

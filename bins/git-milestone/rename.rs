@@ -1,0 +1,27 @@
+use anyhow::Result;
+use git_milestone::text::printable;
+use git_milestone::{history, milestone};
+
+use crate::common::{self, output};
+
+/// Give a milestone another name
+#[derive(clap::Args)]
+pub struct Args {
+    /// Its name now
+    old: String,
+    /// A name, or a few words to make one from
+    new: String,
+    /// Print the milestone as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let repo = &common::open()?.repo;
+    let summary = history::summarize_one(repo, milestone::rename(repo, &args.old, &args.new)?)?;
+    if args.json {
+        return output::print_json(&summary);
+    }
+    output::say(format_args!("Renamed {} to {}", printable(&args.old), summary.name.unwrap_or_default()));
+    Ok(())
+}

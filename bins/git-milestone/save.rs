@@ -1,0 +1,42 @@
+use anyhow::Result;
+use git_milestone::history::summarize_one;
+use git_milestone::milestone::{self, SaveRequest};
+use git_milestone::repo::Repo;
+use git_milestone::timeline::Record;
+
+use crate::common::output::{MILESTONE, Paint, print_json, say};
+use crate::common::{self, snapshots};
+
+/// Save the working tree as a milestone, which never expires
+#[derive(clap::Args)]
+pub struct Args {
+    /// A name, or a few words to make one from [default: made up]
+    name: Option<String>,
+    /// Describe the milestone [default: the words of its name]
+    #[arg(short, long, allow_hyphen_values = true)]
+    message: Option<String>,
+    /// Replace a milestone of that name; the old one stays on the timeline
+    #[arg(short, long)]
+    force: bool,
+    /// Print the milestone as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let workspace = common::open()?;
+    let request = SaveRequest { words: args.name, message: args.message, force: args.force, ..SaveRequest::default() };
+    report(&workspace.repo, milestone::save(&workspace, request)?, args.json)
+}
+
+pub fn report(repo: &Repo, record: Record, as_json: bool) -> Result<()> {
+    let summary = summarize_one(repo, record)?;
+    if as_json {
+        print_json(&summary)?;
+    } else {
+        let name = Paint::stderr().with(MILESTONE, summary.name.as_deref().unwrap_or_default());
+        say(format_args!("Saved {name} ({}): {}", summary.record.short_id(), snapshots::in_words(summary.stats)));
+    }
+    snapshots::report_skipped(&summary.record.snapshot.skipped);
+    Ok(())
+}

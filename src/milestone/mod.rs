@@ -1,0 +1,146 @@
+//! Milestones: snapshots with a name, a commit that stock git can read, and a note.
+
+mod names;
+mod naming;
+pub mod notes;
+
+use anyhow::Result;
+
+pub use names::slug;
+pub use naming::{SaveRequest, delete, name, rename, save};
+
+use crate::error::{closest, problem};
+use crate::repo::{CommitInfo, Head, IndexState, Layer, Oid, Repo};
+use crate::snapshot::{Files, Snapshot, State};
+use crate::text::printable;
+use crate::timeline::{About, Kind, Naming, Record, Timelines};
+
+pub const REF_PREFIX: &str = "refs/milestones/";
+/// The last line of a milestone's commit message, followed by its record's id.
+const RECORD_TRAILER: &str = "Milestone-Record: ";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Milestone {
+    pub name: String,
+    pub commit: Oid,
+}
+
+impl Milestone {
+    pub fn ref_name(&self) -> String {
+        format!("{REF_PREFIX}{}", self.name)
+    }
+
+    /// Its record, or what its commit and note tell if it was saved in another repository.
+    pub fn record(&self, repo: &Repo) -> Result<Record> {
+        let commit = repo.commit(self.commit)?;
+        let note = notes::read(repo, self.commit)?;
+        let (message, id) = split_message(&commit);
+        for entry in Timelines::load(repo)?.with_id_prefix(id.unwrap_or_default())? {
+            let mut record = entry.load(repo)?;
+            if let Some(naming) = record.about.milestone.as_mut().filter(|naming| naming.commit == self.commit) {
+                naming.name.clone_from(&self.name);
+                return Ok(record);
+            }
+        }
+        let parent = commit.parents.first().copied();
+        let stats = match &note {
+            Some(note) => note.stats,
+            None => repo.stats(&[(repo.tree_of(parent)?, commit.tree)])?[0],
+        };
+        let about = About {
+            time: note.as_ref().map_or_else(
+                || chrono::DateTime::from_timestamp(commit.time, 0).unwrap_or_default().into(),
+                |note| note.timestamp,
+            ),
+            session: note.as_ref().and_then(|note| note.session.clone()),
+            message_index: note.as_ref().and_then(|note| note.message_index),
+            milestone: Some(Naming { name: self.name.clone(), commit: self.commit, stats }),
+            ..About::now(Kind::Milestone, message)
+        };
+        let files = Files { staged: commit.tree, disk: commit.tree, in_git_form: commit.tree };
+        let mut index = IndexState::default();
+        index.0[Layer::Staged as usize] = repo.tree_of(parent)?;
+        let state = State {
+            files,
+            index,
+            head: Head { branch: note.and_then(|note| note.branch), commit: parent },
+            operation: None,
+        };
+        Ok(Record {
+            id: id.map_or_else(|| self.commit.to_string()[..12].to_owned(), str::to_owned),
+            oid: Some(self.commit),
+            ..Record::new(about, Snapshot { state, ..Snapshot::default() }, Default::default())
+        })
+    }
+}
+
+/// The user's words and the record's id.
+fn split_message(commit: &CommitInfo) -> (&str, Option<&str>) {
+    let message = commit.message.trim_end();
+    match message.rsplit_once(RECORD_TRAILER) {
+        Some((words, id)) if id.len() == 12 && id.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
+            (words.trim_end(), Some(id))
+        }
+        _ => (message, None),
+    }
+}
+
+/// The id of the record that a milestone's commit was made from.
+pub fn record_id(repo: &Repo, commit: Oid) -> Result<Option<String>> {
+    Ok(split_message(&repo.commit(commit)?).1.map(str::to_owned))
+}
+
+pub fn all(repo: &Repo) -> Result<Vec<Milestone>> {
+    let refs = repo.refs.list(REF_PREFIX)?.into_iter();
+    Ok(refs.map(|(name, commit)| Milestone { name: name.lossy()[REF_PREFIX.len()..].to_owned(), commit }).collect())
+}
+
+/// The milestone of exactly this name.
+pub fn named(repo: &Repo, name: &str) -> Result<Option<Milestone>> {
+    let ref_name = format!("{REF_PREFIX}{name}");
+    if name.len() > 200 || gix::validate::reference::name(ref_name.as_str().into()).is_err() {
+        return Ok(None);
+    }
+    Ok(repo.refs.get(ref_name.as_bytes())?.map(|commit| Milestone { name: name.to_owned(), commit }))
+}
+
+/// The milestone with this name, or with the name that these words make.
+pub fn find(repo: &Repo, words: &str) -> Result<Option<Milestone>> {
+    match (named(repo, words)?, slug(words)) {
+        (None, Some(name)) if name != words => named(repo, &name),
+        (found, _) => Ok(found),
+    }
+}
+
+pub fn require(repo: &Repo, words: &str) -> Result<Milestone> {
+    find(repo, words)?.ok_or_else(|| not_found(repo, "milestone", words, "see them with: git milestone list"))
+}
+
+/// "no <what> named ...", with the nearest milestone name if there is one.
+pub fn not_found(repo: &Repo, what: &str, words: &str, otherwise: &str) -> anyhow::Error {
+    let known = all(repo).unwrap_or_default();
+    let near = closest(&slug(words).unwrap_or_default(), known.iter().map(|milestone| milestone.name.as_str()));
+    let hint = near.map_or_else(|| otherwise.to_owned(), |name| format!("did you mean \"{}\"?", printable(name)));
+    problem(format!("no {what} named \"{}\"", printable(words)), hint)
+}
+
+/// The newest milestones' records, newest first.
+pub fn newest(repo: &Repo, count: usize) -> Result<Vec<Record>> {
+    // Like git's own listings, pass over a ref that names no commit.
+    let dated = |milestone: Milestone| Some((repo.commit(milestone.commit).ok()?.time, milestone));
+    let mut milestones: Vec<_> = all(repo)?.into_iter().filter_map(dated).collect();
+    milestones.sort_by_key(|(time, _)| std::cmp::Reverse(*time));
+    // Commits count whole seconds; records tell the order within one.
+    let oldest_wanted = milestones.get(count.saturating_sub(1)).map_or(i64::MIN, |(time, _)| *time);
+    let wanted = milestones.iter().take_while(|(time, _)| *time >= oldest_wanted);
+    let mut records = wanted.map(|(_, milestone)| milestone.record(repo)).collect::<Result<Vec<_>>>()?;
+    records.sort_by_key(|record| std::cmp::Reverse(record.about.time));
+    records.truncate(count);
+    Ok(records)
+}
+
+/// A record's naming, if its ref still stands.
+pub fn naming_of<'a>(repo: &Repo, record: &'a Record) -> Result<Option<&'a Naming>> {
+    let Some(naming) = &record.about.milestone else { return Ok(None) };
+    Ok(named(repo, &naming.name)?.is_some_and(|found| found.commit == naming.commit).then_some(naming))
+}

@@ -1,0 +1,108 @@
+use std::fs::File;
+use std::io;
+use std::os::fd::AsFd;
+use std::path::Path;
+
+use rustix::fs::{AtFlags, FileType};
+
+/// The part of `stat` that tells whether a file changed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FileStat {
+    pub mode: u32,
+    pub size: u64,
+    pub inode: u64,
+    pub device: u64,
+    /// Nanoseconds since 1970.
+    pub modified: i64,
+    pub changed: i64,
+}
+
+impl FileStat {
+    pub fn of(file: impl AsFd) -> io::Result<Self> {
+        Ok(rustix::fs::fstat(file)?.into())
+    }
+
+    /// Does not follow a final symlink.
+    pub fn at(directory: impl AsFd, name: impl rustix::path::Arg) -> io::Result<Self> {
+        Ok(rustix::fs::statat(directory, name, AtFlags::SYMLINK_NOFOLLOW)?.into())
+    }
+
+    pub fn of_path(path: &Path) -> io::Result<Self> {
+        Self::at(rustix::fs::CWD, path)
+    }
+
+    pub fn file_type(&self) -> FileType {
+        FileType::from_raw_mode(self.mode as _)
+    }
+
+    pub fn is_dir(&self) -> bool {
+        self.file_type() == FileType::Directory
+    }
+}
+
+impl From<rustix::fs::Stat> for FileStat {
+    #[allow(clippy::unnecessary_cast, reason = "the field types differ by platform")]
+    fn from(stat: rustix::fs::Stat) -> Self {
+        let nanos = |seconds: i64, part: i64| seconds.saturating_mul(1_000_000_000).saturating_add(part);
+        FileStat {
+            mode: stat.st_mode as u32,
+            size: stat.st_size as u64,
+            inode: stat.st_ino as u64,
+            device: stat.st_dev as u64,
+            modified: nanos(stat.st_mtime as i64, stat.st_mtime_nsec as i64),
+            changed: nanos(stat.st_ctime as i64, stat.st_ctime_nsec as i64),
+        }
+    }
+}
+
+/// Whether this file system is known to update a directory's times whenever its entries change.
+#[cfg(target_os = "linux")]
+pub fn keeps_directory_times(directory: impl AsFd) -> bool {
+    const EXT4: u32 = 0xef53;
+    const XFS: u32 = 0x5846_5342;
+    const BTRFS: u32 = 0x9123_683e;
+    const TMPFS: u32 = 0x0102_1994;
+    const F2FS: u32 = 0xf2f5_2010;
+    const ZFS: u32 = 0x2fc1_2fc1;
+    rustix::fs::fstatfs(directory).is_ok_and(|fs| matches!(fs.f_type as u32, EXT4 | XFS | BTRFS | TMPFS | F2FS | ZFS))
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn keeps_directory_times(directory: impl AsFd) -> bool {
+    rustix::fs::fstatfs(directory).is_ok_and(|fs| fs.f_fstypename.map(|c| c as u8).starts_with(b"apfs\0"))
+}
+
+/// Starts writing a file out, so that the syncs of several files overlap.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+pub fn start_writeback(file: &File) {
+    use std::os::fd::AsRawFd;
+    // SAFETY: the descriptor is open and no memory is passed. A failure shows in the sync after it.
+    unsafe { libc::sync_file_range(file.as_raw_fd(), 0, 0, libc::SYNC_FILE_RANGE_WRITE) };
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn start_writeback(_: &File) {}
+
+/// A plain `fsync`. On macOS the drive's cache is flushed by the `sync_all` of the ref that follows.
+pub fn sync_to_device(file: &File) -> io::Result<()> {
+    Ok(rustix::fs::fsync(file)?)
+}
+
+#[cfg(target_os = "linux")]
+pub fn sync_file_system(any_file: &File) -> io::Result<()> {
+    Ok(rustix::fs::syncfs(any_file)?)
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn sync_file_system(any_file: &File) -> io::Result<()> {
+    rustix::fs::sync();
+    any_file.sync_all()
+}
+
+/// Maps one of our own files, which are appended to or replaced but never shortened.
+#[allow(unsafe_code)]
+pub fn map_file(file: &File) -> io::Result<memmap2::Mmap> {
+    // SAFETY: no writer changes or removes bytes that are already in the file.
+    unsafe { memmap2::Mmap::map(file) }
+}

@@ -1,0 +1,7 @@
+//! Everything that differs between Linux and macOS, and every unsafe call.
+
+mod files;
+mod signals;
+
+pub use files::{FileStat, keeps_directory_times, map_file, start_writeback, sync_file_system, sync_to_device};
+pub use signals::{Uninterrupted, handle_signals};

@@ -1,0 +1,99 @@
+//! Where a repository's parts are, found without opening it.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::error::problem;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Location {
+    /// This worktree's own git directory.
+    pub git_dir: PathBuf,
+    /// The git directory that all worktrees share.
+    pub common_dir: PathBuf,
+    /// The worktree's root, before `core.worktree` and `core.bare` have their say.
+    pub work_dir: Option<PathBuf>,
+    /// The root was named outright, so the config has no say.
+    pub(super) work_dir_is_explicit: bool,
+}
+
+impl Location {
+    /// The repository that git would use here, honouring `GIT_DIR` and `GIT_WORK_TREE`.
+    pub fn from_environment() -> Result<Location> {
+        let here = env::current_dir().map_err(|error| {
+            problem(format!("cannot read the current directory: {error}"), "change into a directory that exists")
+        })?;
+        let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(|value| here.join(value));
+        let mut location = match variable("GIT_DIR") {
+            None => Location::discover(&here)?,
+            Some(git_dir) => {
+                let named =
+                    Location::of_git_dir(&git_dir, Some(here.clone())).ok_or_else(|| not_a_repository(&git_dir))?;
+                // A hook inherits GIT_DIR and may have changed into a subdirectory since.
+                Location::discover(&here).ok().filter(|found| found.git_dir == named.git_dir).unwrap_or(named)
+            }
+        };
+        if let Some(work_dir) = variable("GIT_WORK_TREE") {
+            let root = work_dir.canonicalize().with_context(|| format!("cannot open {}", work_dir.display()))?;
+            location = location.with_work_dir(root);
+        }
+        Ok(location)
+    }
+
+    /// The repository around `directory`, whatever `GIT_DIR` says.
+    pub fn discover(directory: &Path) -> Result<Location> {
+        let options = gix::discover::upwards::Options {
+            match_ceiling_dir_or_error: false,
+            cross_fs: env::var("GIT_DISCOVERY_ACROSS_FILESYSTEM").is_ok_and(|value| value == "1" || value == "true"),
+            ..Default::default()
+        };
+        let (found, _) = gix::discover::upwards_opts(directory, options.apply_environment())
+            .map_err(|_| not_a_repository(directory))?;
+        let (git_dir, work_dir) = found.into_repository_and_work_tree_directories();
+        Location::of_git_dir(&git_dir, work_dir.and_then(|root| root.canonicalize().ok()))
+            .ok_or_else(|| not_a_repository(directory))
+    }
+
+    /// The repository whose worktree has its root at exactly `root`.
+    pub fn at(root: &Path) -> Option<Location> {
+        Location::of_git_dir(&root.join(".git"), Some(root.to_owned()))
+    }
+
+    /// `path` is a git directory or a `.git` file that points to one.
+    pub fn of_git_dir(path: &Path, work_dir: Option<PathBuf>) -> Option<Location> {
+        let git_dir = if path.is_file() { gix::discover::path::from_gitdir_file(path).ok()? } else { path.to_owned() };
+        let git_dir = git_dir.canonicalize().ok().filter(|git_dir| git_dir.join("HEAD").exists())?;
+        let common_dir = match gix::discover::path::from_plain_file(&git_dir.join("commondir")) {
+            Some(relative) => git_dir.join(relative.ok()?).canonicalize().ok()?,
+            None => git_dir.clone(),
+        };
+        Some(Location { git_dir, common_dir, work_dir, work_dir_is_explicit: false })
+    }
+
+    pub fn with_work_dir(self, root: PathBuf) -> Location {
+        Location { work_dir: Some(root), work_dir_is_explicit: true, ..self }
+    }
+
+    pub fn is_linked_worktree(&self) -> bool {
+        self.git_dir != self.common_dir
+    }
+
+    /// Our state that all worktrees share.
+    pub fn shared_state_dir(&self) -> PathBuf {
+        self.common_dir.join("milestones")
+    }
+
+    /// Our state that belongs to this worktree and goes with it.
+    pub fn worktree_state_dir(&self) -> PathBuf {
+        self.git_dir.join("milestones")
+    }
+}
+
+fn not_a_repository(directory: &Path) -> anyhow::Error {
+    problem(
+        format!("not a git repository: {}", directory.display()),
+        "change into a repository, or create one here with: git milestone init",
+    )
+}

@@ -1,0 +1,110 @@
+//! The one executor. Every way back goes through it.
+
+use anyhow::Result;
+
+use super::journal::Journal;
+use super::plan::{LeftAlone, Plan};
+use super::planner::Planner;
+use super::ref_history::OUR_PREFIX;
+use super::staging::{Staged, check_writable};
+use super::{Outcome, disk};
+use crate::error::problem;
+use crate::platform::Uninterrupted;
+use crate::repo::{IndexEdit, IndexState, RefMove, Repo};
+use crate::snapshot::operation;
+use crate::text::some_of;
+use crate::timeline::{About, Kind, Record, RefChanges};
+use crate::workspace::Locked;
+
+/// How a restore appears on the timeline.
+pub struct Step<'a> {
+    /// Such as "restore before-the-refactor".
+    pub action: String,
+    pub dry_run: bool,
+    /// Given the safety record, what to record about the state that the restore leaves.
+    pub landing: Option<&'a dyn Fn(&Record, &Plan) -> About>,
+}
+
+impl Planner<'_> {
+    /// Takes the safety checkpoint, then carries the plan out. An empty plan records nothing.
+    pub fn execute(self, target: Record, mut plan: Plan, step: Step<'_>) -> Result<Outcome> {
+        self.secure_commits(&target, &mut plan)?;
+        if step.dry_run || plan.effect.is_empty() {
+            return Ok(Outcome { target, plan, safety: None, dry_run: step.dry_run });
+        }
+        let Planner { locked, scanned, .. } = self;
+        let repo = locked.repo();
+        check_writable(repo, &plan.effect)?;
+        let (index, scanned_at) = (scanned.snapshot.state.index, scanned.started);
+        let staged = Staged::write(repo, &plan.effect)?;
+        // A lock that is held now should not leave a checkpoint behind.
+        drop(IndexEdit::begin(repo)?);
+
+        let about = About::now(Kind::Safety, format!("before {}", step.action));
+        let safety = locked.record_unless_held(scanned, about, plan.stakes.clone())?.record;
+        let landing = step.landing.map(|describe| describe(&safety, &plan));
+        let journal = Journal::new(step.action, safety.id.clone(), plan.effect.clone(), landing);
+        let applied = carry_out(&locked, &journal, &staged, index, scanned_at)?;
+        if let [first, ..] = &applied.failed[..] {
+            return Err(problem(
+                format!("cannot restore {}: {}", some_of(applied.failed.iter().map(|file| &file.path)), first.reason),
+                format!(
+                    "the rest was restored; fix that and run the command again, or go back with: git rewind --to {}",
+                    safety.short_id()
+                ),
+            ));
+        }
+        plan.effect.files.retain(|change| !applied.overtaken.iter().any(|file: &LeftAlone| file.path == change.path));
+        plan.left_alone.extend(applied.overtaken);
+        Ok(Outcome { target, plan, safety: Some(safety), dry_run: false })
+    }
+}
+
+/// From the moment the journal is written until it is removed, the next command would finish this.
+pub(super) fn carry_out(
+    locked: &Locked<'_>,
+    journal: &Journal,
+    staged: &Staged,
+    index: IndexState,
+    scanned_at: i64,
+) -> Result<disk::Applied> {
+    let (repo, effect) = (locked.repo(), &journal.effect);
+    let _uninterrupted = Uninterrupted::begin();
+    let index_edit = IndexEdit::begin(repo)?;
+    if !effect.index.is_empty() && repo.read_index()?.to_trees(repo, repo.tree_of(repo.refs.head()?.commit)?)? != index
+    {
+        return Err(problem(
+            "another git command changed the index meanwhile",
+            "run the command again; nothing was changed",
+        ));
+    }
+    index_edit.apply(&effect.index)?;
+
+    journal.write(repo)?;
+    // Refs go first: they are the most likely to fail, and then nothing has changed yet.
+    if let Err(error) = move_refs(repo, &effect.refs, &format!("{OUR_PREFIX}{}", journal.action)) {
+        Journal::remove(repo)?;
+        return Err(error);
+    }
+    let applied = disk::apply(repo, effect, staged, scanned_at)?;
+    operation::apply(repo, &effect.operation)?;
+    index_edit.commit()?;
+    if let Some((_, stash)) = &effect.refs.stash {
+        repo.set_stash(stash)?;
+    }
+    if let Some(about) = journal.landing.clone() {
+        let scanned = locked.scan(locked.workspace.automatic_limits())?;
+        locked.record(scanned, About { time: chrono::Local::now().into(), ..about }, Default::default())?;
+    }
+    Journal::remove(repo)?;
+    Ok(applied)
+}
+
+fn move_refs(repo: &Repo, changes: &RefChanges, reason: &str) -> Result<()> {
+    repo.move_refs(&changes.moves, reason)?;
+    let Some((_, head)) = &changes.switch else { return Ok(()) };
+    repo.switch_head(head, reason).or_else(|error| {
+        repo.move_refs(&changes.moves.iter().map(RefMove::reversed).collect::<Vec<_>>(), reason)?;
+        Err(error)
+    })
+}

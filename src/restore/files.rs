@@ -1,0 +1,164 @@
+//! Which files a restore wants to change, and which it must not delete.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use super::plan::{FileChange, LeftAlone, Plan};
+use super::planner::Planner;
+use crate::error::problem;
+use crate::platform::FileStat;
+use crate::repo::{Change, Item, Layer, Mode, Repo, is_safe_name};
+use crate::snapshot::{PastIgnores, Snapshot};
+use crate::text::Text;
+use crate::timeline::Record;
+
+/// By path. A `before` of `None` only means that the current snapshot does not hold the path.
+pub type Wanted = BTreeMap<Text, FileChange>;
+
+pub fn wanted(planner: &Planner<'_>, target: &Record, passed: &[&Record], plan: &mut Plan) -> Result<Wanted> {
+    let (repo, now, then) = (planner.repo(), planner.current().state.files, target.state().files);
+    let is_on_disk = |path: &Text| repo.root().is_ok_and(|root| FileStat::of_path(&root.join(path.as_path())).is_ok());
+    let mut blind_spots = BlindSpots::new(repo, &target.snapshot);
+    let mut wanted = Wanted::new();
+
+    for Change { path, before, after } in repo.diff_trees(now.disk, then.disk, &planner.paths)? {
+        // A repository of its own is never created, changed or deleted.
+        let [mut before, after] = [before, after].map(|item| item.filter(|item| item.mode != Mode::Gitlink));
+        let is_outside_cone = before.is_some() && repo.find(now.in_git_form, &path)?.is_some() && !is_on_disk(&path);
+        if is_outside_cone {
+            before = None;
+        }
+        let needs_conversion = repo.find(then.in_git_form, &path)?.is_some();
+        let is_settled = match after {
+            None => before.is_none(),
+            Some(_) => is_as_good_as_restored(planner, target, &path, is_outside_cone, needs_conversion)?,
+        };
+        if is_settled {
+            continue;
+        }
+        if let (Some(item), None) = (before, after)
+            && !target.stakes.absent.contains(&path)
+            && repo.find_leaf(target.stakes.files, &path)?.is_none()
+            && let Some(reason) = why_not_delete(planner, &mut blind_spots, &path, item)?
+        {
+            plan.left_alone.push(LeftAlone::new(&path, reason));
+            continue;
+        }
+        wanted.insert(path.clone(), FileChange { needs_conversion, ..FileChange::new(path, before, after) });
+    }
+
+    for path in target.stakes.absent.iter().filter(|path| planner.paths.matches(path) && is_on_disk(path)) {
+        wanted.entry(path.clone()).or_insert_with(|| FileChange::new(path.clone(), None, None));
+    }
+    for (step, record) in [target].iter().chain(passed).enumerate() {
+        // A later step's files fill gaps; only the target's own replace what is there.
+        let is_free = |wanted: &Wanted, path: &Text| {
+            wanted.get(path).map_or_else(|| !is_on_disk(path), |change| change.after.is_none())
+        };
+        let was_absent = |path: &Text| target.stakes.absent.contains(path);
+        for (path, item) in repo.leaves(record.stakes.files, &planner.paths)? {
+            if step == 0 || (is_free(&wanted, &path) && !was_absent(&path)) {
+                let before = repo.find_leaf(now.disk, &path)?;
+                let is_private = record.stakes.private.contains(&path);
+                wanted.insert(path.clone(), FileChange { is_private, ..FileChange::new(path, before, Some(item)) });
+            }
+        }
+        for file in
+            record.stakes.held.iter().filter(|file| planner.paths.matches(&file.path) && is_free(&wanted, &file.path))
+        {
+            if !super::held_path(repo, &file.name).exists() {
+                plan.left_alone.push(LeftAlone::new(&file.path, "a large file that is no longer held"));
+            } else if !was_absent(&file.path) && !plan.effect.held.iter().any(|other| other.path == file.path) {
+                plan.effect.held.push(file.clone());
+            }
+        }
+    }
+    wanted.retain(|_, change| change.before.is_none() || change.before != change.after);
+    wanted.values().try_for_each(check_path)?;
+    Ok(wanted)
+}
+
+/// Whether a file that differs from the target's entry need not be written all the same.
+fn is_as_good_as_restored(
+    planner: &Planner<'_>,
+    target: &Record,
+    path: &Text,
+    is_outside_cone: bool,
+    is_git_form: bool,
+) -> Result<bool> {
+    if !is_outside_cone && !is_git_form {
+        return Ok(false);
+    }
+    let (repo, now, then) = (planner.repo(), &planner.current().state, target.state());
+    let (tracked_now, tracked_then) = (repo.index_entry(&now.index, path)?, repo.index_entry(&then.index, path)?);
+    let staged_then = repo.find_leaf(then.files.staged, path)?;
+    if is_outside_cone {
+        return Ok(staged_then == tracked_then.get(Layer::Staged) && !(tracked_then.is_overlooked() && !is_git_form));
+    }
+    let was_outside_cone = tracked_then.get(Layer::SkipWorktree).is_some() && repo.is_sparse();
+    let staged_now = repo.find_leaf(now.files.staged, path)?;
+    Ok((was_outside_cone && tracked_now.item().is_none())
+        || (staged_now == staged_then && !tracked_now.is_overlooked()))
+}
+
+fn why_not_delete(
+    planner: &Planner<'_>,
+    target: &mut BlindSpots<'_>,
+    path: &Text,
+    item: Item,
+) -> Result<Option<&'static str>> {
+    if let Some(reason) = target.explain(path)? {
+        return Ok(Some(reason));
+    }
+    let is_untracked = planner.repo().index_entry(&planner.current().state.index, path)?.item().is_none();
+    Ok((is_untracked && is_oversized(planner, item)).then_some("over the size limit"))
+}
+
+pub fn is_oversized(planner: &Planner<'_>, item: Item) -> bool {
+    planner.repo().header(item.oid).is_some_and(|(_, size)| size > planner.limits.file_size)
+}
+
+/// The paths of which a snapshot cannot say whether they existed.
+pub struct BlindSpots<'a> {
+    repo: &'a Repo,
+    snapshot: &'a Snapshot,
+    ignores: PastIgnores<'a>,
+}
+
+impl<'a> BlindSpots<'a> {
+    pub fn new(repo: &'a Repo, snapshot: &'a Snapshot) -> Self {
+        BlindSpots { repo, snapshot, ignores: PastIgnores::new(repo, snapshot) }
+    }
+
+    /// Why the snapshot would not hold a file at this path, even if there had been one.
+    pub fn explain(&mut self, path: &Text) -> Result<Option<&'static str>> {
+        use crate::snapshot::SkipReason::{Repository, Unreadable};
+        let is_tracked = self.repo.index_entry(&self.snapshot.state.index, path)?.item().is_some();
+        // The list is sorted, and a path is covered only by itself or by a directory above it.
+        let skipped = &self.snapshot.skipped;
+        let covers = |place: &[u8]| {
+            let first = skipped.partition_point(|skipped| skipped.path[..] < *place);
+            let mut at_place = skipped[first..].iter().take_while(|skipped| *skipped.path == *place);
+            at_place.any(|skipped| !is_tracked || matches!(skipped.reason, Unreadable | Repository))
+        };
+        if [&b""[..], path].into_iter().chain(path.parents()).any(covers) {
+            return Ok(Some("the snapshot skipped it"));
+        }
+        Ok((!is_tracked && self.ignores.exclude(path)?).then_some("it was ignored then"))
+    }
+}
+
+/// A tree from elsewhere could otherwise write outside the worktree or into `.git`.
+fn check_path(change: &FileChange) -> Result<()> {
+    let Some(item) = change.after else { return Ok(()) };
+    let (directory, name) = change.path.split_name();
+    let mut directories = directory.split(|&byte| byte == b'/').filter(|_| !directory.is_empty());
+    if is_safe_name(name, item.mode) && directories.all(|name| is_safe_name(name, Mode::Tree)) {
+        return Ok(());
+    }
+    Err(problem(
+        format!("the snapshot holds the unsafe path {}", change.path),
+        "do not trust its source; nothing was changed",
+    ))
+}

@@ -1,0 +1,60 @@
+//! Restores that apply a change on top of today's files instead of replacing them.
+
+use anyhow::Result;
+
+use super::plan::Plan;
+use super::planner::Planner;
+use super::refs::RefPlan;
+use crate::error::problem;
+use crate::repo::{Change, ConflictChoice, Pathspec, TreeId};
+use crate::snapshot::{Files, Snapshot};
+use crate::text::{count, some_of};
+use crate::timeline::{Record, Stakes};
+
+impl Planner<'_> {
+    /// Applies the change from the tree `base` to the files of `source`. HEAD and the index stay.
+    /// Without a `choice`, an overlap is an error.
+    pub fn plan_merge(&self, base: TreeId, source: &Record, choice: Option<ConflictChoice>) -> Result<Plan> {
+        let repo = self.repo();
+        let theirs = source.snapshot.staged_tree(repo)?;
+        let ours = self.current().staged_tree(repo)?;
+        let merged = repo.merge_trees(
+            base,
+            ours,
+            repo.take_paths(base, theirs, &self.paths)?,
+            choice.unwrap_or(ConflictChoice::Markers),
+        )?;
+        if choice.is_none() && !merged.conflicts.is_empty() {
+            return Err(problem(
+                format!(
+                    "the changes overlap with today's in {}: {}",
+                    count(merged.conflicts.len(), "file"),
+                    some_of(&merged.conflicts)
+                ),
+                "nothing was changed; choose with --conflict=markers, --conflict=keep (today's lines) or --conflict=overwrite",
+            ));
+        }
+
+        let (now, then) = (self.current().state.files, source.state().files);
+        let (mut staged, mut disk, mut in_git_form) = (Vec::new(), Vec::new(), Vec::new());
+        for Change { path, after, .. } in repo.diff_trees(ours, merged.tree, &Pathspec::all())? {
+            // Where the source's version won outright, its exact bytes come back.
+            let exact = repo.find_leaf(then.disk, &path)?.filter(|_| after.is_some());
+            let is_exact = exact.is_some()
+                && after == repo.find_leaf(theirs, &path)?
+                && repo.find(then.in_git_form, &path)?.is_none();
+            disk.push((path.clone(), if is_exact { exact } else { after }));
+            in_git_form.push((path.clone(), after.filter(|_| !is_exact)));
+            staged.push((path, after));
+        }
+        let mut snapshot = Snapshot { skipped: Vec::new(), ..self.current().clone() };
+        snapshot.state.files = Files {
+            staged: repo.edit_tree(now.staged, &staged)?,
+            disk: repo.edit_tree(now.disk, &disk)?,
+            in_git_form: repo.edit_tree(now.in_git_form, &in_git_form)?,
+        };
+        let target = Record::new(source.about.clone(), snapshot, Stakes::default());
+        let plan = self.plan(&target, &[source], RefPlan::none(&self.current().state.head))?;
+        Ok(Plan { conflicts: merged.conflicts, ..plan })
+    }
+}

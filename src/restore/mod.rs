@@ -1,0 +1,96 @@
+//! Going back. A [`Planner`] makes a [`Plan`], which `--dry-run` prints, and executes it.
+
+mod disk;
+mod execute;
+mod files;
+mod journal;
+mod merge;
+mod obstacles;
+mod plan;
+mod planner;
+mod ref_history;
+mod refs;
+mod rewind;
+mod staging;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+pub use execute::Step;
+pub use journal::{Recovered, finish_interrupted};
+pub use plan::{Effect, FileChange, LeftAlone, Plan};
+pub use planner::Planner;
+pub use refs::{RefPlan, RefPlanner};
+pub use rewind::{redo, rewind, rewind_steps, rewind_to};
+
+use crate::history::committed_tree;
+use crate::repo::{ConflictChoice, PathPatterns, Repo};
+use crate::timeline::{Record, revive_commits};
+use crate::workspace::Workspace;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum HeadChoice {
+    /// No ref moves.
+    #[default]
+    Keep,
+    /// A rewind takes back the ref moves of the steps that it undoes.
+    WithSteps,
+    /// HEAD and its branch go to the snapshot's commit, whatever happened since.
+    Force,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub head: HeadChoice,
+    pub paths: PathPatterns,
+    pub dry_run: bool,
+}
+
+pub struct Outcome {
+    pub target: Record,
+    pub plan: Plan,
+    /// The state before. `None` if nothing was done.
+    pub safety: Option<Record>,
+    pub dry_run: bool,
+}
+
+/// Makes the worktree what it was in a snapshot.
+pub fn restore(workspace: &Workspace, target: Record, options: &Options) -> Result<Outcome> {
+    let planner = Planner::new(workspace, &options.paths)?;
+    planner.check_paths(&target)?;
+    let head = &planner.current().state.head;
+    let refs = match options.head {
+        HeadChoice::Force => RefPlanner::new(&workspace.repo, head).forcing(&target)?,
+        _ => RefPlan::none(head),
+    };
+    let plan = planner.plan(&target, &[], refs)?;
+    let step = restore_step(&target, options);
+    planner.execute(target, plan, step)
+}
+
+/// Applies what was uncommitted in a snapshot onto today's files.
+pub fn restore_merged(
+    workspace: &Workspace,
+    source: Record,
+    conflict: Option<ConflictChoice>,
+    options: &Options,
+) -> Result<Outcome> {
+    let planner = Planner::new(workspace, &options.paths)?;
+    planner.check_paths(&source)?;
+    // If the commit is gone for good, the index stands in for it.
+    let _ = revive_commits(&workspace.repo, source.state().head.commit);
+    let plan = planner.plan_merge(committed_tree(&workspace.repo, &source)?, &source, conflict)?;
+    let step = restore_step(&source, options);
+    planner.execute(source, plan, step)
+}
+
+fn restore_step(target: &Record, options: &Options) -> Step<'static> {
+    let name = target.about.milestone.as_ref().map_or(target.short_id(), |naming| &naming.name);
+    Step { action: format!("restore of {name}"), dry_run: options.dry_run, landing: None }
+}
+
+/// Where a [`crate::timeline::HeldFile`] is kept.
+pub fn held_path(repo: &Repo, name: &str) -> PathBuf {
+    repo.location.shared_state_dir().join("held").join(name)
+}

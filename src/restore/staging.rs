@@ -1,0 +1,146 @@
+//! Writing every new file aside first, so that a full disk or a missing object changes nothing.
+
+use std::collections::{BTreeSet, HashMap};
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use rayon::prelude::*;
+use rustix::fs::Access;
+use tempfile::TempDir;
+
+use super::plan::{Effect, FileChange};
+use crate::error::problem;
+use crate::platform::FileStat;
+use crate::progress::Unit;
+use crate::repo::{Attributes, Conversion, Item, Mode, Repo};
+use crate::text::{Text, as_path};
+
+const ATTRIBUTES_FILE: &[u8] = b".gitattributes";
+
+pub struct Staged {
+    directory: TempDir,
+}
+
+impl Staged {
+    pub fn write(repo: &Repo, effect: &Effect) -> Result<Staged> {
+        // Threads cannot share objects that are queued in files.
+        repo.flush()?;
+        let staged = Staged { directory: repo.scratch()?.directory()? };
+        let (attributes, rules) = (Attributes::new(repo)?, staged.future_attributes(repo, &effect.files)?);
+        let _phase =
+            repo.progress.begin("Restoring", Unit::Files, Some((effect.files.len() + effect.held.len()) as u64));
+        effect.files.par_iter().enumerate().try_for_each(|(position, change)| {
+            if let Some(item) = change.after {
+                let convert = change.needs_conversion
+                    && (rules.is_some() || attributes.conversion(&change.path)? != Conversion::None);
+                let written =
+                    write_one(repo, change, item, convert.then_some(rules.as_deref()), &staged.file(position));
+                written.with_context(|| format!("cannot restore {}", change.path))?;
+            }
+            repo.progress.advance(1);
+            anyhow::Ok(())
+        })?;
+        for (position, file) in effect.held.iter().enumerate() {
+            // Never a hard link: editing the restored file would change the held one.
+            reflink_copy::reflink_or_copy(super::held_path(repo, &file.name), staged.held_file(position))
+                .with_context(|| format!("cannot restore {}", file.path))?;
+            repo.progress.advance(1);
+        }
+        Ok(staged)
+    }
+
+    /// The new content for a position in [`Effect::files`].
+    pub fn file(&self, position: usize) -> PathBuf {
+        self.directory.path().join(position.to_string())
+    }
+
+    pub fn held_file(&self, position: usize) -> PathBuf {
+        self.directory.path().join(format!("held-{position}"))
+    }
+
+    /// If the restore changes attributes, a directory with the ones that will then apply.
+    fn future_attributes(&self, repo: &Repo, changes: &[FileChange]) -> Result<Option<PathBuf>> {
+        let changed: HashMap<&Text, _> = changes
+            .iter()
+            .filter(|change| change.path.split_name().1 == ATTRIBUTES_FILE)
+            .map(|change| (&change.path, change.after))
+            .collect();
+        if changed.is_empty() {
+            return Ok(None);
+        }
+        let root = self.directory.path().join("attributes");
+        let converted = changes.iter().filter(|change| change.needs_conversion);
+        let directories: BTreeSet<&[u8]> =
+            converted.flat_map(|change| change.path.parents()).chain([&b""[..]]).collect();
+        for directory in directories {
+            let path = Text::from(directory).join(ATTRIBUTES_FILE);
+            let content = match changed.get(&path) {
+                Some(after) => after.map(|item| repo.read(item.oid)).transpose()?,
+                None => fs::read(repo.root()?.join(path.as_path())).ok(),
+            };
+            fs::create_dir_all(root.join(as_path(directory)))?;
+            // An empty one too, or git would fall back on the index's.
+            fs::write(root.join(path.as_path()), content.unwrap_or_default())?;
+        }
+        Ok(Some(root))
+    }
+}
+
+/// `conversion` is set if a checkout's conversions apply, to where their rules are if not in the worktree.
+fn write_one(
+    repo: &Repo,
+    change: &FileChange,
+    item: Item,
+    conversion: Option<Option<&Path>>,
+    destination: &Path,
+) -> Result<()> {
+    if item.mode == Mode::Symlink {
+        return Ok(std::os::unix::fs::symlink(as_path(&repo.read(item.oid)?), destination)?);
+    }
+    let is_executable = item.mode == Mode::Executable;
+    let mode = if is_executable { 0o777 } else { 0o666 } & if change.is_private { 0o700 } else { 0o777 };
+    let file = File::options().write(true).create_new(true).mode(mode).open(destination)?;
+    match conversion {
+        Some(rules) => repo.smudge(&change.path, item.oid, rules, &file)?,
+        None => repo.copy_blob(item.oid, &file)?,
+    }
+    // A replaced file keeps who may read and write it.
+    if change.before.is_some_and(|before| before.mode.is_regular())
+        && !change.is_private
+        && let Ok(old) = FileStat::of_path(&repo.root()?.join(change.path.as_path()))
+    {
+        let bits = match (is_executable, old.mode & 0o100 != 0) {
+            (true, false) => old.mode | (old.mode & 0o444) >> 2 | 0o100,
+            (false, true) => old.mode & !0o111,
+            _ => old.mode,
+        };
+        file.set_permissions(Permissions::from_mode(bits & 0o777))?;
+    }
+    Ok(())
+}
+
+/// Fails if a directory that the restore writes in is read-only.
+pub fn check_writable(repo: &Repo, effect: &Effect) -> Result<()> {
+    let root = repo.root()?;
+    let paths = effect.files.iter().map(|change| &change.path).chain(effect.held.iter().map(|file| &file.path));
+    for directory in paths.map(|path| path.split_name().0).collect::<BTreeSet<_>>() {
+        let directory = root.join(as_path(directory));
+        let mut top_down: Vec<&Path> =
+            directory.ancestors().take_while(|ancestor| ancestor.starts_with(root)).collect();
+        top_down.reverse();
+        let nearest = top_down
+            .into_iter()
+            .take_while(|path| FileStat::of_path(path).is_ok_and(|found| found.is_dir()))
+            .last()
+            .unwrap_or(root);
+        if let Err(error) = rustix::fs::access(nearest, Access::WRITE_OK | Access::EXEC_OK) {
+            return Err(problem(
+                format!("cannot write in {}: {error}", Text::from(nearest)),
+                "make that directory writable, then run the command again; nothing was changed",
+            ));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,36 @@
+//! Values as people write them. An error says what to write instead.
+
+use toml::de::DeValue;
+
+pub type Parsed<T> = Result<T, &'static str>;
+
+pub fn boolean(value: &DeValue<'_>) -> Parsed<bool> {
+    let word = || value.as_str()?.trim().to_lowercase().parse().ok();
+    value.as_bool().or_else(word).ok_or("true or false")
+}
+
+pub fn number<T: TryFrom<u64>>(value: &DeValue<'_>) -> Parsed<T> {
+    let number = match value {
+        DeValue::Integer(integer) => u64::from_str_radix(integer.as_str(), integer.radix()).ok(),
+        other => other.as_str().and_then(|text| text.trim().parse().ok()),
+    };
+    number.and_then(|number| T::try_from(number).ok()).ok_or("a whole number, 0 or more")
+}
+
+/// Bytes. As in git's config, `k`, `m` and `g` count in 1024s, however they are spelled.
+pub fn size(value: &DeValue<'_>) -> Parsed<u64> {
+    let with_unit = || {
+        let text = value.as_str()?.trim().to_lowercase();
+        let (amount, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.')?);
+        let shift = match unit.trim() {
+            "b" | "bytes" => 0,
+            "k" | "kb" | "kib" => 10,
+            "m" | "mb" | "mib" => 20,
+            "g" | "gb" | "gib" => 30,
+            "t" | "tb" | "tib" => 40,
+            _ => return None,
+        };
+        Some((amount.parse::<f64>().ok()? * (1u64 << shift) as f64) as u64)
+    };
+    number(value).ok().or_else(with_unit).ok_or("a size such as \"32 MiB\", or a number of bytes")
+}

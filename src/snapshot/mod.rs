@@ -1,0 +1,258 @@
+//! Reading a worktree's whole state into trees, without changing anything that the user can see.
+//!
+//! A scan has three passes: [`walk`] finds what differs from the stat cache, [`content`] reads those
+//! files, and [`assemble`] writes the trees of the directories above them.
+
+mod assemble;
+mod cache;
+mod content;
+mod listing;
+mod loose_files;
+mod node;
+pub mod operation;
+mod rules;
+mod staging;
+mod walk;
+
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+pub use cache::CacheUpdate;
+pub use loose_files::{Stored, store_file};
+pub use rules::PastIgnores;
+pub use staging::Unconverted;
+
+use crate::progress::Unit;
+use crate::repo::{Attributes, Head, IndexFile, IndexState, Item, ReflogMark, Repo, TreeId};
+use crate::settings::CheckpointSettings;
+use crate::text::Text;
+use cache::{Cache, Header};
+
+/// The files of a worktree, or of one directory in it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Files {
+    /// What `git add -A` would stage, short of running external filters.
+    pub staged: TreeId,
+    /// The exact bytes and modes on disk. Usually the same tree.
+    pub disk: TreeId,
+    /// The entries of `disk` that are in git's form instead, and need a checkout's conversions:
+    /// unchanged LFS files, and files outside a sparse checkout.
+    pub in_git_form: TreeId,
+}
+
+/// Two snapshots with equal states restore to the same result.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct State {
+    pub files: Files,
+    pub index: IndexState,
+    pub head: Head,
+    /// The files in the git directory that describe a merge, rebase or cherry-pick in progress.
+    pub operation: TreeId,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Snapshot {
+    pub state: State,
+    /// The ignore rules that are not among the files. See [`PastIgnores`].
+    pub ignore_rules: TreeId,
+    pub skipped: Vec<Skipped>,
+    pub unconverted: Vec<Unconverted>,
+    pub head_log: Option<ReflogMark>,
+}
+
+/// A file or directory that a snapshot does not hold. A restore never deletes it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Skipped {
+    pub path: Text,
+    pub reason: SkipReason,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SkipReason {
+    TooLarge,
+    TooManyFiles,
+    OverBudget,
+    Untracked,
+    Unreadable,
+    Repository,
+    UnsafeName,
+}
+
+impl SkipReason {
+    pub fn explanation(self) -> &'static str {
+        match self {
+            SkipReason::TooLarge => "over the size limit",
+            SkipReason::TooManyFiles => "too many untracked files",
+            SkipReason::OverBudget => "over the size budget",
+            SkipReason::Untracked => "untracked files are not covered here",
+            SkipReason::Unreadable => "cannot be read",
+            SkipReason::Repository => "a repository of its own",
+            SkipReason::UnsafeName => "a name that git refuses",
+        }
+    }
+}
+
+/// Bounds on untracked content. Tracked files are always held.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub file_size: u64,
+    /// For each untracked directory with everything below it. 0 leaves out all untracked files.
+    pub files: usize,
+    /// For everything that one scan has to read.
+    pub new_bytes: u64,
+}
+
+impl Limits {
+    pub const NONE: Limits = Limits { file_size: u64::MAX, files: usize::MAX, new_bytes: u64::MAX };
+
+    pub fn automatic(repo: &Repo, settings: &CheckpointSettings) -> Limits {
+        // In a dotfiles repository the untracked files are everything that the user owns.
+        let is_home = || std::env::home_dir().and_then(|home| home.canonicalize().ok()) == repo.location.work_dir;
+        Limits {
+            file_size: settings.max_file_size,
+            files: if is_home() { 0 } else { settings.max_untracked_files },
+            new_bytes: settings.max_new_size,
+        }
+    }
+}
+
+pub struct Scanned {
+    pub snapshot: Snapshot,
+    /// Ignored paths, and whether each is a directory. Wholly ignored directories are not entered.
+    pub ignored: Vec<(Text, bool)>,
+    /// The file system's time when the scan began.
+    pub started: i64,
+    pub cache_update: CacheUpdate,
+}
+
+/// Takes a snapshot. Its objects are queued, not yet flushed. Hold [`Repo::lock_worktree`].
+///
+/// The cache names objects that only a record keeps alive, so `is_recorded` is asked whether the
+/// record that it was saved with still holds those trees.
+pub fn take(
+    repo: &Repo,
+    limits: Limits,
+    is_recorded: impl FnOnce(u32, &Files, &IndexState) -> bool,
+) -> Result<Scanned> {
+    let root = repo.root()?;
+    let root = std::fs::File::open(root).with_context(|| format!("cannot open {}", root.display()))?;
+    let started = repo.scratch()?.file_system_time()?;
+    let cache =
+        Cache::open(repo).filter(|cache| is_recorded(cache.header.record, &cache.header.files, &cache.header.index));
+    let scan = Scan {
+        repo,
+        limits,
+        started,
+        cache: cache.as_ref(),
+        attributes: Attributes::new(repo)?,
+        modes: Modes::of(repo),
+        index_file: OnceLock::new(),
+        notes: Mutex::default(),
+    };
+
+    let (head, head_log) = (repo.refs.head()?, repo.refs.head_log_mark()?);
+    let index_fingerprint = repo.index_fingerprint(started);
+    let index = match cache.as_ref().map(|cache| &cache.header) {
+        Some(header) if index_fingerprint.is_some() && header.index_fingerprint == index_fingerprint => header.index,
+        _ => scan.index_file()?.to_trees(repo, repo.tree_of(head.commit)?)?,
+    };
+    let global_ignores = repo.global_ignores();
+    let mut visited = {
+        let _phase = repo.progress.begin("Scanning", Unit::Files, None);
+        walk::worktree(&scan, &root, index, &global_ignores)?
+    };
+    content::read_changed(&scan, &mut visited)?;
+    let mut blocks = cache::Blocks::after(cache.as_ref());
+    let top = assemble::directory(&scan, visited, &mut blocks)?;
+
+    let mut notes = scan.notes.into_inner().unwrap_or_else(PoisonError::into_inner);
+    notes.skipped.sort();
+    notes.skipped.dedup();
+    notes.unconverted.sort();
+    notes.ignored.sort();
+    let snapshot = Snapshot {
+        state: State { files: top.files, index, head, operation: operation::capture(repo)? },
+        ignore_rules: rules::store(repo, global_ignores, notes.hidden_ignore_files)?,
+        skipped: notes.skipped,
+        unconverted: notes.unconverted,
+        head_log,
+    };
+    let header =
+        Header { record: 0, top: top.block, live_bytes: top.bytes, files: top.files, index, index_fingerprint };
+    Ok(Scanned { snapshot, ignored: notes.ignored, started, cache_update: CacheUpdate::new(cache, blocks, header) })
+}
+
+/// What the three passes share.
+struct Scan<'a> {
+    repo: &'a Repo,
+    limits: Limits,
+    started: i64,
+    cache: Option<&'a Cache>,
+    attributes: Attributes<'a>,
+    modes: Modes,
+    /// Parsed only if it changed, or if it can save reading many files.
+    index_file: OnceLock<IndexFile>,
+    notes: Mutex<Notes>,
+}
+
+impl Scan<'_> {
+    fn index_file(&self) -> Result<&IndexFile> {
+        if let Some(file) = self.index_file.get() {
+            return Ok(file);
+        }
+        let file = self.repo.read_index()?;
+        Ok(self.index_file.get_or_init(|| file))
+    }
+
+    fn note(&self, add: impl FnOnce(&mut Notes)) {
+        add(&mut self.notes.lock().unwrap_or_else(PoisonError::into_inner));
+    }
+
+    fn was_skipped(&self, path: &Text) -> bool {
+        self.notes.lock().unwrap_or_else(PoisonError::into_inner).skipped.iter().any(|skipped| skipped.path == *path)
+    }
+
+    fn skip(&self, path: Text, reason: SkipReason) {
+        self.note(|notes| notes.skipped.push(Skipped { path, reason }));
+    }
+}
+
+#[derive(Default)]
+struct Notes {
+    skipped: Vec<Skipped>,
+    unconverted: Vec<Unconverted>,
+    ignored: Vec<(Text, bool)>,
+    /// `.gitignore` files that are ignored themselves.
+    hidden_ignore_files: Vec<(Text, Option<Item>)>,
+}
+
+impl Notes {
+    /// Drops what was noted inside a directory that is skipped after all.
+    fn forget_below(&mut self, directory: &Text) {
+        self.skipped.retain(|skipped| !skipped.path.is_within(directory));
+        self.unconverted.retain(|file| !file.path.is_within(directory));
+        self.ignored.retain(|(path, _)| !path.is_within(directory));
+        self.hidden_ignore_files.retain(|(path, _)| !path.is_within(directory));
+    }
+}
+
+/// The config that decides how the disk maps to trees.
+#[derive(Clone, Copy, Debug)]
+struct Modes {
+    trust_executable_bit: bool,
+    has_symlinks: bool,
+    is_sparse: bool,
+}
+
+impl Modes {
+    fn of(repo: &Repo) -> Modes {
+        Modes {
+            trust_executable_bit: repo.config_bool("core.fileMode") != Some(false),
+            has_symlinks: repo.config_bool("core.symlinks") != Some(false),
+            is_sparse: repo.is_sparse(),
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! What the stat cache remembers about one directory.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize, Serializer};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::Files;
+use crate::platform::FileStat;
+use crate::repo::{IndexState, Mode, Oid};
+
+/// A hash of everything in `stat` that an edit changes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamp([u8; 8]);
+
+impl Stamp {
+    /// Matches nothing.
+    pub const UNSETTLED: Stamp = Stamp([0; 8]);
+
+    /// A file last changed in the clock tick in which the scan `started` could change again and
+    /// keep its times, so it gets no stamp.
+    pub fn of(stat: &FileStat, started: i64) -> Stamp {
+        const SECOND: i64 = 1_000_000_000;
+        let coarsest_tick = 2 * SECOND;
+        let tick = if stat.changed % SECOND == 0 { coarsest_tick } else { 0 };
+        let recently = started - tick;
+        if stat.changed >= recently || (recently..started + coarsest_tick).contains(&stat.modified) {
+            return Stamp::UNSETTLED;
+        }
+        let fields = [stat.inode, stat.size, stat.modified as u64, stat.changed as u64, u64::from(stat.mode)];
+        Stamp(xxh3_64(fields.map(u64::to_le_bytes).as_flattened()).to_le_bytes())
+    }
+
+    pub fn matches(self, other: Stamp) -> bool {
+        self == other && self != Stamp::UNSETTLED
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Node<'a> {
+    /// While the directory keeps this stamp, it has the same names in it.
+    pub stamp: Stamp,
+    pub index: IndexState,
+    pub ignore: RuleFile,
+    pub attributes: RuleFile,
+    pub files: Files,
+    /// The size of all the blocks below this one.
+    pub bytes_below: u64,
+    /// Sorted by name.
+    #[serde(borrow)]
+    pub entries: Vec<Entry<'a>>,
+}
+
+/// A directory's `.gitignore` or `.gitattributes`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RuleFile {
+    /// Its stamp and the hash of its content, if it exists.
+    pub own: Option<(Stamp, u64)>,
+    /// A hash of all such rules that apply here, the inherited ones too.
+    pub in_effect: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Entry<'a> {
+    #[serde(borrow, serialize_with = "as_bytes")]
+    pub name: Cow<'a, [u8]>,
+    pub is_tracked: bool,
+    pub kind: Kind,
+}
+
+fn as_bytes<S: Serializer>(name: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_bytes(name)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Kind {
+    /// Without content it is still to be read, or was skipped.
+    File {
+        stamp: Stamp,
+        mode: Mode,
+        content: Option<Content>,
+    },
+    /// `is_ignored` ones are here for the tracked files in them.
+    Directory {
+        is_ignored: bool,
+        holds: Holds,
+    },
+    Ignored {
+        is_dir: bool,
+    },
+    /// There, but git would refuse it, or it cannot be looked at.
+    Refused,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Holds {
+    NotCovered,
+    /// The offset of the directory's block in the cache.
+    Block(u64),
+    /// A submodule or nested repository, and its HEAD.
+    Repository(Option<Oid>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Content {
+    pub raw: Oid,
+    pub form: Form,
+}
+
+/// How a file's bytes relate to what `git add` would store.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Form {
+    Same,
+    Converted(Oid),
+    /// Only an external filter could tell.
+    NeedsFilter,
+    /// Too large to convert in memory.
+    NeedsConversion,
+    /// `raw` is the pointer; the bytes are safe in LFS.
+    InLargeFileStore,
+}
+
+impl Form {
+    pub fn is_unconverted(self) -> bool {
+        matches!(self, Form::NeedsFilter | Form::NeedsConversion)
+    }
+}

@@ -1,0 +1,139 @@
+//! Ignore rules: those in effect during a scan, and those that a snapshot was taken under.
+
+use std::collections::HashMap;
+use std::io::Read;
+use std::os::fd::BorrowedFd;
+use std::sync::OnceLock;
+
+use anyhow::Result;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use super::loose_files::open_regular;
+use super::node::{RuleFile, Stamp};
+use super::{Scan, Snapshot};
+use crate::platform::FileStat;
+use crate::repo::{IgnoreList, Item, Repo, TreeId};
+use crate::text::Text;
+
+pub const IGNORE_FILE: &[u8] = b".gitignore";
+pub const ATTRIBUTES_FILE: &[u8] = b".gitattributes";
+/// Git does not read larger rule files either.
+const MAX_RULE_FILE: u64 = 100 << 20;
+const GLOBAL_RULES: &str = "global";
+const HIDDEN_RULES: &str = "hidden";
+
+/// The ignore files from one directory up to the top. Each is parsed when first needed.
+pub struct Ignores<'a> {
+    pub outer: Option<&'a Ignores<'a>>,
+    pub source: Source<'a>,
+    pub list: OnceLock<IgnoreList>,
+}
+
+pub enum Source<'a> {
+    Global(&'a [u8]),
+    Directory(BorrowedFd<'a>, &'a Text),
+}
+
+impl Ignores<'_> {
+    pub fn exclude(&self, repo: &Repo, path: &[u8], is_dir: bool) -> bool {
+        let verdict = |rules: &Ignores<'_>| {
+            let list = rules.list.get_or_init(|| match rules.source {
+                Source::Global(content) => repo.ignore_list(b"", content),
+                Source::Directory(handle, path) => {
+                    repo.ignore_list(path, &read(handle, IGNORE_FILE).unwrap_or_default())
+                }
+            });
+            list.verdict(path, is_dir)
+        };
+        std::iter::successors(Some(self), |rules| rules.outer).find_map(verdict).unwrap_or(false)
+    }
+}
+
+pub fn read(directory: BorrowedFd<'_>, name: &[u8]) -> Option<Vec<u8>> {
+    let mut content = Vec::new();
+    open_regular(directory, name).ok()?.0.take(MAX_RULE_FILE).read_to_end(&mut content).ok()?;
+    Some(content)
+}
+
+impl RuleFile {
+    /// Looks at a rule file, reading it only if it is not as `cached` says.
+    pub fn refresh(
+        scan: &Scan<'_>,
+        directory: BorrowedFd<'_>,
+        name: Option<&[u8]>,
+        cached: RuleFile,
+        inherited: u64,
+    ) -> RuleFile {
+        let own = name.and_then(|name| {
+            let stamp = Stamp::of(&FileStat::at(directory, name).ok()?, scan.started);
+            cached
+                .own
+                .filter(|(known, _)| known.matches(stamp))
+                .or_else(|| Some((stamp, xxh3_64(&read(directory, name)?))))
+        });
+        RuleFile {
+            own,
+            in_effect: own.map_or(inherited, |(_, hash)| xxh3_64_with_seed(&hash.to_le_bytes(), inherited)),
+        }
+    }
+}
+
+/// The tree for [`Snapshot::ignore_rules`].
+pub fn store(repo: &Repo, global: Vec<u8>, hidden: Vec<(Text, Option<Item>)>) -> Result<TreeId> {
+    let mut edits: Vec<_> =
+        hidden.into_iter().map(|(path, item)| (Text::from(HIDDEN_RULES).join(&path), item)).collect();
+    let is_rule = |line: &[u8]| !line.trim_ascii().is_empty() && !line.starts_with(b"#");
+    if global.split(|&byte| byte == b'\n').any(is_rule) {
+        edits.push((GLOBAL_RULES.into(), Some(Item::file(repo.write_blob(global)?))));
+    }
+    repo.edit_tree(None, &edits)
+}
+
+/// Tells whether a path would have been ignored when a snapshot was taken.
+pub struct PastIgnores<'a> {
+    repo: &'a Repo,
+    snapshot: &'a Snapshot,
+    /// By directory; `None` is the key of the global rules.
+    lists: HashMap<Option<Text>, Option<IgnoreList>>,
+}
+
+impl<'a> PastIgnores<'a> {
+    pub fn new(repo: &'a Repo, snapshot: &'a Snapshot) -> Self {
+        PastIgnores { repo, snapshot, lists: HashMap::new() }
+    }
+
+    pub fn exclude(&mut self, file: &Text) -> Result<bool> {
+        for parent in file.parents() {
+            if self.verdict(&parent.into(), true)? {
+                return Ok(true);
+            }
+        }
+        self.verdict(file, false)
+    }
+
+    fn verdict(&mut self, path: &Text, is_dir: bool) -> Result<bool> {
+        for directory in
+            path.parents().rev().chain([&b""[..]]).map(|directory| Some(Text::from(directory))).chain([None])
+        {
+            if !self.lists.contains_key(&directory) {
+                self.lists.insert(directory.clone(), self.load(directory.as_ref())?);
+            }
+            if let Some(verdict) = self.lists[&directory].as_ref().and_then(|list| list.verdict(path, is_dir)) {
+                return Ok(verdict);
+            }
+        }
+        Ok(false)
+    }
+
+    fn load(&self, directory: Option<&Text>) -> Result<Option<IgnoreList>> {
+        let (repo, rules) = (self.repo, self.snapshot.ignore_rules);
+        let found = match directory.map(|directory| directory.join(IGNORE_FILE)) {
+            None => repo.find(rules, GLOBAL_RULES.as_bytes())?,
+            Some(path) => repo
+                .find(self.snapshot.state.files.disk, &path)?
+                .or(repo.find(rules, &Text::from(HIDDEN_RULES).join(&path))?),
+        };
+        let Some(file) = found.filter(|item| item.mode.is_regular()) else { return Ok(None) };
+        Ok(Some(repo.ignore_list(directory.map_or(&[], |path| path), &repo.read(file.oid)?)))
+    }
+}

@@ -1,0 +1,46 @@
+//! Finishing what automatic snapshots leave undone: running the user's filters.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::Snapshot;
+use crate::error::problem;
+use crate::progress::Unit;
+use crate::repo::{Attributes, Conversion, Item, Repo, TreeId};
+use crate::text::Text;
+
+/// A file whose raw bytes stand in for what `git add` would store.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Unconverted {
+    pub path: Text,
+    pub has_filter: bool,
+}
+
+impl Snapshot {
+    /// Exactly the tree that `git add -A` would have staged. It runs external filters.
+    pub fn staged_tree(&self, repo: &Repo) -> Result<TreeId> {
+        let files = self.state.files;
+        if self.unconverted.is_empty() {
+            return Ok(files.staged);
+        }
+        let attributes = Attributes::new(repo)?;
+        let mut edits = Vec::new();
+        let _phase = repo.progress.begin("Running filters", Unit::Files, Some(self.unconverted.len() as u64));
+        for Unconverted { path, has_filter } in &self.unconverted {
+            let Some(raw) = repo.find_leaf(files.staged, path)? else { continue };
+            if repo.index_entry(&self.state.index, path)?.is_overlooked() {
+                continue;
+            }
+            // Without its filter an encrypted file would be published as plain text.
+            if *has_filter && !matches!(attributes.conversion(path)?, Conversion::Filter | Conversion::LargeFileStore) {
+                return Err(problem(
+                    format!("{path} had a filter when this snapshot was taken, and has none now"),
+                    "bring back its line in .gitattributes and the filter's config, then run the command again",
+                ));
+            }
+            edits.push((path.clone(), Some(Item { oid: repo.clean(path, raw.oid)?, ..raw })));
+            repo.progress.advance(1);
+        }
+        repo.edit_tree(files.staged, &edits)
+    }
+}

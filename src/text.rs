@@ -1,0 +1,208 @@
+//! Paths and ref names as bytes, and other people's text made safe to show.
+
+use std::borrow::{Borrow, Cow};
+use std::ffi::OsStr;
+use std::fmt::{self, Write};
+use std::ops::Deref;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+/// A path inside a worktree or a ref name. It need not be UTF-8.
+///
+/// Displaying it escapes whatever a terminal would act on. It is stored as a string in which `%`
+/// and bytes that are not UTF-8 are written as `%XX`.
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Text(pub Vec<u8>);
+
+impl Text {
+    pub fn as_path(&self) -> &Path {
+        as_path(self)
+    }
+
+    pub fn lossy(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(self)
+    }
+
+    pub fn join(&self, name: &[u8]) -> Text {
+        if self.is_empty() { name.into() } else { Text([self, &b"/"[..], name].concat()) }
+    }
+
+    /// The directory part, empty at the top, and the last component.
+    pub fn split_name(&self) -> (&[u8], &[u8]) {
+        match self.iter().rposition(|&byte| byte == b'/') {
+            Some(slash) => (&self[..slash], &self[slash + 1..]),
+            None => (&[], self),
+        }
+    }
+
+    /// The directories above this path, outermost first, without the top.
+    pub fn parents(&self) -> impl DoubleEndedIterator<Item = &[u8]> {
+        (0..self.len()).filter(|&at| self[at] == b'/').map(|at| &self[..at])
+    }
+
+    /// Whether this is `directory` or lies below it. Everything lies below the empty path.
+    pub fn is_within(&self, directory: &[u8]) -> bool {
+        directory.is_empty()
+            || self.strip_prefix(directory).is_some_and(|rest| matches!(rest.first(), None | Some(b'/')))
+    }
+
+    /// A ref's name without `refs/heads/`.
+    pub fn short_ref(&self) -> Text {
+        self.strip_prefix(b"refs/heads/").unwrap_or(self).into()
+    }
+}
+
+pub fn as_path(bytes: &[u8]) -> &Path {
+    Path::new(OsStr::from_bytes(bytes))
+}
+
+impl Deref for Text {
+    type Target = [u8];
+    fn deref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl Borrow<[u8]> for Text {
+    fn borrow(&self) -> &[u8] {
+        self
+    }
+}
+
+impl AsRef<OsStr> for Text {
+    fn as_ref(&self) -> &OsStr {
+        OsStr::from_bytes(self)
+    }
+}
+
+impl From<&[u8]> for Text {
+    fn from(bytes: &[u8]) -> Self {
+        Text(bytes.to_vec())
+    }
+}
+
+impl From<&str> for Text {
+    fn from(text: &str) -> Self {
+        text.as_bytes().into()
+    }
+}
+
+impl From<String> for Text {
+    fn from(text: String) -> Self {
+        Text(text.into_bytes())
+    }
+}
+
+impl From<&Path> for Text {
+    fn from(path: &Path) -> Self {
+        path.as_os_str().as_bytes().into()
+    }
+}
+
+impl fmt::Display for Text {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut shown = String::new();
+        for chunk in self.utf8_chunks() {
+            shown.push_str(&printable(chunk.valid()));
+            for byte in chunk.invalid() {
+                write!(shown, "\\x{byte:02x}")?;
+            }
+        }
+        f.pad(&shown)
+    }
+}
+
+impl fmt::Debug for Text {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "\"{self}\"")
+    }
+}
+
+impl Serialize for Text {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut escaped = String::new();
+        for chunk in self.utf8_chunks() {
+            escaped.push_str(&chunk.valid().replace('%', "%25"));
+            escaped.extend(chunk.invalid().iter().map(|&byte| percent_encoding::percent_encode_byte(byte)));
+        }
+        serializer.serialize_str(&escaped)
+    }
+}
+
+impl<'de> Deserialize<'de> for Text {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let escaped = String::deserialize(deserializer)?;
+        Ok(Text(percent_encoding::percent_decode_str(&escaped).collect()))
+    }
+}
+
+/// One line with control characters and direction overrides spelled out.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let acts = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(acts) {
+        return text.into();
+    }
+    text.chars().map(|c| if acts(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+/// The text of a file that a person saved: UTF-8 or UTF-16, with any line endings.
+pub fn decode_typed(bytes: &[u8]) -> String {
+    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        let units: Vec<u16> = rest.as_chunks().0.iter().copied().map(unit).collect();
+        String::from_utf16_lossy(&units)
+    };
+    let text = match bytes {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        _ => String::from_utf8_lossy(bytes).into_owned(),
+    };
+    text.trim_start_matches('\u{feff}').trim_end_matches('\u{1a}').replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// "1 file", "2 files".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// A size such as "1.5 MiB".
+pub fn size(bytes: u64) -> String {
+    let units = [("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1u64 << 10)];
+    match units.into_iter().find(|(_, unit)| bytes >= *unit) {
+        Some((name, unit)) => format!("{:.1} {name}", bytes as f64 / unit as f64).replace(".0 ", " "),
+        None => count(bytes as usize, "byte"),
+    }
+}
+
+/// The first few items, then how many more there are.
+pub fn some_of<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
+    const SHOWN: usize = 5;
+    let mut items = items.into_iter();
+    let shown: Vec<String> = items.by_ref().take(SHOWN).map(|item| item.to_string()).collect();
+    match items.count() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_bytes_survive_storage() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..2000 {
+            let text =
+                Text((0..random.usize(..8)).map(|_| *random.choice(b"%25aF\xff\xc3\xa9\n\0").unwrap()).collect());
+            let stored = serde_json::to_string(&text).unwrap();
+            assert_eq!(serde_json::from_str::<Text>(&stored).unwrap(), text);
+        }
+    }
+
+    #[test]
+    fn display_never_reaches_the_terminal_as_a_command() {
+        assert_eq!(Text(b"a\x1b[2J\n\xff".to_vec()).to_string(), "a\\u{1b}[2J\\n\\xff");
+    }
+}

@@ -1,0 +1,136 @@
+//! Changing the timelines: one lock, any number of edits, one ref update.
+
+use anyhow::{Context, Result};
+
+use super::record::FORMAT_VERSION;
+use super::{Entry, INFO_FILE, Position, Record, TimelineId, TimelineInfo, Timelines, VERSION_FILE, id_file, tip};
+use crate::repo::{Item, Lock, Repo};
+use crate::text::Text;
+
+/// Holds the lock on our refs. Nothing is visible before [`Editor::commit`].
+pub struct Editor<'r> {
+    /// As they were when the lock was taken.
+    pub timelines: Timelines<'r>,
+    edits: Vec<(Text, Option<Item>)>,
+    /// The place of the next record that is appended.
+    next: Option<Position>,
+    lock: Lock,
+}
+
+impl<'r> Editor<'r> {
+    pub fn begin(repo: &'r Repo) -> Result<Self> {
+        // Other worktrees should not wait while a large snapshot goes to disk.
+        if repo.has_much_to_flush() {
+            repo.flush()?;
+        }
+        let lock = repo.lock_refs()?;
+        Ok(Editor { timelines: Timelines::load(repo)?, edits: Vec::new(), next: None, lock })
+    }
+
+    /// Where [`Editor::append`] will put the next record. It starts this worktree's timeline.
+    pub fn next_position(&mut self) -> Result<Position> {
+        if let Some(next) = self.next {
+            return Ok(next);
+        }
+        let repo = self.timelines.repo;
+        let timeline = self.timelines.own()?.unwrap_or_else(TimelineId::random);
+        if !is_named_in(&id_file(repo), timeline) {
+            repo.scratch()?.replace(&id_file(repo), format!("{timeline}\n").as_bytes(), true)?;
+        }
+        let stored = self.timelines.info(timeline)?;
+        let info = TimelineInfo {
+            worktree: repo.root()?.into(),
+            is_main: !repo.location.is_linked_worktree(),
+            ..stored.clone()
+        };
+        if info != stored {
+            self.set_info(timeline, info)?;
+        }
+        Ok(*self.next.insert(Position { timeline, sequence: self.timelines.next_sequence(timeline)? }))
+    }
+
+    /// Adds a record to this worktree's timeline.
+    pub fn append(&mut self, record: &mut Record) -> Result<()> {
+        let position = self.next_position()?;
+        self.next = Some(Position { sequence: position.sequence + 1, ..position });
+        self.put(record, position)
+    }
+
+    /// Stores a changed record in its old place. Its id stays.
+    pub fn replace(&mut self, record: &mut Record) -> Result<()> {
+        let position = record.position.context("the record is not on a timeline")?;
+        let old =
+            self.timelines.entry(position)?.with_context(|| format!("the record {} has expired", record.short_id()))?;
+        self.edits.push((old.path(), None));
+        self.put(record, position)
+    }
+
+    /// Drops a record. Its id is never given out again.
+    pub fn remove(&mut self, entry: &Entry) -> Result<()> {
+        let Position { timeline, sequence } = entry.position;
+        if sequence + 1 == self.timelines.next_sequence(timeline)? {
+            self.set_info(timeline, TimelineInfo { spent: sequence + 1, ..self.timelines.info(timeline)? })?;
+        }
+        self.edits.push((entry.path(), None));
+        Ok(())
+    }
+
+    /// Returns the lock, for refs that have to change together with the timeline.
+    pub fn commit(mut self) -> Result<Lock> {
+        let Timelines { repo, root } = self.timelines;
+        if repo.find(root, VERSION_FILE.as_bytes())?.is_none() {
+            self.edits.push((VERSION_FILE.into(), Some(Item::file(repo.write_blob(format!("{FORMAT_VERSION}\n"))?))));
+        }
+        tip::write(repo, repo.edit_tree(root, &self.edits)?.context("the timeline has a version")?)?;
+        Ok(self.lock)
+    }
+
+    fn put(&mut self, record: &mut Record, position: Position) -> Result<()> {
+        let oid = record.store(self.timelines.repo, position)?;
+        let entry = Entry {
+            position,
+            time: record.about.time.timestamp(),
+            kind: record.about.kind,
+            has_stakes: !record.stakes.is_empty(),
+            oid,
+        };
+        self.edits.push((entry.path(), Some(Item::tree(oid))));
+        Ok(())
+    }
+
+    fn set_info(&mut self, timeline: TimelineId, info: TimelineInfo) -> Result<()> {
+        let file =
+            self.timelines.repo.write_blob(toml::to_string(&TimelineInfo { version: FORMAT_VERSION, ..info })?)?;
+        self.edits.push((format!("{timeline}/{INFO_FILE}").into(), Some(Item::file(file))));
+        Ok(())
+    }
+}
+
+impl Timelines<'_> {
+    pub(super) fn next_sequence(&self, timeline: TimelineId) -> Result<u32> {
+        Ok(self.end(timeline)?.max(self.info(timeline)?.spent))
+    }
+
+    /// Whether a worktree that still exists writes to this timeline.
+    pub fn is_live(&self, timeline: TimelineId) -> bool {
+        is_of_live_worktree(self.repo, timeline)
+    }
+
+    /// Puts the ref back if something else deleted or replaced it.
+    pub fn repair_ref(&self) -> Result<()> {
+        if self.root.is_some() && self.repo.refs.get(tip::TIMELINE_REF.as_bytes()).ok().flatten() != self.root {
+            Editor::begin(self.repo)?.commit()?;
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn is_of_live_worktree(repo: &Repo, timeline: TimelineId) -> bool {
+    let common = &repo.location.common_dir;
+    let linked = std::fs::read_dir(common.join("worktrees")).into_iter().flatten().flatten().map(|entry| entry.path());
+    linked.chain([common.clone()]).any(|git_dir| is_named_in(&git_dir.join("milestones/timeline"), timeline))
+}
+
+fn is_named_in(id_file: &std::path::Path, timeline: TimelineId) -> bool {
+    std::fs::read(id_file).is_ok_and(|content| TimelineId::parse(&content) == Some(timeline))
+}
