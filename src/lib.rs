@@ -1,10 +1,11 @@
-//! An undo button for git's working tree.
-//!
-//! The stable interface is the command line. The modules below exist for this package's own
-//! executables and change without notice.
-
+#[doc(hidden)]
+pub mod agents;
 #[doc(hidden)]
 pub mod error;
+#[doc(hidden)]
+pub mod guard;
+#[doc(hidden)]
+pub mod health;
 #[doc(hidden)]
 pub mod history;
 #[doc(hidden)]
@@ -18,12 +19,22 @@ pub mod repo;
 #[doc(hidden)]
 pub mod restore;
 #[doc(hidden)]
+pub mod retention;
+#[doc(hidden)]
+pub mod session;
+#[doc(hidden)]
 pub mod settings;
 #[doc(hidden)]
+pub mod sharing;
+#[doc(hidden)]
 pub mod snapshot;
+#[doc(hidden)]
+pub mod stakes;
 #[doc(hidden)]
 pub mod text;
 #[doc(hidden)]
 pub mod timeline;
+#[doc(hidden)]
+pub mod watch;
 #[doc(hidden)]
 pub mod workspace;

@@ -40,7 +40,7 @@ pub fn preview(repo: &Repo, from: TreeId, to: TreeId) -> Result<String> {
         return Ok("No file differs.".to_owned());
     }
     let git = repo
-        .git(["diff", "--no-color", "--no-ext-diff", "--stat", "--stat-count=8", "--patch"])
+        .git_without_index(["diff", "--no-color", "--no-ext-diff", "--stat", "--stat-count=8", "--patch"])
         .args(revisions(repo, from, to));
     Ok(String::from_utf8_lossy(&git.head_of_output(MAX_PREVIEW_BYTES)?).into_owned())
 }

@@ -135,7 +135,7 @@ pub fn let_git_print(repo: &Repo, subcommand: &str, arguments: impl FnOnce(Git) 
     use std::os::unix::process::ExitStatusExt;
     repo.flush()?;
     progress_bar::stop();
-    let mut git = repo.git((!may_page()).then_some("--no-pager")).arg(subcommand);
+    let mut git = repo.git_without_index((!may_page()).then_some("--no-pager")).arg(subcommand);
     if let Some(choice @ (ColorChoice::Always | ColorChoice::Never)) = COLOR.get() {
         git = git.arg(format!("--color={choice}"));
     }

@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod agents;
 mod checkpoint;
 mod delete;
 mod diff;
@@ -13,8 +14,11 @@ mod name;
 mod rename;
 mod restore;
 mod save;
+mod sharing;
 mod show;
 mod trust;
+mod upkeep;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -46,6 +50,14 @@ enum Command {
     Name(name::Args),
     Rename(rename::Args),
     Delete(delete::Args),
+    #[command(flatten)]
+    Agents(agents::Command),
+    #[command(flatten)]
+    Sharing(sharing::Command),
+    #[command(flatten)]
+    Upkeep(upkeep::Command),
+    #[command(flatten)]
+    Watch(watch::Command),
     Trust(trust::Args),
 }
 
@@ -63,6 +75,10 @@ fn main() -> ExitCode {
         Command::Name(args) => name::run(args),
         Command::Rename(args) => rename::run(args),
         Command::Delete(args) => delete::run(args),
+        Command::Agents(command) => agents::run(command),
+        Command::Sharing(command) => sharing::run(command),
+        Command::Upkeep(command) => upkeep::run(command),
+        Command::Watch(command) => watch::run(command),
         Command::Trust(args) => trust::run(args),
     })
 }

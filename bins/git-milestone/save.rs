@@ -18,6 +18,9 @@ pub struct Args {
     /// Replace a milestone of that name; the old one stays on the timeline
     #[arg(short, long)]
     force: bool,
+    /// The session that it belongs to
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
     /// Print the milestone as JSON
     #[arg(long)]
     json: bool,
@@ -25,7 +28,13 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let workspace = common::open()?;
-    let request = SaveRequest { words: args.name, message: args.message, force: args.force, ..SaveRequest::default() };
+    let request = SaveRequest {
+        words: args.name,
+        message: args.message,
+        force: args.force,
+        session: args.session,
+        ..SaveRequest::default()
+    };
     report(&workspace.repo, milestone::save(&workspace, request)?, args.json)
 }
 

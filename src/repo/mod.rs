@@ -108,6 +108,12 @@ impl Repo {
         Git::plumbing_in(&self.location).args(arguments)
     }
 
+    /// For comparing trees. With an index, git reads a file on disk in place of a blob that it
+    /// believes to be the same, and it is wrong about edits that keep a file's size and time.
+    pub fn git_without_index(&self, arguments: impl IntoIterator<Item = impl AsRef<std::ffi::OsStr>>) -> Git {
+        self.git(arguments).env("GIT_INDEX_FILE", self.location.worktree_state_dir().join("no-index"))
+    }
+
     pub fn config_bool(&self, key: &str) -> Option<bool> {
         self.gix().config_snapshot().boolean(key)
     }

@@ -22,8 +22,10 @@ pub struct Step<'a> {
     pub action: String,
     pub dry_run: bool,
     /// Given the safety record, what to record about the state that the restore leaves.
-    pub landing: Option<&'a dyn Fn(&Record, &Plan) -> About>,
+    pub landing: Option<&'a Landing<'a>>,
 }
+
+pub type Landing<'a> = dyn Fn(&Record, &Plan) -> About + 'a;
 
 impl Planner<'_> {
     /// Takes the safety checkpoint, then carries the plan out. An empty plan records nothing.

@@ -79,6 +79,19 @@ pub fn wanted(planner: &Planner<'_>, target: &Record, passed: &[&Record], plan: 
     Ok(wanted)
 }
 
+/// Names what is here but could not be saved, and so stays although the target does not have it.
+pub fn name_unsaved(planner: &Planner<'_>, target: &Record, plan: &mut Plan) {
+    for skipped in planner.current().skipped.iter().filter(|skipped| planner.paths.matches(&skipped.path)) {
+        let path = &skipped.path;
+        let is_accounted_for = target.snapshot.skipped.binary_search(skipped).is_ok()
+            || planner.repo().find(target.state().files.disk, path).is_ok_and(|found| found.is_some())
+            || plan.effect.files.binary_search_by(|change| change.path.cmp(path)).is_ok();
+        if !is_accounted_for && !path.is_empty() {
+            plan.left_alone.push(LeftAlone::new(path, skipped.reason.explanation()));
+        }
+    }
+}
+
 /// Whether a file that differs from the target's entry need not be written all the same.
 fn is_as_good_as_restored(
     planner: &Planner<'_>,
@@ -94,7 +107,8 @@ fn is_as_good_as_restored(
     let (tracked_now, tracked_then) = (repo.index_entry(&now.index, path)?, repo.index_entry(&then.index, path)?);
     let staged_then = repo.find_leaf(then.files.staged, path)?;
     if is_outside_cone {
-        return Ok(staged_then == tracked_then.get(Layer::Staged) && !(tracked_then.is_overlooked() && !is_git_form));
+        let had_hidden_edit = tracked_then.is_overlooked() && !is_git_form;
+        return Ok(staged_then == tracked_then.get(Layer::Staged) && !had_hidden_edit);
     }
     let was_outside_cone = tracked_then.get(Layer::SkipWorktree).is_some() && repo.is_sparse();
     let staged_now = repo.find_leaf(now.files.staged, path)?;

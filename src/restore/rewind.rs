@@ -152,11 +152,7 @@ impl<'w> Rewinder<'w> {
                 break;
             }
             if let Some(cursor) = &record.about.rewind {
-                // Going back through one file's versions is no place to go on from with other files.
-                let is_same_walk =
-                    cursor.redo.as_ref().is_none_or(|frame| frame.paths.is_empty() || frame.paths == options.paths);
-                rewinder.resume_from =
-                    cursor.at.filter(|_| is_same_walk).map(|at| rewinder.record(at)).transpose()?.flatten();
+                rewinder.resume_from = cursor.at.map(|at| rewinder.record(at)).transpose()?.flatten();
                 rewinder.landed = Some(record);
                 break;
             }

@@ -3,11 +3,15 @@
 use toml::de::DeValue;
 
 use super::value::{Parsed, boolean, number, size};
+use super::{RetentionSettings, SessionSettings, WatchSettings, retention, session, watch};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Settings {
     pub checkpoint: CheckpointSettings,
     pub guard: GuardSettings,
+    pub retention: RetentionSettings,
+    pub session: SessionSettings,
+    pub watch: WatchSettings,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -70,7 +74,11 @@ macro_rules! key {
     };
 }
 
-pub const KEYS: &[Key] = &[
+pub fn all() -> impl Iterator<Item = &'static Key> {
+    [KEYS, retention::KEYS, session::KEYS, watch::KEYS].into_iter().flatten()
+}
+
+const KEYS: &[Key] = &[
     key!(checkpoint.max_file_size, size, if_raised),
     key!(checkpoint.max_untracked_files, number, if_raised),
     key!(checkpoint.max_new_size, size, if_raised),

@@ -1,7 +1,11 @@
 //! Settings: the user's file, then the repository's, which counts in full only once approved.
 
+#[macro_use]
 mod keys;
+mod retention;
+mod session;
 mod value;
+mod watch;
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -9,7 +13,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use toml::de::{DeTable, DeValue};
 
-pub use keys::*;
+use keys::Key;
+pub use keys::{CheckpointSettings, GuardSettings, Settings};
+pub use retention::RetentionSettings;
+pub use session::SessionSettings;
+pub use watch::WatchSettings;
 
 use crate::error::{check_version, closest, if_present, problem};
 use crate::repo::{ObjectKind, Repo, config_home};
@@ -106,13 +114,18 @@ impl Loaded {
 
         let mut first_mistake = None;
         for (name, offset, value) in assignments {
-            let wrong_value =
-                |expected: &str| mistake(offset, format!("wrong value for {name}"), format!("write {expected}"));
+            let wrong_value = |expected: &str| {
+                mistake(
+                    offset,
+                    format!("wrong value for {name}: {}", value_at(text, offset)),
+                    format!("write {expected}"),
+                )
+            };
             if name == "version" {
                 check_version(&path.display().to_string(), value::number(value).map_err(wrong_value)?, FORMAT_VERSION)?;
                 continue;
             }
-            let outcome = match KEYS.iter().find(|key| key.name == name) {
+            let outcome = match keys::all().find(|key| key.name == name) {
                 Some(key) => self.assign(key, value, is_trusted).map_err(wrong_value),
                 None => Err(mistake(offset, format!("unknown setting {name}"), suggestion(&name))),
             };
@@ -137,7 +150,7 @@ impl Loaded {
 fn flatten<'a>(prefix: &str, table: &'a DeTable<'a>, assignments: &mut Vec<(String, usize, &'a DeValue<'a>)>) {
     for (key, value) in table {
         let name = format!("{prefix}{}", key.get_ref().trim().to_lowercase().replace('-', "_"));
-        let is_section = |name: &str| KEYS.iter().any(|key| key.name.split('.').next() == Some(name));
+        let is_section = |name: &str| keys::all().any(|key| key.name.split('.').next() == Some(name));
         match value.get_ref() {
             DeValue::Table(inner) if is_section(&name) => flatten(&format!("{name}."), inner, assignments),
             other => assignments.push((name, key.span().start, other)),
@@ -145,8 +158,14 @@ fn flatten<'a>(prefix: &str, table: &'a DeTable<'a>, assignments: &mut Vec<(Stri
     }
 }
 
+/// What is written after the key that starts at `offset`.
+fn value_at(text: &str, offset: usize) -> String {
+    let line = text.get(offset..).and_then(|rest| rest.lines().next()).unwrap_or_default();
+    line.split_once('=').map_or(line, |(_, value)| value).trim().chars().take(60).collect()
+}
+
 fn suggestion(name: &str) -> String {
-    let names = || KEYS.iter().map(|key| key.name);
+    let names = || keys::all().map(|key| key.name);
     let in_other_section = names().find(|known| known.rsplit('.').next() == name.rsplit('.').next());
     match in_other_section.or_else(|| closest(name, names())).and_then(|known| known.split_once('.')) {
         Some((section, key)) => format!("did you mean {key} under [{section}]?"),

@@ -1,5 +1,7 @@
 //! A record: one snapshot with why and when it was taken, stored as a tree.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result};
 use chrono::{DateTime, FixedOffset, Local};
 use serde::{Deserialize, Serialize};
@@ -19,7 +21,7 @@ const LAYER_NAMES: [&str; 7] =
     ["index", "index-base", "index-ours", "index-theirs", "intent-to-add", "skip-worktree", "assume-unchanged"];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "kebab-case")]
 pub enum Kind {
     #[default]
     Checkpoint,
@@ -31,10 +33,32 @@ pub enum Kind {
     Safety,
     /// The state that a rewind or a redo left.
     Rewind,
+    /// Taken when an agent gets a prompt.
+    Prompt,
+    BeforeTool,
+    AfterTool,
+    /// Taken when an agent's turn ends.
+    Turn,
+    /// Taken by the watcher, once edits have settled.
+    Watch,
+    /// Taken just before a session's worktree is removed.
+    Archive,
 }
 
 impl Kind {
-    const ALL: [Kind; 5] = [Kind::Checkpoint, Kind::Milestone, Kind::Guard, Kind::Safety, Kind::Rewind];
+    const ALL: [Kind; 11] = [
+        Kind::Checkpoint,
+        Kind::Milestone,
+        Kind::Guard,
+        Kind::Safety,
+        Kind::Rewind,
+        Kind::Prompt,
+        Kind::BeforeTool,
+        Kind::AfterTool,
+        Kind::Turn,
+        Kind::Watch,
+        Kind::Archive,
+    ];
 
     pub fn word(self) -> &'static str {
         match self {
@@ -43,6 +67,12 @@ impl Kind {
             Kind::Guard => "guard",
             Kind::Safety => "safety",
             Kind::Rewind => "rewind",
+            Kind::Prompt => "prompt",
+            Kind::BeforeTool => "before-tool",
+            Kind::AfterTool => "after-tool",
+            Kind::Turn => "turn",
+            Kind::Watch => "watch",
+            Kind::Archive => "archive",
         }
     }
 
@@ -79,6 +109,9 @@ pub struct About {
     pub message_index: Option<usize>,
     pub milestone: Option<Naming>,
     pub rewind: Option<Cursor>,
+    /// What only the taker of this kind of record needs, such as an agent's conversation. Private.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub details: BTreeMap<String, String>,
 }
 
 impl About {

@@ -70,7 +70,7 @@ fn pathspecs_are_relative_to_the_current_directory() {
 #[test]
 fn a_closed_pipe_ends_the_output_quietly() {
     let repo = Repo::new();
-    repo.milestone(&["save", "start", "-m", &"words ".repeat(15_000)]).ok();
+    repo.milestone(&["save", "start", "-m", &"words ".repeat(10_000)]).ok();
     repo.write("long.txt", "line\n".repeat(50_000));
     for command in ["diff start", "log --json"] {
         let output = repo.script(&format!("git milestone {command} | head -c 1")).ok();

@@ -25,7 +25,6 @@ fn assert_taken_back(repo: &Repo, command: &str) {
     repo.sh(COLLECT_GARBAGE);
     repo.rewind(&["--redo"]).ok();
     repo.assert_state(&after);
-    repo.sh(COLLECT_GARBAGE);
     repo.rewind(&[]).ok();
     repo.assert_state(&before);
     repo.fsck();

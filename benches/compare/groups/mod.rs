@@ -1,14 +1,26 @@
 //! One module per group. A new group needs only its line in [`ALL`].
 
+mod agents;
 mod checkpoint;
 mod guard;
 mod restore;
+mod retention;
+mod sessions;
 mod timeline;
+mod watcher;
 
 use crate::lab::Lab;
 use crate::report::Report;
 
 type Group = fn(&Lab, &mut Report) -> anyhow::Result<()>;
 
-pub const ALL: &[(&str, Group)] =
-    &[("checkpoint", checkpoint::run), ("restore", restore::run), ("timeline", timeline::run), ("guard", guard::run)];
+pub const ALL: &[(&str, Group)] = &[
+    ("checkpoint", checkpoint::run),
+    ("restore", restore::run),
+    ("timeline", timeline::run),
+    ("guard", guard::run),
+    ("sessions", sessions::run),
+    ("agents", agents::run),
+    ("retention", retention::run),
+    ("watcher", watcher::run),
+];

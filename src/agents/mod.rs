@@ -1,0 +1,1 @@
+//! Coding agents: their hooks, and rewinding their prompts.

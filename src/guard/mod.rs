@@ -1,0 +1,1 @@
+//! The guard: a checkpoint before git destroys anything.

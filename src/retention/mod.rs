@@ -1,0 +1,1 @@
+//! Thinning the timeline and forgetting.

@@ -1,0 +1,1 @@
+//! Moving milestones between repositories.
