@@ -26,22 +26,37 @@ pub struct Milestone {
 }
 
 impl Milestone {
+    /// `None` for any other ref, and for a name that git would not accept.
+    pub fn of_ref(ref_name: &[u8], commit: Oid) -> Option<Milestone> {
+        gix::validate::reference::name(ref_name.into()).ok()?;
+        Some(Milestone { name: str::from_utf8(ref_name).ok()?.strip_prefix(REF_PREFIX)?.to_owned(), commit })
+    }
+
     pub fn ref_name(&self) -> String {
         format!("{REF_PREFIX}{}", self.name)
     }
 
-    /// Its record, or what its commit and note tell if it was saved in another repository.
-    pub fn record(&self, repo: &Repo) -> Result<Record> {
-        let commit = repo.commit(self.commit)?;
-        let note = notes::read(repo, self.commit)?;
-        let (message, id) = split_message(&commit);
-        for entry in Timelines::load(repo)?.with_id_prefix(id.unwrap_or_default())? {
+    /// Its record, if it was saved in this repository.
+    pub fn own_record(&self, repo: &Repo) -> Result<Option<Record>> {
+        for entry in Timelines::load(repo)?.with_id_prefix(&record_id(repo, self.commit)?.unwrap_or_default())? {
             let mut record = entry.load(repo)?;
             if let Some(naming) = record.about.milestone.as_mut().filter(|naming| naming.commit == self.commit) {
                 naming.name.clone_from(&self.name);
-                return Ok(record);
+                return Ok(Some(record));
             }
         }
+        Ok(None)
+    }
+
+    /// Its record, or what its commit and note tell if it was saved in another repository.
+    pub fn record(&self, repo: &Repo) -> Result<Record> {
+        let note = notes::Notes::load(repo)?.get(self.commit)?;
+        if let Some(record) = self.own_record(repo)? {
+            return Ok(record);
+        }
+        let commit = repo.commit(self.commit)?;
+        let (message, id) = split_message(&commit);
+        let seconds = Some(commit.time).filter(|time| notes::PLAUSIBLE_TIMES.contains(time)).unwrap_or(0);
         let parent = commit.parents.first().copied();
         let stats = match &note {
             Some(note) => note.stats,
@@ -49,7 +64,7 @@ impl Milestone {
         };
         let about = About {
             time: note.as_ref().map_or_else(
-                || chrono::DateTime::from_timestamp(commit.time, 0).unwrap_or_default().into(),
+                || chrono::DateTime::from_timestamp(seconds, 0).unwrap_or_default().into(),
                 |note| note.timestamp,
             ),
             session: note.as_ref().and_then(|note| note.session.clone()),
@@ -91,8 +106,7 @@ pub fn record_id(repo: &Repo, commit: Oid) -> Result<Option<String>> {
 }
 
 pub fn all(repo: &Repo) -> Result<Vec<Milestone>> {
-    let refs = repo.refs.list(REF_PREFIX)?.into_iter();
-    Ok(refs.map(|(name, commit)| Milestone { name: name.lossy()[REF_PREFIX.len()..].to_owned(), commit }).collect())
+    Ok(repo.refs.list(REF_PREFIX)?.into_iter().filter_map(|(name, commit)| Milestone::of_ref(&name, commit)).collect())
 }
 
 /// The milestone of exactly this name.

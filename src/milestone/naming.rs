@@ -152,17 +152,8 @@ impl Draft {
 }
 
 fn publish(repo: &Repo, editor: Editor<'_>, record: &Record, milestone: &Milestone) -> Result<()> {
-    let note = Note {
-        version: notes::FORMAT_VERSION,
-        id: record.id.clone(),
-        timestamp: record.about.time,
-        branch: record.state().head.branch.clone(),
-        session: record.about.session.clone(),
-        message_index: record.about.message_index,
-        stats: record.about.milestone.as_ref().map(|naming| naming.stats).unwrap_or_default(),
-    };
     let _lock = editor.commit()?;
-    notes::write(repo, milestone.commit, &note)?;
+    notes::write(repo, vec![(milestone.commit, Note::of(record).to_bytes()?)])?;
     repo.set_own_ref(&milestone.ref_name(), milestone.commit)
 }
 

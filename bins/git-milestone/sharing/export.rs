@@ -1,0 +1,31 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use git_milestone::sharing::{self, ExportRequest};
+
+use super::report::Report;
+
+/// Write milestones and their notes to a git bundle
+#[derive(clap::Args)]
+pub struct Args {
+    /// The bundle to write
+    file: PathBuf,
+    /// The milestones [default: all]
+    #[arg(value_name = "NAME")]
+    names: Vec<String>,
+    /// Leave out the history of a commit that the receiver has, such as origin/main
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
+    /// Replace the file even if it is not a bundle
+    #[arg(short, long)]
+    force: bool,
+    /// Print a JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let repo = &crate::common::open()?.repo;
+    let request = ExportRequest { file: &args.file, names: &args.names, base: args.base.as_deref(), force: args.force };
+    Report::of(sharing::export(repo, &request)?).show("Exported", &format!("to {}", args.file.display()), args.json)
+}

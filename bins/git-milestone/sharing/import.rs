@@ -1,0 +1,25 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use git_milestone::sharing;
+
+use super::report::Report;
+
+/// Read milestones and their notes from a git bundle
+#[derive(clap::Args)]
+pub struct Args {
+    /// The bundle to read
+    file: PathBuf,
+    /// The milestones [default: all]
+    #[arg(value_name = "NAME")]
+    names: Vec<String>,
+    /// Print a JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let repo = &crate::common::open()?.repo;
+    let transfers = sharing::import(repo, &args.file, &args.names)?;
+    Report::of(transfers).show("Imported", &format!("from {}", args.file.display()), args.json)
+}

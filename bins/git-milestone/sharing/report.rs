@@ -1,0 +1,58 @@
+//! What the four commands say about the milestones that they moved.
+
+use anyhow::Result;
+use git_milestone::error::problem;
+use git_milestone::milestone::slug;
+use git_milestone::sharing::{Status, Transfer};
+use git_milestone::text::{count, printable};
+
+use crate::common::output::{self, MILESTONE, Paint};
+
+#[derive(serde::Serialize)]
+pub struct Report {
+    milestones: Vec<Transfer>,
+}
+
+impl Report {
+    pub fn of(milestones: Vec<Transfer>) -> Report {
+        Report { milestones }
+    }
+
+    /// Fails, after saying what did move, if anything was refused.
+    pub fn show(&self, verb: &str, place: &str, json: bool) -> Result<()> {
+        if json {
+            output::print_json(self)?;
+        } else {
+            self.describe(verb, &printable(place));
+        }
+        let refusal = |transfer: &Transfer| {
+            let reason = printable(transfer.reason.as_ref()?);
+            Some(format!("refused the milestone \"{:.80}\": {reason:.300}", printable(&transfer.source_name)))
+        };
+        match self.milestones.iter().filter_map(refusal).collect::<Vec<_>>().join("\n") {
+            none if none.is_empty() => Ok(()),
+            refusals if refusals.contains("has format version") => Err(problem(refusals, "upgrade git-milestone")),
+            refusals => Err(problem(refusals, "do not trust its source; nothing of it was kept")),
+        }
+    }
+
+    fn describe(&self, verb: &str, place: &str) {
+        let having = |wanted: &'static [Status]| self.milestones.iter().filter(|one| wanted.contains(&one.status));
+        let moved: Vec<&Transfer> = having(&[Status::New, Status::Replaced]).collect();
+        let known = match having(&[Status::Unchanged]).count() {
+            0 => String::new(),
+            number => format!(" ({number} already up to date)"),
+        };
+        output::say(format_args!("{verb} {} {place}{known}", count(moved.len(), "milestone")));
+        for transfer in moved {
+            let (name, source) = (transfer.name.as_deref().unwrap_or_default(), printable(&transfer.source_name));
+            let remark = match transfer.status {
+                Status::Replaced => ", in place of the one that had its name".to_owned(),
+                _ if name == source => String::new(),
+                _ if slug(&transfer.source_name).as_deref() == Some(name) => format!(", from \"{source:.80}\""),
+                _ => format!(", because \"{source:.80}\" names another milestone"),
+            };
+            output::say(format_args!("  {}{remark}", Paint::stderr().with(MILESTONE, printable(name))));
+        }
+    }
+}

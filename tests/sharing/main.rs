@@ -1,0 +1,9 @@
+//! Pushing, fetching, exporting and importing milestones.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod bundles;
+mod common;
+mod remotes;
+mod untrusted;
