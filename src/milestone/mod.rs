@@ -7,7 +7,7 @@ pub mod notes;
 use anyhow::Result;
 
 pub use names::slug;
-pub use naming::{SaveRequest, delete, name, rename, save};
+pub use naming::{SaveRequest, delete, name, remake, rename, save};
 
 use crate::error::{closest, problem};
 use crate::repo::{CommitInfo, Head, IndexState, Layer, Oid, Repo};
@@ -50,7 +50,8 @@ impl Milestone {
 
     /// Its record, or what its commit and note tell if it was saved in another repository.
     pub fn record(&self, repo: &Repo) -> Result<Record> {
-        let note = notes::Notes::load(repo)?.get(self.commit)?;
+        // A milestone is whole without its note.
+        let note = notes::Notes::load(repo).map_or(Ok(None), |notes| notes.get(self.commit))?;
         if let Some(record) = self.own_record(repo)? {
             return Ok(record);
         }
@@ -115,7 +116,12 @@ pub fn named(repo: &Repo, name: &str) -> Result<Option<Milestone>> {
     if name.len() > 200 || gix::validate::reference::name(ref_name.as_str().into()).is_err() {
         return Ok(None);
     }
-    Ok(repo.refs.get(ref_name.as_bytes())?.map(|commit| Milestone { name: name.to_owned(), commit }))
+    let commit = repo.refs.get(ref_name.as_bytes()).map_err(|error| damaged(&ref_name, &error))?;
+    Ok(commit.map(|commit| Milestone { name: name.to_owned(), commit }))
+}
+
+fn damaged(ref_name: &str, error: &anyhow::Error) -> anyhow::Error {
+    problem(format!("{ref_name} is damaged: {error}"), "repair it with: git milestone doctor --fix")
 }
 
 /// The milestone with this name, or with the name that these words make.

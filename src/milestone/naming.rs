@@ -87,6 +87,17 @@ pub fn name(repo: &Repo, mut record: Record, words: &str, force: bool) -> Result
     Ok(record)
 }
 
+/// Makes a milestone's commit and note again from its record, after the old ones were damaged.
+pub fn remake(repo: &Repo, mut record: Record, name: &str) -> Result<()> {
+    revive_commits(repo, record.state().head.commit)?;
+    let stats = record.about.milestone.as_ref().map(|naming| naming.stats).unwrap_or_default();
+    let draft = Draft { tree: record.snapshot.staged_tree(repo)?, stats };
+    let mut editor = Editor::begin(repo)?;
+    let milestone = draft.name(repo, &mut record, name.to_owned())?;
+    editor.replace(&mut record)?;
+    publish(repo, editor, &record, &milestone)
+}
+
 pub fn rename(repo: &Repo, old: &str, new: &str) -> Result<Record> {
     require(repo, old)?;
     let mut editor = Editor::begin(repo)?;

@@ -70,7 +70,8 @@ pub struct Notes<'r> {
 
 impl<'r> Notes<'r> {
     pub fn load(repo: &'r Repo) -> Result<Self> {
-        Notes::at(repo, repo.refs.get(NOTES_REF.as_bytes())?)
+        let notes = repo.refs.get(NOTES_REF.as_bytes()).and_then(|tip| Notes::at(repo, tip));
+        notes.map_err(|error| super::damaged(NOTES_REF, &error))
     }
 
     pub fn at(repo: &'r Repo, tip: Option<Oid>) -> Result<Self> {
@@ -81,9 +82,19 @@ impl<'r> Notes<'r> {
         Ok(locate(self.repo, self.tree, commit)?.is_some())
     }
 
+    /// The commits that have a note.
+    pub fn commits(&self) -> Result<Vec<Oid>> {
+        let files = self.repo.leaves(self.tree, &crate::repo::Pathspec::all())?;
+        Ok(files.iter().filter_map(|(path, _)| Oid::parse(path.lossy().replace('/', ""))).collect())
+    }
+
     /// A note's text as it stands, with any fields that this release does not know.
     pub fn bytes(&self, commit: Oid) -> Result<Option<Vec<u8>>> {
-        let is_small = |file: &Item| self.repo.header(file.oid).is_none_or(|(_, size)| size <= MAX_NOTE_BYTES);
+        self.bytes_up_to(commit, MAX_NOTE_BYTES)
+    }
+
+    pub fn bytes_up_to(&self, commit: Oid, limit: u64) -> Result<Option<Vec<u8>>> {
+        let is_small = |file: &Item| self.repo.header(file.oid).is_none_or(|(_, size)| size <= limit);
         let file = locate(self.repo, self.tree, commit)?.map(|(_, file)| file).filter(is_small);
         file.map(|file| self.repo.read(file.oid)).transpose()
     }

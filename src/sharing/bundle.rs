@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::quarantine::{Quarantine, object_format};
 use super::receive::{accept, wanted_refs};
 use super::remote::{Offer, ref_line};
+use super::sessions::{self, SESSIONS_REF};
 use super::{Remote, Status, Transfer, notes_of, outgoing};
 use crate::error::{if_present, problem};
 use crate::milestone::notes::{NOTES_REF, Notes};
@@ -80,6 +81,8 @@ pub struct ExportRequest<'a> {
     pub names: &'a [String],
     /// A revision that the receiver has. What it reaches is left out.
     pub base: Option<&'a str>,
+    /// Add the record of each milestone's session, conversation and all.
+    pub with_sessions: bool,
     /// Replace a file that is not a bundle.
     pub force: bool,
 }
@@ -100,12 +103,26 @@ pub fn export(repo: &Repo, request: &ExportRequest<'_>) -> Result<Vec<Transfer>>
     }
     let _phase = repo.progress.begin("Exporting", Unit::Files, None);
     let mut refs: Vec<(Text, Oid)> = milestones.iter().map(|one| (one.ref_name().into(), one.commit)).collect();
-    let notes = notes_of(repo, &milestones)?;
-    if !notes.is_empty() {
-        refs.push((NOTES_REF.into(), Notes::at(repo, None)?.with(notes)?));
-    }
-    repo.flush()?;
     let prerequisites = prerequisites(repo, &refs, request.base)?;
+    let (mut transfers, mut records) = (Vec::new(), Vec::new());
+    for milestone in &milestones {
+        let mut transfer = Transfer::placed(milestone, &milestone.name, Status::New);
+        if request.with_sessions
+            && let Some(record) = sessions::outgoing(repo, milestone)?
+        {
+            transfer.session = milestone.record(repo)?.about.session;
+            records.push((milestone.commit, record));
+        }
+        transfers.push(transfer);
+    }
+    // What is made for the bundle alone stays out of the repository.
+    let workshop = Quarantine::new(repo)?;
+    for (name, notes) in [(NOTES_REF, notes_of(repo, &milestones)?), (SESSIONS_REF, records)] {
+        if !notes.is_empty() {
+            refs.push((name.into(), Notes::at(&workshop.view, None)?.with(notes)?));
+        }
+    }
+    workshop.view.flush()?;
     let wanted = refs.iter().map(|(_, oid)| format!("{oid}\n"));
     let revisions: String = wanted.chain(prerequisites.iter().map(|oid| format!("^{oid}\n"))).collect();
     let header = BundleHeader { object_format: object_format(repo).to_owned(), prerequisites, refs };
@@ -119,11 +136,11 @@ pub fn export(repo: &Repo, request: &ExportRequest<'_>) -> Result<Vec<Transfer>>
     builder.prefix(".milestone-").permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
     let mut draft = builder.tempfile_in(directory).with_context(cannot_write)?;
     draft.write_all(&header.to_bytes()).with_context(cannot_write)?;
-    let git = repo.git(["pack-objects", "--stdout", "--revs", "--thin", "--delta-base-offset", "--quiet"]);
+    let git = workshop.git(&["pack-objects", "--stdout", "--revs", "--thin", "--delta-base-offset", "--quiet"]);
     git.input(revisions).write_to(draft.as_file().try_clone()?)?;
     draft.as_file().sync_all().with_context(cannot_write)?;
     draft.persist(file).map_err(|failure| failure.error).with_context(cannot_write)?;
-    Ok(milestones.iter().map(|milestone| Transfer::placed(milestone, &milestone.name, Status::New)).collect())
+    Ok(transfers)
 }
 
 /// Where the bundle's history stops: at the base, and where a shallow clone's own history does.
@@ -163,16 +180,26 @@ pub fn import(repo: &Repo, file: &Path, names: &[String]) -> Result<Vec<Transfer
         let why = format!("it builds on commits that are not here: {}", some_of(lacking));
         return Err(refusal(why, "run git fetch first, or ask for a bundle made without --base"));
     }
+    let carried = header.refs.iter().find(|(name, _)| **name == *SESSIONS_REF.as_bytes()).map(|(_, tip)| *tip);
     let offer = Offer::of(header.refs);
     if offer.milestones.is_empty() {
         return Err(refusal("it holds no milestones".to_owned(), "see what it holds with: git bundle list-heads"));
     }
     let _phase = repo.progress.begin("Importing", Unit::Files, None);
     let (chosen, quarantine) = (offer.choose(&source, names)?, Quarantine::new(repo)?);
-    let wanted = wanted_refs(repo, &chosen, &offer)?;
+    let mut wanted = wanted_refs(repo, &chosen, &offer)?;
+    wanted.extend(carried.map(|_| SESSIONS_REF.to_owned()));
     if !wanted.is_empty() {
         let hint = "if it was cut short or damaged on its way, copy it again";
         quarantine.fetch(&source, &wanted).map_err(|error| refusal(format!("{error:#}"), hint))?;
     }
-    accept(repo, &quarantine, &chosen, &offer)
+    let carried = Notes::at(&quarantine.view, carried).and_then(|carried| {
+        chosen.iter().try_for_each(|one| sessions::read(carried, one.commit, "a session record").map(drop))?;
+        Ok(carried)
+    });
+    let carried =
+        carried.map_err(|error| refusal(format!("{error:#}"), "ask for a bundle made without --with-sessions"))?;
+    let mut transfers = accept(repo, &quarantine, &chosen, &offer)?;
+    transfers.iter_mut().try_for_each(|transfer| sessions::adopt(repo, carried, transfer))?;
+    Ok(transfers)
 }

@@ -10,6 +10,7 @@ mod push;
 mod quarantine;
 mod receive;
 mod remote;
+mod sessions;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -35,6 +36,8 @@ pub struct Transfer {
     pub status: Status,
     /// Why it was refused.
     pub reason: Option<String>,
+    /// The session whose record went along.
+    pub session: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -51,7 +54,7 @@ pub enum Status {
 impl Transfer {
     fn placed(source: &Milestone, name: &str, status: Status) -> Transfer {
         let source_name = source.name.clone();
-        Transfer { name: Some(name.to_owned()), source_name, oid: source.commit, status, reason: None }
+        Transfer { name: Some(name.to_owned()), source_name, oid: source.commit, status, reason: None, session: None }
     }
 
     fn refused(source: &Milestone, reason: String) -> Transfer {

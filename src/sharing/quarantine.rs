@@ -62,9 +62,7 @@ impl<'r> Quarantine<'r> {
     /// Gets what these refs reach. Git checks that all of it arrived.
     pub fn fetch(&self, source: &Remote, refs: &[String]) -> Result<()> {
         let refs: String = refs.iter().map(|name| format!("{name}\n")).collect();
-        // With this set, git refuses to point a ref at objects that may yet be thrown away.
-        let git = self.git(&FETCH).env("GIT_QUARANTINE_PATH", objects_of(&self.view));
-        git.arg("--end-of-options").arg(&source.address).input(refs).run()
+        self.git(&FETCH).arg("--end-of-options").arg(&source.address).input(refs).run()
     }
 
     /// Copies what these commits reach into the repository, as one pack, and nothing else.
@@ -85,7 +83,7 @@ impl<'r> Quarantine<'r> {
     }
 
     /// Git with the repository's config and refs, which writes its objects here.
-    fn git(&self, arguments: &[&str]) -> Git {
+    pub fn git(&self, arguments: &[&str]) -> Git {
         let git = self.home.git(arguments).env("GIT_NO_REPLACE_OBJECTS", "1");
         git.env("GIT_OBJECT_DIRECTORY", objects_of(&self.view))
     }

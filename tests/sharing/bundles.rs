@@ -130,3 +130,25 @@ fn export_overwrites_only_a_bundle_and_only_with_a_whole_one() {
     repo.unchanged_by(|| repo.milestone(&["export", "dir/x.bundle"]).full_disk(20_000).fails());
     repo.milestone(&["export", "dir/x.bundle"]).ok().err_has("2 milestones");
 }
+
+#[test]
+#[ignore]
+fn a_sessions_record_goes_along_only_when_asked_for() {
+    let team = Team::new();
+    let (one, two) = (team.member("one"), team.member("two"));
+    let record = r#"{"user_task": "a private task", "messages": [{"content": "a private prompt"}]}"#;
+    one.git(&["session-worktree", "state", "save", "login"]).stdin(record).ok();
+    one.write("a.txt", "edited\n").milestone(&["save", "work", "--session", "login"]).ok();
+    one.sh("git milestone export ../plain.bundle; git milestone push");
+    one.milestone(&["export", "../full.bundle", "--with-sessions"]).ok().err_has("record of session login");
+    let stock = one.sandbox.init("stock");
+    stock.git(&["bundle", "unbundle", "../plain.bundle"]).ok();
+
+    assert_eq!(two.milestone(&["import", "../full.bundle"]).json()["milestones"][0]["session"], "login");
+    for repo in [&one, &two, &stock, &team.server] {
+        repo.git(&["cat-file", "--batch-all-objects", "--batch"]).ok().out_has("edited").out_lacks("private");
+    }
+    two.milestone(&["export", "../again.bundle", "--with-sessions"]).ok();
+    stock.git(&["fetch", "-q", "../again.bundle", "refs/*:refs/*"]).ok();
+    stock.git(&["notes", "--ref=milestones-sessions", "show", "milestones/work"]).ok().out_has("a private prompt");
+}

@@ -16,6 +16,9 @@ pub struct Args {
     /// Leave out the history of a commit that the receiver has, such as origin/main
     #[arg(long, value_name = "REV")]
     base: Option<String>,
+    /// Add the record of each milestone's session, with its prompts and conversation
+    #[arg(long)]
+    with_sessions: bool,
     /// Replace the file even if it is not a bundle
     #[arg(short, long)]
     force: bool,
@@ -26,6 +29,12 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let repo = &crate::common::open()?.repo;
-    let request = ExportRequest { file: &args.file, names: &args.names, base: args.base.as_deref(), force: args.force };
+    let request = ExportRequest {
+        file: &args.file,
+        names: &args.names,
+        base: args.base.as_deref(),
+        with_sessions: args.with_sessions,
+        force: args.force,
+    };
     Report::of(sharing::export(repo, &request)?).show("Exported", &format!("to {}", args.file.display()), args.json)
 }

@@ -54,5 +54,14 @@ impl Report {
             };
             output::say(format_args!("  {}{remark}", Paint::stderr().with(MILESTONE, printable(name))));
         }
+        for transfer in &self.milestones {
+            if let (Some(name), Some(session)) = (&transfer.name, &transfer.session) {
+                output::say(format_args!(
+                    "  with the record of session {:.80} for {}",
+                    printable(session),
+                    printable(name)
+                ));
+            }
+        }
     }
 }
