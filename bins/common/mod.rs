@@ -14,7 +14,8 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use git_milestone::error::{hint, io_kind};
-use git_milestone::repo::{ConflictChoice, Location};
+use git_milestone::guard;
+use git_milestone::repo::{ConflictChoice, Location, Repo};
 use git_milestone::restore::finish_interrupted;
 use git_milestone::settings::REPOSITORY_FILE;
 use git_milestone::text::printable;
@@ -79,6 +80,14 @@ pub fn open() -> Result<Workspace> {
     open_at(Location::from_environment()?)
 }
 
+/// Tells, once, that a git command went ahead without its checkpoint.
+pub fn warn_of_guard_failure(repo: &Repo) {
+    if let Some(failure) = guard::last_failure(repo) {
+        warn(snapshots::failure(&failure));
+        guard::dismiss_failure(repo);
+    }
+}
+
 pub fn open_at(location: Location) -> Result<Workspace> {
     let workspace = Workspace::open(location)?;
     output::use_config(&workspace.repo);
@@ -94,5 +103,7 @@ pub fn open_at(location: Location) -> Result<Workspace> {
         outcome::left_alone(&recovered.left_alone);
         say(format!("To take that back: git rewind --to {}", short_id(&recovered.safety)));
     }
+    // Before a `git gc` collects what a mirror fetch left without its ref. Reading works without it.
+    let _ = workspace.timelines().and_then(|timelines| timelines.repair_ref());
     Ok(workspace)
 }

@@ -9,6 +9,7 @@ use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 use clap::ColorChoice;
 use git_milestone::repo::{Git, Repo};
+use git_milestone::text::acts_on_terminal;
 
 use super::progress_bar;
 
@@ -104,7 +105,15 @@ pub fn print_line(line: impl Display) -> Result<()> {
 }
 
 pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
-    print_line(serde_json::to_string_pretty(value)?)
+    // JSON leaves some characters raw that a terminal acts on. They occur only inside strings.
+    let mut json = String::new();
+    for c in serde_json::to_string_pretty(value)?.chars() {
+        match c > '~' && acts_on_terminal(c) {
+            true => json += &format!("\\u{:04x}", u32::from(c)),
+            false => json.push(c),
+        }
+    }
+    print_line(json)
 }
 
 /// Data, through git's pager if it does not fit on the terminal.

@@ -51,6 +51,11 @@ pub fn title(summary: &Summary) -> String {
     }
 }
 
+pub fn failure(failure: &git_milestone::guard::Failure) -> String {
+    let (command, cause) = (printable(&failure.command), printable(&failure.cause));
+    format!("no checkpoint was taken before \"{command}\" ({}): {cause}", ago(failure.timestamp))
+}
+
 /// In the words of `git diff --shortstat`.
 pub fn in_words(stats: Stats) -> String {
     format!(

@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use git_milestone::guard::Scope;
 use git_milestone::repo::{Git, Location};
 use git_milestone::text::Text;
 
@@ -30,13 +31,13 @@ pub fn run(args: Args) -> Result<()> {
     let location = existing.map_or_else(|| create(args.directory.unwrap_or_else(|| ".".into())), Ok)?;
     let workspace = common::open_at(location)?;
     let root = Text::from(workspace.repo.root()?);
+    if is_created {
+        output::say(format_args!("Created a repository in {root}"));
+    }
+    crate::hooks::install(Scope::Repository(&workspace.repo.location), None)?;
     if args.json {
         return output::print_json(&serde_json::json!({"path": root.lossy(), "created": is_created}));
     }
-    output::say(format_args!(
-        "{} {root}",
-        if is_created { "Created a repository in" } else { "Using the repository in" }
-    ));
     Ok(())
 }
 

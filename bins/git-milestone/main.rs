@@ -7,6 +7,9 @@ mod agents;
 mod checkpoint;
 mod delete;
 mod diff;
+mod doctor;
+mod guard;
+mod hooks;
 mod init;
 mod list;
 mod log;
@@ -15,7 +18,9 @@ mod rename;
 mod restore;
 mod save;
 mod sharing;
+mod shell_init;
 mod show;
+mod status;
 mod trust;
 mod upkeep;
 mod watch;
@@ -50,6 +55,10 @@ enum Command {
     Name(name::Args),
     Rename(rename::Args),
     Delete(delete::Args),
+    Hooks(hooks::Args),
+    ShellInit(shell_init::Args),
+    Status(status::Args),
+    Doctor(doctor::Args),
     #[command(flatten)]
     Agents(agents::Command),
     #[command(flatten)]
@@ -62,7 +71,15 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    // Hooks come before clap: they must start fast, and must never exit with a usage error.
+    let words: Vec<_> = std::env::args_os().skip(1).collect();
+    match words.split_first() {
+        Some((first, rest)) if first == "guard" => guard::run(rest),
+        _ => run(Cli::parse()),
+    }
+}
+
+fn run(cli: Cli) -> ExitCode {
     common::run(&cli.global, || match cli.command {
         Command::Init(args) => init::run(args),
         Command::Save(args) => save::run(args),
@@ -79,6 +96,10 @@ fn main() -> ExitCode {
         Command::Sharing(command) => sharing::run(command),
         Command::Upkeep(command) => upkeep::run(command),
         Command::Watch(command) => watch::run(command),
+        Command::Hooks(args) => hooks::run(args),
+        Command::ShellInit(args) => shell_init::run(args),
+        Command::Status(args) => status::run(args),
+        Command::Doctor(args) => doctor::run(args),
         Command::Trust(args) => trust::run(args),
     })
 }

@@ -1,9 +1,13 @@
 //! Everything that differs between Linux and macOS, and every unsafe call.
 
+mod background;
 mod files;
 pub mod processes;
 mod signals;
 pub mod watching;
 
-pub use files::{FileStat, keeps_directory_times, map_file, start_writeback, sync_file_system, sync_to_device};
+pub use background::start_in_background;
+pub use files::{
+    FileStat, is_on_network, keeps_directory_times, map_file, start_writeback, sync_file_system, sync_to_device,
+};
 pub use signals::{Uninterrupted, handle_signals};

@@ -1,1 +1,112 @@
-//! Other processes.
+//! Other processes: who started us, and with what arguments.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+
+use rustix::process::{Pid, Signal};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Process(i32);
+
+impl Process {
+    pub fn our_parent() -> Process {
+        Process(Pid::as_raw(rustix::process::getppid()))
+    }
+
+    pub fn parent(self) -> Option<Process> {
+        system::parent_and_start(self.0).map(|(parent, _)| Process(parent))
+    }
+
+    /// Tells this process from a later one with the same number.
+    pub fn identity(self) -> String {
+        format!("{}-{}", self.0, system::parent_and_start(self.0).map_or(0, |(_, start)| start))
+    }
+
+    /// The program's name first.
+    pub fn arguments(self) -> Option<Vec<OsString>> {
+        let bytes = system::command_line(self.0)?;
+        let words = bytes.strip_suffix(b"\0")?.split(|&byte| byte == 0);
+        Some(words.map(|word| OsString::from_vec(word.to_vec())).collect())
+    }
+
+    pub fn directory(self) -> Option<PathBuf> {
+        system::directory(self.0)
+    }
+
+    pub fn terminate(self) -> std::io::Result<()> {
+        let pid = Pid::from_raw(self.0).filter(|_| self.0 > 1).ok_or(std::io::ErrorKind::NotFound)?;
+        Ok(rustix::process::kill_process(pid, Signal::TERM)?)
+    }
+}
+
+pub fn is_owned_by_us(path: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    path.metadata().is_ok_and(|found| found.uid() == rustix::process::geteuid().as_raw())
+}
+
+#[cfg(target_os = "linux")]
+mod system {
+    use std::io::Read;
+
+    /// Files in `/proc` report no size, and small reads would each cost a system call.
+    fn read(pid: i32, name: &str) -> Option<Vec<u8>> {
+        let mut content = Vec::with_capacity(1024);
+        std::fs::File::open(format!("/proc/{pid}/{name}")).ok()?.take(u64::MAX).read_to_end(&mut content).ok()?;
+        Some(content)
+    }
+
+    pub fn command_line(pid: i32) -> Option<Vec<u8>> {
+        read(pid, "cmdline")
+    }
+
+    pub fn parent_and_start(pid: i32) -> Option<(i32, u64)> {
+        let stat = read(pid, "stat")?;
+        // The program's name comes first, in parentheses, and can hold anything.
+        let mut fields = str::from_utf8(stat.rsplit(|&byte| byte == b')').next()?).ok()?.split_whitespace();
+        Some((fields.nth(1)?.parse().ok()?, fields.nth(17)?.parse().ok()?))
+    }
+
+    pub fn directory(pid: i32) -> Option<std::path::PathBuf> {
+        std::fs::read_link(format!("/proc/{pid}/cwd")).ok()
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+#[allow(unsafe_code)]
+mod system {
+    use std::ptr::null_mut;
+
+    /// The kernel gives a count, the executable's path, padding, the arguments and the environment.
+    pub fn command_line(pid: i32) -> Option<Vec<u8>> {
+        let mut name = [libc::CTL_KERN, libc::KERN_PROCARGS2, pid];
+        let mut buffer = vec![0u8; 1 << 20];
+        let mut length = buffer.len();
+        // SAFETY: `name` has three items, and `length` is the size of `buffer`.
+        let status =
+            unsafe { libc::sysctl(name.as_mut_ptr(), 3, buffer.as_mut_ptr().cast(), &mut length, null_mut(), 0) };
+        let (count, rest) = buffer.get(..length).filter(|_| status == 0)?.split_first_chunk()?;
+        let words = rest.split_inclusive(|&byte| byte == 0).skip(1).skip_while(|word| *word == b"\0");
+        Some(words.take(usize::try_from(i32::from_ne_bytes(*count)).ok()?).flatten().copied().collect())
+    }
+
+    pub fn parent_and_start(pid: i32) -> Option<(i32, u64)> {
+        let info: libc::proc_bsdinfo = query(pid, libc::PROC_PIDTBSDINFO)?;
+        Some((info.pbi_ppid as i32, info.pbi_start_tvsec * 1_000_000 + info.pbi_start_tvusec))
+    }
+
+    pub fn directory(pid: i32) -> Option<std::path::PathBuf> {
+        let info: libc::proc_vnodepathinfo = query(pid, libc::PROC_PIDVNODEPATHINFO)?;
+        let path: Vec<u8> =
+            info.pvi_cdir.vip_path.as_flattened().iter().map(|&c| c as u8).take_while(|&byte| byte != 0).collect();
+        Some(crate::text::as_path(&path).to_owned())
+    }
+
+    fn query<T>(pid: i32, flavor: i32) -> Option<T> {
+        let (mut info, size) = (std::mem::MaybeUninit::<T>::zeroed(), size_of::<T>() as i32);
+        // SAFETY: `T` is the plain C struct for this flavor, and is used only if it was filled whole.
+        unsafe {
+            (libc::proc_pidinfo(pid, flavor, 0, info.as_mut_ptr().cast(), size) == size).then(|| info.assume_init())
+        }
+    }
+}

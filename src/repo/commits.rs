@@ -75,6 +75,17 @@ impl Repo {
         Ok(Oid::parse(self.git(["rev-parse", "-q", "--verify", "--end-of-options"]).arg(peeled).outcome()?.stdout))
     }
 
+    /// The commit or tree that a revision names, through any tag.
+    pub fn resolve_commit_or_tree(&self, revision: impl AsRef<OsStr>) -> Result<Option<Oid>> {
+        let git = self.git(["rev-parse", "-q", "--verify", "--end-of-options"]).arg(revision);
+        let Some(oid) = Oid::parse(git.outcome()?.stdout) else { return Ok(None) };
+        match self.header(oid) {
+            Some((ObjectKind::Commit | ObjectKind::Tree, _)) => Ok(Some(oid)),
+            Some((ObjectKind::Tag, _)) => self.resolve_commit(oid.to_string()),
+            _ => Ok(None),
+        }
+    }
+
     pub fn is_ancestor(&self, ancestor: Oid, of: Oid) -> Result<bool> {
         Ok(self
             .git(["merge-base", "--is-ancestor", &ancestor.to_string(), &of.to_string()])

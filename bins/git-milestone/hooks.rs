@@ -1,0 +1,96 @@
+use anyhow::Result;
+use git_milestone::error::problem;
+use git_milestone::guard::{self, Scope};
+use git_milestone::repo::Location;
+use git_milestone::text::{Text, printable};
+
+use crate::common::output::{self, say};
+
+/// Install the guard, which takes a checkpoint before git destroys anything
+#[derive(clap::Args)]
+pub struct Args {
+    action: Action,
+    /// For every repository of yours, not just this one
+    #[arg(long)]
+    global: bool,
+    /// Print the lines instead of writing them
+    #[arg(long, conflicts_with = "json")]
+    print: bool,
+    /// Print the resulting status as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Action {
+    /// Add the lines to the config
+    Install,
+    /// Take them out again; snapshots stay
+    Uninstall,
+    /// Say whether they are there and in effect
+    Status,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let here = if args.global {
+        Location::from_environment().ok()
+    } else {
+        Some(Location::from_environment().map_err(suggest_global)?)
+    };
+    let scope = here.as_ref().filter(|_| !args.global).map_or(Scope::Global, Scope::Repository);
+    if args.print {
+        return output::print(guard::lines_to_install(scope)?);
+    }
+    let file = Text::from(scope.file()?.as_path());
+    match args.action {
+        Action::Install => install(scope, here.as_ref())?,
+        Action::Uninstall if guard::uninstall(scope)? => say(format_args!("Removed the guard from {file}")),
+        Action::Uninstall => say(format_args!("The guard is not in {file}")),
+        Action::Status => {}
+    }
+    let setting = guard::effective_setting(here.as_ref().map_or(Scope::Global, Scope::Repository))?;
+    let (installed, active) = (guard::is_installed(scope)?, setting.as_ref().is_some_and(guard::Setting::is_active));
+    let origin = setting.as_ref().map(|setting| setting.origin.as_str());
+    if args.json {
+        return output::print_json(
+            &serde_json::json!({"installed": installed, "active": active, "file": file.lossy(), "origin": origin}),
+        );
+    }
+    let origin = printable(origin.unwrap_or_default());
+    match (args.action, installed, active) {
+        (Action::Uninstall, _, true) => say(format_args!("It is still on here, from {origin}")),
+        (Action::Status, _, true) => output::print_line(format_args!("The guard is on, from {origin}"))?,
+        (Action::Status, true, false) => {
+            output::print_line(format_args!("The guard is in {file} but not in effect; git milestone doctor says why"))?
+        }
+        (Action::Status, false, false) => {
+            output::print_line("The guard is not installed; turn it on with: git milestone hooks install")?
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+/// Installs the guard, then asks git whether it is in effect.
+pub fn install(scope: Scope<'_>, here: Option<&Location>) -> Result<()> {
+    let is_new = guard::install(scope)?;
+    let file = Text::from(scope.file()?.as_path());
+    let overriding =
+        |scope| guard::effective_setting(scope).map(|setting| setting.filter(|setting| !setting.is_active()));
+    if let Some(setting) = overriding(scope)? {
+        return Err(problem(
+            format!("the guard is in {file}, but core.fsmonitor in {} overrides it", setting.origin),
+            "remove that setting, then run the command again",
+        ));
+    }
+    say(format_args!("{} {file}", if is_new { "Installed the guard in" } else { "The guard is already in" }));
+    if let Some(setting) = here.map(|location| overriding(Scope::Repository(location))).transpose()?.flatten() {
+        output::warn(format_args!("in this repository, core.fsmonitor in {} overrides it", printable(&setting.origin)));
+        output::hint("keep both with: git milestone hooks install");
+    }
+    Ok(())
+}
+
+fn suggest_global(error: anyhow::Error) -> anyhow::Error {
+    problem(error.to_string(), "change into a repository, or use --global for every repository")
+}

@@ -1,0 +1,50 @@
+use anyhow::Result;
+use git_milestone::text::{count, printable, size};
+use git_milestone::{guard, history, milestone};
+
+use crate::common::output::{self, GREEN, Paint, RED, YELLOW};
+use crate::common::{self, snapshots};
+
+/// Say whether this repository is protected, its latest checkpoint, and the disk used
+#[derive(clap::Args)]
+pub struct Args {
+    /// Print a JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let workspace = common::open()?;
+    let repo = &workspace.repo;
+    let (gaps, failure) = (guard::gaps(&workspace)?, guard::last_failure(repo));
+    let latest = workspace.timelines()?.newest()?.map(|record| history::summarize_one(repo, record)).transpose()?;
+    let (milestones, disk_bytes) = (milestone::all(repo)?.len(), 0);
+    if args.json {
+        return output::print_json(&serde_json::json!({
+            "protected": gaps.is_empty(), "gaps": gaps, "latest": latest, "milestones": milestones, "disk_bytes": disk_bytes, "failure": failure,
+        }));
+    }
+    let paint = Paint::stdout();
+    let mut lines = Vec::new();
+    if gaps.is_empty() {
+        lines.push(format!(
+            "{}: git takes a checkpoint before it destroys anything here",
+            paint.with(GREEN, "Protected")
+        ));
+    }
+    for gap in gaps {
+        lines.push(format!(
+            "{}: {}\n  {}",
+            paint.with(RED, "Not protected"),
+            printable(&gap.cause),
+            printable(&gap.hint)
+        ));
+    }
+    lines.extend(failure.map(|failure| format!("{} {}", paint.with(RED, "Failed:"), snapshots::failure(&failure))));
+    lines.push(latest.map_or("No snapshot yet".to_owned(), |latest| {
+        let (id, age) = (paint.with(YELLOW, latest.record.short_id()), snapshots::ago(latest.record.about.time));
+        format!("Latest: {id}, {} ({age})", snapshots::title(&latest))
+    }));
+    lines.push(format!("Stored: {}, {} on disk", count(milestones, "milestone"), size(disk_bytes)));
+    output::print_line(lines.join("\n"))
+}

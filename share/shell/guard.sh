@@ -1,0 +1,14 @@
+# shellcheck shell=bash
+# Takes a checkpoint before the commands that git runs without telling the guard: branch -D,
+# stash drop, stash clear, apply -R and worktree remove --force. For bash and zsh.
+function git {
+	case " $* " in
+	*' branch '* | *' stash '* | *' apply '* | *' worktree '*)
+		if command -v git-milestone >/dev/null 2>&1; then
+			# Only status 75 stops the command: the user has asked for that when a checkpoint fails.
+			git-milestone guard --before "$@" </dev/null || [ $? -ne 75 ] || return 1
+		fi
+		;;
+	esac
+	command git "$@"
+}

@@ -1,0 +1,141 @@
+//! Our lines in a git config file. They are appended, so that they win over what the file or its
+//! includes set, and taking them out again leaves every other byte as it was.
+
+use anyhow::Result;
+
+use crate::error::check_version;
+use crate::timeline::TIMELINE_REF;
+
+const FORMAT_VERSION: u32 = 1;
+const TAG: &str = "# git-milestone v";
+/// After the tag, if the file's last line had no newline.
+const ADDED_NEWLINE: &str = " (ended the line above)";
+
+/// What answers git's question after the guard has had its turn.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Next {
+    #[default]
+    Nothing,
+    GitsDaemon,
+    /// A shell command, such as Watchman's hook.
+    Hook(String),
+}
+
+/// A value of `core.fsmonitor` that runs the guard.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GuardLine {
+    /// A shell word.
+    pub executable: String,
+    pub next: Next,
+}
+
+impl GuardLine {
+    /// Silent if the executable is gone. Another hook then still runs, and gets git's arguments.
+    pub fn value(&self) -> String {
+        let path = &self.executable;
+        match &self.next {
+            Next::Nothing => format!("test -x {path} && exec {path} guard"),
+            Next::GitsDaemon => format!("test -x {path} && exec {path} guard --git-daemon"),
+            Next::Hook(hook) => format!("test -x {path} && {path} guard --no-reply; {hook}"),
+        }
+    }
+
+    pub fn parse(value: &str) -> Option<GuardLine> {
+        let rest = value.strip_prefix("test -x ")?;
+        rest.match_indices(" && ").find_map(|(end, _)| {
+            let (executable, call) = (&rest[..end], &rest[end + 4..]);
+            let next =
+                match call.strip_prefix("exec ").unwrap_or(call).strip_prefix(executable)?.strip_prefix(" guard")? {
+                    "" => Next::Nothing,
+                    " --git-daemon" => Next::GitsDaemon,
+                    other => Next::Hook(other.strip_prefix(" --no-reply; ")?.to_owned()),
+                };
+            Some(GuardLine { executable: executable.to_owned(), next })
+        })
+    }
+
+    pub fn block(&self) -> String {
+        let value = self.value().replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
+        let section = |name: &str, line: String| format!("[{name}] {TAG}{FORMAT_VERSION}\n\t{line}\n");
+        // Hiding the timeline keeps `git fetch` from walking it, and other repositories from seeing it.
+        let hide = || format!("hideRefs = {TIMELINE_REF}");
+        [section("core", format!("fsmonitor = \"{value}\"")), section("fetch", hide()), section("transfer", hide())]
+            .concat()
+    }
+}
+
+impl Next {
+    /// From the value that `core.fsmonitor` had before.
+    pub fn of(value: &str) -> Next {
+        match (GuardLine::parse(value), value.to_lowercase().as_str()) {
+            (Some(ours), _) => ours.next,
+            (None, "" | "false" | "no" | "off" | "0") => Next::Nothing,
+            (None, "true" | "yes" | "on" | "1") => Next::GitsDaemon,
+            (None, _) => Next::Hook(value.to_owned()),
+        }
+    }
+}
+
+pub fn append(config: &[u8], line: &GuardLine) -> Vec<u8> {
+    if config.last().is_none_or(|&byte| byte == b'\n') {
+        return [config, line.block().as_bytes()].concat();
+    }
+    [config, b"\n", line.block().replacen('\n', &format!("{ADDED_NEWLINE}\n"), 1).as_bytes()].concat()
+}
+
+pub fn has_guard(config: &[u8]) -> bool {
+    config.split(|&byte| byte == b'\n').any(|line| is_guard_line(&String::from_utf8_lossy(line)))
+}
+
+/// The config without our lines. A section of ours stays if `git config` has put other lines in it.
+pub fn remove(config: &[u8]) -> Result<Vec<u8>> {
+    let lines: Vec<_> =
+        config.split_inclusive(|&byte| byte == b'\n').map(|line| (line, String::from_utf8_lossy(line))).collect();
+    let is_ours =
+        |line: &str| is_guard_line(line) || setting(line, "hiderefs").is_some_and(|value| value == TIMELINE_REF);
+    let (mut kept, mut had_no_newline_at) = (Vec::new(), None);
+    for (at, (bytes, text)) in lines.iter().enumerate().filter(|(_, (_, text))| !is_ours(text)) {
+        let Some((header, tag)) = text.split_once(TAG).filter(|_| text.starts_with('[')) else {
+            kept.extend_from_slice(bytes);
+            continue;
+        };
+        let version = tag.split_whitespace().next().and_then(|number| number.parse().ok());
+        check_version("the guard's section in the git config", version.unwrap_or(FORMAT_VERSION), FORMAT_VERSION)?;
+        had_no_newline_at = had_no_newline_at.or(tag.contains(ADDED_NEWLINE).then_some(kept.len()));
+        let mut body = lines[at + 1..].iter().map(|(_, text)| text.trim()).take_while(|line| !line.starts_with('['));
+        if body.any(|line| !is_ours(line) && !line.is_empty() && !line.starts_with(['#', ';'])) {
+            kept.extend(format!("{}\n", header.trim_end()).bytes());
+        }
+    }
+    if had_no_newline_at == Some(kept.len()) {
+        kept.pop();
+    }
+    Ok(kept)
+}
+
+fn is_guard_line(line: &str) -> bool {
+    setting(line, "fsmonitor")
+        .is_some_and(|value| value.contains("test -x ") && value.contains("git-milestone") && value.contains(" guard"))
+}
+
+fn setting<'a>(line: &'a str, key: &str) -> Option<&'a str> {
+    line.split_once('=').filter(|(name, _)| name.trim().eq_ignore_ascii_case(key)).map(|(_, value)| value.trim())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_line_reads_back_and_leaves_any_config_as_it_was() {
+        for next in [Next::Nothing, Next::GitsDaemon, Next::Hook("a && b; c".into())] {
+            let line = GuardLine { executable: "'/x && y/git-milestone'".into(), next };
+            assert_eq!(GuardLine::parse(&line.value()).as_ref(), Some(&line));
+            for config in ["", "[a]\n\tb = c", "\u{feff}[core]\r\n\tfsmonitor = true\r\n\r\n", "# only a comment\n"] {
+                let installed = append(config.as_bytes(), &line);
+                assert!(has_guard(&installed));
+                assert_eq!(remove(&installed).unwrap(), config.as_bytes());
+            }
+        }
+    }
+}

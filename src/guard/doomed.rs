@@ -1,0 +1,143 @@
+//! Which files a command is about to destroy: those that the snapshot holds, to count them, and those
+//! that it does not, to save them.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+
+use anyhow::Result;
+
+use super::command::GitCommand;
+use super::threat::{Loss, Threat};
+use crate::platform::FileStat;
+use crate::repo::{Layer, Mode, ObjectKind, PathPatterns, Pathspec, Repo};
+use crate::snapshot::{Scanned, SkipReason};
+use crate::text::Text;
+
+pub struct Survey<'a> {
+    pub repo: &'a Repo,
+    pub scanned: &'a Scanned,
+    pub threat: &'a Threat,
+    /// The directory that the command's paths are relative to.
+    pub prefix: &'a Text,
+}
+
+impl Survey<'_> {
+    /// How many of the snapshot's files hold uncommitted work that is about to go.
+    pub fn count_changed(&self) -> Result<usize> {
+        if self.threat.loss == Loss::Nothing {
+            return Ok(0);
+        }
+        let (repo, state, paths) = (self.repo, &self.scanned.snapshot.state, self.pathspec());
+        let (committed, staged) = (repo.tree_of(state.head.commit)?, state.index.get(Layer::Staged));
+        let mut changed = BTreeSet::new();
+        for change in repo.diff_trees(staged, state.files.staged, &paths)? {
+            let is_tracked = repo.index_entry(&state.index, &change.path)?.item().is_some();
+            let is_lost = match self.threat.loss {
+                Loss::Staged => change.before.is_some() && change.before != repo.find_leaf(committed, &change.path)?,
+                _ if change.after.is_none_or(|item| item.mode == Mode::Gitlink) => false,
+                Loss::Edits => is_tracked,
+                Loss::Cleaned => !is_tracked,
+                _ => true,
+            };
+            changed.extend(is_lost.then_some(change.path));
+        }
+        if matches!(self.threat.loss, Loss::Edits | Loss::Everything) {
+            changed.extend(
+                repo.diff_trees(committed, staged, &paths)?
+                    .into_iter()
+                    .filter(|change| change.after.is_some())
+                    .map(|change| change.path),
+            );
+        }
+        Ok(changed.len())
+    }
+
+    /// The ignored and the skipped paths that are about to be deleted or overwritten.
+    pub fn unheld(&self, command: &GitCommand) -> Result<(Vec<Text>, Vec<Text>)> {
+        let Scanned { ignored, snapshot, .. } = self.scanned;
+        let is_worth_saving = |reason| !matches!(reason, SkipReason::Unreadable | SkipReason::UnsafeName);
+        let skipped: Vec<&Text> = snapshot
+            .skipped
+            .iter()
+            .filter(|skipped| is_worth_saving(skipped.reason))
+            .map(|skipped| &skipped.path)
+            .collect();
+        let ignored: Vec<&Text> = ignored.iter().map(|(path, _)| path).collect();
+        if ignored.is_empty() && skipped.is_empty() {
+            return Ok(Default::default());
+        }
+        let doomed = match self.threat.loss {
+            Loss::Everything => BTreeSet::from([Text::default()]),
+            Loss::Cleaned if skipped.is_empty() && !command.sorted_arguments().has(&["-x", "-X"]) => BTreeSet::new(),
+            Loss::Cleaned => self.cleaned(command)?,
+            _ => self.overwritten()?,
+        };
+        let ignored = overlap(&doomed, &ignored);
+        let skipped =
+            overlap(&doomed, &skipped).into_iter().filter(|path| ignored.binary_search(path).is_err()).collect();
+        Ok((ignored, skipped))
+    }
+
+    /// Asks git what the same `clean` would remove.
+    fn cleaned(&self, command: &GitCommand) -> Result<BTreeSet<Text>> {
+        let is_end = |word: &OsString| word == "--" || word == "--end-of-options";
+        let (options, paths) =
+            command.arguments.split_at(command.arguments.iter().position(is_end).unwrap_or(command.arguments.len()));
+        // No word of the user's may turn this into a real run.
+        let options = options.iter().filter(|word| !word.as_encoded_bytes().starts_with(b"--no-d"));
+        let git = self.repo.git(["-c", "core.quotePath=false", "clean", "--dry-run"]).args(options);
+        let git = git.args(["--dry-run", "--no-quiet", "--no-interactive"]).args(paths).env("LC_ALL", "C");
+        let listed = git.current_dir(&self.repo.root()?.join(self.prefix.as_path())).outcome()?.stdout;
+        let path = |line: &[u8]| {
+            let (path, _) = gix::quote::ansi_c::undo(line.strip_prefix(b"Would remove ")?.into()).ok()?;
+            Some(path.split(|&byte| byte == b'/').fold(self.prefix.clone(), |path, name| match name {
+                b"" | b"." => path,
+                b".." => path.split_name().0.into(),
+                name => path.join(name),
+            }))
+        };
+        Ok(listed.split(|&byte| byte == b'\n').filter_map(path).collect())
+    }
+
+    /// What is on disk where the incoming trees have files that the index does not.
+    fn overwritten(&self) -> Result<BTreeSet<Text>> {
+        let (repo, root) = (self.repo, self.repo.root()?);
+        let staged = self.scanned.snapshot.state.index.get(Layer::Staged);
+        let mut doomed = BTreeSet::new();
+        for &oid in &self.threat.incoming {
+            let is_tree = repo.header(oid).is_some_and(|(kind, _)| kind == ObjectKind::Tree);
+            let tree = if is_tree { repo.tree_id(oid) } else { repo.tree_of(Some(oid))? };
+            for added in
+                repo.diff_trees(staged, tree, &self.pathspec())?.into_iter().filter(|change| change.before.is_none())
+            {
+                let on_disk = |path: &[u8]| {
+                    Some((Text::from(path), FileStat::of_path(&root.join(crate::text::as_path(path))).ok()?))
+                };
+                let mut existing = added.path.parents().chain([&added.path[..]]).map_while(on_disk);
+                doomed
+                    .extend(existing.find(|(path, stat)| !stat.is_dir() || *path == added.path).map(|(path, _)| path));
+            }
+        }
+        Ok(doomed)
+    }
+
+    /// Errs toward everything.
+    fn pathspec(&self) -> Pathspec {
+        let patterns = self.threat.paths.iter().map(|path| path.as_encoded_bytes().into()).collect();
+        Pathspec::new(self.repo, &PathPatterns { directory: self.prefix.clone(), patterns }).unwrap_or_default()
+    }
+}
+
+/// The places that lie in both lists, each of which stands for everything below its paths too.
+fn overlap(doomed: &BTreeSet<Text>, unheld: &[&Text]) -> Vec<Text> {
+    let unheld: BTreeSet<Text> = unheld.iter().map(|&path| path.clone()).collect();
+    let is_in = |set: &BTreeSet<Text>, path: &Text| {
+        [&b""[..], path].into_iter().chain(path.parents()).any(|place| set.contains(place))
+    };
+    let both: BTreeSet<&Text> = unheld
+        .iter()
+        .filter(|path| is_in(doomed, path))
+        .chain(doomed.iter().filter(|path| is_in(&unheld, path)))
+        .collect();
+    both.into_iter().cloned().collect()
+}

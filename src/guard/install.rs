@@ -1,0 +1,189 @@
+//! Putting the guard into a git config file, and taking it out.
+
+use std::fs::{self, File};
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::config_lines::{self, GuardLine, Next};
+use crate::error::{if_present, problem};
+use crate::platform::Uninterrupted;
+use crate::repo::{Git, Location, config_home};
+
+#[derive(Clone, Copy)]
+pub enum Scope<'a> {
+    Global,
+    Repository(&'a Location),
+}
+
+/// One value of `core.fsmonitor`, and the file that sets it.
+#[derive(Clone, Debug)]
+pub struct Setting {
+    pub value: String,
+    pub origin: String,
+}
+
+impl Setting {
+    pub(super) fn guard_line(&self) -> Option<GuardLine> {
+        GuardLine::parse(&self.value)
+    }
+
+    /// Whether this runs the guard, and its executable is there.
+    pub fn is_active(&self) -> bool {
+        let exists = |line: GuardLine| {
+            std::process::Command::new("sh").args(["-c", &format!("test -x {}", line.executable)]).status()
+        };
+        self.guard_line().is_some_and(|line| exists(line).is_ok_and(|status| status.success()))
+    }
+}
+
+impl Scope<'_> {
+    /// The file that `git config` would write.
+    pub fn file(self) -> Result<PathBuf> {
+        if let Scope::Repository(location) = self {
+            return Ok(location.common_dir.join("config"));
+        }
+        if let Some(path) = std::env::var_os("GIT_CONFIG_GLOBAL").filter(|path| !path.is_empty()) {
+            return Ok(path.into());
+        }
+        let usual =
+            std::env::home_dir().ok_or_else(|| problem("there is no home directory", "set HOME"))?.join(".gitconfig");
+        Ok(config_home()
+            .map(|home| home.join("git/config"))
+            .filter(|path| path.exists() && !usual.exists())
+            .unwrap_or(usual))
+    }
+}
+
+/// Returns whether the file changed.
+pub fn install(scope: Scope<'_>) -> Result<bool> {
+    let line = planned_line(scope)?;
+    let is_current = effective_setting(scope)?.is_some_and(|setting| setting.value == line.value());
+    edit(&scope.file()?, |config| {
+        let stays = is_current && config_lines::has_guard(config);
+        Ok(if stays { config.to_vec() } else { config_lines::append(&config_lines::remove(config)?, &line) })
+    })
+}
+
+/// Returns whether the file changed.
+pub fn uninstall(scope: Scope<'_>) -> Result<bool> {
+    edit(&scope.file()?, config_lines::remove)
+}
+
+pub fn is_installed(scope: Scope<'_>) -> Result<bool> {
+    let is_in_file = if_present(fs::read(scope.file()?))?.is_some_and(|config| config_lines::has_guard(&config));
+    // The lines may have been moved into an included file.
+    Ok(is_in_file
+        || (matches!(scope, Scope::Global)
+            && effective_setting(scope)?.is_some_and(|setting| setting.guard_line().is_some())))
+}
+
+pub fn lines_to_install(scope: Scope<'_>) -> Result<String> {
+    Ok(planned_line(scope)?.block())
+}
+
+/// The value that git uses: in that repository, or in one that sets none of its own.
+pub fn effective_setting(scope: Scope<'_>) -> Result<Option<Setting>> {
+    Ok(settings(scope)?.pop())
+}
+
+/// Our executable as a shell word that also works on another machine with the same layout.
+pub fn portable_executable() -> Result<String> {
+    let real = std::env::current_exe()
+        .and_then(|path| path.with_file_name("git-milestone").canonicalize())
+        .context("cannot find git-milestone")?;
+    // A package manager's link outlives the versioned directory that it points into.
+    let on_path = which::which_all("git-milestone")
+        .into_iter()
+        .flatten()
+        .find(|path| path.canonicalize().is_ok_and(|path| path == real));
+    let path = on_path.filter(|path| path.is_absolute()).unwrap_or(real);
+    let word = |path: &Path| {
+        let text = path
+            .to_str()
+            .ok_or_else(|| problem(format!("{} is not UTF-8", path.display()), "install into another directory"))?;
+        anyhow::Ok(shell_words::quote(text).into_owned())
+    };
+    let homes = std::env::home_dir().into_iter().flat_map(|home| [home.canonicalize().ok(), Some(home)]).flatten();
+    match homes.filter(|home| home.parent().is_some()).find_map(|home| path.strip_prefix(home).ok()) {
+        Some(inside_home) => Ok(format!("~/{}", word(inside_home)?)),
+        None => word(&path),
+    }
+}
+
+fn planned_line(scope: Scope<'_>) -> Result<GuardLine> {
+    // The monitor to keep is the last one that is not ours, unless ours is all that names it.
+    let known = settings(scope)?;
+    let previous = known.iter().rfind(|setting| setting.guard_line().is_none()).or(known.last());
+    Ok(GuardLine {
+        executable: portable_executable()?,
+        next: previous.map(|setting| Next::of(&setting.value)).unwrap_or_default(),
+    })
+}
+
+/// Every value, in the order that git reads them.
+fn settings(scope: Scope<'_>) -> Result<Vec<Setting>> {
+    let git = match scope {
+        Scope::Global => Git::as_user(Path::new("/")).env("GIT_DIR", "/dev/null"),
+        Scope::Repository(location) => Git::as_user(&location.git_dir).env("GIT_DIR", &location.git_dir),
+    };
+    let outcome = git.args(["config", "--show-origin", "-z", "--get-regexp", r"^core\.fsmonitor$"]).outcome()?;
+    if !matches!(outcome.status.code(), Some(0 | 1)) {
+        let said = String::from_utf8_lossy(&outcome.stderr);
+        return Err(problem(
+            format!("git cannot read its config: {}", said.trim()),
+            "fix that file, then run the command again",
+        ));
+    }
+    let listed = String::from_utf8_lossy(&outcome.stdout);
+    let fields: Vec<&str> = listed.split('\0').collect();
+    let setting = |[origin, entry]: &[&str; 2]| Setting {
+        // A key without a value means true.
+        value: entry.split_once('\n').map_or("true", |(_, value)| value).to_owned(),
+        origin: origin.trim_start_matches("file:").trim_end_matches(':').to_owned(),
+    };
+    Ok(fields.as_chunks().0.iter().map(setting).collect())
+}
+
+/// Changes a config file under git's own lock, through any symlink.
+fn edit(path: &Path, change: impl Fn(&[u8]) -> Result<Vec<u8>>) -> Result<bool> {
+    let path = path
+        .canonicalize()
+        .or_else(|_| fs::read_link(path).map(|target| path.with_file_name("").join(target)))
+        .unwrap_or_else(|_| path.to_owned());
+    let read = || {
+        if_present(fs::read(&path))
+            .map(Option::unwrap_or_default)
+            .with_context(|| format!("cannot read {}", path.display()))
+    };
+    if read().and_then(|config| Ok(change(&config)? == config))? {
+        return Ok(false);
+    }
+    let cannot_write = |error: std::io::Error| {
+        let hint = match error.kind() {
+            ErrorKind::AlreadyExists => {
+                "another git holds its lock; if none is running, delete the .lock file beside it"
+            }
+            _ => "make it writable, or add the lines yourself: git milestone hooks install --print",
+        };
+        problem(format!("cannot write {}: {error}", path.display()), hint)
+    };
+    if path.exists() && !path.is_file() {
+        return Err(cannot_write(ErrorKind::InvalidInput.into()));
+    }
+    let _uninterrupted = Uninterrupted::begin();
+    let lock_path = path.with_added_extension("lock");
+    let mut file = File::create_new(&lock_path).map_err(cannot_write)?;
+    let lock = tempfile::TempPath::try_from_path(lock_path)?;
+    let changed = change(&read()?)?;
+    let write = || {
+        if let Some(original) = if_present(path.metadata())? {
+            file.set_permissions(original.permissions())?;
+        }
+        file.write_all(&changed).and_then(|()| file.sync_all())?;
+        lock.persist(&path).map_err(|failure| failure.error)
+    };
+    write().map_err(cannot_write)?;
+    Ok(true)
+}
