@@ -79,6 +79,7 @@ pub enum SkipReason {
     Unreadable,
     Repository,
     UnsafeName,
+    Forgotten,
 }
 
 impl SkipReason {
@@ -91,6 +92,7 @@ impl SkipReason {
             SkipReason::Unreadable => "cannot be read",
             SkipReason::Repository => "a repository of its own",
             SkipReason::UnsafeName => "a name that git refuses",
+            SkipReason::Forgotten => "removed by git milestone forget",
         }
     }
 }
