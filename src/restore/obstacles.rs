@@ -14,6 +14,7 @@ use crate::platform::FileStat;
 use crate::repo::Item;
 use crate::snapshot::{SkipReason, store_file};
 use crate::text::Text;
+use crate::timeline::Record;
 
 /// Why a path cannot be written, if it cannot.
 type Blocked = Option<String>;
@@ -35,7 +36,7 @@ struct Survey<'a> {
     private: Vec<Text>,
 }
 
-pub fn clear_the_way(planner: &Planner<'_>, wanted: Wanted, plan: &mut Plan) -> Result<()> {
+pub fn clear_the_way(planner: &Planner<'_>, target: &Record, wanted: Wanted, plan: &mut Plan) -> Result<()> {
     let repo = planner.repo();
     let mut unheld: Vec<(bool, Text)> = wanted
         .values()
@@ -55,10 +56,11 @@ pub fn clear_the_way(planner: &Planner<'_>, wanted: Wanted, plan: &mut Plan) -> 
     plan.effect.files = survey.wanted.into_values().filter(|change| change.before != change.after).collect();
 
     // So that taking this restore back may delete what it creates.
+    let is_extra = |path: &Text| repo.find_leaf(target.state().files.disk, path).map(|found| found.is_none());
     let mut blind_spots = BlindSpots::new(repo, planner.current());
     for change in &plan.effect.files {
         if let (None, Some(item)) = (change.before, change.after)
-            && (blind_spots.explain(&change.path)?.is_some() || is_oversized(planner, item))
+            && (blind_spots.explain(&change.path)?.is_some() || is_oversized(planner, item) || is_extra(&change.path)?)
         {
             plan.stakes.absent.push(change.path.clone());
         }

@@ -52,7 +52,7 @@ impl<'w> Planner<'w> {
             ..Plan::default()
         };
         let wanted = files::wanted(self, target, passed, &mut plan)?;
-        obstacles::clear_the_way(self, wanted, &mut plan)?;
+        obstacles::clear_the_way(self, target, wanted, &mut plan)?;
         files::name_unsaved(self, target, &mut plan);
         if !plan.is_files_only {
             plan.effect.index = self.index_changes(target, &plan)?;
