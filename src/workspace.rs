@@ -1,11 +1,16 @@
 //! One worktree with its settings: where snapshots become records.
 
 use anyhow::Result;
+use chrono::TimeDelta;
 
 use crate::repo::{Location, Lock, Repo};
+use crate::retention;
 use crate::settings::{self, Settings};
 use crate::snapshot::{self, CacheUpdate, Limits, Scanned, Skipped};
-use crate::timeline::{About, Editor, Position, Record, Stakes, Timelines};
+use crate::timeline::{About, Editor, Kind, Position, Record, Stakes, Timelines};
+
+/// An older record does not stand in for a protective one, because it would expire that much sooner.
+const OLDEST_STAND_IN: TimeDelta = TimeDelta::hours(1);
 
 pub struct Workspace {
     pub repo: Repo,
@@ -51,8 +56,10 @@ impl Workspace {
         Ok(Locked { workspace: self, _lock: self.repo.lock_worktree()? })
     }
 
-    /// Takes an automatic checkpoint, unless nothing changed.
+    /// Takes an automatic checkpoint, unless nothing changed. A routine one fails if the disk is low.
     pub fn checkpoint(&self, about: About) -> Result<Checkpointed> {
+        // Already here, because a scan stores large files as it reads them.
+        retention::require_room(self, about.kind)?;
         let locked = self.lock()?;
         let scanned = locked.scan(self.automatic_limits())?;
         locked.record_unless_held(scanned, about, Stakes::default())
@@ -79,11 +86,19 @@ impl<'w> Locked<'w> {
 
     /// Appends a record, even if the newest one has the same state.
     pub fn record(&self, scanned: Scanned, about: About, stakes: Stakes) -> Result<Record> {
+        if stakes.is_empty() {
+            retention::require_room(self.workspace, about.kind)?;
+        }
+        let is_heavy = self.repo().has_much_to_flush();
         let mut record = Record::new(about, scanned.snapshot, stakes);
         let mut editor = Editor::begin(self.repo())?;
         editor.append(&mut record)?;
         drop(editor.commit()?);
         self.save_cache(scanned.cache_update, &record);
+        // An archived worktree is about to go, and upkeep would run in it.
+        if record.about.kind != Kind::Archive {
+            retention::start_if_due(self.workspace, is_heavy);
+        }
         Ok(record)
     }
 
@@ -99,15 +114,33 @@ impl<'w> Locked<'w> {
             newest.snapshot.state == scanned.snapshot.state
                 && newly_skipped.is_empty()
                 && (stakes.is_empty() || stakes == newest.stakes)
+                && !(about.kind.is_protective() && about.time - newest.about.time > OLDEST_STAND_IN)
         };
         match newest.filter(holds_all) {
             Some(record) => {
                 timelines.repair_ref()?;
+                if about.kind.is_protective() {
+                    // The record is there either way; without the mark it is only thinned sooner.
+                    let _ = self.rely_on(&timelines, &record);
+                }
                 self.save_cache(scanned.cache_update, &record);
                 Ok(Checkpointed { record, is_new: false, newly_skipped })
             }
             None => Ok(Checkpointed { record: self.record(scanned, about, stakes)?, is_new: true, newly_skipped }),
         }
+    }
+
+    /// Lets a routine record last as long as the protective one that it stands in for.
+    fn rely_on(&self, timelines: &Timelines<'_>, record: &Record) -> Result<()> {
+        let Some(position) = record.position.filter(|_| !record.about.kind.is_protective()) else { return Ok(()) };
+        if timelines.entry(position)?.is_none_or(|entry| entry.is_relied_on) {
+            return Ok(());
+        }
+        let mut editor = Editor::begin(self.repo())?;
+        if let Some(entry) = editor.timelines.entry(position)? {
+            editor.rely_on(&entry);
+        }
+        editor.commit().map(drop)
     }
 
     /// `record` holds the scanned trees and is on this worktree's timeline.

@@ -1,1 +1,36 @@
-//! Thinning the timeline and forgetting.
+//! Keeping what is stored within bounds, and removing it on request.
+//!
+//! [`prune`] decides by age (`schedule`) and by size (`budget`), drops records from their timelines,
+//! and then tidies the object store (`pack`, `collect`). The content of files may be the user's as
+//! well, so only git ever deletes that.
+
+mod background;
+mod budget;
+mod collect;
+mod disk;
+mod edit;
+mod forget;
+mod graph;
+mod held;
+mod ledger;
+mod needs;
+mod pack;
+mod prune;
+mod purge;
+mod schedule;
+mod store;
+mod strip;
+
+pub use background::{run_unattended, start_if_due};
+pub use disk::{LowDisk, low_disk, require_room};
+pub use forget::{ForgottenPaths, ForgottenSession, forget_paths, forget_session};
+pub use ledger::last_failure;
+pub use prune::{PruneOptions, Pruned, disk_usage, prune};
+pub use purge::{Traces, purge, traces};
+
+const HOUR: i64 = 3600;
+const DAY: i64 = 24 * HOUR;
+
+fn days(count: u32) -> i64 {
+    i64::from(count) * DAY
+}

@@ -55,14 +55,17 @@ pub fn revive_commits(repo: &Repo, tips: impl IntoIterator<Item = Oid>) -> Resul
 /// From every record, since an older commit may have lost its branch in a later step.
 fn all_kept(repo: &Repo) -> Result<HashMap<Oid, Oid>> {
     let (timelines, mut kept) = (Timelines::load(repo)?, HashMap::new());
-    for entry in timelines.ids()?.into_iter().flat_map(|timeline| timelines.entries(timeline)) {
+    for entry in timelines.all_entries()? {
         let entry = entry?;
         if entry.has_stakes {
-            let files = repo.tree(entry.load(repo)?.stakes.commits)?;
-            kept.extend(
-                files.iter().filter_map(|(name, item)| Some((Oid::parse(name.strip_suffix(b".commit")?)?, item.oid))),
-            );
+            kept.extend(kept_commits(repo, entry.load(repo)?.stakes.commits)?);
         }
     }
     Ok(kept)
+}
+
+/// The commits in a tree that [`keep_commits`] made, each with the blob of its bytes.
+pub fn kept_commits(repo: &Repo, tree: TreeId) -> Result<Vec<(Oid, Oid)>> {
+    let files = repo.tree(tree)?;
+    Ok(files.iter().filter_map(|(name, item)| Some((Oid::parse(name.strip_suffix(b".commit")?)?, item.oid))).collect())
 }

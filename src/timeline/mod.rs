@@ -3,15 +3,16 @@
 //! ```text
 //! version
 //! <timeline id>/info.toml
-//! <timeline id>/<sequence / 1024>/<sequence / 32 % 32>/<sequence>-<time>-<kind>[+]
+//! <timeline id>/<sequence / 1024>/<sequence / 32 % 32>/<sequence>-<time>-<kind>[=][+]
 //! ```
 //!
 //! An entry's name carries what searching and thinning need, so neither opens records. A `+` marks
-//! a record with [`Stakes`].
+//! a record with [`Stakes`], and a `=` one that [is relied on](Entry::is_relied_on).
 
 mod commits;
 mod id;
 mod record;
+pub mod scaffold;
 mod tip;
 mod write;
 
@@ -20,13 +21,13 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-pub use commits::{keep_commits, revive_commits};
+pub use commits::{keep_commits, kept_commits, revive_commits};
 pub use id::{SHORT_LENGTH, TimelineId, short_id};
 pub use record::{
     About, Cursor, Frame, HeldFile, Kind, Naming, Position, Record, RefAt, RefChanges, Stakes, parse_versioned,
 };
-pub use tip::TIMELINE_REF;
-pub use write::Editor;
+pub use tip::{TIMELINE_REF, copy_path as tip_copy_path, write as set_root};
+pub use write::{Editor, git_dir_of};
 
 use crate::error::check_version;
 use crate::repo::{Oid, Repo, TreeId};
@@ -35,6 +36,8 @@ use record::FORMAT_VERSION;
 
 const VERSION_FILE: &str = "version";
 const INFO_FILE: &str = "info.toml";
+/// How far below the root the trees are that list records.
+const LEAF_LEVEL: usize = 3;
 
 /// What is known of a record without opening it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,24 +47,27 @@ pub struct Entry {
     pub time: i64,
     pub kind: Kind,
     pub has_stakes: bool,
+    /// A destructive step took no checkpoint of its own, because this record held everything.
+    pub is_relied_on: bool,
     pub oid: Oid,
 }
 
 impl Entry {
     fn parse(timeline: TimelineId, name: &[u8], oid: Oid) -> Option<Entry> {
         let name = str::from_utf8(name).ok()?;
-        let mut parts = name.trim_end_matches('+').splitn(3, '-');
+        let mut parts = name.trim_end_matches(['=', '+']).splitn(3, '-');
         Some(Entry {
             position: Position { timeline, sequence: u32::from_str_radix(parts.next()?, 16).ok()? },
             time: parts.next()?.parse().ok()?,
             kind: Kind::from_word(parts.next()?).unwrap_or_default(),
             has_stakes: name.ends_with('+'),
+            is_relied_on: name.contains('='),
             oid,
         })
     }
 
-    fn path(&self) -> Text {
-        let mark = if self.has_stakes { "+" } else { "" };
+    pub fn path(&self) -> Text {
+        let mark = [if self.is_relied_on { "=" } else { "" }, if self.has_stakes { "+" } else { "" }].concat();
         format!(
             "{}/{:07x}-{}-{}{mark}",
             bucket(self.position),
@@ -160,9 +166,14 @@ impl<'r> Timelines<'r> {
         self.before(Position { timeline, sequence: u32::MAX })
     }
 
+    /// Every timeline's entries, each newest first.
+    pub fn all_entries(&self) -> Result<impl Iterator<Item = Result<Entry>> + use<'r>> {
+        let this = *self;
+        Ok(self.ids()?.into_iter().flat_map(move |timeline| this.entries(timeline)))
+    }
+
     /// The entries older than a position, newest first. Trees are read as they are reached.
     pub fn before(&self, end: Position) -> impl Iterator<Item = Result<Entry>> + use<'r> {
-        const LEAF_LEVEL: usize = 3;
         let (repo, timeline) = (self.repo, end.timeline);
         let [top, middle] = bucket_names(end.sequence.min((1 << 28) - 1));
         let bounds = [timeline.to_string(), top, middle];

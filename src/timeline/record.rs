@@ -76,6 +76,16 @@ impl Kind {
         }
     }
 
+    /// Whether it is taken just before something is destroyed.
+    pub fn is_protective(self) -> bool {
+        matches!(self, Kind::Guard | Kind::Safety | Kind::Archive)
+    }
+
+    /// Whether it only notes how things stand, and nothing depends on its being taken.
+    pub fn is_routine(self) -> bool {
+        !self.is_protective() && !matches!(self, Kind::Milestone | Kind::Rewind)
+    }
+
     pub fn from_word(word: &str) -> Option<Kind> {
         Kind::ALL.into_iter().find(|kind| kind.word() == word)
     }
@@ -94,7 +104,7 @@ pub struct Record {
     pub stakes: Stakes,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Position {
     pub timeline: TimelineId,
     pub sequence: u32,

@@ -13,7 +13,7 @@ use crate::repo::{ObjectKind, Oid, Repo, TreeId};
 /// One level deep, like `refs/stash`, because git does not push such names with `--mirror`.
 pub const TIMELINE_REF: &str = "refs/milestones-timeline";
 
-fn copy_path(repo: &Repo) -> PathBuf {
+pub fn copy_path(repo: &Repo) -> PathBuf {
     repo.location.shared_state_dir().join("tip")
 }
 
@@ -34,7 +34,7 @@ fn reconcile(repo: &Repo, named: Oid, copy: Oid) -> Result<TreeId> {
     let (theirs, ours) = (Timelines { repo, root: Some(named) }, Timelines { repo, root: Some(copy) });
     let (known, mut edits) = (ours.ids()?, Vec::new());
     for timeline in theirs.ids()? {
-        let is_ours = known.contains(&timeline) || super::write::is_of_live_worktree(repo, timeline);
+        let is_ours = known.contains(&timeline) || ours.is_live(timeline);
         if is_ours && theirs.next_sequence(timeline)? > ours.next_sequence(timeline)? {
             let name = timeline.to_string();
             edits.push((name.as_str().into(), repo.find(Some(named), name.as_bytes())?));
@@ -44,7 +44,7 @@ fn reconcile(repo: &Repo, named: Oid, copy: Oid) -> Result<TreeId> {
 }
 
 /// Hold [`Repo::lock_refs`].
-pub(super) fn write(repo: &Repo, root: Oid) -> Result<()> {
+pub fn write(repo: &Repo, root: Oid) -> Result<()> {
     repo.flush()?;
     let (path, line) = (copy_path(repo), format!("{root}\n"));
     let previous = std::fs::read(&path).ok().filter(|previous| previous.len() == line.len());
@@ -58,4 +58,10 @@ pub(super) fn write(repo: &Repo, root: Oid) -> Result<()> {
     repo.set_own_ref(TIMELINE_REF, root).inspect_err(|_| {
         let _ = previous.map_or_else(|| std::fs::remove_file(&path), |previous| overwrite(&previous));
     })
+}
+
+/// After a power cut an older copy would win over a ref whose timelines are no longer than its own,
+/// and bring back what was dropped.
+pub(super) fn sync_copy(repo: &Repo) {
+    let _ = File::open(copy_path(repo)).and_then(|copy| copy.sync_all());
 }

@@ -1,5 +1,7 @@
 //! Changing the timelines: one lock, any number of edits, one ref update.
 
+use std::path::{Path, PathBuf};
+
 use anyhow::{Context, Result};
 
 use super::record::FORMAT_VERSION;
@@ -14,6 +16,8 @@ pub struct Editor<'r> {
     edits: Vec<(Text, Option<Item>)>,
     /// The place of the next record that is appended.
     next: Option<Position>,
+    /// Whether an existing record is changed or dropped.
+    rewrites: bool,
     lock: Lock,
 }
 
@@ -24,7 +28,7 @@ impl<'r> Editor<'r> {
             repo.flush()?;
         }
         let lock = repo.lock_refs()?;
-        Ok(Editor { timelines: Timelines::load(repo)?, edits: Vec::new(), next: None, lock })
+        Ok(Editor { timelines: Timelines::load(repo)?, edits: Vec::new(), next: None, rewrites: false, lock })
     }
 
     /// Where [`Editor::append`] will put the next record. It starts this worktree's timeline.
@@ -53,7 +57,7 @@ impl<'r> Editor<'r> {
     pub fn append(&mut self, record: &mut Record) -> Result<()> {
         let position = self.next_position()?;
         self.next = Some(Position { sequence: position.sequence + 1, ..position });
-        self.put(record, position)
+        self.put(record, position, false)
     }
 
     /// Stores a changed record in its old place. Its id stays.
@@ -62,17 +66,31 @@ impl<'r> Editor<'r> {
         let old =
             self.timelines.entry(position)?.with_context(|| format!("the record {} has expired", record.short_id()))?;
         self.edits.push((old.path(), None));
-        self.put(record, position)
+        self.rewrites = true;
+        self.put(record, position, old.is_relied_on)
+    }
+
+    /// Sets [`Entry::is_relied_on`].
+    pub fn rely_on(&mut self, entry: &Entry) {
+        self.edits.push((entry.path(), None));
+        self.edits.push((Entry { is_relied_on: true, ..*entry }.path(), Some(Item::tree(entry.oid))));
     }
 
     /// Drops a record. Its id is never given out again.
     pub fn remove(&mut self, entry: &Entry) -> Result<()> {
         let Position { timeline, sequence } = entry.position;
-        if sequence + 1 == self.timelines.next_sequence(timeline)? {
+        if sequence + 1 == self.timelines.end(timeline)? && sequence >= self.timelines.info(timeline)?.spent {
             self.set_info(timeline, TimelineInfo { spent: sequence + 1, ..self.timelines.info(timeline)? })?;
         }
         self.edits.push((entry.path(), None));
+        self.rewrites = true;
         Ok(())
+    }
+
+    /// Drops a timeline that no worktree writes to any more.
+    pub fn remove_timeline(&mut self, timeline: TimelineId) {
+        self.edits.push((timeline.to_string().into(), None));
+        self.rewrites = true;
     }
 
     /// Returns the lock, for refs that have to change together with the timeline.
@@ -82,16 +100,20 @@ impl<'r> Editor<'r> {
             self.edits.push((VERSION_FILE.into(), Some(Item::file(repo.write_blob(format!("{FORMAT_VERSION}\n"))?))));
         }
         tip::write(repo, repo.edit_tree(root, &self.edits)?.context("the timeline has a version")?)?;
+        if self.rewrites {
+            tip::sync_copy(repo);
+        }
         Ok(self.lock)
     }
 
-    fn put(&mut self, record: &mut Record, position: Position) -> Result<()> {
+    fn put(&mut self, record: &mut Record, position: Position, is_relied_on: bool) -> Result<()> {
         let oid = record.store(self.timelines.repo, position)?;
         let entry = Entry {
             position,
             time: record.about.time.timestamp(),
             kind: record.about.kind,
             has_stakes: !record.stakes.is_empty(),
+            is_relied_on,
             oid,
         };
         self.edits.push((entry.path(), Some(Item::tree(oid))));
@@ -113,7 +135,7 @@ impl Timelines<'_> {
 
     /// Whether a worktree that still exists writes to this timeline.
     pub fn is_live(&self, timeline: TimelineId) -> bool {
-        is_of_live_worktree(self.repo, timeline)
+        git_dir_of(self.repo, timeline).is_some()
     }
 
     /// Puts the ref back if something else deleted or replaced it.
@@ -125,12 +147,20 @@ impl Timelines<'_> {
     }
 }
 
-pub(super) fn is_of_live_worktree(repo: &Repo, timeline: TimelineId) -> bool {
-    let common = &repo.location.common_dir;
-    let linked = std::fs::read_dir(common.join("worktrees")).into_iter().flatten().flatten().map(|entry| entry.path());
-    linked.chain([common.clone()]).any(|git_dir| is_named_in(&git_dir.join("milestones/timeline"), timeline))
+/// The git directory of the worktree that writes to a timeline, if it still exists.
+pub fn git_dir_of(repo: &Repo, timeline: TimelineId) -> Option<PathBuf> {
+    repo.git_dirs().find(|git_dir| is_named_in(&git_dir.join("milestones/timeline"), timeline))
 }
 
-fn is_named_in(id_file: &std::path::Path, timeline: TimelineId) -> bool {
+impl Repo {
+    /// The git directories of all worktrees.
+    pub fn git_dirs(&self) -> impl Iterator<Item = PathBuf> + use<> {
+        let common = self.location.common_dir.clone();
+        let linked = std::fs::read_dir(common.join("worktrees")).into_iter().flatten().flatten();
+        linked.map(|entry| entry.path()).chain([common])
+    }
+}
+
+fn is_named_in(id_file: &Path, timeline: TimelineId) -> bool {
     std::fs::read(id_file).is_ok_and(|content| TimelineId::parse(&content) == Some(timeline))
 }

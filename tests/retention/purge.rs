@@ -1,0 +1,58 @@
+//! Removing every trace.
+
+use crate::common::*;
+use crate::support::{Repo, files_under};
+
+#[test]
+fn purge_leaves_the_repository_as_if_we_had_never_been_there() {
+    let repo = Repo::new();
+    let side = repo.worktree("side");
+    repo.sh("git notes add -m mine; git tag milestones; git update-ref refs/milestones-of-mine HEAD");
+    collect_garbage(&repo);
+    let look =
+        || (repo.read(".git/config"), repo.sh("git for-each-ref; git cat-file --batch-all-objects --batch-check"));
+    let before = look();
+
+    repo.milestone(&["hooks", "install"]).ok();
+    repo.write("key", SECRET).save("kept");
+    side.write("a.txt", "side\n").checkpoint();
+    repo.sh("git clean -qfd; git pack-refs --all");
+    repo.write("a.txt", "edit\n").save("loose");
+    prune(&repo);
+    repo.sandbox.settings("not even TOML");
+
+    let stored = files_under(&repo.path(".git"));
+    repo.milestone(&["purge", "--dry-run"]).ok().out_has("2 milestones: kept, loose").out_has("the guard");
+    repo.milestone(&["purge"]).fails().out_has("2 milestones").err_has("--yes");
+    assert!(files_under(&repo.path(".git")) == stored, "something changed without consent");
+
+    side.milestone(&["purge", "--yes"]).ok();
+    collect_garbage(&repo);
+    assert_eq!(look(), before);
+    assert_eq!(repo.sh("find .git -name 'milestones*' ! -name milestones-of-mine"), "");
+    assert_eq!((repo.read("a.txt"), side.read("a.txt")), ("edit\n".into(), "side\n".into()));
+    repo.milestone(&["purge"]).ok().out_has("Nothing to remove");
+    repo.fsck();
+}
+
+#[test]
+fn on_a_terminal_purge_asks_first() {
+    let repo = Repo::new();
+    repo.checkpoint();
+    for (answer, status, is_left) in [("\r", 1, true), ("y\r", 0, false)] {
+        let mut terminal = repo.milestone(&["purge"]).terminal(24, 200);
+        terminal.wait_for("1 checkpoint").wait_for("[y/N]").send(answer);
+        assert_eq!((terminal.finish(), repo.exists(".git/milestones")), (status, is_left));
+    }
+}
+
+#[test]
+fn purge_removes_broken_refs_and_names_the_global_guard() {
+    let repo = Repo::new();
+    repo.save("broken");
+    repo.milestone(&["hooks", "install", "--global"]).ok();
+    repo.write(".git/refs/milestones/broken", "").write(".git/refs/milestones-timeline", "");
+    repo.milestone(&["purge", "--yes"]).ok().err_has("installed for all your repositories");
+    assert_eq!(repo.sh("find .git -name 'milestones*'"), "");
+    repo.fsck();
+}
