@@ -4,7 +4,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use git_milestone::error::if_present;
+use git_milestone::repo::{Location, Repo};
+use git_milestone::settings::Settings;
+use git_milestone::timeline::{About, Kind};
+use git_milestone::workspace::Workspace;
 
 use crate::edits::Tree;
 use crate::lab::Lab;
@@ -13,6 +18,10 @@ use crate::race::Missing;
 const LINUX_EDITED: [&str; 5] =
     ["kernel/fork.c", "mm/mmap.c", "fs/ext4/inode.c", "drivers/net/loopback.c", "include/linux/sched.h"];
 const SMALL_EDITED: [&str; 5] = ["src/m0/f0.c", "src/m5/f1.c", "src/m10/f2.c", "src/m15/f3.c", "src/m20/f4.c"];
+const SMALL_MODULES: usize = 25;
+const LARGE_MODULES: usize = 250;
+const FILES_PER_MODULE: usize = 20;
+const LINES_PER_FILE: usize = 150;
 
 /// The Linux tree in one commit, clean and with no timeline.
 pub fn linux(lab: &Lab) -> Result<Tree> {
@@ -40,28 +49,50 @@ pub fn linux_for_jj(lab: &Lab) -> Result<Tree> {
 /// A new repository of 500 files in 25 directories.
 pub fn small(lab: &Lab) -> Result<Tree> {
     let root = lab.folder()?;
-    write_small(lab, &root)?;
+    write_modules(lab, &root, SMALL_MODULES)?;
     settle(lab, &root)?;
     Tree::new(root, SMALL_EDITED)
 }
 
-/// A throwaway copy of the 500 files with this many checkpoints.
+/// A throwaway copy of a repository of 5,000 files with this many checkpoints, each of which changed
+/// one line. It has been through `git milestone prune`, and not through `git gc`.
 pub fn with_checkpoints(lab: &Lab, count: usize) -> Result<Tree> {
-    let user = &lab.plain;
-    let name = format!("checkpoints-{count}-{}", env!("CARGO_PKG_VERSION"));
-    let source = cached(lab, &name, |dir| {
-        write_small(lab, dir)?;
-        for step in 0..count {
-            let edited = dir.join(SMALL_EDITED[step % SMALL_EDITED.len()]);
-            fs::write(edited, format!("int step = {step};\n"))?;
-            user.ask(dir, &["checkpoint"])?;
-        }
-        user.git(dir, &["gc", "--prune=now"]).map(drop)
+    let start = cached(lab, "5000-files", |dir| write_modules(lab, dir, LARGE_MODULES))?;
+    let source = cached(lab, &format!("checkpoints-{count}-of-5000-{}", env!("CARGO_PKG_VERSION")), |dir| {
+        copy(lab, &start, dir)?;
+        take_checkpoints(dir, count)?;
+        // Every copy starts from the same files, so that only the timelines differ.
+        lab.plain.git(dir, &["reset", "--hard"])?;
+        lab.plain.ask(dir, &["prune"]).map(drop)
     })?;
     let root = lab.folder()?;
-    user.run(&source, &["cp", "-a", ".", &root.to_string_lossy()])?;
+    copy(lab, &source, &root)?;
+    // With its age, the copy would start upkeep in the middle of a measurement, and thin its timeline.
+    if_present(fs::remove_file(root.join(".git/milestones/upkeep.stamp")))?;
     settle(lab, &root)?;
     Tree::new(root, SMALL_EDITED)
+}
+
+/// Through the library, which spares starting a process for each.
+fn take_checkpoints(root: &Path, count: usize) -> Result<()> {
+    let mut settings = Settings::default();
+    settings.retention.automatic = false;
+    let repo = Repo::open(Location::at(root).context("the fixture is no repository")?)?;
+    let workspace = Workspace { repo, settings, unapproved: Vec::new() };
+    let mut random = fastrand::Rng::with_seed(1);
+    for step in 0..count {
+        let path = root.join(format!("src/m{}/f{}.c", random.usize(..LARGE_MODULES), random.usize(..FILES_PER_MODULE)));
+        let content = fs::read_to_string(&path)?;
+        let (mut lines, edited): (Vec<_>, _) = (content.split_inclusive('\n').collect(), format!("int step_{step};\n"));
+        lines[random.usize(..LINES_PER_FILE)] = &edited;
+        fs::write(path, lines.concat())?;
+        workspace.checkpoint(About::now(Kind::Checkpoint, ""))?;
+    }
+    Ok(())
+}
+
+fn copy(lab: &Lab, source: &Path, destination: &Path) -> Result<()> {
+    lab.plain.run(source, &["cp", "-a", ".", &destination.to_string_lossy()]).map(drop)
 }
 
 /// The folder `name` in the cache, filled by `build` unless an earlier run finished that.
@@ -108,13 +139,13 @@ fn unpack_linux(lab: &Lab, dir: &Path) -> Result<()> {
     commit_and_pack(lab, dir)
 }
 
-fn write_small(lab: &Lab, root: &Path) -> Result<()> {
-    for module in 0..25 {
+fn write_modules(lab: &Lab, root: &Path, modules: usize) -> Result<()> {
+    for module in 0..modules {
         let dir = root.join(format!("src/m{module}"));
         fs::create_dir_all(&dir)?;
-        for file in 0..20 {
+        for file in 0..FILES_PER_MODULE {
             let line = |n| format!("int value_{module}_{file}_{n} = {n};\n");
-            let content: String = (0..150).map(line).collect();
+            let content: String = (0..LINES_PER_FILE).map(line).collect();
             fs::write(dir.join(format!("f{file}.c")), content)?;
         }
     }

@@ -1,6 +1,65 @@
+//! What a long timeline costs: on disk, and in git's own commands.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::fixtures;
 use crate::lab::Lab;
+use crate::race::{Contender, race, timed};
 use crate::report::Report;
 
-pub fn run(_: &Lab, _: &mut Report) -> anyhow::Result<()> {
+const COUNT: usize = 10_000;
+const CASE: &str = "10,000 checkpoints";
+const PEER: &str = "the same with none";
+const TARGET: Option<f64> = Some(1.2);
+const BYTES_EACH: f64 = 2048.0;
+
+pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
+    let (with, without) = (fixtures::with_checkpoints(lab, COUNT)?.root, fixtures::with_checkpoints(lab, 0)?.root);
+    let bytes_each = || Ok((stored_bytes(lab, &with)? - stored_bytes(lab, &without)?) / COUNT as f64);
+    report.limit("a checkpoint, after prune", bytes_each(), "B", BYTES_EACH);
+
+    let mut compare = |name, rounds, args: &[&str], target| {
+        let git = |name, root| Contender::new(name, move || timed(|| lab.plain.git(root, args)));
+        let [ours, peer] = race(rounds, [git(name, &with), git(PEER, &without)]);
+        report.ratio(CASE, &ours, &peer, target);
+    };
+    compare("git status", 41, &["status"], TARGET);
+    compare("git log --all", 41, &["log", "--all"], TARGET);
+
+    let knows_setting = lab.plain.git(&with, &["help", "--config"])?.lines().any(|key| key == "fetch.hideRefs");
+    let contenders = [fetch("git fetch", lab, &with)?, fetch(PEER, lab, &without)?];
+    let [ours, peer] = race(11, contenders);
+    report.ratio(CASE, &ours, &peer, TARGET.filter(|_| knows_setting));
+
+    let gc = |name, root| Contender::new(name, move || timed(|| lab.plain.git(root, &["gc", "--prune=now"])));
+    let [ours, peer] = race(1, [gc("git gc", &with), gc(PEER, &without)]);
+    report.ratio(CASE, &ours, &peer, None);
+    report.limit("a checkpoint, after git gc", bytes_each(), "B", BYTES_EACH);
     Ok(())
+}
+
+/// Loose and packed, with the packs' indexes.
+fn stored_bytes(lab: &Lab, root: &Path) -> Result<f64> {
+    let usage = lab.plain.run(root, &["du", "-sk", ".git/objects"])?;
+    Ok(usage.split_whitespace().next().context("no answer from du")?.parse::<f64>()? * 1024.0)
+}
+
+/// Fetches one new commit each time.
+fn fetch<'a>(name: &'static str, lab: &'a Lab, root: &'a Path) -> Result<Contender<'a>> {
+    let (user, remote) = (&lab.plain, lab.folder()?);
+    user.git(&remote, &["clone", "--no-local", &root.to_string_lossy(), "."])?;
+    user.git(root, &["remote", "add", "origin", &remote.to_string_lossy()])?;
+    // Installing the guard sets this. Its own cost is measured in its own group.
+    user.git(root, &["config", "fetch.hideRefs", git_milestone::timeline::TIMELINE_REF])?;
+    Ok(Contender::new(name, move || {
+        fs::write(remote.join("src/m0/f0.c"), format!("int news = {};\n", fastrand::u64(..)))?;
+        user.git(&remote, &["commit", "-qam", "News"])?;
+        let time = timed(|| user.git(root, &["fetch"]))?;
+        let fetched = user.git(root, &["rev-parse", "origin/main"])?;
+        ensure!(fetched == user.git(&remote, &["rev-parse", "HEAD"])?, "the commit did not arrive");
+        Ok(time)
+    }))
 }
