@@ -59,8 +59,10 @@ pub struct Checkout {
     pub timeline: Option<TimelineId>,
     /// The record that `resume` restores.
     pub archive: Option<Position>,
-    /// The branch and its commit when `merge` last landed the session there.
-    pub landed: Option<(Text, Oid)>,
+    /// The branch that `merge` last landed the session on.
+    pub landed_on: Option<Text>,
+    /// While `enable` runs: the directory to go back to if it fails.
+    pub shared_before: Option<Text>,
 }
 
 /// Written before each step, so that the next command can finish or undo one that was killed.

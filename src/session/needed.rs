@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Result;
 
+use super::model::Stage;
 use super::store::Store;
 use crate::repo::Repo;
 use crate::timeline::{Entry, Kind, Position, Timelines};
@@ -30,7 +31,7 @@ impl Needed {
         for session in listing.sessions {
             let checkout = session.checkout.unwrap_or_default();
             needed.positions.extend(checkout.archive);
-            needed.keeps_all_archives |= session.is_damaged;
+            needed.keeps_all_archives |= session.is_damaged || (checkout.stage == Stage::Removed && checkout.archive.is_none());
             if !session.completed {
                 let newest = checkout.timeline.and_then(|timeline| timelines.entries(timeline).next());
                 needed.positions.extend(newest.transpose()?.map(|entry| entry.position));

@@ -121,6 +121,22 @@ impl<'r> Store<'r> {
         Ok(self.get(&id)?.filter(Session::has_own_worktree))
     }
 
+    /// The session that the caller is in: the worktree's, the one that started the caller, or the only
+    /// unfinished one that works in this checkout.
+    pub fn current(&self) -> Result<Option<Session>> {
+        if let Some(session) = self.of_worktree(&self.repo.location)? {
+            return Ok(Some(session));
+        }
+        let is_here = |session: &Session| Some(session.path()) == self.repo.location.work_dir.as_deref();
+        for id in [super::ID_VARIABLE, "CLAUDE_CODE_SESSION_ID"].iter().filter_map(|name| std::env::var(name).ok()) {
+            if let Some(session) = self.of_conversation(&id)?.filter(is_here) {
+                return Ok(Some(session));
+            }
+        }
+        let mut sharing = self.list()?.into_iter().filter(|session| is_here(session) && !session.completed);
+        Ok(sharing.next().filter(|_| sharing.next().is_none()))
+    }
+
     /// The session that has this id, or lists it among its conversations.
     pub fn of_conversation(&self, conversation: &str) -> Result<Option<Session>> {
         let owner = fs::read_to_string(self.conversation_file(conversation)).ok();

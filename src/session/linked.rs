@@ -1,0 +1,154 @@
+//! Git's linked worktrees: finding a session's, registering one, and checking it out.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::model::{Session, Stage};
+use super::store::{owner_file, owner_of};
+use super::{Sessions, disk, place, shown};
+use crate::error::problem;
+use crate::progress::Unit;
+use crate::repo::{Head, Location, Lock, Oid, Repo};
+use crate::text::as_path;
+use crate::workspace::Workspace;
+
+/// A directory under `worktrees/` in the git directory.
+#[derive(Clone)]
+pub struct Linked {
+    pub git_dir: PathBuf,
+    /// Where git has it, which is not where we put it after a `git worktree move`.
+    pub root: PathBuf,
+    pub owner: Option<String>,
+}
+
+impl Linked {
+    pub fn is_locked(&self) -> bool {
+        self.git_dir.join("locked").exists()
+    }
+
+    /// A broken or deleted `.git` file changes nothing, but another repository's does.
+    pub fn is_on_disk(&self) -> bool {
+        disk::is_directory(&self.root) && Location::at(&self.root).is_none_or(|found| found.git_dir == self.git_dir)
+    }
+
+    /// With its files at `root`.
+    pub fn location(&self, root: &Path) -> Result<Location> {
+        let location = Location::of_git_dir(&self.git_dir, None).ok_or_else(|| {
+            problem(format!("{} is damaged", shown(&self.git_dir)), "delete that directory, then run the command again")
+        })?;
+        Ok(location.with_work_dir(root.to_owned()))
+    }
+
+    /// Writes the two files by which a worktree and its git directory name each other.
+    pub fn link(&self) -> Result<()> {
+        let dot_git = self.root.join(".git");
+        fs::write(self.git_dir.join("gitdir"), [&shown(&dot_git)[..], b"\n"].concat())?;
+        if self.is_on_disk() && Location::at(&self.root).is_none() {
+            fs::write(&dot_git, [b"gitdir: ", &shown(&self.git_dir)[..], b"\n"].concat())
+                .with_context(|| format!("cannot write {}", dot_git.display()))?;
+        }
+        Ok(())
+    }
+}
+
+pub fn all(repo: &Repo) -> Vec<Linked> {
+    let entries = fs::read_dir(repo.location.common_dir.join("worktrees")).into_iter().flatten().flatten();
+    let read = |git_dir: PathBuf| {
+        let dot_git = git_dir.join(as_path(fs::read(git_dir.join("gitdir")).ok()?.trim_ascii_end()));
+        Some(Linked { root: place::resolve(dot_git.parent()?), owner: owner_of(&git_dir), git_dir })
+    };
+    entries.filter_map(|entry| read(entry.path())).collect()
+}
+
+pub fn find<'a>(all: &'a [Linked], session: &Session) -> Option<&'a Linked> {
+    let owned = all.iter().find(|linked| linked.owner.as_ref() == Some(&session.id));
+    // The owner is written a moment after git has registered the worktree.
+    let is_new = matches!(session.stage(), Some(Stage::Adding | Stage::Resuming));
+    owned.or_else(|| all.iter().find(|linked| is_new && linked.owner.is_none() && linked.root == session.path()))
+}
+
+impl Sessions {
+    pub(super) fn linked(&self, session: &Session) -> Option<Linked> {
+        find(&all(&self.home), session).filter(|_| session.has_own_worktree()).cloned()
+    }
+
+    /// The directory that a session works in, or did until it was removed.
+    pub fn path(&self, session: &Session) -> PathBuf {
+        self.linked(session).map_or_else(|| session.path().to_owned(), |linked| linked.root)
+    }
+
+    /// The worktree that a session works in, its own or not.
+    pub fn workspace(&self, session: &Session) -> Result<Workspace> {
+        let location = match self.linked(session) {
+            Some(linked) if linked.is_on_disk() => Some(linked.location(&linked.root)?),
+            _ if session.has_own_worktree() => None,
+            _ => Location::at(session.path()).filter(|found| found.common_dir == self.home.location.common_dir),
+        };
+        let workspace = self.workspace_at(location.ok_or_else(|| {
+            problem(
+                format!("the worktree of {} is not at {}", session.name, session.directory),
+                format!("bring it back with: git session-worktree resume {}", session.name),
+            )
+        })?)?;
+        if let Some(recovered) = crate::restore::finish_interrupted(&workspace)? {
+            self.note(format!("finished an interrupted {} in {}", recovered.action, session.name));
+        }
+        Ok(workspace)
+    }
+
+    /// Git fails when it lists worktrees while one is half registered, so we change them in turn.
+    pub(super) fn lock_worktree_list(&self) -> Result<Lock> {
+        self.home.lock(&self.store().root().join(".worktrees"))
+    }
+
+    /// Makes `root` a worktree of the session, with no files yet.
+    pub(super) fn register(&self, session: &Session, root: &Path, head: &Head, commit: Oid) -> Result<Linked> {
+        let _lock = self.lock_worktree_list()?;
+        self.ignore_if_inside(root)?;
+        // From the caller's worktree, whose sparse checkout git passes on.
+        let from = if self.here.location.git_dir.exists() { &self.here } else { &self.home };
+        let git = from.git(["worktree", "add", "--no-checkout", "--detach", "--"]);
+        git.arg(root).arg(commit.to_string()).uninterruptible().run()?;
+        let location = Location::at(root).with_context(|| format!("git made no worktree at {}", root.display()))?;
+        let linked = Linked { git_dir: location.git_dir.clone(), root: root.to_owned(), owner: Some(session.id.clone()) };
+        let scratch = self.home.scratch()?;
+        if let Some(timeline) = session.checkout.as_ref().and_then(|checkout| checkout.timeline) {
+            scratch.replace(&location.worktree_state_dir().join("timeline"), format!("{timeline}\n").as_bytes(), true)?;
+        }
+        scratch.replace(&owner_file(&linked.git_dir), session.id.as_bytes(), true)?;
+        if head.branch.is_some() {
+            Repo::open(location)?.switch_head(head, "milestone: session")?;
+        }
+        Ok(linked)
+    }
+
+    /// Writes HEAD's files into a new worktree, on all cores unless the user's config says otherwise.
+    pub(super) fn check_out(&self, linked: &Linked) -> Result<Workspace> {
+        let repo = Repo::open(linked.location(&linked.root)?)?;
+        let workers = repo.config_text("checkout.workers").unwrap_or_else(|| "0".to_owned());
+        let phase = self.here.progress.begin("Checking out", Unit::Files, None);
+        let git = repo.git(["-c", &format!("checkout.workers={workers}")]);
+        git.args(["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"]).run()?;
+        drop(phase);
+        self.workspace_at(repo.location)
+    }
+
+    /// Makes git forget a worktree, in one step.
+    pub(super) fn unregister(&self, linked: &Linked) -> Result<()> {
+        let _lock = self.lock_worktree_list()?;
+        let bin = self.home.scratch()?.directory()?;
+        disk::relocate(&linked.git_dir, &bin.path().join("worktree"))
+    }
+
+    /// The root of the worktree that has this branch checked out, or is rebasing it.
+    pub(super) fn worktree_on(&self, branch: &[u8]) -> Result<Option<PathBuf>> {
+        let at_home = self.home.refs.head()?.branch.or_else(|| self.home.branch_being_rebased());
+        if at_home.as_deref() == Some(branch) && self.home.location.work_dir.is_some() {
+            return Ok(self.home.location.work_dir.clone());
+        }
+        let _lock = self.lock_worktree_list()?;
+        Ok(self.home.branches_elsewhere()?.into_iter().find(|(name, _)| **name == *branch).map(|(_, root)| root))
+    }
+}
