@@ -3,6 +3,7 @@ use std::ffi::OsString;
 use anyhow::Result;
 use git_milestone::history::{self, LogFilter};
 use git_milestone::repo::{PathPatterns, Pathspec};
+use git_milestone::session::Store;
 use git_milestone::timeline::Kind;
 
 use crate::common::snapshots::{Layout, table};
@@ -33,14 +34,22 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let repo = &common::open()?.repo;
+    let known = args.session.as_deref().map(|word| Store::new(repo).require(word));
+    let session = known.as_ref().and_then(|known| known.as_ref().ok());
+    // A session's snapshots are on the timeline of the worktree that it works in.
+    let is_elsewhere = session.is_some_and(|session| Some(session.path()) != repo.location.work_dir.as_deref());
     let filter = LogFilter {
         count: args.count,
         kind: args.guard.then_some(Kind::Guard),
-        session: args.session,
-        all_worktrees: args.all,
+        // Snapshots outlive their session's record.
+        session: session.map(|session| session.id.clone()).or(args.session),
+        all_worktrees: args.all || is_elsewhere,
         paths: Pathspec::new(repo, &PathPatterns::typed(repo, &args.paths)?)?,
     };
     let summaries = history::summarize(repo, history::log(repo, &filter)?, &filter.paths)?;
+    if let Some(Err(unknown)) = known.filter(|_| summaries.is_empty() && args.count > 0) {
+        return Err(unknown);
+    }
     if args.json {
         return output::print_json(&summaries);
     }

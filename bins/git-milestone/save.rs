@@ -2,9 +2,10 @@ use anyhow::Result;
 use git_milestone::history::summarize_one;
 use git_milestone::milestone::{self, SaveRequest};
 use git_milestone::repo::Repo;
+use git_milestone::session::Store;
 use git_milestone::timeline::Record;
 
-use crate::common::output::{MILESTONE, Paint, print_json, say};
+use crate::common::output::{MILESTONE, Paint, print_json, say, warn};
 use crate::common::{self, snapshots};
 
 /// Save the working tree as a milestone, which never expires
@@ -18,7 +19,7 @@ pub struct Args {
     /// Replace a milestone of that name; the old one stays on the timeline
     #[arg(short, long)]
     force: bool,
-    /// The session that it belongs to
+    /// The session that it belongs to [default: the one that you are in]
     #[arg(long, value_name = "ID")]
     session: Option<String>,
     /// Print the milestone as JSON
@@ -28,14 +29,27 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let workspace = common::open()?;
+    let store = Store::new(&workspace.repo);
+    let session = match &args.session {
+        Some(word) => Some(store.require(word)?),
+        // A record that cannot be read is no reason to leave the files unsaved.
+        None => store.current().unwrap_or_else(|error| {
+            warn(format!("{error:#}"));
+            None
+        }),
+    };
     let request = SaveRequest {
         words: args.name,
         message: args.message,
         force: args.force,
-        session: args.session,
-        ..SaveRequest::default()
+        session: session.as_ref().map(|session| session.id.clone()),
+        message_index: session.as_ref().and_then(|session| session.message_index),
     };
-    report(&workspace.repo, milestone::save(&workspace, request)?, args.json)
+    let record = milestone::save(&workspace, request)?;
+    if let Some(Err(error)) = session.map(|session| store.keep_for_milestone(&session.id, &record.id)) {
+        warn(format!("the session's messages are not kept with the milestone: {error:#}"));
+    }
+    report(&workspace.repo, record, args.json)
 }
 
 pub fn report(repo: &Repo, record: Record, as_json: bool) -> Result<()> {

@@ -98,7 +98,10 @@ impl Sessions {
         if self.overview(&session)?.has_unmerged_work() {
             return Err(problem(
                 format!("{} has changes or commits in its worktree, which it would leave behind", session.name),
-                format!("land them with git session-worktree merge {0}, or archive them with git session-worktree remove {0}", session.name),
+                format!(
+                    "land them with git session-worktree merge {0}, or archive them with git session-worktree remove {0}",
+                    session.name
+                ),
             ));
         }
         self.remove_worktree(&session, false)?;
@@ -194,7 +197,8 @@ impl Sessions {
             Stage::Adding => session.base,
             _ => self.archive_of(session)?.and_then(|archive| archive.branch_at_stake(&own.branch)),
         };
-        if let Some(commit) = created_at.filter(|&commit| self.home.refs.get(&own.branch).is_ok_and(|now| now == Some(commit)))
+        if let Some(commit) =
+            created_at.filter(|&commit| self.home.refs.get(&own.branch).is_ok_and(|now| now == Some(commit)))
             && self.is_our_branch(&own.branch)?
             && self.worktree_on(&own.branch)?.is_none()
         {
@@ -211,7 +215,8 @@ impl Sessions {
     }
 
     pub(super) fn set_stage(&self, session: &Session, stage: Stage) -> Result<Session> {
-        self.store().update_durably(&session.id, |session| session.checkout.iter_mut().for_each(|own| own.stage = stage))
+        self.store()
+            .update_durably(&session.id, |session| session.checkout.iter_mut().for_each(|own| own.stage = stage))
     }
 
     fn uncommitted_here(&self) -> Result<Record> {
@@ -245,7 +250,9 @@ fn carry(workspace: &Workspace, source: Record) -> Result<()> {
             "leave out --from or --carry; no session was made",
         ));
     }
-    planner.execute(source, plan, Step { action: "carrying changes over".into(), dry_run: false, landing: None }).map(drop)
+    planner
+        .execute(source, plan, Step { action: "carrying changes over".into(), dry_run: false, landing: None })
+        .map(drop)
 }
 
 fn refuse_if_started(session: &Session, change: &str) -> Result<()> {
@@ -253,7 +260,10 @@ fn refuse_if_started(session: &Session, change: &str) -> Result<()> {
         return Ok(());
     }
     Err(problem(
-        format!("{} has started in {}, so it cannot {change}: its conversation refers to that path", session.name, session.directory),
+        format!(
+            "{} has started in {}, so it cannot {change}: its conversation refers to that path",
+            session.name, session.directory
+        ),
         "make a new session instead; git session-worktree add --carry brings the changes along",
     ))
 }

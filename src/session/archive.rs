@@ -38,7 +38,12 @@ impl Record {
 
     /// HEAD and the session's branch, which differ after a switch or in a rebase.
     pub(super) fn tips(&self) -> Vec<Oid> {
-        self.state().head.commit.into_iter().chain(self.stakes.refs.iter().filter_map(|at_stake| at_stake.commit)).collect()
+        self.state()
+            .head
+            .commit
+            .into_iter()
+            .chain(self.stakes.refs.iter().filter_map(|at_stake| at_stake.commit))
+            .collect()
     }
 }
 
@@ -59,12 +64,16 @@ impl Sessions {
         let workspace = self.workspace(session)?;
         let locked = workspace.lock()?;
         let scanned = locked.scan(Limits::NONE)?;
-        let (repositories, ignored): (Vec<Text>, Vec<Text>) =
-            scanned.ignored.iter().map(|(path, _)| path.clone()).partition(|path| kept::holds_repository(&linked.root, path));
+        let (repositories, ignored): (Vec<Text>, Vec<Text>) = scanned
+            .ignored
+            .iter()
+            .map(|(path, _)| path.clone())
+            .partition(|path| kept::holds_repository(&linked.root, path));
         let mut stakes = Stakes::default();
         let small = Treatment::SmallOnly(self.settings.ignored_max_file_size);
         let dropped = save_files(&workspace, &ignored, small, &mut stakes)?;
-        let kept: Vec<Text> = scanned.snapshot.skipped.iter().map(|skipped| skipped.path.clone()).chain(repositories).collect();
+        let kept: Vec<Text> =
+            scanned.snapshot.skipped.iter().map(|skipped| skipped.path.clone()).chain(repositories).collect();
         if kept.iter().any(|path| path.is_empty()) {
             return Err(problem(format!("cannot read {}", session.directory), "make it readable; nothing was removed"));
         }

@@ -29,7 +29,8 @@ pub fn holds_repository(root: &Path, path: &Text) -> bool {
     fn search(directory: &Path, depth: usize) -> bool {
         let below = || fs::read_dir(directory).into_iter().flatten().flatten();
         disk::is_directory(directory)
-            && (disk::exists(&directory.join(".git")) || (depth > 0 && below().any(|entry| search(&entry.path(), depth - 1))))
+            && (disk::exists(&directory.join(".git"))
+                || (depth > 0 && below().any(|entry| search(&entry.path(), depth - 1))))
     }
     search(&root.join(path.as_path()), SEARCH_DEPTH)
 }
@@ -48,14 +49,26 @@ impl Sessions {
     }
 
     /// `files` is where the worktree's directory is now. Safe to repeat.
-    pub(super) fn move_aside(&self, session: &Session, archive: &Record, files: &Path, git_dir: Option<&Path>) -> Result<()> {
+    pub(super) fn move_aside(
+        &self,
+        session: &Session,
+        archive: &Record,
+        files: &Path,
+        git_dir: Option<&Path>,
+    ) -> Result<()> {
         let kept = self.kept_directory(session, archive);
-        let mut moves: Vec<_> =
-            archive.kept_paths().iter().map(|path| (files.join(path.as_path()), kept.join("files").join(path.as_path()))).collect();
+        let mut moves: Vec<_> = archive
+            .kept_paths()
+            .iter()
+            .map(|path| (files.join(path.as_path()), kept.join("files").join(path.as_path())))
+            .collect();
         for name in CHECKOUT_SETTINGS.into_iter().chain([MODULES]) {
             moves.extend(git_dir.map(|git_dir| (git_dir.join(name), kept.join("git").join(name))));
         }
-        moves.iter().filter(|(from, to)| disk::exists(from) && !disk::exists(to)).try_for_each(|(from, to)| disk::relocate(from, to))
+        moves
+            .iter()
+            .filter(|(from, to)| disk::exists(from) && !disk::exists(to))
+            .try_for_each(|(from, to)| disk::relocate(from, to))
     }
 
     /// Replaces the sparse checkout that git passed on from the caller's worktree with the session's own.
@@ -103,7 +116,8 @@ fn relink_submodule(root: &Path, git_dir: &Path) -> Result<()> {
     use gix::bstr::ByteSlice;
     let dot_git = root.join(".git");
     let Ok(link) = fs::read(&dot_git) else { return Ok(()) };
-    let Some((_, module)) = link.rsplit_once_str("/worktrees/").and_then(|(_, rest)| rest.split_once_str("/modules/")) else {
+    let Some((_, module)) = link.rsplit_once_str("/worktrees/").and_then(|(_, rest)| rest.split_once_str("/modules/"))
+    else {
         return Ok(());
     };
     if crate::repo::Location::at(root).is_some_and(|found| found.git_dir.starts_with(git_dir)) {
@@ -112,5 +126,7 @@ fn relink_submodule(root: &Path, git_dir: &Path) -> Result<()> {
     fs::write(&dot_git, [b"gitdir: ", &shown(&git_dir.join(MODULES))[..], b"/", module].concat())?;
     let entries = Git::plumbing(root).args(["ls-files", "-z", "--stage"]).outcome()?.stdout;
     let nested = nul_separated(&entries).filter(|entry| entry.starts_with(b"160000 "));
-    nested.filter_map(|entry| entry.split_once_str("\t")).try_for_each(|(_, path)| relink_submodule(&root.join(as_path(path)), git_dir))
+    nested
+        .filter_map(|entry| entry.split_once_str("\t"))
+        .try_for_each(|(_, path)| relink_submodule(&root.join(as_path(path)), git_dir))
 }

@@ -66,7 +66,8 @@ pub fn commit(repo: &Repo, tree: TreeId, parents: &[Oid], message: &str) -> Resu
 
 /// A copy of `original` with its author and message.
 pub fn recommit(repo: &Repo, original: Oid, tree: TreeId, parent: Oid) -> Result<Oid> {
-    let shown = repo.git(["log", "-1", "--no-show-signature", "--date=raw", "--format=format:%an%x00%ae%x00@%ad%x00%B"]);
+    let shown =
+        repo.git(["log", "-1", "--no-show-signature", "--date=raw", "--format=format:%an%x00%ae%x00@%ad%x00%B"]);
     let shown = shown.args([&original.to_string(), "--"]).output()?;
     let mut fields = shown.splitn_str(4, "\0");
     let mut git = commit_tree(repo, tree, &[parent])?;
@@ -79,5 +80,7 @@ pub fn recommit(repo: &Repo, original: Oid, tree: TreeId, parent: Oid) -> Result
 fn commit_tree(repo: &Repo, tree: TreeId, parents: &[Oid]) -> Result<crate::repo::Git> {
     repo.flush()?;
     let git = repo.git(["commit-tree"]).args((repo.config_bool("commit.gpgSign") == Some(true)).then_some("-S"));
-    Ok(git.args(parents.iter().flat_map(|parent| ["-p".to_owned(), parent.to_string()])).arg(repo.tree_oid(tree).to_string()))
+    Ok(git
+        .args(parents.iter().flat_map(|parent| ["-p".to_owned(), parent.to_string()]))
+        .arg(repo.tree_oid(tree).to_string()))
 }

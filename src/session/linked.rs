@@ -112,10 +112,15 @@ impl Sessions {
         let git = from.git(["worktree", "add", "--no-checkout", "--detach", "--"]);
         git.arg(root).arg(commit.to_string()).uninterruptible().run()?;
         let location = Location::at(root).with_context(|| format!("git made no worktree at {}", root.display()))?;
-        let linked = Linked { git_dir: location.git_dir.clone(), root: root.to_owned(), owner: Some(session.id.clone()) };
+        let linked =
+            Linked { git_dir: location.git_dir.clone(), root: root.to_owned(), owner: Some(session.id.clone()) };
         let scratch = self.home.scratch()?;
         if let Some(timeline) = session.checkout.as_ref().and_then(|checkout| checkout.timeline) {
-            scratch.replace(&location.worktree_state_dir().join("timeline"), format!("{timeline}\n").as_bytes(), true)?;
+            scratch.replace(
+                &location.worktree_state_dir().join("timeline"),
+                format!("{timeline}\n").as_bytes(),
+                true,
+            )?;
         }
         scratch.replace(&owner_file(&linked.git_dir), session.id.as_bytes(), true)?;
         if head.branch.is_some() {

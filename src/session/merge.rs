@@ -71,7 +71,13 @@ impl Sessions {
             tip = repo.write_commit(current_tree(&workspace)?, &[tip], "uncommitted", chrono::Local::now().into())?;
             repo.flush()?;
         }
-        let mut landed = Landed { branch: target.branch.clone(), from: target.commit, to: target.commit, files_changed: 0, undo: None };
+        let mut landed = Landed {
+            branch: target.branch.clone(),
+            from: target.commit,
+            to: target.commit,
+            files_changed: 0,
+            undo: None,
+        };
         if changed.is_empty() && has_landed(repo, tip, target.commit, Distance::between(repo, tip, target.commit)?)? {
             return Ok(landed);
         }
@@ -122,7 +128,8 @@ impl Sessions {
             return Err(problem(format!("{} is on {} itself", session.name, branch.short_ref()), hint));
         }
         let open = |root: PathBuf| {
-            let location = if root == self.home_directory() { Some(self.home.location.clone()) } else { Location::at(&root) };
+            let location =
+                if root == self.home_directory() { Some(self.home.location.clone()) } else { Location::at(&root) };
             let workspace = self.workspace_at(location.ok_or_else(|| {
                 problem(
                     format!("{} is checked out in {}, which is missing", branch.short_ref(), shown(&root)),
@@ -137,11 +144,17 @@ impl Sessions {
     /// The tree that the branch will have, if nothing is in its way.
     fn check(&self, session: &Session, repo: &Repo, target: &Target, tip: Oid, strategy: Strategy) -> Result<TreeId> {
         let (name, branch) = (&session.name, target.branch.short_ref());
-        let from = if session.base_branch.as_ref() == Some(&target.branch) { String::new() } else { format!(" --from {branch}") };
+        let from = if session.base_branch.as_ref() == Some(&target.branch) {
+            String::new()
+        } else {
+            format!(" --from {branch}")
+        };
         let conflict = |files: Vec<Text>, flag: &str| {
             problem(
                 format!("{name} conflicts with {branch} in {}: {}", count(files.len(), "file"), some_of(&files)),
-                format!("nothing was changed; resolve that in the session: git session-worktree sync {name}{flag}{from}"),
+                format!(
+                    "nothing was changed; resolve that in the session: git session-worktree sync {name}{flag}{from}"
+                ),
             )
         };
         let flag = if strategy == Strategy::Rebase { " --rebase" } else { "" };
@@ -161,13 +174,18 @@ impl Sessions {
         let mut changes = repo.diff_trees(before, tree, &Pathspec::all())?;
         changes.retain(|change| {
             let on_disk = root.join(change.path.as_path());
-            edited.contains(&change.path) || (change.before.is_none() && disk::exists(&on_disk) && !disk::is_directory(&on_disk))
+            edited.contains(&change.path)
+                || (change.before.is_none() && disk::exists(&on_disk) && !disk::is_directory(&on_disk))
         });
         if changes.is_empty() {
             return Ok(tree);
         }
         Err(problem(
-            format!("the merge would overwrite uncommitted files in {}: {}", shown(root), some_of(changes.iter().map(|change| &change.path))),
+            format!(
+                "the merge would overwrite uncommitted files in {}: {}",
+                shown(root),
+                some_of(changes.iter().map(|change| &change.path))
+            ),
             "nothing was changed; commit, stash or move them first",
         ))
     }
@@ -175,15 +193,24 @@ impl Sessions {
     /// Moves the branch and its checkout, after a checkpoint from which a rewind takes that back.
     fn advance(&self, session: &Session, own: &Workspace, target: &Target, to: Oid) -> Result<Undo> {
         let moved = RefMove { name: target.branch.clone(), from: Some(target.commit), to: Some(to) };
-        let here = self.here.location.work_dir.is_some().then(|| self.workspace_at(self.here.location.clone())).transpose()?;
-        let undo = checkpoint_before(target.checkout.as_ref().or(here.as_ref()).unwrap_or(own), session, "merge", Some(&moved))?;
+        let here =
+            self.here.location.work_dir.is_some().then(|| self.workspace_at(self.here.location.clone())).transpose()?;
+        let undo = checkpoint_before(
+            target.checkout.as_ref().or(here.as_ref()).unwrap_or(own),
+            session,
+            "merge",
+            Some(&moved),
+        )?;
         let reason = format!("merge session {}", session.name);
         match &target.checkout {
             None => self.home.move_refs(&[moved], &reason)?,
             Some(checkout) => {
                 let head = checkout.repo.refs.head()?;
                 if (head.branch.as_ref(), head.commit) != (Some(&target.branch), Some(target.commit)) {
-                    return Err(problem(format!("{} moved meanwhile", target.branch.short_ref()), "run the command again"));
+                    return Err(problem(
+                        format!("{} moved meanwhile", target.branch.short_ref()),
+                        "run the command again",
+                    ));
                 }
                 let git = Git::as_user(checkout.repo.root()?).env("GIT_REFLOG_ACTION", reason);
                 let flags = ["--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore", "--quiet"];
@@ -195,7 +222,12 @@ impl Sessions {
 }
 
 /// A step of its own on the timeline, as the guard would record it.
-pub fn checkpoint_before(workspace: &Workspace, session: &Session, subcommand: &str, moved: Option<&RefMove>) -> Result<Undo> {
+pub fn checkpoint_before(
+    workspace: &Workspace,
+    session: &Session,
+    subcommand: &str,
+    moved: Option<&RefMove>,
+) -> Result<Undo> {
     let about = About {
         session: Some(session.id.clone()),
         ..About::now(Kind::Guard, format!("git session-worktree {subcommand} {}", session.name))
@@ -229,12 +261,21 @@ fn commit_all(workspace: &Workspace, session: &Session, message: &str) -> Result
     Git::as_user(root).args(["add", "--all"]).run()?;
     Git::as_user(root).args(["commit", "--quiet", "--file=-"]).input(message).run().map_err(|error| {
         let id = undo.checkpoint.short_id();
-        problem(error.to_string(), format!("nothing was merged; to get the index back, in {}: git rewind --to {id}", session.name))
+        problem(
+            error.to_string(),
+            format!("nothing was merged; to get the index back, in {}: git rewind --to {id}", session.name),
+        )
     })?;
     workspace.repo.refs.head()?.commit.context("git made no commit")
 }
 
-fn build(session: &Session, repo: &Repo, target: &Target, (tip, tree): (Oid, TreeId), request: &MergeRequest) -> Result<Oid> {
+fn build(
+    session: &Session,
+    repo: &Repo,
+    target: &Target,
+    (tip, tree): (Oid, TreeId),
+    request: &MergeRequest,
+) -> Result<Oid> {
     let is_ahead = repo.is_ancestor(target.commit, tip)?;
     let message = |otherwise: String| request.message.clone().unwrap_or(otherwise);
     match request.strategy {
@@ -244,12 +285,16 @@ fn build(session: &Session, repo: &Repo, target: &Target, (tip, tree): (Oid, Tre
             let message = if request.commit { default } else { message(default) };
             landing::commit(repo, tree, &[target.commit, tip], &message)
         }
-        Strategy::Squash => landing::commit(repo, tree, &[target.commit], &message(squash_message(session, repo, target, tip)?)),
+        Strategy::Squash => {
+            landing::commit(repo, tree, &[target.commit], &message(squash_message(session, repo, target, tip)?))
+        }
         Strategy::Rebase => {
             let steps = landing::replay(repo, target.commit, tip)?.ok().context("the commits no longer apply")?;
-            steps.into_iter().try_fold(target.commit, |parent, (original, tree)| match repo.commit(original)?.parents == [parent] {
-                true => Ok(original),
-                false => landing::recommit(repo, original, tree, parent),
+            steps.into_iter().try_fold(target.commit, |parent, (original, tree)| {
+                match repo.commit(original)?.parents == [parent] {
+                    true => Ok(original),
+                    false => landing::recommit(repo, original, tree, parent),
+                }
             })
         }
     }

@@ -19,6 +19,8 @@ pub struct Needed {
 
 /// `remove` stores an archive a moment before the session names it.
 const NEW_ARCHIVE_SECONDS: i64 = 3600;
+/// An agent that never reports its exit leaves every conversation in a shared checkout incomplete.
+const SHARED_SESSIONS_KEPT: usize = 10;
 
 impl Needed {
     pub fn load(repo: &Repo) -> Result<Needed> {
@@ -28,11 +30,15 @@ impl Needed {
             incomplete: HashSet::new(),
             keeps_all_archives: !listing.unreadable.is_empty(),
         };
+        let mut shared = 0;
         for session in listing.sessions {
+            shared += usize::from(!session.completed && !session.has_own_worktree());
+            let is_abandoned = !session.has_own_worktree() && shared > SHARED_SESSIONS_KEPT;
             let checkout = session.checkout.unwrap_or_default();
             needed.positions.extend(checkout.archive);
-            needed.keeps_all_archives |= session.is_damaged || (checkout.stage == Stage::Removed && checkout.archive.is_none());
-            if !session.completed {
+            needed.keeps_all_archives |=
+                session.is_damaged || (checkout.stage == Stage::Removed && checkout.archive.is_none());
+            if !session.completed && !is_abandoned {
                 let newest = checkout.timeline.and_then(|timeline| timelines.entries(timeline).next());
                 needed.positions.extend(newest.transpose()?.map(|entry| entry.position));
                 needed.incomplete.insert(session.id);

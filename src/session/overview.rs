@@ -130,17 +130,21 @@ impl Sessions {
         let head = if let Some(repo) = location.map(Repo::open).transpose()? {
             if overview.worktree == Presence::Present {
                 overview.changed_files = uncommitted(&repo)?.len();
-                let written = |name| repo.location.git_dir.join(name).metadata().and_then(|found| found.modified()).ok();
-                let latest = written("logs/HEAD").map(|time| chrono::DateTime::<chrono::Local>::from(time).fixed_offset());
+                let written =
+                    |name| repo.location.git_dir.join(name).metadata().and_then(|found| found.modified()).ok();
+                let latest =
+                    written("logs/HEAD").map(|time| chrono::DateTime::<chrono::Local>::from(time).fixed_offset());
                 overview.session.last_activity = session.last_activity.max(latest.unwrap_or_default());
             }
             repo.refs.head()?
         } else if let Some(archive) = self.archive_of(session)?.filter(|_| overview.worktree == Presence::Removed) {
             let State { head, files, .. } = archive.state();
-            (overview.archive, overview.has_work, tips) = (Some(archive.id.clone()), archive.has_uncommitted_work(), archive.tips());
+            (overview.archive, overview.has_work, tips) =
+                (Some(archive.id.clone()), archive.has_uncommitted_work(), archive.tips());
             revive_commits(&self.home, archive.tips())?;
             self.home.flush()?;
-            overview.changed_files = self.home.diff_trees(self.home.tree_of(head.commit)?, files.staged, &Pathspec::all())?.len();
+            overview.changed_files =
+                self.home.diff_trees(self.home.tree_of(head.commit)?, files.staged, &Pathspec::all())?.len();
             head.clone()
         } else {
             Head { branch: own_branch, commit: tips.first().copied() }
@@ -161,7 +165,11 @@ impl Sessions {
         (overview.ahead, overview.behind) = (distance.ahead, distance.behind);
         let is_landed = |commit: Oid| {
             for &target in &targets {
-                let distance = if (commit, target) == (tip, base) { distance } else { Distance::between(&self.home, commit, target)? };
+                let distance = if (commit, target) == (tip, base) {
+                    distance
+                } else {
+                    Distance::between(&self.home, commit, target)?
+                };
                 if has_landed(&self.home, commit, target, distance)? {
                     return anyhow::Ok(true);
                 }
@@ -194,7 +202,8 @@ fn outline(session: Session, linked: Option<&Linked>) -> Overview {
         Some(Stage::Removed) => Presence::Removed,
         Some(_) => Presence::Busy,
     };
-    let short = |name: &Text| Text::from(name.strip_prefix(b"refs/remotes/").unwrap_or(name)).short_ref().lossy().into_owned();
+    let short =
+        |name: &Text| Text::from(name.strip_prefix(b"refs/remotes/").unwrap_or(name)).short_ref().lossy().into_owned();
     Overview {
         id: session.id.clone(),
         name: session.name.clone(),

@@ -55,7 +55,8 @@ impl Sessions {
 
     /// Keeps a worktree inside the main checkout out of its `git status`, through `info/exclude`.
     pub(super) fn ignore_if_inside(&self, directory: &Path) -> Result<()> {
-        let Some(inside) = self.home.location.work_dir.as_ref().and_then(|root| directory.strip_prefix(root).ok()) else {
+        let Some(inside) = self.home.location.work_dir.as_ref().and_then(|root| directory.strip_prefix(root).ok())
+        else {
             return Ok(());
         };
         let shared = Path::new(".sessions/worktrees");
@@ -85,7 +86,8 @@ impl Sessions {
 
     pub(super) fn can_create_branch(&self, branch: &Text) -> Result<bool> {
         let branches = self.home.refs.list("refs/heads/")?;
-        let clashes = |other: &Text| other.eq_ignore_ascii_case(branch) || other.is_within(branch) || branch.is_within(other);
+        let clashes =
+            |other: &Text| other.eq_ignore_ascii_case(branch) || other.is_within(branch) || branch.is_within(other);
         Ok(!branches.iter().any(|(other, _)| clashes(other)))
     }
 

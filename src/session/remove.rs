@@ -45,8 +45,12 @@ impl Sessions {
         let mut session = self.store().get(&session.id)?.context("the session is gone")?;
         if options.purge {
             self.purge(&session)?;
-        } else if !session.has_own_worktree() || (session.phase() != Phase::Active && !self.overview(&session)?.has_unmerged_work()) {
-            session = self.store().update_durably(&session.id, |session| (session.completed, session.idle) = (true, false))?;
+        } else if !session.has_own_worktree()
+            || (session.phase() != Phase::Active && !self.overview(&session)?.has_unmerged_work())
+        {
+            session = self
+                .store()
+                .update_durably(&session.id, |session| (session.completed, session.idle) = (true, false))?;
         }
         let (archive, dropped) = archived.map(|Archived { record, dropped }| (record, dropped)).unzip();
         Ok(Removed { session, archive, dropped: dropped.unwrap_or_default() })
@@ -82,10 +86,14 @@ impl Sessions {
         if linked.is_locked() && !linked.is_on_disk() && !force {
             return Err(problem(
                 format!("{} is locked and missing: it may be on a drive that is not mounted", shown(&linked.root)),
-                format!("mount it, or give up what is there with: git session-worktree remove --force {}", session.name),
+                format!(
+                    "mount it, or give up what is there with: git session-worktree remove --force {}",
+                    session.name
+                ),
             ));
         }
-        let is_nested = |other: &Linked| other.root != linked.root && other.root.starts_with(&linked.root) && other.is_on_disk();
+        let is_nested =
+            |other: &Linked| other.root != linked.root && other.root.starts_with(&linked.root) && other.is_on_disk();
         match linked::all(&self.home).into_iter().find(is_nested) {
             None => Ok(()),
             Some(nested) => Err(problem(

@@ -32,7 +32,8 @@ impl Sessions {
                 }
                 self.archive_of(&session)?.map(|archive| self.return_kept(&session, &archive, &linked)).transpose()?;
             } else {
-                let directory = if disk::exists(session.path()) { session.directory.clone() } else { linked.root.as_path().into() };
+                let directory =
+                    if disk::exists(session.path()) { session.directory.clone() } else { linked.root.as_path().into() };
                 self.remove_worktree(&session, false)?;
                 session = self.store().update_durably(&session.id, |session| session.directory = directory)?;
             }
@@ -62,7 +63,10 @@ impl Sessions {
             ));
         }
         revive_commits(&self.home, archive.tips()).map_err(|error| {
-            problem(error.to_string(), format!("get the files alone with: git milestone restore {}", archive.short_id()))
+            problem(
+                error.to_string(),
+                format!("get the files alone with: git milestone restore {}", archive.short_id()),
+            )
         })?;
         self.home.flush()?;
 
@@ -121,7 +125,11 @@ impl Sessions {
                 self.create_branch(&name, commit)?;
             } else if self.home.refs.get(&name)? != Some(commit) || (is_head && self.worktree_on(&name)?.is_some()) {
                 let substitute = self.substitute_branch(session, commit)?;
-                self.note(format!("{} has moved or is in use, so its commits are on {}", name.short_ref(), substitute.short_ref()));
+                self.note(format!(
+                    "{} has moved or is in use, so its commits are on {}",
+                    name.short_ref(),
+                    substitute.short_ref()
+                ));
                 if is_head {
                     head.branch = Some(substitute);
                 }

@@ -52,7 +52,9 @@ impl Sessions {
         let log = branch.map(|branch| self.home.refs.reflog(branch)).transpose()?.unwrap_or_default();
         let follows = |message: &str| {
             message.ends_with("Fast-forward")
-                || ["rebase", "pull --rebase", "reset: ", "Branch: renamed"].iter().any(|start| message.starts_with(start))
+                || ["rebase", "pull --rebase", "reset: ", "Branch: renamed"]
+                    .iter()
+                    .any(|start| message.starts_with(start))
         };
         Ok(match log.split_first() {
             Some((first, later)) if first.from.is_none() && first.to == session.base => {

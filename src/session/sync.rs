@@ -26,8 +26,10 @@ impl Sessions {
         let (repo, root) = (&workspace.repo, workspace.repo.root()?);
         let hint = "name a branch or a commit with --from";
         let revision = from.map(Text::from).or(session.base_branch.clone());
-        let revision = revision.ok_or_else(|| problem(format!("{} did not start from a branch", session.name), hint))?;
-        let from = Text::from(revision.strip_prefix(b"refs/remotes/").unwrap_or(&revision)).short_ref().lossy().into_owned();
+        let revision =
+            revision.ok_or_else(|| problem(format!("{} did not start from a branch", session.name), hint))?;
+        let from =
+            Text::from(revision.strip_prefix(b"refs/remotes/").unwrap_or(&revision)).short_ref().lossy().into_owned();
         let source = repo.resolve_commit(&revision)?;
         let source = source.ok_or_else(|| problem(format!("\"{}\" names no commit", printable(&from)), hint))?;
         let tip = repo.refs.head()?.commit.unwrap_or(source);
@@ -47,8 +49,11 @@ impl Sessions {
             Git::as_user(root).args(arguments).args([stashing, &source.to_string()]).run()
         };
         // A stash forgets what was staged, so it is the second choice.
-        let is_untouched = || anyhow::Ok(workspace.lock()?.scan(workspace.automatic_limits())?.snapshot.state == *undo.checkpoint.state());
-        let outcome = attempt("--no-autostash").or_else(|error| if is_untouched()? { attempt("--autostash") } else { Err(error) });
+        let is_untouched = || {
+            anyhow::Ok(workspace.lock()?.scan(workspace.automatic_limits())?.snapshot.state == *undo.checkpoint.state())
+        };
+        let outcome = attempt("--no-autostash")
+            .or_else(|error| if is_untouched()? { attempt("--autostash") } else { Err(error) });
         self.store().update(&session.id, Session::touch)?;
         let unmerged = repo.git(["diff", "--name-only", "-z", "--diff-filter=U"]).output()?;
         let conflicts: Vec<Text> = nul_separated(&unmerged).map(Text::from).collect();
@@ -59,7 +64,12 @@ impl Sessions {
                 (Err(_), false) => "git commit",
             };
             return Err(problem(
-                format!("{from} conflicts with {} in {}: {}", session.name, count(conflicts.len(), "file"), some_of(&conflicts)),
+                format!(
+                    "{from} conflicts with {} in {}: {}",
+                    session.name,
+                    count(conflicts.len(), "file"),
+                    some_of(&conflicts)
+                ),
                 format!(
                     "in {}, resolve them, then git add and {next}; or take the sync back there with: git rewind --to {}",
                     super::shown(root),

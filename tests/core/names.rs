@@ -79,6 +79,7 @@ fn naming_a_checkpoint_uses_its_files_and_its_head_not_todays() {
 #[test]
 fn rename_keeps_the_snapshot_and_its_note() {
     let repo = Repo::new();
+    repo.git(&["session-worktree", "add", "--no-worktree", "agent-1"]).ok();
     let saved = repo.milestone(&["save", "old", "--session", "agent-1"]).json();
     repo.sh("git pack-refs --all");
     repo.milestone(&["rename", "old", "new"]).ok();

@@ -24,6 +24,7 @@ fn json_has_every_promised_field() {
     let repo = Repo::new();
     repo.write("a.txt", "one\ntwo\n");
     let start = Utc::now().timestamp();
+    repo.git(&["session-worktree", "add", "--no-worktree", "agent-1"]).ok();
     let saved = repo.milestone(&["save", "first", "-m", "Why", "--session", "agent-1"]).json();
     let end = Utc::now().timestamp();
     let shown = repo.milestone(&["show", "first"]).json();
@@ -77,6 +78,7 @@ fn a_milestone_is_an_ordinary_commit_on_top_of_head() {
 #[test]
 fn metadata_is_a_toml_note_with_a_version() {
     let repo = Repo::new();
+    repo.git(&["session-worktree", "add", "--no-worktree", "say \"hi\""]).ok();
     repo.milestone(&["save", "work", "--session", "say \"hi\""]).ok();
     let note = repo.sh("git notes --ref milestones show refs/milestones/work");
     let table: toml::Table = note.parse().unwrap();

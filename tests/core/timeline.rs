@@ -74,6 +74,7 @@ fn log_shows_checkpoints_and_milestones_newest_first() {
 #[test]
 fn log_filters_by_session() {
     let repo = Repo::new();
+    repo.sh("for id in ours theirs; do git session-worktree add --no-worktree $id; done");
     let ids = ["ours", "theirs"].map(|name| text(&repo.milestone(&["save", name, "--session", name]).json()["id"]));
     assert_eq!(logged(&repo, &["--session", "ours"]), ids[..1]);
 }

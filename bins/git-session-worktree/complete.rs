@@ -1,0 +1,26 @@
+use anyhow::Result;
+use git_milestone::session::Sessions;
+
+use crate::common::output::{print_json, say};
+use crate::context::expire_old_records;
+
+/// Mark a session finished; its worktree stays until `remove` or `prune`
+#[derive(clap::Args)]
+pub struct Args {
+    /// The session [default: the one that you are in]
+    id: Option<String>,
+    /// Print the session as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(sessions: &Sessions, args: Args) -> Result<()> {
+    let session = sessions.complete(&sessions.named_or_current(args.id.as_deref())?)?;
+    if args.json {
+        print_json(&sessions.overview(&session)?)?;
+    } else {
+        say(format_args!("Completed {}", session.name));
+    }
+    expire_old_records(sessions);
+    Ok(())
+}

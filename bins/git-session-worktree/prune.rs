@@ -1,0 +1,42 @@
+use anyhow::Result;
+use git_milestone::session::Sessions;
+use git_milestone::text::printable;
+
+use crate::common::output::{print_json, print_line, say};
+
+/// Remove the worktrees of merged, completed and orphaned sessions, and delete old records
+#[derive(clap::Args)]
+pub struct Args {
+    /// Keep this many completed records [default: keep under [session], else 50]
+    #[arg(long, value_name = "COUNT")]
+    keep: Option<usize>,
+    /// Only say what would go
+    #[arg(short = 'n', long)]
+    dry_run: bool,
+    /// Print the outcome as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(sessions: &Sessions, args: Args) -> Result<()> {
+    let pruned = sessions.prune(args.keep.unwrap_or(sessions.settings.keep), args.dry_run)?;
+    if args.json {
+        return print_json(&pruned);
+    }
+    let verbs = match args.dry_run {
+        true => ["Would remove", "Would delete the record of", "Would keep"],
+        false => ["Removed", "Deleted the record of", "Kept"],
+    };
+    for (verb, decisions) in verbs.into_iter().zip([&pruned.removed, &pruned.deleted, &pruned.kept]) {
+        for decision in decisions {
+            print_line(format_args!("{verb} {}: {}", decision.name, printable(&decision.reason)))?;
+        }
+    }
+    let has_record = |id: &String| pruned.deleted.iter().all(|deleted| deleted.id != *id);
+    if pruned.removed.is_empty() && pruned.deleted.is_empty() {
+        say("Nothing to prune");
+    } else if !args.dry_run && pruned.removed.iter().any(|removed| has_record(&removed.id)) {
+        say("To bring a worktree back: git session-worktree resume <id>");
+    }
+    Ok(())
+}

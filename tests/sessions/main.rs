@@ -1,0 +1,16 @@
+//! `git session-worktree`: the real executable against real git.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod add;
+mod common;
+mod interruption;
+mod layouts;
+mod list;
+mod merge;
+mod prune;
+mod ready;
+mod records;
+mod remove;
+mod shell;

@@ -1,0 +1,51 @@
+//! `cdsession` in each shell, and its picker.
+
+use crate::support::{Repo, has_program, keys, skip};
+
+fn integration(file: &str) -> String {
+    format!("source '{}/share/shell/{file}'", env!("CARGO_MANIFEST_DIR"))
+}
+
+#[test]
+fn cdsession_changes_directory_in_every_shell() {
+    let repo = Repo::new();
+    let session = repo.add(&["work"]);
+    for (shell, file) in [("bash", "session.sh"), ("zsh", "session.sh"), ("fish", "session.fish")] {
+        if !has_program(shell) {
+            skip(&format!("{shell} is not installed"));
+            continue;
+        }
+        repo.sessions(&["remove", "work"]).ok();
+        let script =
+            format!("{}; cdsession work; pwd; cdsession nope || echo failed; cdsession --main; pwd", integration(file));
+        let lines = repo.command(shell).args(&["-c", &script]).lines();
+        assert_eq!(lines, [session.root.to_str().unwrap(), "failed", repo.root.to_str().unwrap()], "{shell}");
+    }
+}
+
+#[test]
+fn cdsession_completes_ids() {
+    let repo = Repo::new();
+    repo.add(&["work"]).add(&["other"]);
+    for (shell, file, script) in [
+        ("bash", "session.sh", r#"_cdsession cdsession wo; echo "${COMPREPLY[@]}""#),
+        ("zsh", "session.sh", r#"compadd() { [[ $2 != wo* ]] || echo $2; }; _cdsession; true"#),
+        ("fish", "session.fish", "complete -C 'cdsession wo'"),
+    ] {
+        if has_program(shell) {
+            assert_eq!(repo.command(shell).args(&["-c", &format!("{}; {script}", integration(file))]).text(), "work");
+        }
+    }
+}
+
+#[test]
+fn the_picker_previews_a_session_and_changes_into_it() {
+    let repo = Repo::new();
+    repo.add(&["first", "--task", "Mend the parser"]).write("a.txt", "previewed line\n");
+    repo.add(&["second"]);
+    let script = format!(r#"{}; cdsession; echo "now in ${{PWD##*.}}""#, integration("session.sh"));
+    let mut terminal = repo.command("bash").args(&["-c", &script]).terminal(30, 110);
+    terminal.wait_for("second").send("parser").wait_for("+previewed line").send(keys::ENTER).wait_for("now in first");
+    assert_eq!(terminal.finish(), 0);
+    repo.sessions(&["switch"]).fails().err_has("terminal");
+}
