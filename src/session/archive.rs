@@ -97,7 +97,11 @@ impl Sessions {
         let stand_in = self.home.scratch()?.directory()?;
         let root = stand_in.path().join(linked.root.file_name().unwrap_or_default());
         std::fs::create_dir(&root)?;
-        let repo = &Repo::open(linked.location(&root)?)?;
+        // Only a worktree that exists can be opened.
+        Linked { root: root.clone(), ..linked.clone() }.link()?;
+        let opened = linked.location(&root).and_then(Repo::open);
+        linked.link()?;
+        let repo = &opened?;
         let head = repo.refs.head()?;
         let committed = repo.tree_of(head.commit)?;
         let index = repo.index_path().exists().then(|| repo.read_index()?.to_trees(repo, committed)).transpose()?;

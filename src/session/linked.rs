@@ -10,8 +10,8 @@ use super::store::{owner_file, owner_of};
 use super::{Sessions, disk, place, shown};
 use crate::error::problem;
 use crate::progress::Unit;
-use crate::repo::{Head, Location, Lock, Oid, Repo};
-use crate::text::as_path;
+use crate::repo::{Git, Head, Location, Lock, Oid, Repo};
+use crate::text::{Text, as_path};
 use crate::workspace::Workspace;
 
 /// A directory under `worktrees/` in the git directory.
@@ -39,6 +39,15 @@ impl Linked {
             problem(format!("{} is damaged", shown(&self.git_dir)), "delete that directory, then run the command again")
         })?;
         Ok(location.with_work_dir(root.to_owned()))
+    }
+
+    /// Read through git, which needs no directory for it.
+    pub fn head(&self) -> Result<Head> {
+        let ask =
+            |question: [&str; 3]| Git::plumbing(&self.git_dir).env("GIT_DIR", &self.git_dir).args(question).outcome();
+        let branch = Text::from(ask(["symbolic-ref", "-q", "HEAD"])?.stdout.trim_ascii_end());
+        let commit = Oid::parse(ask(["rev-parse", "--verify", "HEAD"])?.stdout);
+        Ok(Head { branch: (!branch.is_empty()).then_some(branch), commit })
     }
 
     /// Writes the two files by which a worktree and its git directory name each other.
@@ -76,7 +85,13 @@ impl Sessions {
 
     /// The directory that a session works in, or did until it was removed.
     pub fn path(&self, session: &Session) -> PathBuf {
-        self.linked(session).map_or_else(|| session.path().to_owned(), |linked| linked.root)
+        let linked = self.linked(session).filter(|linked| !self.is_stand_in(linked));
+        linked.map_or_else(|| session.path().to_owned(), |linked| linked.root)
+    }
+
+    /// Whether git has it at a temporary directory of ours, in place of one that is gone.
+    pub(super) fn is_stand_in(&self, linked: &Linked) -> bool {
+        linked.root.starts_with(self.home.location.shared_state_dir())
     }
 
     /// The worktree that a session works in, its own or not.

@@ -125,7 +125,8 @@ impl Sessions {
         let location = match overview.worktree {
             Presence::Busy => return Ok(()),
             Presence::Shared => Location::at(session.path()),
-            _ => linked.map(|linked| linked.location(&linked.root)).transpose()?,
+            Presence::Present => linked.map(|linked| linked.location(&linked.root)).transpose()?,
+            Presence::Missing | Presence::Removed => None,
         };
         let head = if let Some(repo) = location.map(Repo::open).transpose()? {
             if overview.worktree == Presence::Present {
@@ -137,6 +138,8 @@ impl Sessions {
                 overview.session.last_activity = session.last_activity.max(latest.unwrap_or_default());
             }
             repo.refs.head()?
+        } else if let Some(missing) = linked {
+            missing.head()?
         } else if let Some(archive) = self.archive_of(session)?.filter(|_| overview.worktree == Presence::Removed) {
             let State { head, files, .. } = archive.state();
             (overview.archive, overview.has_work, tips) =

@@ -63,10 +63,12 @@ impl Sessions {
         }
         let linked = self.linked(session).map_or_else(|| self.register_again(session), Ok)?;
         self.check_removable(session, &linked, force)?;
+        if linked.root != session.path() && !self.is_stand_in(&linked) {
+            self.store().update_durably(&session.id, |session| session.directory = linked.root.as_path().into())?;
+        }
         let archived = self.archive(session, &linked)?;
         let session = self.store().update_durably(&session.id, |session| {
-            session.directory = linked.root.as_path().into();
-            for own in &mut session.checkout.iter_mut() {
+            for own in session.checkout.iter_mut() {
                 (own.stage, own.archive) = (Stage::Removing, archived.record.position);
                 own.timeline = archived.record.position.map(|position| position.timeline);
             }
@@ -105,10 +107,11 @@ impl Sessions {
 
     /// Renames the directory, and checks that no program wrote to it after it was archived.
     fn take_away(&self, session: &Session, linked: &Linked, archive: &Record) -> Result<()> {
-        let bin = bin_for(session);
+        let (bin, mut workspace) = (bin_for(session), self.workspace_at(linked.location(&linked.root)?)?);
+        workspace.repo.location.work_dir = Some(bin.clone());
         fs::rename(&linked.root, &bin).with_context(|| format!("cannot remove {}", linked.root.display()))?;
         let check = || {
-            let now = self.workspace_at(linked.location(&bin)?)?.lock()?.scan(Limits::NONE)?.snapshot;
+            let now = workspace.lock()?.scan(Limits::NONE)?.snapshot;
             if now.state == *archive.state() && now.skipped == archive.snapshot.skipped {
                 return Ok(());
             }

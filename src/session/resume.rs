@@ -32,10 +32,8 @@ impl Sessions {
                 }
                 self.archive_of(&session)?.map(|archive| self.return_kept(&session, &archive, &linked)).transpose()?;
             } else {
-                let directory =
-                    if disk::exists(session.path()) { session.directory.clone() } else { linked.root.as_path().into() };
                 self.remove_worktree(&session, false)?;
-                session = self.store().update_durably(&session.id, |session| session.directory = directory)?;
+                session = self.store().get(&session.id)?.context("the session is gone")?;
             }
         }
         if session.stage() == Some(Stage::Removed) {
