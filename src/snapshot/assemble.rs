@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 
 use super::cache::Blocks;
-use super::node::{Content, Form, Holds, Kind};
+use super::node::{Below, Content, Form, Holds, Kind};
 use super::walk::{Directory, Summary, Visited};
 use super::{Files, Modes, Scan};
 use crate::repo::{IndexDirectory, IndexEntry, Item, Layer, Mode, Pathspec, TreeId};
@@ -32,16 +32,16 @@ pub fn directory(scan: &Scan<'_>, visited: Visited<'_>, blocks: &mut Blocks) -> 
         Visited::Changed(directory) => *directory,
         Visited::Opaque(_) => bail!("cannot read the worktree"),
     };
-    let index = scan.repo.index_directory(&node.index)?;
+    let index = scan.repo.index_directory(&node.outline.index)?;
     let mut items = vec![Items::default(); node.entries.len()];
-    node.bytes_below = 0;
+    let mut below = Below::default();
     for (position, child) in children {
         let entry = &mut node.entries[position];
         let now_holds = match child {
             Visited::Opaque(holds) => holds,
             child => {
                 let summary = directory(scan, child, blocks)?;
-                node.bytes_below += summary.bytes;
+                below = below.plus(summary.below);
                 items[position] = summary.files.into();
                 Holds::Block(summary.block)
             }
@@ -50,6 +50,8 @@ pub fn directory(scan: &Scan<'_>, visited: Visited<'_>, blocks: &mut Blocks) -> 
             *holds = now_holds;
         }
     }
+
+    node.outline.below = below.plus(Below::of(&node));
 
     let mut named = Vec::with_capacity(items.len());
     for (entry, of_subdirectory) in node.entries.iter().zip(items) {
@@ -86,12 +88,13 @@ pub fn directory(scan: &Scan<'_>, visited: Visited<'_>, blocks: &mut Blocks) -> 
             reachable,
         )
     };
-    let staged = write(|items| items.staged, &[node.index.get(Layer::Staged), node.files.staged])?;
+    let staged = write(|items| items.staged, &[node.outline.index.get(Layer::Staged), node.outline.files.staged])?;
     let is_plain = named.iter().all(|(_, items)| items.staged == items.disk);
-    let disk = if is_plain { staged } else { write(|items| items.disk, &[node.files.disk])? };
-    node.files = Files { staged, disk, in_git_form: write(|items| items.in_git_form, &[node.files.in_git_form])? };
+    let disk = if is_plain { staged } else { write(|items| items.disk, &[node.outline.files.disk])? };
+    node.outline.files =
+        Files { staged, disk, in_git_form: write(|items| items.in_git_form, &[node.outline.files.in_git_form])? };
     let (block, size) = blocks.push(&node)?;
-    Ok(Summary { block, bytes: size + node.bytes_below, files: node.files })
+    Ok(Summary::new(block, size, &node.outline))
 }
 
 fn file_items(modes: Modes, mode: Mode, content: Content, tracked: &IndexEntry) -> Items {

@@ -13,11 +13,13 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::Files;
-use super::node::{Holds, Kind, Node};
+use super::index::IndexMarks;
+use super::node::{Holds, Kind, Node, Outline};
+use super::watcher::Token;
 use crate::repo::{IndexState, Repo};
 
 /// Seeds the checksums, so that another version's cache is simply rebuilt.
-const FORMAT_VERSION: u64 = 1;
+const FORMAT_VERSION: u64 = 2;
 const TOLERATED_GARBAGE: u64 = 1 << 20;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,7 +30,9 @@ pub struct Header {
     pub live_bytes: u64,
     pub files: Files,
     pub index: IndexState,
-    pub index_fingerprint: Option<u64>,
+    pub index_marks: IndexMarks,
+    /// Everything that changed before the watcher gave out this token is in the cache.
+    pub token: Option<Token>,
 }
 
 pub struct Cache {
@@ -49,6 +53,10 @@ impl Cache {
 
     /// A directory, and the size of its block.
     pub fn node(&self, block: u64) -> Option<(Node<'_>, u64)> {
+        read_block(&self.map, block)
+    }
+
+    pub fn outline(&self, block: u64) -> Option<(Outline, u64)> {
         read_block(&self.map, block)
     }
 }

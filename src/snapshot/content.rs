@@ -49,7 +49,7 @@ fn collect<'t, 'a>(visited: &'t mut Visited<'a>, tasks: &mut Vec<Task<'t, 'a>>) 
             tasks.push(Task {
                 path: directory.path.join(&entry.name),
                 stat: file.stat,
-                index: directory.node.index,
+                index: directory.node.outline.index,
                 entry,
             });
         }

@@ -6,13 +6,17 @@
 mod assemble;
 mod cache;
 mod content;
+mod index;
+mod index_entries;
 mod listing;
 mod loose_files;
 mod node;
 pub mod operation;
 mod rules;
 mod staging;
+mod suspects;
 mod walk;
+pub mod watcher;
 
 use std::sync::{Mutex, OnceLock, PoisonError};
 
@@ -20,8 +24,9 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 pub use cache::CacheUpdate;
+pub use index_entries::for_each_tracked_path;
 pub use loose_files::{Stored, store_file};
-pub use rules::PastIgnores;
+pub use rules::{IGNORE_FILE, PastIgnores, read_ignore_file};
 pub use staging::Unconverted;
 
 use crate::progress::Unit;
@@ -29,6 +34,10 @@ use crate::repo::{Attributes, Head, IndexFile, IndexState, Item, ReflogMark, Rep
 use crate::settings::CheckpointSettings;
 use crate::text::Text;
 use cache::{Cache, Header};
+use suspects::Suspects;
+
+/// The passes recurse as deep as the directories go, so they run on workers with this much stack.
+const WORKER_STACK: usize = 32 << 20;
 
 /// The files of a worktree, or of one directory in it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -105,10 +114,13 @@ pub struct Limits {
     pub files: usize,
     /// For everything that one scan has to read.
     pub new_bytes: u64,
+    /// Whether to look only at the paths that a running watcher names.
+    pub trusts_watcher: bool,
 }
 
 impl Limits {
-    pub const NONE: Limits = Limits { file_size: u64::MAX, files: usize::MAX, new_bytes: u64::MAX };
+    pub const NONE: Limits =
+        Limits { file_size: u64::MAX, files: usize::MAX, new_bytes: u64::MAX, trusts_watcher: false };
 
     pub fn automatic(repo: &Repo, settings: &CheckpointSettings) -> Limits {
         // In a dotfiles repository the untracked files are everything that the user owns.
@@ -117,7 +129,13 @@ impl Limits {
             file_size: settings.max_file_size,
             files: if is_home() { 0 } else { settings.max_untracked_files },
             new_bytes: settings.max_new_size,
+            trusts_watcher: true,
         }
+    }
+
+    /// Looks at every file, and so finds the writes that no watcher is told of.
+    pub fn thorough(self) -> Limits {
+        Limits { trusts_watcher: false, ..self }
     }
 }
 
@@ -139,6 +157,8 @@ pub fn take(
     limits: Limits,
     is_recorded: impl FnOnce(u32, &Files, &IndexState) -> bool,
 ) -> Result<Scanned> {
+    // Fails only if the pool is in use already. Stack that is never touched costs nothing.
+    let _ = rayon::ThreadPoolBuilder::new().stack_size(WORKER_STACK).build_global();
     let root = repo.root()?;
     let root = std::fs::File::open(root).with_context(|| format!("cannot open {}", root.display()))?;
     let started = repo.scratch()?.file_system_time()?;
@@ -156,25 +176,31 @@ pub fn take(
     };
 
     let (head, head_log) = (repo.refs.head()?, repo.refs.head_log_mark()?);
-    let index_fingerprint = repo.index_fingerprint(started);
-    let index = match cache.as_ref().map(|cache| &cache.header) {
-        Some(header) if index_fingerprint.is_some() && header.index_fingerprint == index_fingerprint => header.index,
-        _ => scan.index_file()?.to_trees(repo, repo.tree_of(head.commit)?)?,
-    };
+    // Asked before anything is looked at, so that whatever the scan misses is in the next answer.
+    let since =
+        cache.as_ref().and_then(|cache| cache.header.token).filter(|_| limits.trusts_watcher && limits.files > 0);
+    let answer = watcher::changes(&repo.location, since, false);
+    let suspects = Suspects::among(answer.as_ref().and_then(|answer| answer.changes.as_deref()));
+    let (index, mut index_marks) = index::describe(&scan, head.commit)?;
     let global_ignores = repo.global_ignores();
-    let mut visited = {
-        let _phase = repo.progress.begin("Scanning", Unit::Files, None);
-        walk::worktree(&scan, &root, index, &global_ignores)?
-    };
-    content::read_changed(&scan, &mut visited)?;
     let mut blocks = cache::Blocks::after(cache.as_ref());
-    let top = assemble::directory(&scan, visited, &mut blocks)?;
+    let top = rayon::scope(|_| {
+        let phase = repo.progress.begin("Scanning", Unit::Files, None);
+        let mut visited = walk::worktree(&scan, &root, index, &global_ignores, &suspects)?;
+        drop(phase);
+        content::read_changed(&scan, &mut visited)?;
+        assemble::directory(&scan, visited, &mut blocks)
+    })?;
 
     let mut notes = scan.notes.into_inner().unwrap_or_else(PoisonError::into_inner);
     notes.skipped.sort();
     notes.skipped.dedup();
     notes.unconverted.sort();
     notes.ignored.sort();
+    if !notes.unconverted.is_empty() {
+        // An index with the same entries, written later, can vouch for more files.
+        index_marks.entries = None;
+    }
     let snapshot = Snapshot {
         state: State { files: top.files, index, head, operation: operation::capture(repo)? },
         ignore_rules: rules::store(repo, global_ignores, notes.hidden_ignore_files)?,
@@ -182,8 +208,15 @@ pub fn take(
         unconverted: notes.unconverted,
         head_log,
     };
-    let header =
-        Header { record: 0, top: top.block, live_bytes: top.bytes, files: top.files, index, index_fingerprint };
+    let header = Header {
+        record: 0,
+        top: top.block,
+        live_bytes: top.below.bytes,
+        files: top.files,
+        index,
+        index_marks,
+        token: answer.map(|answer| answer.token),
+    };
     Ok(Scanned { snapshot, ignored: notes.ignored, started, cache_update: CacheUpdate::new(cache, blocks, header) })
 }
 

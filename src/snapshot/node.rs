@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Files;
+use super::rules::IGNORE_FILE;
 use crate::platform::FileStat;
 use crate::repo::{IndexState, Mode, Oid};
 
@@ -38,17 +39,65 @@ impl Stamp {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Node<'a> {
+    /// First, so that it can be read without the entries.
+    pub outline: Outline,
     /// While the directory keeps this stamp, it has the same names in it.
     pub stamp: Stamp,
-    pub index: IndexState,
+    /// Untracked names are missing from the entries.
+    pub is_partial: bool,
     pub ignore: RuleFile,
     pub attributes: RuleFile,
-    pub files: Files,
-    /// The size of all the blocks below this one.
-    pub bytes_below: u64,
     /// Sorted by name.
     #[serde(borrow)]
     pub entries: Vec<Entry<'a>>,
+}
+
+/// Enough of a directory to reuse it, with everything below, without a visit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Outline {
+    pub index: IndexState,
+    /// A hash of the ignore rules and attributes that come from above.
+    pub inherited_rules: u64,
+    pub files: Files,
+    pub below: Below,
+}
+
+/// Totals over a directory's entries, at any depth.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Below {
+    /// The size of the subdirectories' blocks.
+    pub bytes: u64,
+    pub untracked: usize,
+    pub has_ignored: bool,
+    /// Something was skipped or left unconverted, or can change unseen, like a submodule's HEAD.
+    pub needs_visit: bool,
+}
+
+impl Below {
+    /// Of a directory's own entries.
+    pub fn of(node: &Node<'_>) -> Below {
+        let needs_visit = |entry: &Entry<'_>| match entry.kind {
+            Kind::File { content, .. } => content.is_none_or(|content| content.form.is_unconverted()),
+            Kind::Directory { holds, .. } => !matches!(holds, Holds::Block(_)),
+            Kind::Ignored { .. } => *entry.name == *IGNORE_FILE,
+            Kind::Refused => true,
+        };
+        Below {
+            bytes: 0,
+            untracked: node.entries.iter().filter(|entry| entry.is_untracked()).count(),
+            has_ignored: node.entries.iter().any(|entry| matches!(entry.kind, Kind::Ignored { .. })),
+            needs_visit: node.is_partial || node.entries.iter().any(needs_visit),
+        }
+    }
+
+    pub fn plus(self, other: Below) -> Below {
+        Below {
+            bytes: self.bytes + other.bytes,
+            untracked: self.untracked + other.untracked,
+            has_ignored: self.has_ignored || other.has_ignored,
+            needs_visit: self.needs_visit || other.needs_visit,
+        }
+    }
 }
 
 /// A directory's `.gitignore` or `.gitattributes`.
@@ -66,6 +115,13 @@ pub struct Entry<'a> {
     pub name: Cow<'a, [u8]>,
     pub is_tracked: bool,
     pub kind: Kind,
+}
+
+impl Entry<'_> {
+    /// Neither tracked nor ignored.
+    pub fn is_untracked(&self) -> bool {
+        !self.is_tracked && !matches!(self.kind, Kind::Ignored { .. })
+    }
 }
 
 fn as_bytes<S: Serializer>(name: &[u8], serializer: S) -> Result<S::Ok, S::Error> {

@@ -55,6 +55,12 @@ pub fn read(directory: BorrowedFd<'_>, name: &[u8]) -> Option<Vec<u8>> {
     Some(content)
 }
 
+/// The rules in the ignore file of `directory`, a path below `root`.
+pub fn read_ignore_file(repo: &Repo, root: &std::path::Path, directory: &Text) -> Option<IgnoreList> {
+    let file = Text::from(root).join(&directory.join(IGNORE_FILE));
+    Some(repo.ignore_list(directory, &read(rustix::fs::CWD, &file)?))
+}
+
 impl RuleFile {
     /// Looks at a rule file, reading it only if it is not as `cached` says.
     pub fn refresh(
