@@ -1,27 +1,22 @@
 //! The watcher: a daemon that knows what changed, and takes a checkpoint when edits have settled.
+//!
+//! [`coverage`] keeps directories watched and turns their events into the [`journal`]; [`daemon`]
+//! answers from it. The client that snapshots use is [`crate::snapshot::watcher`].
 
-use anyhow::Result;
+mod control;
+mod coverage;
+mod daemon;
+mod fsmonitor;
+mod ignores;
+mod journal;
+mod pace;
+mod service;
+mod settled;
 
-use crate::repo::Location;
-use crate::workspace::Workspace;
+pub use control::{Lease, is_running, keep_on, last_failure, start, start_if_wanted, status, stop};
+pub use daemon::{Lifetime, run};
+pub use fsmonitor::{answer_git, use_untracked_cache};
+pub use service::{launchd_agent, systemd_unit};
+pub use settled::take_settled_checkpoint;
 
-/// The complete fsmonitor version 2 reply, or `None` for "check everything".
-pub fn answer_git(_location: &Location, _token: &[u8]) -> Option<Vec<u8>> {
-    None
-}
-
-/// Starts the watcher in the background if the settings ask for one here. It does not wait.
-pub fn start_if_wanted(_workspace: &Workspace) {}
-
-/// Keeps the watcher running until it is dropped.
-pub struct Lease(());
-
-/// Starts the watcher if need be. One that was started here ends with its last lease.
-pub fn keep_on(_location: &Location) -> Result<Lease> {
-    Ok(Lease(()))
-}
-
-/// Stops the watcher and waits until it is gone. False if none was running.
-pub fn stop(_location: &Location) -> Result<bool> {
-    Ok(false)
-}
+pub use crate::snapshot::watcher::Status;

@@ -1,0 +1,27 @@
+use anyhow::Result;
+use git_milestone::repo::{Location, Repo};
+use git_milestone::watch;
+
+use crate::common::output::print;
+
+/// Print a file that lets a service manager run the watcher
+#[derive(clap::Args)]
+pub struct Args {
+    manager: Manager,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Manager {
+    /// A template unit that serves any worktree
+    Systemd,
+    /// An agent for this worktree
+    Launchd,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let executable = std::env::current_exe()?;
+    print(match args.manager {
+        Manager::Systemd => watch::systemd_unit(&executable)?,
+        Manager::Launchd => watch::launchd_agent(&executable, Repo::open(Location::from_environment()?)?.root()?)?,
+    })
+}

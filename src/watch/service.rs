@@ -1,0 +1,36 @@
+//! The files that let a service manager run the watcher.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::error::problem;
+
+const SYSTEMD_UNIT: &str = include_str!("../../share/systemd/git-milestone-watch@.service");
+const LAUNCHD_AGENT: &str = include_str!("../../share/launchd/git-milestone-watch.plist");
+
+/// A template unit, whose instance names the worktree.
+pub fn systemd_unit(executable: &Path) -> Result<String> {
+    let quoted = plain(executable)?.replace('\\', "\\\\").replace('"', "\\\"").replace('%', "%%");
+    Ok(SYSTEMD_UNIT.replace("=%h/.local/bin/git-milestone ", &format!("=\"{quoted}\" ")))
+}
+
+pub fn launchd_agent(executable: &Path, root: &Path) -> Result<String> {
+    let label = format!("git-milestone-watch.{:08x}", xxhash_rust::xxh3::xxh3_64(plain(root)?.as_bytes()) as u32);
+    let values = [
+        ("git-milestone-watch.project", label.as_str()),
+        ("/usr/local/bin/git-milestone", plain(executable)?),
+        ("/path/to/worktree", plain(root)?),
+    ];
+    // The escaped text has no angle brackets, so one value is never taken for the next placeholder.
+    Ok(values.iter().fold(LAUNCHD_AGENT.to_owned(), |agent, (placeholder, value)| {
+        let escaped = value.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+        agent.replace(&format!(">{placeholder}<"), &format!(">{escaped}<"))
+    }))
+}
+
+fn plain(path: &Path) -> Result<&str> {
+    path.to_str().filter(|text| !text.contains(char::is_control)).ok_or_else(|| {
+        problem(format!("a service file cannot name the path {path:?}"), "use git milestone watch start instead")
+    })
+}

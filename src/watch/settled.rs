@@ -1,0 +1,130 @@
+//! The checkpoints that the watcher takes. Each runs in a process of its own, so that the watcher
+//! goes on answering, and stays small however much has to be read.
+
+use std::io::Read;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::process::{Child, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::control::own_command;
+use super::pace::Pace;
+use crate::repo::Location;
+use crate::settings::WatchSettings;
+use crate::timeline::{About, Kind, Stakes};
+use crate::workspace::Workspace;
+
+/// This often a checkpoint looks at every file, to find the writes that cause no event.
+const THOROUGH_EVERY: Duration = Duration::from_secs(600);
+const MAX_REPORT: u64 = 4096;
+
+/// The work of that process. True if it added a record.
+pub fn take_settled_checkpoint(location: Location, is_thorough: bool) -> Result<bool> {
+    let (workspace, _) = Workspace::open_despite_mistakes(location)?;
+    let limits = workspace.automatic_limits();
+    let locked = workspace.lock()?;
+    let scanned = locked.scan(if is_thorough { limits.thorough() } else { limits })?;
+    Ok(locked.record_unless_held(scanned, About::now(Kind::Watch, ""), Stakes::default())?.is_new)
+}
+
+pub struct Settled {
+    location: Location,
+    is_enabled: bool,
+    pace: Pace,
+    running: Option<Child>,
+    last_thorough: Instant,
+    pub taken: u64,
+    pub error: Option<String>,
+}
+
+impl Settled {
+    /// Begins with a checkpoint, so that the first accident already has a state to go back to.
+    pub fn start(location: &Location, settings: &WatchSettings) -> Settled {
+        let now = Instant::now();
+        let mut settled = Settled {
+            location: location.clone(),
+            is_enabled: settings.checkpoints,
+            pace: Pace::new(settings.settle, settings.interval, now),
+            running: None,
+            last_thorough: now,
+            taken: 0,
+            error: None,
+        };
+        if settled.is_enabled {
+            settled.begin();
+        }
+        settled
+    }
+
+    pub fn changed(&mut self) {
+        self.pace.changed(Instant::now());
+    }
+
+    pub fn due_in(&self) -> Option<Duration> {
+        self.pace.due_in(Instant::now()).filter(|_| self.is_enabled && self.running.is_none())
+    }
+
+    pub fn has_work(&self) -> bool {
+        self.running.is_some() || self.due_in().is_some()
+    }
+
+    pub fn begin(&mut self) {
+        self.pace.began();
+        let is_thorough = self.last_thorough.elapsed() >= THOROUGH_EVERY;
+        if is_thorough {
+            self.last_thorough = Instant::now();
+        }
+        let started = own_command(&self.location, "settled").and_then(|mut command| {
+            command.args(is_thorough.then_some("--thorough")).stdout(Stdio::piped()).stderr(Stdio::piped());
+            Ok(command.spawn()?)
+        });
+        match started {
+            Ok(child) => self.running = Some(child),
+            Err(error) => self.failed(format!("cannot run git-milestone: {error:#}")),
+        }
+    }
+
+    /// Readable once the running checkpoint has ended.
+    pub fn end_signal(&self) -> Option<BorrowedFd<'_>> {
+        Some(self.running.as_ref()?.stderr.as_ref()?.as_fd())
+    }
+
+    pub fn finish(&mut self) {
+        let Some(mut child) = self.running.take() else { return };
+        let (complaint, report) = (read_text(child.stderr.take()), read_text(child.stdout.take()));
+        match child.wait() {
+            Ok(status) if status.success() => {
+                self.error = None;
+                if report.trim() == "true" {
+                    self.taken += 1;
+                    self.pace.recorded(Instant::now());
+                }
+            }
+            _ => self.failed(complaint.lines().next().unwrap_or("it was killed").trim_start_matches("error: ").into()),
+        }
+    }
+
+    /// The next change brings another try, at the pace of successful ones.
+    fn failed(&mut self, cause: String) {
+        self.error = Some(cause);
+        self.pace.recorded(Instant::now());
+    }
+}
+
+impl Drop for Settled {
+    fn drop(&mut self) {
+        if let Some(mut child) = self.running.take() {
+            // Not a kill: on this signal it first lets go of git's locks.
+            let _ =
+                rustix::process::kill_process(rustix::process::Pid::from_child(&child), rustix::process::Signal::TERM);
+            let _ = child.wait();
+        }
+    }
+}
+
+fn read_text(pipe: Option<impl Read>) -> String {
+    let mut bytes = Vec::new();
+    let _ = pipe.map(|pipe| pipe.take(MAX_REPORT).read_to_end(&mut bytes));
+    String::from_utf8_lossy(&bytes).into_owned()
+}

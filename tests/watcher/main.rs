@@ -1,0 +1,12 @@
+//! The watcher: the real daemon, asked by real git and by snapshots.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod answers;
+mod differential;
+mod failures;
+mod helpers;
+mod lifecycle;
+mod settled;
+mod snapshots;

@@ -1,0 +1,54 @@
+//! The checkpoints that the watcher takes by itself.
+
+use crate::helpers::*;
+use crate::support::{Repo, wait_until};
+
+fn started(settings: &str) -> Watched {
+    let repo = Watched::unstarted(Repo::new(), &format!("[watch]\n{settings}"));
+    repo.start();
+    wait_until("the first checkpoint is taken", || repo.number("checkpoints") == 1);
+    repo
+}
+
+fn newest_holds(repo: &Repo, path: &str, content: &str) -> bool {
+    let file = format!("{}:files/{path}", crate::support::text(&repo.log()[0]["oid"]));
+    repo.peek(&["show", &file]).run().stdout == content
+}
+
+#[test]
+fn a_deleted_directory_can_be_rewound() {
+    let repo = started("settle = \"50ms\"\n");
+    repo.write("dir/c.txt", "hours of work\n");
+    wait_until("the edit is saved", || newest_holds(&repo, "dir/c.txt", "hours of work\n"));
+    assert_eq!(repo.log()[0]["kind"], "watch");
+    repo.remove("dir");
+    repo.rewind(&[]).ok();
+    assert_eq!(repo.read("dir/c.txt"), "hours of work\n");
+}
+
+#[test]
+fn constant_writing_does_not_flood_the_timeline() {
+    let repo = started("settle = 0\ninterval = \"1h\"\n");
+    let mut round = 0;
+    let mut write = || {
+        round += 1;
+        repo.write("output", round.to_string());
+        repo.number("checkpoints")
+    };
+    wait_until("the burst is used up", || write() >= 10);
+    for _ in 0..30 {
+        assert_eq!(write(), 10);
+    }
+    assert_eq!(repo.log().len(), 10);
+}
+
+#[test]
+fn a_failed_checkpoint_is_reported_and_the_watcher_goes_on() {
+    let repo = started("settle = \"10ms\"\ninterval = \"100ms\"\n");
+    let index = repo.bytes(".git/index");
+    repo.write(".git/index", [b'x'; 100]).write("a.txt", "1\n");
+    wait_until("the failure shows", || repo.status()["checkpoint_error"].is_string());
+    repo.milestone(&["watch", "status"]).ok().out_has("the last checkpoint failed: cannot read");
+    repo.write(".git/index", index).write("a.txt", "22\n");
+    wait_until("the edit is saved", || newest_holds(&repo, "a.txt", "22\n"));
+}
