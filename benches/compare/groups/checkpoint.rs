@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::edits::Tree;
-use crate::lab::Lab;
+use crate::lab::{Lab, User};
 use crate::race::{Contender, Missing, race, timed};
 use crate::report::Report;
 use crate::{fixtures, scan};
@@ -37,22 +37,26 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
     );
     report.ratio("Linux", &ours, &stash, Some(0.6));
     report.ratio("Linux", &ours, &jj, Some(0.6));
-    report.ratio("Linux", &ours, &scan, None);
+    report.ratio("Linux", &ours, &scan, Some(1.3));
     let memory = peak_memory(lab, &linux);
     report.limit("Linux: checkpoint, peak memory", memory, "MiB", 100.0);
     Ok(())
 }
 
 pub fn checkpoint<'a>(name: &'static str, lab: &'a Lab, tree: &'a Tree) -> Contender<'a> {
+    checkpoint_as(name, &lab.plain, tree)
+}
+
+pub fn checkpoint_as<'a>(name: &'static str, user: &'a User, tree: &'a Tree) -> Contender<'a> {
     Contender::new(name, || {
         tree.edit()?;
-        let time = timed(|| lab.plain.run(&tree.root, &CHECKPOINT))?;
-        tree.check_edits_are_saved(&lab.plain)?;
+        let time = timed(|| user.run(&tree.root, &CHECKPOINT))?;
+        tree.check_edits_are_saved(user)?;
         Ok(time)
     })
 }
 
-fn stash<'a>(lab: &'a Lab, tree: &'a Tree) -> Contender<'a> {
+pub fn stash<'a>(lab: &'a Lab, tree: &'a Tree) -> Contender<'a> {
     Contender::new("git stash create", || {
         tree.edit()?;
         timed(|| lab.plain.git(&tree.root, &["stash", "create"]))
@@ -60,7 +64,7 @@ fn stash<'a>(lab: &'a Lab, tree: &'a Tree) -> Contender<'a> {
 }
 
 /// The worst of three runs.
-fn peak_memory(lab: &Lab, tree: &Tree) -> Result<f64> {
+pub fn peak_memory(lab: &Lab, tree: &Tree) -> Result<f64> {
     if !lab.has("time") {
         return Err(Missing("GNU time").into());
     }

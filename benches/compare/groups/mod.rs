@@ -23,4 +23,5 @@ pub const ALL: &[(&str, Group)] = &[
     ("agents", agents::run),
     ("retention", retention::run),
     ("watcher", watcher::run),
+    ("ten-times", watcher::run_at_ten_times),
 ];
