@@ -152,6 +152,7 @@ impl Run<'_> {
             Memory::note_failure(&workspace.repo, request.label, &format!("{error:#}"));
             self.fail(error);
         }
+        crate::watch::start_if_wanted(&workspace);
         Some(workspace)
     }
 

@@ -9,7 +9,7 @@ use super::refs::RefPlan;
 use super::{files, obstacles};
 use crate::error::problem;
 use crate::repo::{IndexChange, Layer, Oid, PathPatterns, Pathspec, Repo};
-use crate::snapshot::{Limits, Scanned, Snapshot, operation};
+use crate::snapshot::{Limits, Scanned, SkipReason, Snapshot, operation};
 use crate::text::{Text, some_of};
 use crate::timeline::{Record, RefAt, keep_commits, revive_commits};
 use crate::workspace::{Locked, Workspace};
@@ -121,6 +121,9 @@ impl<'w> Planner<'w> {
                 repo.diff_trees(now.get(layer), then.get(layer), &self.paths)?.into_iter().map(|change| change.path),
             );
         }
+        // What was forgotten is missing from the record's index too, which is no reason to unstage it.
+        let forgotten = || target.snapshot.skipped.iter().filter(|skipped| skipped.reason == SkipReason::Forgotten);
+        paths.retain(|path| !forgotten().any(|skipped| path.is_within(&skipped.path)));
         let files = &plan.effect.files;
         let is_written =
             |path: &Text| files.binary_search_by(|file| file.path.cmp(path)).is_ok_and(|at| files[at].after.is_some());

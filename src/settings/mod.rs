@@ -94,7 +94,9 @@ fn read(path: &Path) -> Result<Option<String>> {
     std::fs::File::open(path)
         .and_then(|file| file.take(MAX_FILE_SIZE).read_to_end(&mut bytes))
         .with_context(cannot_read)?;
-    Ok(Some(decode_typed(&bytes)))
+    let text = decode_typed(&bytes);
+    // A no-break space, as pasted from a web page, makes a wrong line that looks right.
+    Ok(Some(if DeTable::parse(&text).is_ok() { text } else { text.replace('\u{a0}', " ") }))
 }
 
 impl Loaded {
