@@ -2,7 +2,7 @@
 # Builds git-milestone and installs it for the current user.
 set -eu
 
-executables='git-milestone git-rewind'
+executables='git-milestone git-rewind git-session-worktree'
 oldest_git_major=2
 oldest_git_minor=39
 

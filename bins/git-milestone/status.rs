@@ -1,6 +1,6 @@
 use anyhow::Result;
 use git_milestone::text::{count, printable, size};
-use git_milestone::{guard, history, milestone};
+use git_milestone::{guard, history, milestone, retention};
 
 use crate::common::output::{self, GREEN, Paint, RED, YELLOW};
 use crate::common::{self, snapshots};
@@ -18,10 +18,19 @@ pub fn run(args: Args) -> Result<()> {
     let repo = &workspace.repo;
     let (gaps, failure) = (guard::gaps(&workspace)?, guard::last_failure(repo));
     let latest = workspace.timelines()?.newest()?.map(|record| history::summarize_one(repo, record)).transpose()?;
-    let (milestones, disk_bytes) = (milestone::all(repo)?.len(), 0);
+    let (milestones, disk_bytes) = (milestone::all(repo)?.len(), retention::disk_usage(repo)?);
+    let (low_disk, upkeep_failure) =
+        (retention::low_disk(repo, &workspace.settings.retention), retention::last_failure(repo));
     if args.json {
         return output::print_json(&serde_json::json!({
-            "protected": gaps.is_empty(), "gaps": gaps, "latest": latest, "milestones": milestones, "disk_bytes": disk_bytes, "failure": failure,
+            "protected": gaps.is_empty(),
+            "gaps": gaps,
+            "latest": latest,
+            "milestones": milestones,
+            "disk_bytes": disk_bytes,
+            "low_disk": low_disk.is_some(),
+            "failure": failure,
+            "upkeep_failure": upkeep_failure,
         }));
     }
     let paint = Paint::stdout();
@@ -41,6 +50,11 @@ pub fn run(args: Args) -> Result<()> {
         ));
     }
     lines.extend(failure.map(|failure| format!("{} {}", paint.with(RED, "Failed:"), snapshots::failure(&failure))));
+    let paused = |free| {
+        format!("{} only {} is free, so routine checkpoints have stopped", paint.with(RED, "Low disk:"), size(free))
+    };
+    lines.extend(low_disk.map(|disk| paused(disk.free)));
+    lines.extend(upkeep_failure.map(|cause| format!("{} {}", paint.with(RED, "Upkeep failed:"), printable(&cause))));
     lines.push(latest.map_or("No snapshot yet".to_owned(), |latest| {
         let (id, age) = (paint.with(YELLOW, latest.record.short_id()), snapshots::ago(latest.record.about.time));
         format!("Latest: {id}, {} ({age})", snapshots::title(&latest))

@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::command::GitCommand;
 use super::doomed::Survey;
 use super::threat::{self, Loss, Threat};
+use crate::platform::FileStat;
 use crate::repo::{Head, Oid, Pathspec, RefMove, Repo};
 use crate::snapshot::{SkipReason, Skipped};
 use crate::stakes::{Treatment, save_files};
@@ -45,12 +46,20 @@ pub fn take(workspace: &Workspace, request: &Request<'_>) -> Result<Saved> {
     };
     let survey = Survey { repo, scanned: &scanned, threat: &threat, prefix: &request.prefix };
     let is_ignored_only = threat.loss == Loss::Cleaned && request.command.sorted_arguments().has(&["-X"]);
-    let mut saved = Saved { files: if is_ignored_only { 0 } else { survey.count_changed()? }, ..Saved::default() };
+    let changed = if is_ignored_only { Default::default() } else { survey.changed()? };
+    let mut saved = Saved { files: changed.len(), ..Saved::default() };
 
     let mut stakes = refs_at_stake(repo, &head, &threat, &mut saved)?;
     if request.command.subcommand != "branch" {
         saved.branches.clear();
     }
+    // Git stores no such permissions, and a key must not come back readable by everyone.
+    let root = repo.root()?;
+    stakes.private.extend(
+        changed
+            .into_iter()
+            .filter(|path| FileStat::of_path(&root.join(path.as_path())).is_ok_and(|file| file.is_private())),
+    );
     let (ignored, untracked) = survey.unheld(request.command)?;
     saved.not_saved = save_files(workspace, &ignored, Treatment::Doomed, &mut stakes)?;
     saved.not_saved.extend(save_files(workspace, &untracked, Treatment::DoomedUntracked, &mut stakes)?);

@@ -22,10 +22,10 @@ pub struct Survey<'a> {
 }
 
 impl Survey<'_> {
-    /// How many of the snapshot's files hold uncommitted work that is about to go.
-    pub fn count_changed(&self) -> Result<usize> {
+    /// The snapshot's files that hold uncommitted work which is about to go.
+    pub fn changed(&self) -> Result<BTreeSet<Text>> {
         if self.threat.loss == Loss::Nothing {
-            return Ok(0);
+            return Ok(BTreeSet::new());
         }
         let (repo, state, paths) = (self.repo, &self.scanned.snapshot.state, self.pathspec());
         let (committed, staged) = (repo.tree_of(state.head.commit)?, state.index.get(Layer::Staged));
@@ -49,7 +49,7 @@ impl Survey<'_> {
                     .map(|change| change.path),
             );
         }
-        Ok(changed.len())
+        Ok(changed)
     }
 
     /// The ignored and the skipped paths that are about to be deleted or overwritten.

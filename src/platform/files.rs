@@ -35,6 +35,11 @@ impl FileStat {
         FileType::from_raw_mode(self.mode as _)
     }
 
+    /// Whether only the owner may use this regular file, as is usual for keys and `.env`.
+    pub fn is_private(&self) -> bool {
+        self.file_type() == FileType::RegularFile && self.mode & 0o077 == 0
+    }
+
     pub fn is_dir(&self) -> bool {
         self.file_type() == FileType::Directory
     }

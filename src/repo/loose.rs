@@ -21,11 +21,7 @@ const SYNC_EACH_UP_TO: usize = 128;
 
 /// Objects that have a name but are not in the repository yet.
 #[derive(Default)]
-pub(super) struct Pending {
-    queue: Mutex<Queue>,
-    /// Makes a reader wait for objects that are on their way to the disk.
-    flushing: Mutex<()>,
-}
+pub(super) struct Pending(Mutex<Queue>);
 
 #[derive(Default)]
 struct Queue {
@@ -46,7 +42,7 @@ enum Body {
 
 impl Pending {
     fn queue(&self) -> MutexGuard<'_, Queue> {
-        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(super) fn header(&self, oid: Oid) -> Option<(ObjectKind, u64)> {
@@ -107,12 +103,18 @@ impl Repo {
     }
 
     pub(super) fn read_pending(&self, oid: Oid) -> Result<Option<(ObjectKind, Vec<u8>)>> {
-        match self.pending.queue().objects.get(&oid) {
-            Some(Queued { kind, body: Body::Memory(content), .. }) => return Ok(Some((*kind, content.clone()))),
-            Some(_) => {}
-            None => return Ok(None),
-        }
-        self.flush().map(|()| None)
+        let queue = self.pending.queue();
+        let Some(Queued { kind, size, body }) = queue.objects.get(&oid) else { return Ok(None) };
+        let content = match body {
+            Body::Memory(content) => content.clone(),
+            Body::Compressed(path) => {
+                let header_length = gix::objs::encode::loose_header(*kind, *size).len();
+                let mut object = vec![0; header_length + *size as usize];
+                gix::zlib::Inflate::default().once(&std::fs::read(path)?, &mut object)?;
+                object.split_off(header_length)
+            }
+        };
+        Ok(Some((*kind, content)))
     }
 
     /// Whether [`Repo::flush`] would take long enough to keep others waiting.
@@ -123,9 +125,8 @@ impl Repo {
 
     /// Puts every queued object on disk. A ref may name them afterwards.
     ///
-    /// Call it before threads share the reading of new objects: they are briefly nowhere.
+    /// No other thread may be reading them: on their way they are briefly nowhere.
     pub fn flush(&self) -> Result<()> {
-        let _flushing = self.pending.flushing.lock().unwrap_or_else(PoisonError::into_inner);
         let objects = std::mem::take(&mut *self.pending.queue()).objects;
         if objects.is_empty() {
             return Ok(());

@@ -45,7 +45,9 @@ pub fn wanted(planner: &Planner<'_>, target: &Record, passed: &[&Record], plan: 
             plan.left_alone.push(LeftAlone::new(&path, reason));
             continue;
         }
-        wanted.insert(path.clone(), FileChange { needs_conversion, ..FileChange::new(path, before, after) });
+        let is_private = target.stakes.private.binary_search(&path).is_ok();
+        wanted
+            .insert(path.clone(), FileChange { needs_conversion, is_private, ..FileChange::new(path, before, after) });
     }
 
     for path in target.stakes.absent.iter().filter(|path| planner.paths.matches(path) && is_on_disk(path)) {

@@ -75,6 +75,7 @@ pub fn clear_the_way(planner: &Planner<'_>, target: &Record, wanted: Wanted, pla
     let is_changed = |path: &Text| plan.effect.files.binary_search_by(|change| change.path.cmp(path)).is_ok();
     survey.saved.retain(|(path, _)| is_changed(path));
     survey.private.retain(is_changed);
+    survey.private.sort();
     (plan.stakes.files, plan.stakes.private) = (repo.edit_tree(None, &survey.saved)?, survey.private);
     Ok(())
 }

@@ -114,3 +114,12 @@ fn a_large_tracked_file_gets_its_edit_back() {
     repo.write("data.bin", noise(100_001));
     assert_rewinds(&repo, repo.git(&["reset", "--hard"]));
 }
+
+#[test]
+fn a_file_that_only_its_owner_could_read_comes_back_so() {
+    let repo = ignoring();
+    repo.write("key.pem", "key\n").sh("chmod 600 .env key.pem");
+    repo.git(&["clean", "-fdx"]).ok();
+    repo.rewind(&[]).ok();
+    assert_eq!(repo.sh("ls -l .env key.pem | cut -c1-10"), "-rw-------\n-rw-------");
+}
