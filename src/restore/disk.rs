@@ -25,6 +25,8 @@ pub struct Applied {
     /// Changed by someone else after the safety checkpoint.
     pub overtaken: Vec<LeftAlone>,
     pub failed: Vec<LeftAlone>,
+    /// Something failed only for lack of space.
+    pub is_disk_full: bool,
 }
 
 /// `scanned_at` is when the safety checkpoint began to read the worktree.
@@ -34,7 +36,10 @@ pub fn apply(repo: &Repo, effect: &Effect, staged: &Staged, scanned_at: i64) -> 
     let mut note = |path: &Text, outcome: io::Result<bool>| match outcome {
         Ok(true) => {}
         Ok(false) => applied.overtaken.push(LeftAlone::new(path, "it changed while the restore ran")),
-        Err(error) => applied.failed.push(LeftAlone::new(path, error.to_string())),
+        Err(error) => {
+            applied.is_disk_full |= matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded);
+            applied.failed.push(LeftAlone::new(path, error.to_string()));
+        }
     };
     let deletions = effect.files.iter().filter(|change| change.after.is_none());
     for change in deletions.clone() {

@@ -1,6 +1,6 @@
 //! The one executor. Every way back goes through it.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::journal::Journal;
 use super::plan::{LeftAlone, Plan};
@@ -84,22 +84,38 @@ pub(super) fn carry_out(
 
     journal.write(repo)?;
     // Refs go first: they are the most likely to fail, and then nothing has changed yet.
-    if let Err(error) = move_refs(repo, &effect.refs, &format!("{OUR_PREFIX}{}", journal.action)) {
+    let moved = move_refs(repo, &effect.refs, &format!("{OUR_PREFIX}{}", journal.action));
+    if moved.is_err() && !has_any_moved(repo, &effect.refs) {
         Journal::remove(repo)?;
-        return Err(error);
+        return moved.map(|()| disk::Applied::default());
     }
-    let applied = disk::apply(repo, effect, staged, scanned_at)?;
-    operation::apply(repo, &effect.operation)?;
-    index_edit.commit()?;
-    if let Some((_, stash)) = &effect.refs.stash {
-        repo.set_stash(stash)?;
-    }
-    if let Some(about) = journal.landing.clone() {
-        let scanned = locked.scan(locked.workspace.automatic_limits())?;
-        locked.record(scanned, About { time: chrono::Local::now().into(), ..about }, Default::default())?;
-    }
-    Journal::remove(repo)?;
-    Ok(applied)
+    let finish = || {
+        moved?;
+        let applied = disk::apply(repo, effect, staged, scanned_at)?;
+        ensure!(!applied.is_disk_full, "the disk is full");
+        operation::apply(repo, &effect.operation)?;
+        index_edit.commit()?;
+        if let Some((_, stash)) = &effect.refs.stash {
+            repo.set_stash(stash)?;
+        }
+        if let Some(about) = journal.landing.clone() {
+            let scanned = locked.scan(locked.workspace.automatic_limits())?;
+            locked.record(scanned, About { time: chrono::Local::now().into(), ..about }, Default::default())?;
+        }
+        Journal::remove(repo).map(|()| applied)
+    };
+    finish().map_err(|error| {
+        problem(
+            format!("the {} stopped halfway: {error:#}", journal.action),
+            "nothing is lost; fix that, then finish it with any command, such as: git milestone log",
+        )
+    })
+}
+
+/// Git can move a ref and then fail, for instance to write a reflog.
+fn has_any_moved(repo: &Repo, changes: &RefChanges) -> bool {
+    changes.moves.iter().any(|moved| repo.refs.get(&moved.name).is_ok_and(|now| now == moved.to))
+        || changes.switch.as_ref().is_some_and(|(_, to)| repo.refs.head().is_ok_and(|now| now == *to))
 }
 
 fn move_refs(repo: &Repo, changes: &RefChanges, reason: &str) -> Result<()> {

@@ -77,7 +77,12 @@ pub fn wanted(planner: &Planner<'_>, target: &Record, passed: &[&Record], plan: 
         }
     }
     wanted.retain(|_, change| change.before.is_none() || change.before != change.after);
-    wanted.values().try_for_each(check_path)?;
+    wanted
+        .values()
+        .try_for_each(|change| check_path(&change.path, change.after.map_or(Mode::File, |item| item.mode)))?;
+    for file in &plan.effect.held {
+        check_path(&file.path, Mode::File).and(check_path(&file.name.as_str().into(), Mode::File))?;
+    }
     Ok(wanted)
 }
 
@@ -165,16 +170,24 @@ impl<'a> BlindSpots<'a> {
     }
 }
 
-/// A tree from elsewhere could otherwise write outside the worktree or into `.git`.
-fn check_path(change: &FileChange) -> Result<()> {
-    let Some(item) = change.after else { return Ok(()) };
-    let (directory, name) = change.path.split_name();
-    let mut directories = directory.split(|&byte| byte == b'/').filter(|_| !directory.is_empty());
-    if is_safe_name(name, item.mode) && directories.all(|name| is_safe_name(name, Mode::Tree)) {
-        return Ok(());
+/// A tree from elsewhere could otherwise write or delete outside the worktree or in `.git`.
+fn check_path(path: &Text, mode: Mode) -> Result<()> {
+    let mut names = path.rsplit(|&byte| byte == b'/');
+    let is_safe =
+        names.next().is_some_and(|name| is_safe_name(name, mode)) && names.all(|name| is_safe_name(name, Mode::Tree));
+    if is_safe { Ok(()) } else { Err(unsafe_path(path)) }
+}
+
+/// These go into the git directory, and a mirror fetch can bring someone else's records.
+pub fn check_operation_path(path: &Text) -> Result<()> {
+    let top = path.parents().next().unwrap_or(path);
+    let is_state_file = top.contains(&b'_') && top.iter().all(|byte| byte.is_ascii_uppercase() || *byte == b'_');
+    match is_state_file || matches!(top, b"rebase-merge" | b"rebase-apply" | b"sequencer") {
+        true => check_path(path, Mode::File),
+        false => Err(unsafe_path(path)),
     }
-    Err(problem(
-        format!("the snapshot holds the unsafe path {}", change.path),
-        "do not trust its source; nothing was changed",
-    ))
+}
+
+fn unsafe_path(path: &Text) -> anyhow::Error {
+    problem(format!("the snapshot holds the unsafe path {path}"), "do not trust its source; nothing was changed")
 }

@@ -17,6 +17,8 @@ use crate::timeline::{About, Kind, RefChanges};
 use crate::workspace::Workspace;
 
 const FORMAT_VERSION: u32 = 1;
+/// The detail that marks a record of a half-done restore. It is a state that nobody wants back.
+pub const HALFWAY: &str = "halfway_from";
 
 #[derive(Serialize, Deserialize)]
 pub struct Journal {
@@ -35,7 +37,7 @@ pub struct Recovered {
     pub left_alone: Vec<LeftAlone>,
 }
 
-fn journal_path(repo: &Repo) -> PathBuf {
+pub fn journal_path(repo: &Repo) -> PathBuf {
     repo.location.worktree_state_dir().join("restore.journal")
 }
 
@@ -64,7 +66,7 @@ impl Journal {
         let damaged = |_| {
             problem(
                 format!("a restore was interrupted, and its journal {} is damaged", path.display()),
-                "delete that file; git milestone log then shows the checkpoint from before that restore",
+                "run git milestone doctor --fix; git milestone log then shows the checkpoint from before that restore",
             )
         };
         check_version(
@@ -74,6 +76,11 @@ impl Journal {
         )?;
         serde_json::from_slice(&content).map(Some).map_err(damaged)
     }
+}
+
+/// Fails if there is a journal that cannot be read.
+pub fn check_journal(repo: &Repo) -> Result<()> {
+    Journal::read(repo).map(drop)
 }
 
 /// Takes a checkpoint and finishes an interrupted restore, leaving what has changed since. For the
@@ -92,7 +99,8 @@ pub fn finish_interrupted(workspace: &Workspace) -> Result<Option<Recovered>> {
 
     let Planner { locked, scanned, .. } = planner;
     let (index, scanned_at) = (scanned.snapshot.state.index, scanned.started);
-    let about = About::now(Kind::Safety, format!("before finishing an interrupted {}", journal.action));
+    let mut about = About::now(Kind::Safety, format!("before finishing an interrupted {}", journal.action));
+    about.details.insert(HALFWAY.to_owned(), journal.safety.clone());
     locked.record_unless_held(scanned, about, Default::default())?;
     let finished = Staged::write(repo, &journal.effect)
         .and_then(|staged| carry_out(&locked, &journal, &staged, index, scanned_at));

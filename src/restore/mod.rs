@@ -18,7 +18,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 pub use execute::Step;
-pub use journal::{Recovered, finish_interrupted};
+pub use journal::{Recovered, check_journal, finish_interrupted, journal_path};
 pub use plan::{Effect, FileChange, LeftAlone, Plan};
 pub use planner::Planner;
 pub use refs::{RefPlan, RefPlanner};

@@ -29,7 +29,7 @@ pub struct Planner<'w> {
 impl<'w> Planner<'w> {
     pub fn new(workspace: &'w Workspace, paths: &PathPatterns) -> Result<Self> {
         let pathspec = Pathspec::new(&workspace.repo, paths)?;
-        let (locked, limits) = (workspace.lock()?, workspace.automatic_limits());
+        let (locked, limits) = (workspace.lock()?, workspace.automatic_limits().thorough());
         Ok(Planner { scanned: locked.scan(limits)?, locked, limits, typed_paths: paths.clone(), paths: pathspec })
     }
 
@@ -58,6 +58,7 @@ impl<'w> Planner<'w> {
             plan.effect.index = self.index_changes(target, &plan)?;
             if self.paths.is_all() {
                 plan.effect.operation = repo.diff_trees(now.operation, then.operation, &self.paths)?;
+                plan.effect.operation.iter().try_for_each(|change| files::check_operation_path(&change.path))?;
             }
         }
         Ok(plan)

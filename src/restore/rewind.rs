@@ -6,6 +6,7 @@
 use anyhow::Result;
 
 use super::execute::Step;
+use super::journal::HALFWAY;
 use super::plan::Plan;
 use super::planner::Planner;
 use super::refs::{RefPlan, RefPlanner};
@@ -175,6 +176,9 @@ impl<'w> Rewinder<'w> {
                 break;
             }
             let record = entry?.load(self.planner.repo())?;
+            if record.about.details.contains_key(HALFWAY) {
+                continue;
+            }
             let plan = self.plan(&refs, &record, &passed)?;
             // Coming back to today's state is a step, unless it would be the first one.
             if previous.as_ref().map_or(!plan.effect.is_empty(), |previous| *previous != plan.effect) {

@@ -132,7 +132,6 @@ fn export_overwrites_only_a_bundle_and_only_with_a_whole_one() {
 }
 
 #[test]
-#[ignore]
 fn a_sessions_record_goes_along_only_when_asked_for() {
     let team = Team::new();
     let (one, two) = (team.member("one"), team.member("two"));

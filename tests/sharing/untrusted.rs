@@ -178,3 +178,18 @@ fn a_milestone_cannot_pose_as_one_of_our_records_or_change_our_notes() {
     assert!(!crate::common::note(&victim, &ours).contains("2001"));
     assert_eq!(victim.milestone(&["show", "impostor"]).json()["message"], "Impostor");
 }
+
+#[test]
+fn a_record_that_a_mirror_fetch_brought_cannot_write_into_the_git_directory() {
+    let team = Team::new();
+    let (sender, victim) = (team.member("sender"), team.member("victim"));
+    let id = sender.write("a.txt", "edited\n").checkpoint();
+    sender.sh(r#"export GIT_INDEX_FILE=../index; git read-tree refs/milestones-timeline
+        record=$(dirname "$(git ls-files '*/meta.toml')")
+        git update-index --add --cacheinfo "100755,$(git rev-parse HEAD:a.txt),$record/operation/hooks/post-checkout"
+        git update-ref refs/milestones-timeline "$(git write-tree)""#);
+    victim.git(&["fetch", "-q", "../sender", "refs/milestones-timeline"]).ok();
+    victim.git(&["update-ref", "refs/milestones-timeline", &sender.rev("refs/milestones-timeline")]).ok();
+    victim.unchanged_by(|| victim.milestone(&["restore", &id]).fails().err_has("unsafe path hooks/post-checkout"));
+    assert!(!victim.exists(".git/hooks/post-checkout"));
+}
