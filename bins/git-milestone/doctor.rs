@@ -1,15 +1,19 @@
 use anyhow::Result;
 use git_milestone::error::{hint, problem};
 use git_milestone::guard::{self, Gap};
+use git_milestone::health::{self, Finding};
 use git_milestone::repo::Location;
 use git_milestone::text::{count, printable};
 use git_milestone::workspace::Workspace;
 
-use crate::common::output::{self, GREEN, Paint, RED};
+use crate::common::output::{self, GREEN, Paint, RED, YELLOW};
 
-/// Prove that the guard works, and explain what is wrong
+/// Check that every snapshot is whole, prove that the guard works, and explain what is wrong
 #[derive(clap::Args)]
 pub struct Args {
+    /// Repair damaged refs, snapshots and notes
+    #[arg(long)]
+    fix: bool,
     /// Print a JSON object
     #[arg(long)]
     json: bool,
@@ -18,23 +22,25 @@ pub struct Args {
 #[derive(serde::Serialize)]
 struct Check {
     ok: bool,
+    /// It was a problem until `--fix` repaired it.
+    fixed: bool,
     message: String,
     hint: Option<String>,
 }
 
 impl Check {
     fn passed(message: impl Into<String>) -> Check {
-        Check { ok: true, message: message.into(), hint: None }
+        Check { ok: true, fixed: false, message: message.into(), hint: None }
     }
 
     fn failed(error: &anyhow::Error) -> Check {
-        Check { ok: false, message: format!("{error:#}"), hint: hint(error) }
+        Check { ok: false, fixed: false, message: format!("{error:#}"), hint: hint(error) }
     }
 }
 
 impl From<Gap> for Check {
     fn from(gap: Gap) -> Check {
-        Check { ok: false, message: gap.cause, hint: Some(gap.hint) }
+        Check { ok: false, fixed: false, message: gap.cause, hint: Some(gap.hint) }
     }
 }
 
@@ -42,7 +48,8 @@ pub fn run(args: Args) -> Result<()> {
     let (workspace, mistake) = Workspace::open_despite_mistakes(Location::from_environment()?)?;
     let mut checks =
         vec![mistake.map_or_else(|| Check::passed("the settings are valid"), |mistake| Check::failed(&mistake))];
-    checks.extend(check_guard(&workspace)?);
+    checks.extend(check_storage(&workspace, args.fix).unwrap_or_else(|error| vec![Check::failed(&error)]));
+    checks.extend(check_guard(&workspace).unwrap_or_else(|error| vec![Check::failed(&error)]));
 
     let problems = checks.iter().filter(|check| !check.ok).count();
     if args.json {
@@ -57,6 +64,35 @@ pub fn run(args: Args) -> Result<()> {
             "do what each one says, then run git milestone doctor again",
         )),
     }
+}
+
+fn check_storage(workspace: &Workspace, fix: bool) -> Result<Vec<Check>> {
+    let mut health = if fix { health::repair(workspace) } else { health::examine(workspace) }?;
+    let mut checks = Vec::new();
+    if fix && !health.findings.is_empty() {
+        let fixed = |Finding { what, remedy }| Check {
+            fixed: true,
+            hint: Some(format!("repair: {remedy}")),
+            ..Check::passed(what)
+        };
+        checks.extend(health.findings.into_iter().map(fixed));
+        // A repair is not believed until it has been checked like anything else.
+        health = health::examine(&Workspace::open_despite_mistakes(workspace.repo.location.clone())?.0)?;
+    }
+    if health.findings.is_empty() {
+        checks.push(Check::passed(format!(
+            "checked {}: nothing is missing or corrupt",
+            count(health.snapshots, "snapshot")
+        )));
+    }
+    for Finding { what, remedy } in health.findings {
+        let hint = match fix {
+            true => "this could not be repaired; see what git fsck says".to_owned(),
+            false => format!("git milestone doctor --fix will {remedy}"),
+        };
+        checks.push(Check { ok: false, hint: Some(hint), ..Check::passed(what) });
+    }
+    Ok(checks)
 }
 
 fn check_guard(workspace: &Workspace) -> Result<Vec<Check>> {
@@ -74,7 +110,11 @@ fn check_guard(workspace: &Workspace) -> Result<Vec<Check>> {
 }
 
 fn print(check: &Check) -> Result<()> {
-    let verdict = if check.ok { Paint::stdout().with(GREEN, "ok     ") } else { Paint::stdout().with(RED, "problem") };
+    let verdict = match check {
+        Check { fixed: true, .. } => Paint::stdout().with(YELLOW, "fixed  "),
+        Check { ok: true, .. } => Paint::stdout().with(GREEN, "ok     "),
+        _ => Paint::stdout().with(RED, "problem"),
+    };
     output::print_line(format_args!("{verdict} {}", printable(&check.message)))?;
     check.hint.iter().try_for_each(|hint| output::print_line(format_args!("        {}", printable(hint))))
 }

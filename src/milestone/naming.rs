@@ -59,6 +59,7 @@ pub fn save(workspace: &Workspace, request: SaveRequest) -> Result<Record> {
     editor.append(&mut record)?;
     publish(repo, editor, &record, &milestone)?;
     locked.save_cache(scanned.cache_update, &record);
+    crate::retention::start_if_due(workspace, false);
     Ok(record)
 }
 
