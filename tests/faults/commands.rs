@@ -1,0 +1,212 @@
+//! What must hold after each command was killed, or ran out of space, at any of its writes.
+
+use crate::intercept::{self, Action, Verdict, intercept};
+use crate::support::{Cmd, Output, Repo, State};
+use crate::trial::Trial;
+
+const LIST: &[&str] = &["milestone", "list"];
+
+/// The milestone is there whole, with its note, or the command failed and can be run again.
+fn assert_named(repo: &Repo, output: &Output, name: &str, again: &[&str]) {
+    let note = || repo.git(&["notes", "--ref=milestones", "show", &format!("milestones/{name}")]);
+    if !repo.exists(format!(".git/refs/milestones/{name}")) {
+        assert!(!output.status.success(), "{output}");
+        repo.milestone(again).ok();
+    }
+    note().ok().out_has("version = 1");
+}
+
+/// Returns whether it was finished.
+fn assert_finished_or_undone(repo: &Repo, output: &Output, before: &State, after: &State) -> bool {
+    let now = repo.state();
+    assert!(now == *after || (now == *before && !output.status.success()), "a mixture:\n{}", after.differences(&now));
+    now == *after
+}
+
+#[test]
+fn save() {
+    let mut trial = Trial::new();
+    let before = trial.repo.state();
+    trial.earlier.push(("new".to_owned(), before.files.clone()));
+    trial.run(
+        |repo| repo.milestone(&["save", "new"]),
+        LIST,
+        |repo, output| {
+            repo.assert_state(&before);
+            assert_named(repo, output, "new", &["save", "new"]);
+        },
+    );
+}
+
+#[test]
+fn the_first_checkpoint_and_a_later_one() {
+    let first = Trial { repo: Repo::new(), earlier: Vec::new() };
+    first.repo.write("a.txt", "edited\n");
+    for trial in [first, Trial::new()] {
+        let before = trial.repo.state();
+        trial.run(
+            |repo| repo.milestone(&["checkpoint", "--json"]),
+            LIST,
+            |repo, output| {
+                repo.assert_files(&before);
+                let id = if output.status.success() {
+                    crate::support::text(&output.json()["id"])
+                } else {
+                    repo.checkpoint()
+                };
+                repo.write("a.txt", "wrecked\n").milestone(&["restore", &id]).ok();
+                repo.assert_state(&before);
+            },
+        );
+    }
+}
+
+#[test]
+fn restore() {
+    let trial = Trial::new();
+    let before = trial.repo.state();
+    trial.repo.milestone(&["restore", "first"]).ok();
+    let after = trial.repo.state();
+    trial.repo.rewind(&[]).ok();
+    trial.repo.write("unsaved", "in no snapshot yet\n");
+    let before = State { files: trial.repo.files(), ..before };
+    trial.run(
+        |repo| repo.milestone(&["restore", "first"]),
+        LIST,
+        |repo, output| {
+            if assert_finished_or_undone(repo, output, &before, &after) {
+                repo.rewind(&[]).ok();
+                repo.assert_state(&before);
+            }
+        },
+    );
+}
+
+#[test]
+fn finishing_an_interrupted_restore() {
+    if !intercept::is_available() {
+        return crate::support::skip("this kernel cannot intercept system calls");
+    }
+    let mut trial = Trial::new();
+    let (before, (_, after)) = (trial.repo.state(), trial.earlier.swap_remove(0));
+    intercept(trial.repo.milestone(&["restore", "first"]), &[Action::Rename], |call| {
+        if call.path.ends_with("a.txt") { Verdict::Kill } else { Verdict::Allow }
+    });
+    assert!(trial.repo.files() != before.files && trial.repo.files() != after);
+    trial.run(
+        |repo| repo.git(LIST),
+        LIST,
+        |repo, _| {
+            assert_eq!(repo.files(), after);
+            repo.rewind(&[]).ok();
+            repo.assert_state(&before);
+        },
+    );
+}
+
+#[test]
+fn a_rewind_that_moves_the_branch_and_brings_back_a_merge() {
+    let repo = Repo::new();
+    repo.sh("git switch -qc side; echo side >a.txt; git commit -qam Side
+        git switch -q main; echo main >a.txt; git commit -qam Main; git merge side || true");
+    let (id, after) = (repo.checkpoint(), repo.state());
+    repo.write("a.txt", "resolved\n").commit("Merge");
+    let before = repo.write("unsaved", "in no snapshot yet\n").state();
+    let trial = Trial { repo, earlier: Vec::new() };
+    trial.run(
+        |repo| repo.rewind(&["--to", &id, "--head"]),
+        LIST,
+        |repo, output| {
+            if assert_finished_or_undone(repo, output, &before, &after) {
+                repo.rewind(&["--redo"]).ok();
+                repo.assert_state(&before);
+            }
+        },
+    );
+}
+
+#[test]
+fn import() {
+    let mut trial = Trial::new();
+    let other = trial.repo.sandbox.init("other");
+    other.write("theirs.txt", "theirs\n").sh("git milestone save theirs; git milestone export ../theirs.bundle");
+    trial.earlier.push(("theirs".to_owned(), other.files()));
+    other.remove("");
+    let (before, import) = (trial.repo.files(), ["import", "../theirs.bundle"]);
+    trial.run(
+        |repo| repo.milestone(&import),
+        LIST,
+        |repo, output| {
+            assert_eq!(repo.files(), before);
+            assert_named(repo, output, "theirs", &import);
+        },
+    );
+}
+
+#[test]
+fn prune() {
+    let mut trial = Trial::new();
+    let repo = &trial.repo;
+    repo.sandbox.settings("[retention]\nmax_size = 1\n");
+    for number in 0..3 {
+        repo.write("routine", number.to_string()).checkpoint();
+    }
+    trial.earlier[1] = (repo.checkpoint(), repo.files());
+    let (before, records) = (repo.files(), repo.log().len());
+    trial.run(
+        |repo| repo.milestone(&["prune"]),
+        LIST,
+        |repo, output| {
+            assert_eq!(repo.files(), before);
+            if !output.status.success() {
+                repo.milestone(&["prune"]).ok();
+            }
+            assert!(repo.log().len() < records);
+            repo.git(&["gc", "-q", "--prune=now"]).ok();
+        },
+    );
+}
+
+fn session(repo: &Repo, arguments: &[&str]) -> Cmd {
+    repo.git(&["session-worktree"]).args(arguments)
+}
+
+fn worktree_of(repo: &Repo, command: &str) -> Repo {
+    Repo::at(repo.sandbox.clone(), session(repo, &[command, "job"]).text().into())
+}
+
+#[test]
+fn session_add() {
+    let mut trial = Trial::new();
+    trial.earlier.truncate(1);
+    let before = trial.repo.files();
+    trial.run(
+        |repo| session(repo, &["add", "job"]),
+        &["session-worktree", "list"],
+        |repo, _| {
+            assert_eq!(repo.files(), before);
+            let worktree = worktree_of(repo, "add");
+            assert_eq!(worktree.sh("git status --porcelain --branch; cat dir/c.txt"), "## session/job\nc");
+            assert_eq!(repo.git(&["worktree", "list"]).lines().len(), 2);
+        },
+    );
+}
+
+#[test]
+fn session_remove() {
+    let mut trial = Trial::new();
+    trial.earlier.truncate(1);
+    let worktree = worktree_of(&trial.repo, "add");
+    worktree.write(".gitignore", ".env\n").commit("On no other branch");
+    worktree.sh("echo secret >.env; echo staged >a.txt; git add a.txt; echo edited >a.txt; echo new >untracked");
+    let before = worktree.state();
+    trial.run(
+        |repo| session(repo, &["remove", "job"]),
+        &["session-worktree", "list"],
+        |repo, output| {
+            assert!(!output.status.success() || !worktree.exists(""));
+            repo.sh("git reflog expire --expire=now --all; git prune");
+            worktree_of(repo, "resume").assert_state(&before);
+        },
+    );
+}
