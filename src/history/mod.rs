@@ -7,6 +7,7 @@ use anyhow::Result;
 use chrono::SecondsFormat;
 use serde::Serialize;
 
+pub use age::parse_time;
 pub use lookup::resolve;
 
 use crate::milestone;

@@ -1,0 +1,7 @@
+//! The stored format: an old repository still opens, stock git reads it, and no input breaks a parser.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod fuzzing;
+mod parsers;
