@@ -45,13 +45,18 @@ pub fn take(workspace: &Workspace, request: &Request<'_>) -> Result<Saved> {
         None => threat::of(repo, &head, request.command)?,
     };
     let survey = Survey { repo, scanned: &scanned, threat: &threat, prefix: &request.prefix };
-    let is_ignored_only = threat.loss == Loss::Cleaned && request.command.sorted_arguments().has(&["-X"]);
+    let arguments = request.command.sorted_arguments();
+    let is_ignored_only = threat.loss == Loss::Cleaned && arguments.has(&["-X"]);
     let changed = if is_ignored_only { Default::default() } else { survey.changed()? };
     let mut saved = Saved { files: changed.len(), ..Saved::default() };
 
     let mut stakes = refs_at_stake(repo, &head, &threat, &mut saved)?;
+    // A rebased branch lives on, and so does a popped stash entry.
     if request.command.subcommand != "branch" {
         saved.branches.clear();
+    }
+    if matches!(arguments.action(), "pop" | "branch") {
+        saved.stash_entries = 0;
     }
     // Git stores no such permissions, and a key must not come back readable by everyone.
     let root = repo.root()?;

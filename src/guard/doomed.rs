@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::command::GitCommand;
 use super::threat::{Loss, Threat};
 use crate::platform::FileStat;
-use crate::repo::{Layer, Mode, ObjectKind, PathPatterns, Pathspec, Repo};
+use crate::repo::{Layer, Mode, ObjectKind, PathPatterns, Pathspec, Repo, TreeId};
 use crate::snapshot::{Scanned, SkipReason};
 use crate::text::Text;
 
@@ -29,13 +29,16 @@ impl Survey<'_> {
         }
         let (repo, state, paths) = (self.repo, &self.scanned.snapshot.state, self.pathspec());
         let (committed, staged) = (repo.tree_of(state.head.commit)?, state.index.get(Layer::Staged));
-        let mut changed = BTreeSet::new();
+        let (incoming, mut changed) = (self.incoming_trees()?, BTreeSet::new());
         for change in repo.diff_trees(staged, state.files.staged, &paths)? {
             let is_tracked = repo.index_entry(&state.index, &change.path)?.item().is_some();
             let is_lost = match self.threat.loss {
                 Loss::Staged => change.before.is_some() && change.before != repo.find_leaf(committed, &change.path)?,
                 _ if change.after.is_none_or(|item| item.mode == Mode::Gitlink) => false,
-                Loss::Edits => is_tracked,
+                Loss::Edits => {
+                    is_tracked
+                        || incoming.iter().any(|&tree| repo.find(tree, &change.path).is_ok_and(|found| found.is_some()))
+                }
                 Loss::Cleaned => !is_tracked,
                 _ => true,
             };
@@ -104,9 +107,7 @@ impl Survey<'_> {
         let (repo, root) = (self.repo, self.repo.root()?);
         let staged = self.scanned.snapshot.state.index.get(Layer::Staged);
         let mut doomed = BTreeSet::new();
-        for &oid in &self.threat.incoming {
-            let is_tree = repo.header(oid).is_some_and(|(kind, _)| kind == ObjectKind::Tree);
-            let tree = if is_tree { repo.tree_id(oid) } else { repo.tree_of(Some(oid))? };
+        for tree in self.incoming_trees()? {
             for added in
                 repo.diff_trees(staged, tree, &self.pathspec())?.into_iter().filter(|change| change.before.is_none())
             {
@@ -119,6 +120,14 @@ impl Survey<'_> {
             }
         }
         Ok(doomed)
+    }
+
+    fn incoming_trees(&self) -> Result<Vec<TreeId>> {
+        let tree = |&oid| match self.repo.header(oid) {
+            Some((ObjectKind::Tree, _)) => Ok(self.repo.tree_id(oid)),
+            _ => self.repo.tree_of(Some(oid)),
+        };
+        self.threat.incoming.iter().map(tree).collect()
     }
 
     /// Errs toward everything.

@@ -150,3 +150,44 @@ fn an_accident_noticed_five_commits_later_is_merged_back() {
     assert_eq!(repo.rev("HEAD"), head);
     assert_eq!(repo.sh("cat a.txt b.txt dir/c.txt notes/new.txt"), "on disk\n5\nedited\nuntracked");
 }
+
+#[test]
+fn an_untracked_file_in_a_resets_way_is_announced() {
+    let repo = guarded();
+    repo.sh("rm -r dir; echo precious >dir");
+    repo.git(&["reset", "--hard"]).ok().err_has("saved 1 changed file");
+}
+
+#[test]
+fn a_popped_stash_entry_comes_back_without_having_been_announced() {
+    let repo = guarded();
+    repo.sh("echo edit >a.txt; git stash");
+    let stashed = repo.state();
+    assert_eq!(repo.git(&["stash", "pop"]).ok().stderr, "");
+    repo.rewind(&[]).ok();
+    repo.assert_state(&stashed);
+}
+
+#[test]
+fn a_pull_is_one_step_with_the_ignored_file_that_it_overwrote() {
+    for flag in ["--no-rebase", "--rebase"] {
+        let repo = guarded();
+        repo.sh("git clone -q . ../theirs; cd ../theirs; echo theirs >.env; git add .env; git commit -qm Env");
+        repo.sh("echo .env >.git/info/exclude; echo mine >.env; git commit -q --allow-empty -m Mine");
+        let before = repo.state();
+        repo.git(&["pull", flag, "--no-edit", "../theirs", "main"]).run();
+        assert_eq!(guard_log(&repo).len(), 1);
+        repo.rewind(&[]).ok();
+        repo.assert_state(&before);
+    }
+}
+
+#[test]
+fn rewinding_past_an_undone_reset_keeps_the_commit_before_it() {
+    let repo = guarded();
+    repo.checkpoint();
+    repo.sh("echo new >a.txt; git commit -qam New");
+    let commit = repo.rev("HEAD");
+    repo.sh("git reset --hard HEAD~; git rewind; git rewind");
+    assert_eq!((repo.rev("HEAD"), repo.read("a.txt")), (commit, "a\n".to_owned()));
+}
