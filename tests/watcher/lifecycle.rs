@@ -79,6 +79,25 @@ fn a_signal_ends_it_and_the_next_one_takes_over() {
 }
 
 #[test]
+fn the_guard_starts_it_in_a_large_repository_and_gives_it_no_pipe() {
+    let settings = |files| format!("{NO_CHECKPOINTS}auto_start = true\nauto_start_files = {files}\n");
+    let repo = Watched::unstarted(Repo::new(), &settings(4));
+    repo.sh("echo edited >a.txt; git reset --hard");
+    assert!(!repo.home().exists());
+    repo.sandbox.settings(settings(3));
+    // This returns only when every copy of the output pipes is closed.
+    repo.sh("echo edited >a.txt; git reset --hard 7>&1");
+    assert_eq!(repo.number("directories"), 2);
+}
+
+#[test]
+fn a_cloned_settings_file_cannot_start_it() {
+    let repo = Watched::unstarted(Repo::new(), "");
+    repo.write(".milestone.toml", "[watch]\nauto_start = true\nauto_start_files = 0\n").sh("git reset --hard");
+    assert!(!repo.home().exists());
+}
+
+#[test]
 fn a_temporary_watcher_ends_with_its_last_lease_unless_it_is_told_to_stay() {
     for is_told_to_stay in [false, true] {
         let repo = Watched::unstarted(Repo::new(), NO_CHECKPOINTS);
