@@ -15,11 +15,12 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::Files;
 use super::index::IndexMarks;
 use super::node::{Holds, Kind, Node, Outline};
+use super::rules::StoredRules;
 use super::watcher::Token;
 use crate::repo::{IndexState, Repo};
 
 /// Seeds the checksums, so that another version's cache is simply rebuilt.
-const FORMAT_VERSION: u64 = 2;
+const FORMAT_VERSION: u64 = 3;
 const TOLERATED_GARBAGE: u64 = 1 << 20;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,6 +31,7 @@ pub struct Header {
     pub live_bytes: u64,
     pub files: Files,
     pub index: IndexState,
+    pub ignore_rules: StoredRules,
     pub index_marks: IndexMarks,
     /// Everything that changed before the watcher gave out this token is in the cache.
     pub token: Option<Token>,

@@ -30,7 +30,7 @@ pub use rules::{IGNORE_FILE, PastIgnores, read_ignore_file};
 pub use staging::Unconverted;
 
 use crate::progress::Unit;
-use crate::repo::{Attributes, Head, IndexFile, IndexState, Item, ReflogMark, Repo, TreeId};
+use crate::repo::{Attributes, Head, IndexFile, IndexState, ReflogMark, Repo, TreeId};
 use crate::settings::CheckpointSettings;
 use crate::text::Text;
 use cache::{Cache, Header};
@@ -201,9 +201,11 @@ pub fn take(
         // An index with the same entries, written later, can vouch for more files.
         index_marks.entries = None;
     }
+    let cached_rules = cache.as_ref().map(|cache| cache.header.ignore_rules);
+    let ignore_rules = rules::store(repo, global_ignores, notes.hidden_ignore_files, cached_rules)?;
     let snapshot = Snapshot {
         state: State { files: top.files, index, head, operation: operation::capture(repo)? },
-        ignore_rules: rules::store(repo, global_ignores, notes.hidden_ignore_files)?,
+        ignore_rules: ignore_rules.tree,
         skipped: notes.skipped,
         unconverted: notes.unconverted,
         head_log,
@@ -214,6 +216,7 @@ pub fn take(
         live_bytes: top.below.bytes,
         files: top.files,
         index,
+        ignore_rules,
         index_marks,
         token: answer.map(|answer| answer.token),
     };
@@ -260,11 +263,19 @@ struct Notes {
     skipped: Vec<Skipped>,
     unconverted: Vec<Unconverted>,
     ignored: Vec<(Text, bool)>,
-    /// `.gitignore` files that are ignored themselves.
-    hidden_ignore_files: Vec<(Text, Option<Item>)>,
+    /// `.gitignore` files that are ignored themselves, with the hash of their content.
+    hidden_ignore_files: Vec<(Text, u64)>,
 }
 
 impl Notes {
+    /// `rules` is the ignore file of the directory that the path is in.
+    fn add_ignored(&mut self, path: Text, is_dir: bool, rules: node::RuleFile) {
+        if let Some((_, hash)) = rules.own.filter(|_| path.split_name().1 == IGNORE_FILE) {
+            self.hidden_ignore_files.push((path.clone(), hash));
+        }
+        self.ignored.push((path, is_dir));
+    }
+
     /// Drops what was noted inside a directory that is skipped after all.
     fn forget_below(&mut self, directory: &Text) {
         self.skipped.retain(|skipped| !skipped.path.is_within(directory));

@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize, Serializer};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Files;
-use super::rules::IGNORE_FILE;
 use crate::platform::FileStat;
 use crate::repo::{IndexState, Mode, Oid};
 
@@ -79,7 +78,7 @@ impl Below {
         let needs_visit = |entry: &Entry<'_>| match entry.kind {
             Kind::File { content, .. } => content.is_none_or(|content| content.form.is_unconverted()),
             Kind::Directory { holds, .. } => !matches!(holds, Holds::Block(_)),
-            Kind::Ignored { .. } => *entry.name == *IGNORE_FILE,
+            Kind::Ignored { .. } => false,
             Kind::Refused => true,
         };
         Below {

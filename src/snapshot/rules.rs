@@ -6,6 +6,7 @@ use std::os::fd::BorrowedFd;
 use std::sync::OnceLock;
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::loose_files::open_regular;
@@ -49,7 +50,7 @@ impl Ignores<'_> {
     }
 }
 
-pub fn read(directory: BorrowedFd<'_>, name: &[u8]) -> Option<Vec<u8>> {
+fn read(directory: BorrowedFd<'_>, name: &[u8]) -> Option<Vec<u8>> {
     let mut content = Vec::new();
     open_regular(directory, name).ok()?.0.take(MAX_RULE_FILE).read_to_end(&mut content).ok()?;
     Some(content)
@@ -84,15 +85,45 @@ impl RuleFile {
     }
 }
 
-/// The tree for [`Snapshot::ignore_rules`].
-pub fn store(repo: &Repo, global: Vec<u8>, hidden: Vec<(Text, Option<Item>)>) -> Result<TreeId> {
-    let mut edits: Vec<_> =
-        hidden.into_iter().map(|(path, item)| (Text::from(HIDDEN_RULES).join(&path), item)).collect();
+/// The tree for [`Snapshot::ignore_rules`], and a hash of the rules that it was made from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StoredRules {
+    source: u64,
+    pub tree: TreeId,
+}
+
+/// `hidden` has the path of each ignore file that is ignored itself, and the hash of its content.
+pub fn store(
+    repo: &Repo,
+    global: Vec<u8>,
+    mut hidden: Vec<(Text, u64)>,
+    cached: Option<StoredRules>,
+) -> Result<StoredRules> {
+    hidden.sort();
+    let source = |hidden: &[(Text, u64)]| {
+        let mix =
+            |seed, (path, hash): &(Text, u64)| xxh3_64_with_seed(&hash.to_le_bytes(), xxh3_64_with_seed(path, seed));
+        hidden.iter().fold(xxh3_64(&global), mix)
+    };
+    // No record need hold the cached tree. Writing its top again keeps `git gc` from all of it.
+    if let Some(cached @ StoredRules { tree: Some(tree), .. }) =
+        cached.filter(|cached| cached.source == source(&hidden))
+        && let Some((kind, content)) = repo.try_read(tree)?
+    {
+        return repo.write(kind, content).map(|_| cached);
+    }
+    let (root, mut edits) = (Text::from(repo.root()?), Vec::new());
+    for (path, hash) in &mut hidden {
+        let content = read(rustix::fs::CWD, &root.join(path)).unwrap_or_default();
+        *hash = xxh3_64(&content);
+        edits.push((Text::from(HIDDEN_RULES).join(path), Some(Item::file(repo.write_blob(content)?))));
+    }
+    let source = source(&hidden);
     let is_rule = |line: &[u8]| !line.trim_ascii().is_empty() && !line.starts_with(b"#");
     if global.split(|&byte| byte == b'\n').any(is_rule) {
         edits.push((GLOBAL_RULES.into(), Some(Item::file(repo.write_blob(global)?))));
     }
-    repo.edit_tree(None, &edits)
+    Ok(StoredRules { source, tree: repo.edit_tree(None, &edits)? })
 }
 
 /// Tells whether a path would have been ignored when a snapshot was taken.

@@ -37,6 +37,21 @@ fn ignored_files_in_an_unvisited_directory_are_saved_before_a_clean() {
 }
 
 #[test]
+fn an_ignore_file_that_ignores_itself_still_protects_from_a_restore() {
+    let repo = Watched::new();
+    repo.write("dir/cache/.gitignore", ".gitignore\nold\n").checkpoint();
+    repo.write("dir/cache/.gitignore", ".gitignore\nnew\n").checkpoint();
+    // The second checkpoint added no record, so nothing holds the rules that it found.
+    repo.sh("git gc -q --prune=now");
+    repo.write("a.txt", "1\n").checkpoint();
+    let unvisited = repo.write("a.txt", "22\n").checkpoint();
+    repo.remove("dir/cache/.gitignore").write("dir/cache/old", "1\n").write("dir/cache/new", "1\n");
+    repo.milestone(&["restore", &unvisited]).ok();
+    assert_eq!([repo.exists("dir/cache/old"), repo.exists("dir/cache/new")], [false, true]);
+    repo.fsck();
+}
+
+#[test]
 fn what_is_skipped_stays_skipped_and_is_named_once() {
     let limits = "[checkpoint]\nmax_file_size = 100\nmax_untracked_files = 5\n";
     let repo = Watched::unstarted(Repo::new(), &format!("{NO_CHECKPOINTS}{limits}"));

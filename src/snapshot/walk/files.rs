@@ -3,16 +3,13 @@
 use std::io::ErrorKind;
 use std::os::fd::BorrowedFd;
 
-use anyhow::Result;
 use rayon::prelude::*;
 
 use super::{Place, Unread, Walk};
 use crate::platform::FileStat;
-use crate::repo::{Item, Mode};
+use crate::repo::Mode;
 use crate::snapshot::node::{Entry, Form, Kind, Node, Stamp};
-use crate::snapshot::rules::{self, IGNORE_FILE};
 use crate::snapshot::{SkipReason, Unconverted};
-use crate::text::Text;
 
 const FILES_PER_TASK: usize = 256;
 
@@ -25,7 +22,7 @@ impl Walk<'_> {
         node: &mut Node<'_>,
         is_same_attributes: bool,
         is_changed: &mut bool,
-    ) -> Result<Vec<Unread>> {
+    ) -> Vec<Unread> {
         let scan = self.scan;
         let is_new_index = scan.index_file.get().is_some();
         let differs = |(position, entry): (usize, &Entry<'_>)| {
@@ -50,7 +47,10 @@ impl Walk<'_> {
             let entry = &mut node.entries[position];
             let path = place.path.join(&entry.name);
             let (Kind::File { stamp, mode, content }, Some(stat)) = (&mut entry.kind, stat) else {
-                self.note_left_out(handle, path, entry)?;
+                match entry.kind {
+                    Kind::Ignored { is_dir } => scan.note(|notes| notes.add_ignored(path, is_dir, node.ignore)),
+                    _ => scan.skip(path, SkipReason::UnsafeName),
+                }
                 continue;
             };
             let Some((stat, found_mode)) = stat.as_ref().ok().and_then(|stat| Some((*stat, Mode::of_file(stat.mode)?)))
@@ -78,19 +78,6 @@ impl Walk<'_> {
                 _ => unread.push(Unread { position, stat }),
             }
         }
-        Ok(unread)
-    }
-
-    fn note_left_out(&self, handle: BorrowedFd<'_>, path: Text, entry: &Entry<'_>) -> Result<()> {
-        let Kind::Ignored { is_dir } = entry.kind else {
-            self.scan.skip(path, SkipReason::UnsafeName);
-            return Ok(());
-        };
-        if let Some(content) = (*entry.name == *IGNORE_FILE).then(|| rules::read(handle, IGNORE_FILE)).flatten() {
-            let file = Item::file(self.scan.repo.write_blob(content)?);
-            self.scan.note(|notes| notes.hidden_ignore_files.push((path.clone(), Some(file))));
-        }
-        self.scan.note(|notes| notes.ignored.push((path, is_dir)));
-        Ok(())
+        unread
     }
 }

@@ -178,7 +178,7 @@ impl<'a> Walk<'a> {
         }
         scan.repo.progress.advance(node.entries.len() as u64);
 
-        let unread = self.check_files(handle, place, &mut node, is_same_attributes, &mut is_changed)?;
+        let unread = self.check_files(handle, place, &mut node, is_same_attributes, &mut is_changed);
         let visit = |(position, entry): (usize, &Entry<'_>)| {
             let Kind::Directory { is_ignored, holds } = entry.kind else { return None };
             let place = Place {

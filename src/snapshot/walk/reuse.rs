@@ -1,6 +1,7 @@
 //! Taking over a whole subtree from the cache, without a system call, when the watcher saw no change in it.
 
 use super::{Place, Walk};
+use crate::snapshot::Notes;
 use crate::snapshot::cache::Cache;
 use crate::snapshot::node::{Holds, Kind, Outline};
 use crate::text::Text;
@@ -11,27 +12,31 @@ impl Walk<'_> {
         if outline.below.needs_visit || outline.inherited_rules != place.inherited_rules() {
             return false;
         }
-        let mut ignored = Vec::new();
-        if outline.below.has_ignored && collect_ignored(cache, block, &place.path, &mut ignored).is_none() {
+        let mut found = Notes::default();
+        if outline.below.has_ignored && collect_ignored(cache, block, &place.path, &mut found).is_none() {
             return false;
         }
         if outline.below.untracked > 0 && !self.admit_unvisited(place, outline.below.untracked) {
             return false;
         }
-        if !ignored.is_empty() {
-            self.scan.note(|notes| notes.ignored.append(&mut ignored));
+        if outline.below.has_ignored {
+            self.scan.note(|notes| {
+                notes.ignored.append(&mut found.ignored);
+                notes.hidden_ignore_files.append(&mut found.hidden_ignore_files);
+            });
         }
         true
     }
 }
 
 /// `None` if a block is damaged.
-fn collect_ignored(cache: &Cache, block: u64, path: &Text, ignored: &mut Vec<(Text, bool)>) -> Option<()> {
-    for entry in cache.node(block)?.0.entries {
+fn collect_ignored(cache: &Cache, block: u64, path: &Text, notes: &mut Notes) -> Option<()> {
+    let (node, _) = cache.node(block)?;
+    for entry in node.entries {
         match entry.kind {
-            Kind::Ignored { is_dir } => ignored.push((path.join(&entry.name), is_dir)),
+            Kind::Ignored { is_dir } => notes.add_ignored(path.join(&entry.name), is_dir, node.ignore),
             Kind::Directory { holds: Holds::Block(child), .. } if cache.outline(child)?.0.below.has_ignored => {
-                collect_ignored(cache, child, &path.join(&entry.name), ignored)?;
+                collect_ignored(cache, child, &path.join(&entry.name), notes)?;
             }
             _ => {}
         }
