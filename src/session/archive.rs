@@ -120,6 +120,10 @@ impl Sessions {
                 snapshot.state.files = Files { staged, disk: staged, in_git_form: staged };
             }
         }
+        // Ordinary checkpoints hold no ignored files; the last archive's are better than none.
+        if let Some(earlier) = self.archive_of(session)?.filter(|_| stakes.files.is_none()) {
+            (stakes.files, stakes.private) = (earlier.stakes.files, earlier.stakes.private);
+        }
         snapshot.state.head = head;
         self.add_history(session, repo, &snapshot.state, &mut stakes)?;
         let mut record = Record::new(describe(session, repo, &snapshot.state)?, snapshot, stakes);

@@ -85,11 +85,12 @@ impl Sessions {
     }
 
     /// Moves it all back. What finds its place taken stays, and is named. Safe to repeat.
-    pub(super) fn return_kept(&self, session: &Session, archive: &Record, linked: &Linked) -> Result<()> {
-        let kept = self.kept_directory(session, archive);
-        if !kept.exists() {
+    pub(super) fn return_kept(&self, session: &Session, linked: &Linked) -> Result<()> {
+        if !linked.is_on_disk() || !self.store().directory(&session.id).join("kept").exists() {
             return Ok(());
         }
+        let Some(archive) = &self.archive_of(session)? else { return Ok(()) };
+        let kept = self.kept_directory(session, archive);
         let paths = archive.kept_paths().into_iter().map(|path| (kept.join("files"), &linked.root, path));
         let mut is_all_back = true;
         for (from, root, path) in [(kept.join("git"), &linked.git_dir, MODULES.into())].into_iter().chain(paths) {

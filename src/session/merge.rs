@@ -1,6 +1,6 @@
 //! Landing a session on a branch. Everything is checked first, and the branch then only fast-forwards.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
@@ -11,7 +11,7 @@ use super::standing::{Distance, has_landed, local_twin};
 use super::{Sessions, disk, shown};
 use crate::error::problem;
 use crate::history::current_tree;
-use crate::repo::{Git, Location, Oid, Pathspec, RefMove, Repo, TreeId};
+use crate::repo::{Change, Git, Location, Oid, Pathspec, RefMove, Repo, TreeId};
 use crate::snapshot::operation;
 use crate::text::{Text, count, some_of};
 use crate::timeline::{About, Kind, Record, RefAt, Stakes};
@@ -172,11 +172,7 @@ impl Sessions {
         let Some(checkout) = &target.checkout else { return Ok(tree) };
         let (root, edited) = (checkout.repo.root()?, uncommitted(&checkout.repo)?);
         let mut changes = repo.diff_trees(before, tree, &Pathspec::all())?;
-        changes.retain(|change| {
-            let on_disk = root.join(change.path.as_path());
-            edited.contains(&change.path)
-                || (change.before.is_none() && disk::exists(&on_disk) && !disk::is_directory(&on_disk))
-        });
+        changes.retain(|change| edited.contains(&change.path) || meets_untracked_file(root, change));
         if changes.is_empty() {
             return Ok(tree);
         }
@@ -212,13 +208,24 @@ impl Sessions {
                         "run the command again",
                     ));
                 }
-                let git = Git::as_user(checkout.repo.root()?).env("GIT_REFLOG_ACTION", reason);
+                let git = unguarded_git(checkout.repo.root()?).env("GIT_REFLOG_ACTION", reason);
                 let flags = ["--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore", "--quiet"];
                 git.arg("merge").args(flags).arg(to.to_string()).run()?;
             }
         }
         Ok(undo)
     }
+}
+
+/// Whether a change adds a file where one is on disk already. Git would overwrite an ignored one.
+pub fn meets_untracked_file(root: &Path, change: &Change) -> bool {
+    let on_disk = root.join(change.path.as_path());
+    change.before.is_none() && disk::exists(&on_disk) && !disk::is_directory(&on_disk)
+}
+
+/// Git with the user's hooks, after [`checkpoint_before`]: the guard would record the step a second time.
+pub fn unguarded_git(root: &Path) -> Git {
+    Git::as_user(root).env(crate::guard::SWITCH_VARIABLE, "0")
 }
 
 /// A step of its own on the timeline, as the guard would record it.

@@ -129,8 +129,10 @@ impl Sessions {
             Presence::Missing | Presence::Removed => None,
         };
         let head = if let Some(repo) = location.map(Repo::open).transpose()? {
-            if overview.worktree == Presence::Present {
+            if overview.worktree == Presence::Present || !session.completed {
                 overview.changed_files = uncommitted(&repo)?.len();
+            }
+            if overview.worktree == Presence::Present {
                 let written =
                     |name| repo.location.git_dir.join(name).metadata().and_then(|found| found.modified()).ok();
                 let latest =

@@ -66,6 +66,8 @@ impl Sessions {
         if linked.root != session.path() && !self.is_stand_in(&linked) {
             self.store().update_durably(&session.id, |session| session.directory = linked.root.as_path().into())?;
         }
+        // A killed `resume` may not have got that far.
+        self.return_kept(session, &linked)?;
         let archived = self.archive(session, &linked)?;
         let session = self.store().update_durably(&session.id, |session| {
             for own in session.checkout.iter_mut() {
@@ -188,18 +190,23 @@ impl Sessions {
         Ok(linked)
     }
 
-    fn purge(&self, session: &Session) -> Result<()> {
-        let found = archives(&self.home, &session.id)?;
-        if !found.is_empty() {
-            let mut editor = Editor::begin(&self.home)?;
-            for record in &found {
-                let entry = record.position.map(|position| editor.timelines.entry(position)).transpose()?.flatten();
-                if let (Some(entry), None) = (entry, naming_of(&self.home, record)?) {
-                    editor.remove(&entry)?;
-                }
-            }
-            editor.commit()?;
+    /// Takes records off their timelines, but no milestone's.
+    pub(super) fn drop_records(&self, records: &[Record]) -> Result<()> {
+        if records.is_empty() {
+            return Ok(());
         }
+        let mut editor = Editor::begin(&self.home)?;
+        for record in records {
+            let entry = record.position.map(|position| editor.timelines.entry(position)).transpose()?.flatten();
+            if let (Some(entry), None) = (entry, naming_of(&self.home, record)?) {
+                editor.remove(&entry)?;
+            }
+        }
+        editor.commit().map(drop)
+    }
+
+    fn purge(&self, session: &Session) -> Result<()> {
+        self.drop_records(&archives(&self.home, &session.id)?)?;
         self.store().forget_conversation(&session.id)?;
         self.delete_record(session)
     }

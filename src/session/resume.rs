@@ -9,7 +9,7 @@ use crate::platform::Uninterrupted;
 use crate::repo::{Head, Oid};
 use crate::restore::{Options, restore};
 use crate::text::Text;
-use crate::timeline::{Record, RefAt, revive_commits};
+use crate::timeline::{Kind, Record, RefAt, revive_commits};
 use crate::workspace::Workspace;
 
 impl Sessions {
@@ -30,7 +30,7 @@ impl Sessions {
                 if crate::repo::Location::at(&linked.root).is_none() {
                     linked.link()?;
                 }
-                self.archive_of(&session)?.map(|archive| self.return_kept(&session, &archive, &linked)).transpose()?;
+                self.return_kept(&session, &linked)?;
             } else {
                 self.remove_worktree(&session, false)?;
                 session = self.store().get(&session.id)?.context("the session is gone")?;
@@ -85,7 +85,9 @@ impl Sessions {
                 Some(_) => self.check_out(&linked)?,
                 None => self.workspace_at(linked.location(&linked.root)?)?,
             };
-            self.restore_archive(&workspace, &archive)?;
+            // A fresh checkout holds nothing to go back to, and should not be the next step of a rewind.
+            let safety = self.restore_archive(&workspace, &archive)?;
+            self.drop_records(safety.filter(|record| record.about.kind == Kind::Safety).as_slice())?;
             anyhow::Ok((linked, workspace))
         };
         let (linked, workspace) = rebuild().or_else(|error| {
@@ -93,7 +95,7 @@ impl Sessions {
             Err(error)
         })?;
         let session = self.set_stage(&session, Stage::Present)?;
-        self.return_kept(&session, &archive, &linked)?;
+        self.return_kept(&session, &linked)?;
         if let Err(error) = self.prepare(&session, &workspace, no_setup, &uninterrupted) {
             self.note(format!("{error:#}"));
         }
@@ -104,11 +106,13 @@ impl Sessions {
         Ok(())
     }
 
-    fn restore_archive(&self, workspace: &Workspace, archive: &Record) -> Result<()> {
-        for left in restore(workspace, archive.clone(), &Options::default())?.plan.left_alone {
+    /// Returns the checkpoint of what it replaced.
+    fn restore_archive(&self, workspace: &Workspace, archive: &Record) -> Result<Option<Record>> {
+        let outcome = restore(workspace, archive.clone(), &Options::default())?;
+        for left in outcome.plan.left_alone {
             self.note(format!("left alone: {} ({})", left.path, left.reason));
         }
-        Ok(())
+        Ok(outcome.safety)
     }
 
     /// Creates the archive's branches again, and returns where HEAD goes. No branch is ever moved.

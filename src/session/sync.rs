@@ -3,11 +3,11 @@
 use anyhow::Result;
 
 use super::Sessions;
-use super::merge::{Undo, checkpoint_before};
+use super::merge::{Undo, checkpoint_before, meets_untracked_file, unguarded_git};
 use super::model::Session;
-use super::standing::Distance;
+use super::standing::{Distance, merge_base};
 use crate::error::problem;
-use crate::repo::{Git, nul_separated};
+use crate::repo::{Change, Pathspec, nul_separated};
 use crate::text::{Text, count, printable, some_of};
 
 pub struct Synced {
@@ -39,6 +39,23 @@ impl Sessions {
             return Ok(Synced { from, commits, undo: None });
         }
 
+        let mut in_the_way =
+            repo.diff_trees(repo.tree_of(Some(tip))?, repo.tree_of(Some(source))?, &Pathspec::all())?;
+        let shared = repo.tree_of(merge_base(repo, tip, source)?)?;
+        // What the base still has as it was, and the session stopped tracking, is not coming back.
+        let arrives =
+            |change: &Change| rebase || repo.find_leaf(shared, &change.path).is_ok_and(|old| old != change.after);
+        in_the_way.retain(|change| meets_untracked_file(root, change) && arrives(change));
+        if !in_the_way.is_empty() {
+            return Err(problem(
+                format!(
+                    "{from} would overwrite untracked or ignored files: {}",
+                    some_of(in_the_way.iter().map(|change| &change.path))
+                ),
+                "nothing was changed; commit or move them first",
+            ));
+        }
+
         let undo = checkpoint_before(&workspace, &session, "sync", None)?;
         let message = format!("Merge '{from}' into session '{}'", session.name);
         let attempt = |stashing: &str| {
@@ -46,7 +63,7 @@ impl Sessions {
                 true => &["rebase", "--no-update-refs"],
                 false => &["merge", "--ff", "--no-edit", "--no-overwrite-ignore", "-m", &message],
             };
-            Git::as_user(root).args(arguments).args([stashing, &source.to_string()]).run()
+            unguarded_git(root).args(arguments).args([stashing, &source.to_string()]).run()
         };
         // A stash forgets what was staged, so it is the second choice.
         let is_untouched = || {

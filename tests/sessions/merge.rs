@@ -145,3 +145,22 @@ fn sessions_that_finish_together_all_land() {
     }
     assert_eq!(repo.sh("cat one.txt two.txt three.txt; git status --porcelain"), "one\ntwo\nthree");
 }
+
+#[test]
+fn sync_never_overwrites_an_ignored_file() {
+    let (repo, session) = diverged();
+    repo.write(".git/info/exclude", "main.txt\n");
+    session.write("main.txt", "mine\n");
+    for flags in [&[][..], &["--rebase"]] {
+        session.unchanged_by(|| repo.sessions(&["sync", "work"]).args(flags).fails().err_has("main.txt"));
+    }
+}
+
+#[test]
+fn with_the_guard_a_merge_is_still_one_step() {
+    let (repo, _session) = diverged();
+    repo.milestone(&["hooks", "install"]).ok();
+    repo.sessions(&["merge", "work"]).ok();
+    let messages: Vec<_> = repo.log().iter().map(|record| record["message"].clone()).collect();
+    assert_eq!(messages, ["git session-worktree merge work"]);
+}

@@ -209,3 +209,29 @@ fn an_unknown_id_removes_nothing_and_a_shared_checkout_is_never_touched() {
     repo.unchanged_by(|| repo.sessions(&["remove", "shared"]).ok());
     assert_eq!(repo.session("shared")["completed"], true);
 }
+
+#[test]
+fn a_rewind_after_a_resume_goes_to_the_step_before_the_removal() {
+    let repo = with_ignores();
+    let session = repo.add(&["work"]);
+    session.write(".env", "KEY").write("a.txt", "first\n").checkpoint();
+    session.write("a.txt", "second\n");
+    round_trip(&repo, &session, "work");
+    session.rewind(&[]).ok();
+    assert_eq!(session.sh("cat a.txt .env"), "first\nKEY");
+    repo.remove(&session.root);
+    assert_eq!(repo.add(&["work"]).sh("cat a.txt .env"), "first\nKEY");
+}
+
+#[test]
+fn an_archive_outlasts_the_strictest_retention() {
+    let repo = with_ignores();
+    let session = repo.add(&["work"]);
+    session.sh(EVERY_KIND_OF_WORK);
+    let before = session.state();
+    repo.sh("git session-worktree complete work; git session-worktree remove work");
+    repo.sandbox.settings("retention.max_size = 0");
+    repo.milestone(&["prune"]).ok();
+    repo.collect_garbage();
+    repo.add(&["work"]).assert_state(&before);
+}
