@@ -1,24 +1,24 @@
 //! The timeline records that must not expire while a session needs them.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::Result;
 
 use super::model::Stage;
 use super::store::Store;
 use crate::repo::Repo;
-use crate::timeline::{Entry, Kind, Position, Timelines};
+use crate::timeline::{Entry, Kind, Position, TimelineId, Timelines};
 
 pub struct Needed {
     /// Archives, and the newest record of each incomplete session's worktree.
     positions: BTreeSet<Position>,
     incomplete: HashSet<String>,
+    /// For each session's timeline, the archive that it names. `remove` stores the next a moment before naming it.
+    named: BTreeMap<TimelineId, Option<Position>>,
     /// Some record cannot be read, so any archive may be its own.
     keeps_all_archives: bool,
 }
 
-/// `remove` stores an archive a moment before the session names it.
-const NEW_ARCHIVE_SECONDS: i64 = 3600;
 /// An agent that never reports its exit leaves every conversation in a shared checkout incomplete.
 const SHARED_SESSIONS_KEPT: usize = 10;
 
@@ -28,6 +28,7 @@ impl Needed {
         let mut needed = Needed {
             positions: BTreeSet::new(),
             incomplete: HashSet::new(),
+            named: BTreeMap::new(),
             keeps_all_archives: !listing.unreadable.is_empty(),
         };
         let mut shared = 0;
@@ -36,6 +37,7 @@ impl Needed {
             let is_abandoned = !session.has_own_worktree() && shared > SHARED_SESSIONS_KEPT;
             let checkout = session.checkout.unwrap_or_default();
             needed.positions.extend(checkout.archive);
+            needed.named.extend(checkout.timeline.map(|timeline| (timeline, checkout.archive)));
             needed.keeps_all_archives |=
                 session.is_damaged || (checkout.stage == Stage::Removed && checkout.archive.is_none());
             if !session.completed && !is_abandoned {
@@ -54,7 +56,7 @@ impl Needed {
             _ if self.positions.contains(&entry.position) => true,
             Kind::Archive => {
                 self.keeps_all_archives
-                    || (0..NEW_ARCHIVE_SECONDS).contains(&(chrono::Utc::now().timestamp() - entry.time))
+                    || self.named.get(&entry.position.timeline).is_some_and(|named| *named < Some(entry.position))
             }
             Kind::Prompt | Kind::BeforeTool | Kind::AfterTool | Kind::Turn if !self.incomplete.is_empty() => {
                 entry.load(repo)?.about.session.is_some_and(|id| self.incomplete.contains(&id))

@@ -229,9 +229,11 @@ fn an_archive_outlasts_the_strictest_retention() {
     let session = repo.add(&["work"]);
     session.sh(EVERY_KIND_OF_WORK);
     let before = session.state();
+    let routine = session.checkpoint();
     repo.sh("git session-worktree complete work; git session-worktree remove work");
-    repo.sandbox.settings("retention.max_size = 0");
+    repo.sandbox.settings("[retention]\nmax_size = 1\nkeep_all_days = 0\nkeep_hourly_days = 0\nkeep_days = 0");
     repo.milestone(&["prune"]).ok();
+    repo.milestone(&["show", &routine]).fails();
     repo.collect_garbage();
     repo.add(&["work"]).assert_state(&before);
 }
