@@ -58,7 +58,7 @@ pub fn small(lab: &Lab) -> Result<Tree> {
 /// one line. It has been through `git milestone prune`, and not through `git gc`.
 pub fn with_checkpoints(lab: &Lab, count: usize) -> Result<Tree> {
     let start = cached(lab, "5000-files", |dir| write_modules(lab, dir, LARGE_MODULES))?;
-    let source = cached(lab, &format!("checkpoints-{count}-of-5000-{}", env!("CARGO_PKG_VERSION")), |dir| {
+    let source = cached(lab, &format!("checkpoints-{count}-in-5000-{}", env!("CARGO_PKG_VERSION")), |dir| {
         copy(lab, &start, dir)?;
         take_checkpoints(dir, count)?;
         // Every copy starts from the same files, so that only the timelines differ.
@@ -81,7 +81,8 @@ fn take_checkpoints(root: &Path, count: usize) -> Result<()> {
     let workspace = Workspace { repo, settings, unapproved: Vec::new() };
     let mut random = fastrand::Rng::with_seed(1);
     for step in 0..count {
-        let path = root.join(format!("src/m{}/f{}.c", random.usize(..LARGE_MODULES), random.usize(..FILES_PER_MODULE)));
+        // Only five files are ever uncommitted, so that a long timeline shows as much as a short one.
+        let path = root.join(SMALL_EDITED[step % SMALL_EDITED.len()]);
         let content = fs::read_to_string(&path)?;
         let (mut lines, edited): (Vec<_>, _) = (content.split_inclusive('\n').collect(), format!("int step_{step};\n"));
         lines[random.usize(..LINES_PER_FILE)] = &edited;

@@ -15,6 +15,8 @@ const CASE: &str = "10,000 checkpoints";
 const PEER: &str = "the same with none";
 const TARGET: Option<f64> = Some(1.2);
 const BYTES_EACH: f64 = 2048.0;
+/// The first git with `fetch.hideRefs`.
+const HIDE_REFS_SINCE: [u32; 2] = [2, 41];
 
 pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
     let (with, without) = (fixtures::with_checkpoints(lab, COUNT)?.root, fixtures::with_checkpoints(lab, 0)?.root);
@@ -27,11 +29,13 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
         report.ratio(CASE, &ours, &peer, target);
     };
     compare("git status", 41, &["status"], TARGET);
-    compare("git log --all", 41, &["log", "--all"], TARGET);
+    compare("git log --all", 201, &["log", "--all"], TARGET);
 
-    let knows_setting = lab.plain.git(&with, &["help", "--config"])?.lines().any(|key| key == "fetch.hideRefs");
+    let version = lab.plain.git(&with, &["--version"])?;
+    let version: Vec<u32> = version.split([' ', '.']).filter_map(|part| part.trim().parse().ok()).collect();
+    let knows_setting = version[..] >= HIDE_REFS_SINCE[..];
     let contenders = [fetch("git fetch", lab, &with)?, fetch(PEER, lab, &without)?];
-    let [ours, peer] = race(11, contenders);
+    let [ours, peer] = race(if knows_setting { 21 } else { 3 }, contenders);
     report.ratio(CASE, &ours, &peer, TARGET.filter(|_| knows_setting));
 
     let gc = |name, root| Contender::new(name, move || timed(|| lab.plain.git(root, &["gc", "--prune=now"])));
