@@ -12,6 +12,7 @@ use super::{collect, days, held, pack};
 use crate::error::if_present;
 use crate::platform::start_in_background;
 use crate::repo::{Repo, detached_command};
+use crate::session;
 use crate::settings::Loaded;
 use crate::workspace::Workspace;
 
@@ -83,8 +84,12 @@ pub fn run_unattended(repo: &Repo, loaded: Loaded) -> Result<()> {
     let outcome = match loaded.mistake {
         // The defaults could expire what the mistyped setting was meant to keep.
         Some(mistake) => pack::without_pruning(repo).and(Err(mistake)),
-        None => prune(repo, &loaded.settings, PruneOptions { is_unattended: true, ..PruneOptions::default() })
-            .and_then(|_| collect::run_gc_if_due(repo)),
+        None => {
+            let sessions = session::expire_records(repo, &loaded.settings.session);
+            prune(repo, &loaded.settings, PruneOptions { is_unattended: true, ..PruneOptions::default() })
+                .and_then(|_| collect::run_gc_if_due(repo))
+                .and(sessions.map(drop))
+        }
     };
     if let Err(error) = &outcome {
         let mut ledger = Ledger::open(repo)?;

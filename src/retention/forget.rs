@@ -16,6 +16,9 @@ use crate::text::Text;
 use crate::timeline::{Entry, Kind, Record, Timelines};
 use crate::workspace::Workspace;
 
+/// The one detail with words in it. Rewinding by prompts needs the others.
+const PROMPT_DETAIL: &str = "prompt";
+
 #[derive(Debug, Default)]
 pub struct ForgottenPaths {
     /// Files, and directories that went whole.
@@ -107,9 +110,11 @@ pub fn forget_session(repo: &Repo, word: &str, dry_run: bool) -> Result<Forgotte
         let about = &mut record.about;
         if about.session.as_ref() == Some(&id) {
             is_mentioned = true;
-            about.details.clear();
-            // What someone typed as a snapshot's own message is no prompt.
-            if about.milestone.is_none() && !matches!(about.kind, Kind::Checkpoint | Kind::Milestone) {
+            about.details.remove(PROMPT_DETAIL);
+            // A milestone's message is its name, or what someone typed for it.
+            if about.milestone.is_none()
+                && matches!(about.kind, Kind::Prompt | Kind::BeforeTool | Kind::AfterTool | Kind::Turn)
+            {
                 about.message.clear();
             }
         }

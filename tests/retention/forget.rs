@@ -128,6 +128,16 @@ fn a_file_that_is_still_there_is_saved_again_whole_and_the_user_is_told() {
 }
 
 #[test]
+fn a_forgotten_tracked_file_is_left_alone_by_a_restore() {
+    let repo = Repo::new();
+    let id = repo.write("b.txt", SECRET).write("a.txt", "edit\n").checkpoint();
+    repo.sh("git reset -q --hard");
+    assert_eq!(forget_for_good(&repo, "b.txt")["in_git"], true);
+    restore(&repo, &id);
+    assert_eq!(repo.sh("git status --porcelain"), " M a.txt");
+}
+
+#[test]
 fn a_directory_goes_as_one_and_lost_ignore_rules_delete_nothing() {
     let repo = Repo::new();
     repo.write("dump/1", SECRET)

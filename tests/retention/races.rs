@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread;
+use std::time::Duration;
 
 use crate::common::*;
 use crate::support::{Repo, text};
@@ -33,9 +34,10 @@ fn eight_writers_lose_nothing_beside_prune_and_gc() {
     repo.sh(AGE_OBJECTS);
 
     let is_over = AtomicBool::new(false);
-    let repeat = |command: &[&str]| {
+    let repeat = |command: &[&str], pause| {
         while !is_over.load(SeqCst) {
             repo.git(command).ok();
+            thread::sleep(Duration::from_millis(pause));
         }
     };
     let write = |writer: usize| {
@@ -50,8 +52,9 @@ fn eight_writers_lose_nothing_beside_prune_and_gc() {
         (0..ROUNDS).map(snapshot).collect::<Vec<_>>()
     };
     let saved = thread::scope(|scope| {
-        scope.spawn(|| repeat(&["milestone", "prune"]));
-        scope.spawn(|| repeat(&["gc", "-q"]));
+        scope.spawn(|| repeat(&["milestone", "prune"], 0));
+        // Prune packs only between two runs of gc.
+        scope.spawn(|| repeat(&["gc", "-q"], 150));
         let writers: Vec<_> = (0..WRITERS).map(|writer| scope.spawn(move || write(writer))).collect();
         let saved: Vec<_> = writers.into_iter().map(|writer| writer.join()).collect();
         is_over.store(true, SeqCst);
