@@ -4,21 +4,28 @@ use git_milestone::guard::{self, Scope};
 use git_milestone::repo::Location;
 use git_milestone::text::{Text, printable};
 
+use crate::agents;
 use crate::common::output::{self, say};
 
-/// Install the guard, which takes a checkpoint before git destroys anything
+/// Install the guard, which takes a checkpoint before git destroys anything, or an agent's hooks
 #[derive(clap::Args)]
 pub struct Args {
-    action: Action,
+    pub action: Action,
+    /// This coding agent's hooks and commands, instead of the guard
+    #[arg(long, value_parser = agents::install::names(), ignore_case = true)]
+    agent: Option<String>,
+    /// Also send Claude Code's --worktree through git session-worktree
+    #[arg(long, requires = "agent")]
+    pub worktrees: bool,
     /// For every repository of yours, not just this one
     #[arg(long)]
-    global: bool,
+    pub global: bool,
     /// Print the lines instead of writing them
     #[arg(long, conflicts_with = "json")]
-    print: bool,
+    pub print: bool,
     /// Print the resulting status as JSON
     #[arg(long)]
-    json: bool,
+    pub json: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -38,6 +45,9 @@ pub fn run(args: Args) -> Result<()> {
         Some(Location::from_environment().map_err(suggest_global)?)
     };
     let scope = here.as_ref().filter(|_| !args.global).map_or(Scope::Global, Scope::Repository);
+    if let Some(agent) = &args.agent {
+        return agents::install::run(agent, scope, &args);
+    }
     if args.print {
         return output::print(guard::lines_to_install(scope)?);
     }
@@ -68,7 +78,7 @@ pub fn run(args: Args) -> Result<()> {
         }
         _ => {}
     }
-    Ok(())
+    if args.action == Action::Status { agents::install::list(scope) } else { Ok(()) }
 }
 
 /// Installs the guard, then asks git whether it is in effect.

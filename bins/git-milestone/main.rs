@@ -75,6 +75,7 @@ fn main() -> ExitCode {
     let words: Vec<_> = std::env::args_os().skip(1).collect();
     match words.split_first() {
         Some((first, rest)) if first == "guard" => guard::run(rest),
+        Some((first, rest)) if first == git_milestone::agents::HOOK_WORD => agents::hook(rest),
         _ => run(Cli::parse()),
     }
 }

@@ -1,12 +1,21 @@
+#[path = "../git-rewind/conversation.rs"]
+mod conversation;
+
 use std::ffi::OsString;
 
 use anyhow::Result;
+use git_milestone::agents::{Conversation, Prompt, restore_conversation};
 use git_milestone::history;
 use git_milestone::repo::PathPatterns;
-use git_milestone::restore::{self, HeadChoice, Options};
+use git_milestone::restore::{self, HeadChoice, Options, Outcome};
+use git_milestone::session::Store;
+use git_milestone::timeline::{About, Kind, Record};
+use git_milestone::workspace::Workspace;
 
-use crate::common::outcome::{Wording, report};
+use crate::common::outcome::{Wording, report, to_json};
+use crate::common::output::{print_json, say};
 use crate::common::{self, Conflict};
+use git_milestone::error::problem;
 
 /// Bring back a snapshot's files and index, after saving what is here
 #[derive(clap::Args)]
@@ -22,6 +31,12 @@ pub struct Args {
     /// What --merge does where changes overlap [default: stop]
     #[arg(long, requires = "merge", value_name = "HOW")]
     conflict: Option<Conflict>,
+    /// Leave the conversation of the milestone's session as it is
+    #[arg(long)]
+    files_only: bool,
+    /// Bring back only the conversation of the milestone's session
+    #[arg(long, conflicts_with_all = ["files_only", "head", "merge", "paths", "dry_run"])]
+    conversation_only: bool,
     /// Show what would change, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -39,11 +54,59 @@ pub fn run(args: Args) -> Result<()> {
     let target = history::resolve(repo, &args.snapshot)?;
     let head = if args.head { HeadChoice::Force } else { HeadChoice::Keep };
     let options = Options { head, paths: PathPatterns::typed(repo, &args.paths)?, dry_run: args.dry_run };
-    let (outcome, done, planned) = if args.merge {
+    let (outcome, done, planned) = if args.conversation_only {
+        (Outcome { target, plan: Default::default(), safety: None, dry_run: false }, "", "")
+    } else if args.merge {
         let outcome = restore::restore_merged(&workspace, target, args.conflict.map(Into::into), &options)?;
         (outcome, "Merged the edits of", "Would merge the edits of")
     } else {
         (restore::restore(&workspace, target, &options)?, "Restored", "Would restore")
     };
-    report(repo, outcome, &Wording { done, planned, undo: None }, args.json)
+    let is_partial = args.files_only || args.merge || args.dry_run || !args.paths.is_empty();
+    let milestone = Some(outcome.target.clone()).filter(|_| !is_partial);
+    let mut json = None;
+    if args.json {
+        let undo = outcome.safety.as_ref().map(|safety| format!("git rewind --to {}", safety.short_id()));
+        json = Some(to_json(repo, outcome, undo)?);
+    } else if !args.conversation_only {
+        report(repo, outcome, &Wording { done, planned, undo: None }, false)?;
+    }
+    let fork = milestone.map(|milestone| bring_back_conversation(&workspace, &milestone, args.conversation_only));
+    match (json, fork.transpose()?.flatten()) {
+        (Some(mut json), fork) => {
+            json["conversation"] = fork.map(|(prompt, fork)| conversation::to_json(&prompt, &fork)).into();
+            print_json(&json)
+        }
+        (None, fork) => fork.map_or(Ok(()), |(prompt, fork)| conversation::report(&prompt, &fork)),
+    }
+}
+
+/// The messages that `state save` had stored, and a fork of the agent's own conversation.
+fn bring_back_conversation(
+    workspace: &Workspace,
+    milestone: &Record,
+    is_alone: bool,
+) -> Result<Option<(Prompt, Conversation)>> {
+    let store = Store::new(&workspace.repo);
+    let has_messages = store.state_at(milestone)?.is_some();
+    if has_messages {
+        // A checkpoint in the session, so that restoring it brings today's messages back in turn.
+        let message = format!("before the messages of {} came back", milestone.short_id());
+        let about = About { session: milestone.about.session.clone(), ..About::now(Kind::Safety, message) };
+        let locked = workspace.lock()?;
+        let keeper = locked.record(locked.scan(workspace.automatic_limits())?, about, Default::default())?;
+        store.restore_state(milestone, Some(&keeper))?;
+        say(format_args!(
+            "Restored the session's messages; to take that back: git milestone restore {} --conversation-only",
+            keeper.short_id()
+        ));
+    }
+    let is_named = milestone.about.milestone.is_some();
+    let fork = if is_named || is_alone { restore_conversation(workspace, milestone, !is_alone)? } else { None };
+    let cause = match &fork {
+        None if is_alone && !has_messages => format!("no conversation has gone on since {}", milestone.short_id()),
+        Some((_, Conversation::Failed(error))) if is_alone => format!("cannot restore the conversation: {error:#}"),
+        _ => return Ok(fork),
+    };
+    Err(problem(cause, "leave out --conversation-only to restore the files"))
 }

@@ -3,8 +3,10 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod conversation;
 mod interactive;
 mod list;
+mod prompts;
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
@@ -12,6 +14,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
+use git_milestone::agents::Request;
 use git_milestone::history;
 use git_milestone::repo::PathPatterns;
 use git_milestone::restore::{self, HeadChoice, Options};
@@ -24,9 +27,10 @@ use common::outcome::{Wording, report};
 #[command(
     after_help = "A <snapshot> is a milestone's name, a checkpoint's id, or a time such as 10m, 2h or yesterday."
 )]
+#[command(group = clap::ArgGroup::new("merging"))]
 struct Cli {
     /// How many steps to go back [default: 1]
-    #[arg(value_name = "N", value_parser = parse_steps, conflicts_with_all = ["to", "redo", "interactive"])]
+    #[arg(value_name = "N", value_parser = parse_steps, conflicts_with_all = ["to", "redo", "interactive", "merging"])]
     steps: Option<NonZeroUsize>,
     /// Go to this snapshot
     #[arg(long, value_name = "SNAPSHOT", group = "way")]
@@ -40,6 +44,24 @@ struct Cli {
     /// Show where each of the next N steps leads [default: 20]
     #[arg(long, group = "way")]
     list: bool,
+    /// Go to before an agent's N-th last prompt, files and conversation [default: pick one]
+    #[arg(long, value_name = "N", value_parser = parse_prompts, group = "merging", conflicts_with_all = ["to", "redo"])]
+    prompts: Option<Option<NonZeroUsize>>,
+    /// Whose prompts [default: the caller's own, else the latest in this worktree]
+    #[arg(long, value_name = "ID", requires = "prompts")]
+    session: Option<String>,
+    /// Leave the conversation as it is
+    #[arg(long, requires = "prompts")]
+    files_only: bool,
+    /// Leave the files as they are
+    #[arg(long, requires = "prompts", conflicts_with_all = ["files_only", "paths", "head", "conflict"])]
+    conversation_only: bool,
+    /// Take back this one prompt or step, and keep the later ones
+    #[arg(long, value_name = "SNAPSHOT", groups = ["way", "merging"], conflicts_with = "head")]
+    only: Option<String>,
+    /// What --prompts and --only do where changes overlap [default: stop]
+    #[arg(long, requires = "merging", value_name = "HOW")]
+    conflict: Option<common::Conflict>,
     /// Move HEAD and its branch, even past commits made since
     #[arg(long, conflicts_with_all = ["no_head", "paths"])]
     head: bool,
@@ -63,6 +85,10 @@ fn parse_steps(word: &str) -> Result<NonZeroUsize, &'static str> {
     word.parse().map_err(|_| "expected a number of steps, 1 or more; name a snapshot with --to, and paths after --")
 }
 
+fn parse_prompts(word: &str) -> Result<NonZeroUsize, &'static str> {
+    word.parse().map_err(|_| "expected a number of prompts, 1 or more")
+}
+
 fn main() -> ExitCode {
     let cli = Cli::parse();
     common::run(&cli.global, || run(&cli))
@@ -71,6 +97,7 @@ fn main() -> ExitCode {
 fn run(cli: &Cli) -> Result<()> {
     let workspace = common::open()?;
     let repo = &workspace.repo;
+    common::warn_of_guard_failure(repo);
     let head = match (cli.head, cli.no_head) {
         (true, _) => HeadChoice::Force,
         (_, true) => HeadChoice::Keep,
@@ -78,6 +105,13 @@ fn run(cli: &Cli) -> Result<()> {
     };
     let options = Options { head, paths: PathPatterns::typed(repo, &cli.paths)?, dry_run: cli.dry_run };
     let steps = cli.steps.map(NonZeroUsize::get);
+    let request = || Request { options: options.clone(), conflict: cli.conflict.map(Into::into) };
+    if let Some(number) = cli.prompts {
+        return prompts::run(&workspace, cli, number.map(NonZeroUsize::get), &request());
+    }
+    if let Some(word) = &cli.only {
+        return prompts::only(&workspace, word, &request(), cli.json);
+    }
     if cli.list {
         return list::run(&workspace, steps, &options, cli.json);
     }

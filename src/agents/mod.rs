@@ -1,1 +1,31 @@
-//! Coding agents: their hooks, and rewinding their prompts.
+//! Coding agents: their hooks, and rewinding their work by prompts.
+//!
+//! An [`Adapter`] turns an agent's payload into an [`Event`]. [`handle`] records it on the timeline,
+//! noting which changes a tool call made. A [`Trail`] reads those records back as prompts and steps,
+//! and a rewind reverses the steps on top of today's files.
+
+mod adapters;
+mod attribution;
+mod conversation;
+mod event;
+mod hook;
+mod ignored;
+mod install;
+mod note;
+mod revert;
+mod rewind;
+mod settings_file;
+mod tracker;
+mod trail;
+
+pub use adapters::{Adapter, INSTALLABLE, Layout, adapter, event_from};
+pub use attribution::Changes;
+pub use conversation::{Conversation, Fork};
+pub use event::{Event, Payload};
+pub use hook::{handle, workspace_for};
+pub use install::{Installation, Presence};
+pub use rewind::{Request, Rewound, restore_conversation, rewind_only, rewind_prompts};
+pub use trail::{Halves, Prompt, Trail};
+
+/// The first argument of `git-milestone` in every line that we put into an agent's settings.
+pub const HOOK_WORD: &str = "agent-hook";
