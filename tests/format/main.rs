@@ -5,3 +5,4 @@ mod support;
 
 mod fuzzing;
 mod parsers;
+mod version_one;
