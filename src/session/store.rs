@@ -128,7 +128,10 @@ impl<'r> Store<'r> {
             return Ok(Some(session));
         }
         let is_here = |session: &Session| Some(session.path()) == self.repo.location.work_dir.as_deref();
-        for id in [super::ID_VARIABLE, "CLAUDE_CODE_SESSION_ID"].iter().filter_map(|name| std::env::var(name).ok()) {
+        for id in [super::ID_VARIABLE, "CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "OPENCODE_SESSION_ID"]
+            .iter()
+            .filter_map(|name| std::env::var(name).ok())
+        {
             if let Some(session) = self.of_conversation(&id)?.filter(is_here) {
                 return Ok(Some(session));
             }
