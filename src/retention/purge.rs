@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::ledger::Ledger;
 use super::{edit, held, store};
+use crate::agents::{INSTALLABLE, Installation, Presence};
 use crate::error::if_present;
 use crate::guard::{self, Scope};
 use crate::milestone::{self, REF_PREFIX, notes::NOTES_REF};
@@ -30,7 +31,7 @@ pub struct Traces {
     /// Whether the repository's own config has the guard.
     pub guard: bool,
     /// The settings files of agents that have our hooks.
-    pub agent_hooks: Vec<String>,
+    pub agent_hooks: Vec<Text>,
     pub refs: Vec<Text>,
     pub directories: Vec<Text>,
 }
@@ -51,6 +52,7 @@ pub fn traces(repo: &Repo) -> Result<Traces> {
     };
     let sessions = Store::new(repo).list().unwrap_or_default();
     let archived = sessions.iter().filter(|session| session.checkout.as_ref().is_some_and(|own| own.archive.is_some()));
+    let worktrees = worktrees(repo);
     Ok(Traces {
         checkpoints: entries.filter(|entry| !is_milestone(entry)).count(),
         milestones: milestones.iter().map(|milestone| milestone.name.clone()).collect(),
@@ -61,7 +63,11 @@ pub fn traces(repo: &Repo) -> Result<Traces> {
             .collect(),
         sessions: sessions.iter().map(|session| session.name.clone()).collect(),
         guard: guard::is_installed(Scope::Repository(&repo.location))?,
-        agent_hooks: Vec::new(),
+        agent_hooks: worktrees
+            .iter()
+            .flat_map(|worktree| agent_hooks(Scope::Repository(worktree)))
+            .map(|hooks| hooks.file().as_path().into())
+            .collect(),
         refs: our_refs(repo)?,
         directories: state_directories(repo).map(|path| path.as_path().into()).collect(),
     })
@@ -71,6 +77,7 @@ pub fn traces(repo: &Repo) -> Result<Traces> {
 pub fn purge(repo: &Repo) -> Result<()> {
     guard::uninstall(Scope::Repository(&repo.location))?;
     for worktree in worktrees(repo) {
+        agent_hooks(Scope::Repository(&worktree)).try_for_each(|hooks| hooks.uninstall().map(drop))?;
         watch::stop(&worktree)?;
     }
     let _upkeep = Ledger::lock(repo)?;
@@ -90,6 +97,12 @@ pub fn purge(repo: &Repo) -> Result<()> {
         remove(&common.join("logs").join(name))?;
     }
     state_directories(repo).try_for_each(|directory| remove(&directory))
+}
+
+/// An agent cannot read a settings file that we cannot, so no hook in one runs.
+pub fn agent_hooks(scope: Scope<'_>) -> impl Iterator<Item = Installation<'_>> {
+    let possible = INSTALLABLE.iter().filter_map(move |adapter| Installation::new(*adapter, scope).ok());
+    possible.filter(|hooks| hooks.presence().is_ok_and(|presence| presence != Presence::Absent))
 }
 
 fn our_refs(repo: &Repo) -> Result<Vec<Text>> {

@@ -1,7 +1,7 @@
 //! Removing every trace.
 
 use crate::common::*;
-use crate::support::{Repo, files_under};
+use crate::support::{Repo, files_under, wait_until};
 
 #[test]
 fn purge_leaves_the_repository_as_if_we_had_never_been_there() {
@@ -55,4 +55,23 @@ fn purge_removes_broken_refs_and_names_the_global_guard() {
     repo.milestone(&["purge", "--yes"]).ok().err_has("installed for all your repositories");
     assert_eq!(repo.sh("find .git -name 'milestones*'"), "");
     repo.fsck();
+}
+
+#[test]
+fn purge_stops_the_watcher_removes_agent_hooks_and_leaves_a_sessions_worktree() {
+    let repo = Repo::new();
+    repo.milestone(&["hooks", "install", "--agent", "claude"]).ok();
+    let add = |id| repo.git(&["session-worktree", "add", id]).text();
+    let present = Repo::at(repo.sandbox.clone(), add("present").into());
+    present.write("a.txt", "at work\n");
+    add("archived");
+    repo.git(&["session-worktree", "remove", "archived"]).ok();
+    repo.checkpoint();
+    let watcher = repo.milestone(&["watch", "--foreground"]).spawn();
+    wait_until("the watcher runs", || git_milestone::watch::is_running(&open(&repo).location));
+
+    repo.milestone(&["purge", "--yes"]).ok().out_has("could still be resumed: archived").out_has("the agent hooks in");
+    watcher.wait();
+    assert_eq!(repo.sh("find .git -name 'milestones*'; grep -rl git-milestone . || true"), "");
+    assert_eq!(present.sh("git status --porcelain"), " M a.txt");
 }

@@ -53,6 +53,12 @@ pub fn run(args: Args) -> Result<()> {
         warn("the guard is installed for all your repositories, and will start a new timeline here");
         hint(format!("to keep it out of this one: git config {} false", guard::SWITCH_KEY));
     }
+    for hooks in retention::agent_hooks(Scope::Global) {
+        warn(format!(
+            "{} has our hooks in all your repositories, and they will start a new timeline here",
+            hooks.adapter.title()
+        ));
+    }
     if args.json {
         print_json(&Report { dry_run: args.dry_run, traces: &traces })?;
     }
