@@ -18,7 +18,7 @@ mod settings_file;
 mod tracker;
 mod trail;
 
-pub use adapters::{Adapter, INSTALLABLE, Layout, adapter, event_from};
+pub use adapters::{Adapter, INSTALLABLE, Layout, Place, adapter, event_from};
 pub use attribution::Changes;
 pub use conversation::{Conversation, Fork};
 pub use event::{Event, Payload};
