@@ -4,4 +4,6 @@
 #[path = "../../tests/format/parsers.rs"]
 mod parsers;
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| _ = parsers::bundle_header(input));
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    parsers::bundle_header(input);
+});

@@ -4,4 +4,6 @@
 #[path = "../../tests/format/parsers.rs"]
 mod parsers;
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| _ = parsers::words(input));
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    parsers::words(input);
+});

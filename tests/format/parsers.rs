@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::os::unix::ffi::OsStringExt;
 
+use git_milestone::agents::{Payload, Place, adapter, event_from};
 use git_milestone::guard::command::GitCommand;
 use git_milestone::history::{parse_time, summarize_quickly};
 use git_milestone::milestone::notes::Note;
@@ -63,7 +64,23 @@ pub const ALL: &[Parser] = &[
         run: words,
         seeds: &["2 hours ago", "1.5d", "2024-03-01 14:30", "14:30", "Before v1.2.lock"],
     },
+    Parser {
+        name: "agent_event",
+        run: agent_event,
+        seeds: &[
+            r#"{"session_id": "s", "cwd": "/w", "hook_event_name": "UserPromptSubmit", "prompt": "Fix \ud83d it"}"#,
+            r#"{"session_id": "s", "hook_event_name": "PreToolUse", "tool_name": "apply_patch", "tool_use_id": "t",
+                "tool_input": {"command": "*** Add File: a\n+1", "file_path": "/w/a"}}"#,
+        ],
+    },
+    Parser { name: "transcript", run: transcript, seeds: &[TRANSCRIPT] },
 ];
+
+const TRANSCRIPT: &str = r#"{"type":"user","uuid":"1","parentUuid":null,"sessionId":"old","promptId":"first"}
+{"type":"assistant","uuid":"2","parentUuid":"1","sessionId":"old"}
+{"type":"gemini","id":"3","content":"an answer","sessionId": "old"}
+{"type":"user","uuid":"4","parentUuid":"2","sessionId":"old","promptId":"second"}
+"#;
 
 const NOTE: &str = r#"version = 1
 id = "9f3a1c7e5d20"
@@ -192,4 +209,34 @@ pub fn words(input: &[u8]) -> bool {
         assert!(!name.contains(['/', ' ']) && !name.contains("..") && !name.starts_with('-'), "{name}");
         true
     })
+}
+
+pub fn agent_event(input: &[u8]) -> bool {
+    let Ok(payload) = Payload::read(input) else { return false };
+    let agents = ["claude", "codex", "cursor", "gemini", "opencode", "any other"];
+    let events: Vec<_> = agents.iter().filter_map(|agent| event_from(agent, &payload).ok()?).collect();
+    assert!(events.iter().all(|event| !event.conversation.is_empty() && event.directory.is_absolute()));
+    !events.is_empty()
+}
+
+/// Forks at the last line, for the agents whose transcripts we cut ourselves. The original must stay
+/// as it is, and a failure must leave nothing beside it.
+pub fn transcript(input: &[u8]) -> bool {
+    let last_line = input.trim_ascii_end().iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1);
+    let forks = |agent: &&str| {
+        let directory = tempfile::tempdir().unwrap();
+        let original = directory.path().join("old.jsonl");
+        fs::write(&original, input).unwrap();
+        let forked = adapter(agent).fork(&Place {
+            conversation: "old",
+            prompt_id: Some("second"),
+            transcript: Some(&original),
+            length: last_line as u64,
+            directory: directory.path(),
+        });
+        assert_eq!(fs::read(&original).unwrap(), input);
+        assert!(fs::read_dir(directory.path()).unwrap().count() <= 1 + usize::from(forked.is_ok()));
+        forked.is_ok()
+    };
+    ["claude", "gemini"].into_iter().filter(forks).count() > 0
 }
