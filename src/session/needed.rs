@@ -19,9 +19,6 @@ pub struct Needed {
     keeps_all_archives: bool,
 }
 
-/// An agent that never reports its exit leaves every conversation in a shared checkout incomplete.
-const SHARED_SESSIONS_KEPT: usize = 10;
-
 impl Needed {
     pub fn load(repo: &Repo) -> Result<Needed> {
         let (listing, timelines) = (Store::new(repo).listing()?, Timelines::load(repo)?);
@@ -31,16 +28,13 @@ impl Needed {
             named: BTreeMap::new(),
             keeps_all_archives: !listing.unreadable.is_empty(),
         };
-        let mut shared = 0;
         for session in listing.sessions {
-            shared += usize::from(!session.completed && !session.has_own_worktree());
-            let is_abandoned = !session.has_own_worktree() && shared > SHARED_SESSIONS_KEPT;
             let checkout = session.checkout.unwrap_or_default();
             needed.positions.extend(checkout.archive);
             needed.named.extend(checkout.timeline.map(|timeline| (timeline, checkout.archive)));
             needed.keeps_all_archives |=
                 session.is_damaged || (checkout.stage == Stage::Removed && checkout.archive.is_none());
-            if !session.completed && !is_abandoned {
+            if !session.completed {
                 let newest = checkout.timeline.and_then(|timeline| timelines.entries(timeline).next());
                 needed.positions.extend(newest.transpose()?.map(|entry| entry.position));
                 needed.incomplete.insert(session.id);
