@@ -70,6 +70,7 @@ impl RuleFile {
         name: Option<&[u8]>,
         cached: RuleFile,
         inherited: u64,
+        depth: usize,
     ) -> RuleFile {
         let own = name.and_then(|name| {
             let stamp = Stamp::of(&FileStat::at(directory, name).ok()?, scan.started);
@@ -78,10 +79,11 @@ impl RuleFile {
                 .filter(|(known, _)| known.matches(stamp))
                 .or_else(|| Some((stamp, xxh3_64(&read(directory, name)?))))
         });
-        RuleFile {
-            own,
-            in_effect: own.map_or(inherited, |(_, hash)| xxh3_64_with_seed(&hash.to_le_bytes(), inherited)),
-        }
+        // The same patterns mean something else in another directory.
+        let with_own = |(_, hash): (Stamp, u64)| {
+            xxh3_64_with_seed([hash, depth as u64].map(u64::to_le_bytes).as_flattened(), inherited)
+        };
+        RuleFile { own, in_effect: own.map_or(inherited, with_own) }
     }
 }
 

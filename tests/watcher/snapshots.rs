@@ -75,6 +75,14 @@ fn new_attributes_reach_unchanged_files() {
 }
 
 #[test]
+fn rules_that_move_to_another_directory_apply_anew() {
+    let repo = Watched::new();
+    repo.write(".gitignore", "/dir/deep/new\n").write("dir/deep/new", "1\n");
+    repo.prime();
+    repo.check_steps(&["mv .gitignore dir/", "mv dir/.gitignore ."]);
+}
+
+#[test]
 fn directories_hundreds_of_levels_deep() {
     let repo = Watched::new();
     let file = format!("{}file", "d/".repeat(500));

@@ -148,6 +148,7 @@ impl<'a> Walk<'a> {
                 (!is_same_listing || cached.own.is_some()).then_some(name),
                 cached,
                 inherited,
+                place.depth,
             )
         };
         let ignore = refresh(IGNORE_FILE, node.ignore, place.ignores_in_effect);
