@@ -30,7 +30,8 @@ pub fn size(value: &DeValue<'_>) -> Parsed<u64> {
             "t" | "tb" | "tib" => 40,
             _ => return None,
         };
-        Some((amount.parse::<f64>().ok()? * (1u64 << shift) as f64) as u64)
+        let bytes = amount.parse::<f64>().ok()? * (1u64 << shift) as f64;
+        (bytes < u64::MAX as f64).then_some(bytes as u64)
     };
     number(value).ok().or_else(with_unit).ok_or("a size such as \"32 MiB\", or a number of bytes")
 }

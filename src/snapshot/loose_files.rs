@@ -22,9 +22,8 @@ pub struct Stored {
 }
 
 impl Stored {
-    /// Whether only the owner may read the file, as is usual for keys and `.env`.
     pub fn is_private(&self) -> bool {
-        self.item.mode.is_regular() && self.stat.mode & 0o077 == 0
+        self.stat.is_private()
     }
 }
 
