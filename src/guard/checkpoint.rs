@@ -38,7 +38,8 @@ pub struct Request<'a> {
 pub fn take(workspace: &Workspace, request: &Request<'_>) -> Result<Saved> {
     let repo = &workspace.repo;
     let locked = workspace.lock()?;
-    let mut scanned = locked.scan(workspace.automatic_limits())?;
+    // The last look before a loss: a watcher can miss a write through a hard link or a memory map.
+    let mut scanned = locked.scan(workspace.automatic_limits().thorough())?;
     let head = scanned.snapshot.state.head.clone();
     let threat = match request.loss {
         Some(loss) => Threat { loss, ..Threat::default() },
