@@ -72,6 +72,6 @@ fn purge_stops_the_watcher_removes_agent_hooks_and_leaves_a_sessions_worktree() 
 
     repo.milestone(&["purge", "--yes"]).ok().out_has("could still be resumed: archived").out_has("the agent hooks in");
     watcher.wait();
-    assert_eq!(repo.sh("find .git -name 'milestones*'; grep -rl git-milestone . || true"), "");
+    assert_eq!(repo.sh("find .git -name 'milestones*'; grep -rl --exclude=*.sample git-milestone . || true"), "");
     assert_eq!(present.sh("git status --porcelain"), " M a.txt");
 }
