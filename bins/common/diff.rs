@@ -18,7 +18,7 @@ pub struct Format {
     /// Show only the paths
     #[arg(long)]
     name_only: bool,
-    /// Print the changed files as JSON
+    /// Print the result as JSON
     #[arg(long)]
     json: bool,
 }

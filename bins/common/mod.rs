@@ -27,8 +27,9 @@ use output::{say, warn};
 /// Flags that every command takes.
 #[derive(clap::Args)]
 pub struct Global {
-    /// When to use colour [default: NO_COLOR, then color.ui]
-    #[arg(long, global = true, value_name = "WHEN", num_args = 0..=1, require_equals = true, default_missing_value = "always")]
+    /// Use colour always, never or auto [default: NO_COLOR, then color.ui]
+    #[arg(long, global = true, value_name = "WHEN", hide_possible_values = true)]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "always")]
     color: Option<clap::ColorChoice>,
     /// Do not use a pager
     #[arg(long, global = true)]

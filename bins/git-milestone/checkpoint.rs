@@ -10,10 +10,10 @@ use crate::common::{self, snapshots};
 /// Take an unnamed snapshot, if anything changed
 #[derive(clap::Args)]
 pub struct Args {
-    /// Say why
+    /// Describe the checkpoint
     #[arg(short, long, allow_hyphen_values = true)]
     message: Option<String>,
-    /// Print the checkpoint as JSON
+    /// Print the result as JSON
     #[arg(long)]
     json: bool,
 }

@@ -7,10 +7,10 @@ use crate::common::{self, output};
 /// Delete milestones; each stays on the timeline as a checkpoint
 #[derive(clap::Args)]
 pub struct Args {
-    /// The milestones' names
+    /// The milestones
     #[arg(required = true, value_name = "NAME")]
     names: Vec<String>,
-    /// Print a JSON array of what was deleted
+    /// Print the result as JSON
     #[arg(long)]
     json: bool,
 }

@@ -9,9 +9,11 @@ use crate::common;
 /// Compare two snapshots, or one with the files on disk
 #[derive(clap::Args)]
 pub struct Args {
-    /// [default: the latest snapshot]
+    /// The old side [default: the latest snapshot]
+    #[arg(value_name = "SNAPSHOT")]
     from: Option<String>,
-    /// [default: the files on disk]
+    /// The new side [default: the files on disk]
+    #[arg(value_name = "SNAPSHOT")]
     to: Option<String>,
     #[command(flatten)]
     format: common::diff::Format,

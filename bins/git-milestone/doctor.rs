@@ -14,7 +14,7 @@ pub struct Args {
     /// Repair damaged refs, snapshots and notes
     #[arg(long)]
     fix: bool,
-    /// Print a JSON object
+    /// Print the result as JSON
     #[arg(long)]
     json: bool,
 }

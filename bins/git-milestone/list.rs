@@ -10,7 +10,7 @@ pub struct Args {
     /// Show at most this many
     #[arg(short = 'n', long = "max-count", value_name = "COUNT", default_value_t = 20)]
     count: usize,
-    /// Print a JSON array
+    /// Print the result as JSON
     #[arg(long)]
     json: bool,
 }

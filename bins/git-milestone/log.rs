@@ -22,12 +22,12 @@ pub struct Args {
     #[arg(long, value_name = "ID")]
     session: Option<String>,
     /// Every worktree's timeline, removed worktrees too
-    #[arg(long)]
+    #[arg(short, long)]
     all: bool,
-    /// Print a JSON array
+    /// Print the result as JSON
     #[arg(long)]
     json: bool,
-    /// Only snapshots that hold a new version of these
+    /// Only snapshots that hold a new version of these paths
     #[arg(value_name = "PATH")]
     paths: Vec<OsString>,
 }

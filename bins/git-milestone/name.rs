@@ -4,14 +4,14 @@ use git_milestone::{history, milestone};
 /// Make a checkpoint a milestone
 #[derive(clap::Args)]
 pub struct Args {
-    /// An id or a time
+    /// A checkpoint's id, or a time such as 10m, 2h or yesterday
     snapshot: String,
     /// A name, or a few words to make one from
     name: String,
     /// Replace a milestone of that name; the old one stays on the timeline
     #[arg(short, long)]
     force: bool,
-    /// Print the milestone as JSON
+    /// Print the result as JSON
     #[arg(long)]
     json: bool,
 }

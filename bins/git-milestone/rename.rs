@@ -7,11 +7,13 @@ use crate::common::{self, output};
 /// Give a milestone another name
 #[derive(clap::Args)]
 pub struct Args {
-    /// Its name now
+    /// The milestone
+    #[arg(value_name = "NAME")]
     old: String,
     /// A name, or a few words to make one from
+    #[arg(value_name = "NEW_NAME")]
     new: String,
-    /// Print the milestone as JSON
+    /// Print the result as JSON
     #[arg(long)]
     json: bool,
 }

@@ -20,7 +20,7 @@ use git_milestone::error::problem;
 /// Bring back a snapshot's files and index, after saving what is here
 #[derive(clap::Args)]
 pub struct Args {
-    /// A name, an id or a time
+    /// A milestone's name, a checkpoint's id, or a time such as 10m, 2h or yesterday
     snapshot: String,
     /// Also move HEAD and its branch to where they were
     #[arg(long, conflicts_with_all = ["merge", "paths"])]
@@ -31,16 +31,16 @@ pub struct Args {
     /// What --merge does where changes overlap [default: stop]
     #[arg(long, requires = "merge", value_name = "HOW")]
     conflict: Option<Conflict>,
-    /// Leave the conversation of the milestone's session as it is
+    /// Restore the files, and leave the session's conversation as it is
     #[arg(long)]
     files_only: bool,
-    /// Bring back only the conversation of the milestone's session
+    /// Restore the session's conversation, and leave the files as they are
     #[arg(long, conflicts_with_all = ["files_only", "head", "merge", "paths", "dry_run"])]
     conversation_only: bool,
     /// Show what would change, and change nothing
-    #[arg(long)]
+    #[arg(short = 'n', long)]
     dry_run: bool,
-    /// Print what changed as JSON
+    /// Print the result as JSON
     #[arg(long)]
     json: bool,
     /// Only these paths

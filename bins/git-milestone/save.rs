@@ -22,7 +22,7 @@ pub struct Args {
     /// The session that it belongs to [default: the one that you are in]
     #[arg(long, value_name = "ID")]
     session: Option<String>,
-    /// Print the milestone as JSON
+    /// Print the result as JSON
     #[arg(long)]
     json: bool,
 }

@@ -10,9 +10,9 @@ use crate::common::snapshots::{self, line_counts};
 /// Describe a snapshot, and what was uncommitted in it
 #[derive(clap::Args)]
 pub struct Args {
-    /// A name, an id or a time
+    /// A milestone's name, a checkpoint's id, or a time such as 10m, 2h or yesterday
     snapshot: String,
-    /// Print a JSON object
+    /// Print the result as JSON
     #[arg(long)]
     json: bool,
 }

@@ -8,7 +8,7 @@ use crate::common::{self, snapshots};
 /// Say whether this repository is protected, its latest checkpoint, and the disk used
 #[derive(clap::Args)]
 pub struct Args {
-    /// Print a JSON object
+    /// Print the result as JSON
     #[arg(long)]
     json: bool,
 }

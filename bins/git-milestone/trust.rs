@@ -8,7 +8,7 @@ use crate::common::output;
 /// Approve this repository's .milestone.toml as it is now
 #[derive(clap::Args)]
 pub struct Args {
-    /// Print the approved text as JSON
+    /// Print the result as JSON
     #[arg(long)]
     json: bool,
 }

@@ -27,13 +27,13 @@ pub struct Args {
     /// Do not run the setup command
     #[arg(long)]
     no_setup: bool,
-    /// Take checkpoints of edits while the command runs
+    /// Take checkpoints of edits while the program runs
     #[arg(long, requires = "command")]
     watch: bool,
-    /// Print the session as JSON
+    /// Print the result as JSON
     #[arg(long)]
     json: bool,
-    /// A program to start there
+    /// A program to run there, and its arguments
     #[arg(last = true)]
     command: Vec<OsString>,
 }

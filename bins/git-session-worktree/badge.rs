@@ -9,9 +9,9 @@ use crate::common::output::{print_json, print_line};
 #[derive(clap::Args)]
 pub struct Args {
     /// Text in which {name}, {id}, {phase} and {port} are filled in
-    #[arg(long, default_value = "{name}", allow_hyphen_values = true)]
+    #[arg(long, value_name = "TEXT", default_value = "{name}", allow_hyphen_values = true)]
     format: String,
-    /// Print those fields as JSON, or null
+    /// Print the result as JSON
     #[arg(long, conflicts_with = "format")]
     json: bool,
 }

@@ -9,7 +9,7 @@ use crate::context::expire_old_records;
 pub struct Args {
     /// The session [default: the one that you are in]
     id: Option<String>,
-    /// Print the session as JSON
+    /// Print the result as JSON
     #[arg(long)]
     json: bool,
 }

@@ -11,7 +11,7 @@ pub struct EnableArgs {
     /// Do not run the setup command
     #[arg(long)]
     no_setup: bool,
-    /// Print the session as JSON
+    /// Print the result as JSON
     #[arg(long)]
     json: bool,
 }
@@ -21,7 +21,7 @@ pub struct EnableArgs {
 pub struct DisableArgs {
     /// The session
     id: String,
-    /// Print the session as JSON
+    /// Print the result as JSON
     #[arg(long)]
     json: bool,
 }

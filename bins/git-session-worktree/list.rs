@@ -22,7 +22,7 @@ pub struct Args {
     /// Print only the short ids, quickly
     #[arg(long, conflicts_with = "json")]
     pub names: bool,
-    /// Print a JSON array
+    /// Print the result as JSON
     #[arg(long)]
     json: bool,
 }

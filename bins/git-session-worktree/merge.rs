@@ -32,10 +32,10 @@ pub struct Args {
     /// Then complete the session and remove its worktree
     #[arg(long, conflicts_with = "dry_run")]
     remove: bool,
-    /// Only check that it would land
+    /// Show what would change, and change nothing
     #[arg(short = 'n', long)]
     dry_run: bool,
-    /// Print the outcome as JSON
+    /// Print the result as JSON
     #[arg(long)]
     json: bool,
 }

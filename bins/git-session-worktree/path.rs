@@ -9,7 +9,7 @@ use crate::context::print_session;
 pub struct Args {
     /// The session [default: the one that you are in]
     id: Option<String>,
-    /// Print the session as JSON
+    /// Print the result as JSON
     #[arg(long)]
     json: bool,
 }

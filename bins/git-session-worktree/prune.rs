@@ -4,16 +4,16 @@ use git_milestone::text::printable;
 
 use crate::common::output::{print_json, print_line, say};
 
-/// Remove the worktrees of merged, completed and orphaned sessions, and delete old records
+/// Remove the worktrees of merged, completed and missing sessions, and delete old records
 #[derive(clap::Args)]
 pub struct Args {
-    /// Keep this many completed records [default: keep under [session], else 50]
+    /// Keep this many completed records [default: the setting session.keep, or 50]
     #[arg(long, value_name = "COUNT")]
     keep: Option<usize>,
-    /// Only say what would go
+    /// Show what would change, and change nothing
     #[arg(short = 'n', long)]
     dry_run: bool,
-    /// Print the outcome as JSON
+    /// Print the result as JSON
     #[arg(long)]
     json: bool,
 }

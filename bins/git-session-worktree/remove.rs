@@ -17,7 +17,7 @@ pub struct Args {
     /// Also remove a worktree that is locked and missing
     #[arg(short, long)]
     force: bool,
-    /// Print a JSON array
+    /// Print the result as JSON
     #[arg(long)]
     json: bool,
 }

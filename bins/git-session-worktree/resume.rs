@@ -17,10 +17,10 @@ pub struct Args {
     /// Do not run the setup command
     #[arg(long)]
     no_setup: bool,
-    /// Print the session as JSON
+    /// Print the result as JSON
     #[arg(long)]
     json: bool,
-    /// A program to start there
+    /// A program to run there, and its arguments
     #[arg(last = true)]
     command: Vec<OsString>,
 }

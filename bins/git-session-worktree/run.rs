@@ -22,7 +22,7 @@ use crate::context::print_notes;
 pub struct Args {
     /// The session
     id: String,
-    /// Take checkpoints of edits while it runs
+    /// Take checkpoints of edits while the program runs
     #[arg(long)]
     watch: bool,
     /// The program and its arguments

@@ -22,7 +22,7 @@ enum Command {
     Save {
         /// The session
         id: String,
-        /// Print the session as JSON
+        /// Print the result as JSON
         #[arg(long)]
         json: bool,
     },
@@ -31,7 +31,7 @@ enum Command {
         /// The session [default: the one with the latest activity]
         id: Option<String>,
         /// Print the record as it was when this milestone was saved
-        #[arg(long, value_name = "MILESTONE", conflicts_with = "id")]
+        #[arg(long, value_name = "SNAPSHOT", conflicts_with = "id")]
         at: Option<String>,
         /// Changes nothing: the record is always JSON
         #[arg(long)]

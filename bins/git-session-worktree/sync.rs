@@ -16,7 +16,7 @@ pub struct Args {
     /// Rebase the session instead of merging into it
     #[arg(long)]
     rebase: bool,
-    /// Print the outcome as JSON
+    /// Print the result as JSON
     #[arg(long)]
     json: bool,
 }

@@ -22,7 +22,7 @@ pub struct Args {
     /// Replace the file even if it is not a bundle
     #[arg(short, long)]
     force: bool,
-    /// Print a JSON object
+    /// Print the result as JSON
     #[arg(long)]
     json: bool,
 }

@@ -10,7 +10,7 @@ pub struct Args {
     /// A remote, URL or path [default: as git fetch], then milestones [default: all]
     #[arg(value_name = "REMOTE|NAME")]
     words: Vec<String>,
-    /// Print a JSON object
+    /// Print the result as JSON
     #[arg(long)]
     json: bool,
 }

@@ -13,7 +13,7 @@ pub struct Args {
     /// The milestones [default: all]
     #[arg(value_name = "NAME")]
     names: Vec<String>,
-    /// Print a JSON object
+    /// Print the result as JSON
     #[arg(long)]
     json: bool,
 }

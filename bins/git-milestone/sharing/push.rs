@@ -16,7 +16,7 @@ pub struct Args {
     /// Do not run the pre-push hook
     #[arg(long)]
     no_verify: bool,
-    /// Print a JSON object
+    /// Print the result as JSON
     #[arg(long)]
     json: bool,
 }

@@ -19,10 +19,10 @@ pub struct Args {
     /// Remove this session's prompts and conversations; its files stay
     #[arg(long, value_name = "ID")]
     session: Option<String>,
-    /// Say what would go, and change nothing
+    /// Show what would change, and change nothing
     #[arg(short = 'n', long)]
     dry_run: bool,
-    /// Print a JSON object
+    /// Print the result as JSON
     #[arg(long)]
     json: bool,
     /// The files to remove; those on disk are not touched

@@ -10,13 +10,13 @@ use crate::common::output::{hint, print_json, print_line, warn};
 /// Expire old checkpoints now, and pack the rest
 #[derive(clap::Args)]
 pub struct Args {
-    /// Say what would go, and change nothing
+    /// Show what would change, and change nothing
     #[arg(short = 'n', long)]
     dry_run: bool,
     /// Also delete the large files that the guard holds, however new
     #[arg(long)]
     held: bool,
-    /// Print a JSON object
+    /// Print the result as JSON
     #[arg(long)]
     json: bool,
     /// How upkeep starts itself

@@ -13,13 +13,13 @@ use crate::common::output::{hint, print_json, print_line, say, warn};
 /// Remove every trace of git-milestone from this repository
 #[derive(clap::Args)]
 pub struct Args {
-    /// Say what would go, and change nothing
+    /// Show what would change, and change nothing
     #[arg(short = 'n', long)]
     dry_run: bool,
     /// Do not ask
     #[arg(short, long)]
     yes: bool,
-    /// Print a JSON object
+    /// Print the result as JSON
     #[arg(long)]
     json: bool,
 }

@@ -27,7 +27,7 @@ pub enum Action {
     Start(start::Args),
     /// Stop this worktree's watcher
     Stop {
-        /// Print whether one was running, as JSON
+        /// Print the result as JSON
         #[arg(long)]
         json: bool,
     },

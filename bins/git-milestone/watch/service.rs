@@ -7,6 +7,7 @@ use crate::common::output::print;
 /// Print a file that lets a service manager run the watcher
 #[derive(clap::Args)]
 pub struct Args {
+    /// The service manager
     manager: Manager,
 }
 

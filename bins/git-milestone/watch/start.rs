@@ -14,7 +14,7 @@ pub struct Args {
     /// Stay in the foreground until stopped, as a service manager expects
     #[arg(long)]
     foreground: bool,
-    /// Print the watcher's status as JSON
+    /// Print the result as JSON
     #[arg(long, conflicts_with = "foreground")]
     json: bool,
 }

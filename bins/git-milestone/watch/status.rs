@@ -8,7 +8,7 @@ use crate::common::output::{hint, print_json, print_line};
 /// Say whether this worktree's watcher is running, and what it has done
 #[derive(clap::Args)]
 pub struct Args {
-    /// Print the status as JSON
+    /// Print the result as JSON
     #[arg(long)]
     json: bool,
 }
