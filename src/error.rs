@@ -8,6 +8,26 @@ use std::io::ErrorKind;
 pub struct Problem {
     pub cause: String,
     pub hint: String,
+    pub fault: Fault,
+}
+
+/// What is wrong, for callers that answer with a status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// What was asked for can never work.
+    Request,
+    /// What was named does not exist.
+    Absence,
+    /// It cannot be done as things stand.
+    State,
+    /// A program that we ran failed.
+    Tool,
+}
+
+impl Fault {
+    pub fn problem(self, cause: impl Into<String>, hint: impl Into<String>) -> anyhow::Error {
+        anyhow::Error::new(Problem { cause: cause.into(), hint: hint.into(), fault: self })
+    }
 }
 
 impl fmt::Display for Problem {
@@ -19,7 +39,7 @@ impl fmt::Display for Problem {
 impl std::error::Error for Problem {}
 
 pub fn problem(cause: impl Into<String>, hint: impl Into<String>) -> anyhow::Error {
-    anyhow::Error::new(Problem { cause: cause.into(), hint: hint.into() })
+    Fault::State.problem(cause, hint)
 }
 
 /// Refuses data that a later release wrote.

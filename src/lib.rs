@@ -1,3 +1,12 @@
+//! An undo button for git's working tree: named snapshots, a timeline of checkpoints, and a worktree for
+//! each session of work.
+//!
+//! [`api`] is the library's whole public interface. The hidden modules serve this package's executables,
+//! and may change in any release.
+
+#[warn(missing_docs)]
+pub mod api;
+
 #[doc(hidden)]
 pub mod agents;
 #[doc(hidden)]
@@ -20,6 +29,8 @@ pub mod repo;
 pub mod restore;
 #[doc(hidden)]
 pub mod retention;
+#[doc(hidden)]
+pub mod server;
 #[doc(hidden)]
 pub mod session;
 #[doc(hidden)]

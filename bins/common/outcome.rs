@@ -3,12 +3,10 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use git_milestone::history::summarize_one;
 use git_milestone::repo::{FileDiff, Head, Oid, Repo, Status};
 use git_milestone::restore::{FileChange, LeftAlone, Outcome, Plan};
 use git_milestone::snapshot::operation;
 use git_milestone::text::{Text, count, printable, size, some_of};
-use serde_json::json;
 
 use super::output::{CYAN, GREEN, Paint, RED, YELLOW, hint, print, print_json, say, warn};
 use super::snapshots::{ago, fit, line_counts, reason};
@@ -29,12 +27,9 @@ pub struct Wording<'a> {
 }
 
 pub fn report(repo: &Repo, outcome: Outcome, wording: &Wording<'_>, as_json: bool) -> Result<()> {
-    let undo = outcome
-        .safety
-        .as_ref()
-        .map(|safety| wording.undo.map_or_else(|| format!("git rewind --to {}", safety.short_id()), str::to_owned));
+    let undo = outcome.undo_command().map(|default| wording.undo.map_or(default, str::to_owned));
     if as_json {
-        return print_json(&to_json(repo, outcome, undo)?);
+        return print_json(&outcome.into_json(repo, undo)?);
     }
     let Outcome { target, plan, dry_run, .. } = &outcome;
     let name = git_milestone::milestone::naming_of(repo, target)?.map(|naming| printable(&naming.name).into_owned());
@@ -159,40 +154,4 @@ fn count_lines(repo: &Repo, changes: &[FileChange]) -> Result<HashMap<Text, File
     };
     let files = repo.file_diffs(side(|change| change.before)?, side(|change| change.after)?, false)?;
     Ok(files.into_iter().map(|file| (file.path.clone(), file)).collect())
-}
-
-pub fn to_json(repo: &Repo, outcome: Outcome, undo: Option<String>) -> Result<serde_json::Value> {
-    let Outcome { target, plan, safety, dry_run } = outcome;
-    let effect = &plan.effect;
-    let files = effect
-        .files
-        .iter()
-        .map(|change| (&change.path, change.status()))
-        .chain(effect.held.iter().map(|file| (&file.path, Status::Added)));
-    let mut refs: Vec<_> = effect
-        .refs
-        .moves
-        .iter()
-        .map(|moved| json!({"name": moved.name.lossy(), "from": moved.from, "to": moved.to}))
-        .collect();
-    refs.extend(
-        effect.refs.switch.iter().map(|(from, to)| json!({"name": "HEAD", "from": from.commit, "to": to.commit})),
-    );
-    refs.extend(effect.refs.stash.iter().map(|(from, to)| {
-        json!({"name": "refs/stash", "from": from.last().map(|entry| entry.commit), "to": to.last().map(|entry| entry.commit)})
-    }));
-    Ok(json!({
-        "target": summarize_one(repo, target)?,
-        "dry_run": dry_run,
-        "changed": !effect.is_empty(),
-        "safety": safety.map(|record| record.id),
-        "undo": undo,
-        "files": files.map(|(path, status)| json!({"path": path.lossy(), "status": status})).collect::<Vec<_>>(),
-        "index": effect.index.iter().map(|change| change.path.lossy()).collect::<Vec<_>>(),
-        "files_only": plan.is_files_only,
-        "refs": refs,
-        "commits_leaving": plan.leaving,
-        "conflicts": plan.conflicts.iter().map(Text::lossy).collect::<Vec<_>>(),
-        "left_alone": plan.left_alone.iter().map(|left| json!({"path": left.path.lossy(), "reason": left.reason})).collect::<Vec<_>>(),
-    }))
 }

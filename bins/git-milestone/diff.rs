@@ -27,11 +27,7 @@ pub fn run(args: Args) -> Result<()> {
     let repo = &workspace.repo;
     let paths = Pathspec::new(repo, &PathPatterns::typed(repo, &args.paths)?)?;
     let named = |word: &String| history::shareable_tree(repo, &history::resolve(repo, word)?);
-    let from = match (&args.from, workspace.timelines()?.newest()?) {
-        (Some(word), _) => named(word)?,
-        (None, Some(latest)) => history::shareable_tree(repo, &latest)?,
-        (None, None) => repo.tree_of(repo.refs.head()?.commit)?,
-    };
+    let from = history::named_or_latest_tree(repo, args.from.as_deref())?;
     let to = args.to.as_ref().map_or_else(|| history::current_tree(&workspace), named)?;
     args.format.print(repo, from, repo.take_paths(from, to, &paths)?)
 }

@@ -17,6 +17,7 @@ mod name;
 mod rename;
 mod restore;
 mod save;
+mod serve;
 mod sharing;
 mod shell_init;
 mod show;
@@ -67,6 +68,7 @@ enum Command {
     Upkeep(upkeep::Command),
     #[command(flatten)]
     Watch(watch::Command),
+    Serve(serve::Args),
     Trust(trust::Args),
 }
 
@@ -101,6 +103,7 @@ fn run(cli: Cli) -> ExitCode {
         Command::ShellInit(args) => shell_init::run(args),
         Command::Status(args) => status::run(args),
         Command::Doctor(args) => doctor::run(args),
+        Command::Serve(args) => serve::run(args),
         Command::Trust(args) => trust::run(args),
     })
 }

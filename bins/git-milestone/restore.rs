@@ -12,7 +12,7 @@ use git_milestone::session::Store;
 use git_milestone::timeline::{About, Kind, Record};
 use git_milestone::workspace::Workspace;
 
-use crate::common::outcome::{Wording, report, to_json};
+use crate::common::outcome::{Wording, report};
 use crate::common::output::{print_json, say};
 use crate::common::{self, Conflict};
 use git_milestone::error::problem;
@@ -66,8 +66,8 @@ pub fn run(args: Args) -> Result<()> {
     let milestone = Some(outcome.target.clone()).filter(|_| !is_partial);
     let mut json = None;
     if args.json {
-        let undo = outcome.safety.as_ref().map(|safety| format!("git rewind --to {}", safety.short_id()));
-        json = Some(to_json(repo, outcome, undo)?);
+        let undo = outcome.undo_command();
+        json = Some(outcome.into_json(repo, undo)?);
     } else if !args.conversation_only {
         report(repo, outcome, &Wording { done, planned, undo: None }, false)?;
     }

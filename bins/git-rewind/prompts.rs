@@ -60,7 +60,7 @@ pub fn run(workspace: &Workspace, cli: &Cli, number: Option<usize>, request: &Re
     warn_of(&doubts);
     if cli.json {
         let undo = outcome.safety.as_ref().and(REDO).map(str::to_owned);
-        let mut report = outcome::to_json(repo, outcome, undo)?;
+        let mut report = outcome.into_json(repo, undo)?;
         report["conversation"] = conversation::to_json(prompt, &conversation);
         return output::print_json(&report);
     }

@@ -1,7 +1,7 @@
 use anstyle::Style;
 use anyhow::Result;
 use git_milestone::repo::{Location, Repo};
-use git_milestone::session::{Overview, Presence, Session, Sessions, Stage, Store};
+use git_milestone::session::{Overview, Presence, Sessions, Store};
 use git_milestone::text::{count, printable};
 use unicode_width::UnicodeWidthStr;
 
@@ -27,14 +27,9 @@ pub struct Args {
     json: bool,
 }
 
-/// It has a worktree, or is unfinished in a shared one.
-pub fn is_open(session: &Session) -> bool {
-    session.stage().map_or(!session.completed, |stage| stage != Stage::Removed)
-}
-
 pub fn names(all: bool) -> Result<()> {
     let repo = Repo::open(Location::from_environment()?)?;
-    let sessions = Store::new(&repo).list()?.into_iter().filter(|session| all || is_open(session));
+    let sessions = Store::new(&repo).list()?.into_iter().filter(|session| all || session.is_open());
     output::print(sessions.map(|session| format!("{}\n", printable(&session.name))).collect::<String>())
 }
 
@@ -42,7 +37,7 @@ pub fn run(sessions: &Sessions, args: Args) -> Result<()> {
     let listing = sessions.store().listing()?;
     listing.warnings().for_each(|error| output::warn(printable(&format!("{error:#}"))));
     let (shown, hidden): (Vec<_>, Vec<_>) =
-        listing.sessions.into_iter().partition(|session| args.all || is_open(session));
+        listing.sessions.into_iter().partition(|session| args.all || session.is_open());
     let overviews = sessions.overviews(shown)?;
     if args.json {
         return output::print_json(&overviews);

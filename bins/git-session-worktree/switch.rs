@@ -30,7 +30,7 @@ pub fn run(sessions: &Sessions, args: Args) -> Result<()> {
 }
 
 fn choose(sessions: &Sessions) -> Result<Option<Session>> {
-    let overviews = sessions.overviews(sessions.store().list()?.into_iter().filter(list::is_open).collect())?;
+    let overviews = sessions.overviews(sessions.store().list()?.into_iter().filter(|one| one.is_open()).collect())?;
     if overviews.is_empty() {
         return Err(problem("there is no session to change into", "make one with: git session-worktree add <name>"));
     }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use chrono::{DateTime, Local};
 
 use super::age::parse_time;
-use crate::error::problem;
+use crate::error::Fault;
 use crate::milestone::{self, Milestone};
 use crate::repo::{ObjectKind, Repo};
 use crate::text::printable;
@@ -29,7 +29,7 @@ pub fn resolve(repo: &Repo, word: &str) -> Result<Record> {
     if let Some(time) = time {
         match at_time(repo, &timelines, time)? {
             None if candidates.is_empty() => {
-                return Err(problem(
+                return Err(Fault::Absence.problem(
                     format!("this worktree has no snapshot as old as \"{}\"", printable(word)),
                     "see what there is with: git milestone log",
                 ));
@@ -42,7 +42,7 @@ pub fn resolve(repo: &Repo, word: &str) -> Result<Record> {
     if candidates.len() > 1 {
         let describe = |record: &Record| format!("\n  {}  {}", record.id, printable(&record.about.message));
         let listed: String = candidates.iter().take(CANDIDATES_SHOWN).map(describe).collect();
-        return Err(problem(
+        return Err(Fault::Request.problem(
             format!("\"{}\" is ambiguous; it could be:{}", printable(word), listed.trim_end()),
             "use one of these ids",
         ));

@@ -79,11 +79,7 @@ pub fn summarize_quickly(repo: &Repo, records: Vec<Record>) -> Result<Vec<Summar
             id: record.id.clone(),
             oid: naming.map(|naming| naming.commit).or(record.oid),
             name: naming.map(|naming| naming.name.clone()),
-            kind: match (naming, record.about.kind) {
-                (Some(_), _) => Kind::Milestone,
-                (None, Kind::Milestone) => Kind::Checkpoint,
-                (None, kind) => kind,
-            },
+            kind: record.about.kind.as_shown(naming.is_some()),
             message: record.about.message.clone(),
             timestamp: record.about.time.to_rfc3339_opts(SecondsFormat::Millis, false),
             session: record.about.session.clone(),
@@ -145,6 +141,14 @@ pub fn shareable_tree(repo: &Repo, record: &Record) -> Result<TreeId> {
         Some(naming) => repo.tree_of(Some(naming.commit)),
         // A comparison is no reason to fail when a filter is gone.
         None => Ok(record.snapshot.staged_tree(repo).unwrap_or(record.state().files.staged)),
+    }
+}
+
+/// The files of the snapshot that a word names, or else of the newest one, or else of HEAD.
+pub fn named_or_latest_tree(repo: &Repo, word: Option<&str>) -> Result<TreeId> {
+    match word.map_or_else(|| Timelines::load(repo)?.newest(), |word| resolve(repo, word).map(Some))? {
+        Some(record) => shareable_tree(repo, &record),
+        None => repo.tree_of(repo.refs.head()?.commit),
     }
 }
 

@@ -9,7 +9,7 @@ use anyhow::Result;
 pub use names::slug;
 pub use naming::{SaveRequest, delete, name, remake, rename, save};
 
-use crate::error::{closest, problem};
+use crate::error::{Fault, closest, problem};
 use crate::repo::{CommitInfo, Head, IndexState, Layer, Oid, Repo};
 use crate::snapshot::{Files, Snapshot, State};
 use crate::text::printable;
@@ -141,7 +141,7 @@ pub fn not_found(repo: &Repo, what: &str, words: &str, otherwise: &str) -> anyho
     let known = all(repo).unwrap_or_default();
     let near = closest(&slug(words).unwrap_or_default(), known.iter().map(|milestone| milestone.name.as_str()));
     let hint = near.map_or_else(|| otherwise.to_owned(), |name| format!("did you mean \"{}\"?", printable(name)));
-    problem(format!("no {what} named \"{}\"", printable(words)), hint)
+    Fault::Absence.problem(format!("no {what} named \"{}\"", printable(words)), hint)
 }
 
 /// The newest milestones' records, newest first.

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::notes::{self, Note};
 use super::{Milestone, RECORD_TRAILER, REF_PREFIX, named, naming_of, newest, require, slug};
-use crate::error::problem;
+use crate::error::{Fault, problem};
 use crate::repo::{RefMove, Repo, Stats, TreeId};
 use crate::snapshot::Limits;
 use crate::text::{printable, size};
@@ -29,7 +29,9 @@ pub fn save(workspace: &Workspace, request: SaveRequest) -> Result<Record> {
     let repo = &workspace.repo;
     let message = request.message.or(request.words.clone()).unwrap_or_default();
     if message.len() > MAX_MESSAGE_BYTES {
-        return Err(problem(format!("the message is over {}", size(MAX_MESSAGE_BYTES as u64)), "shorten it"));
+        return Err(
+            Fault::Request.problem(format!("the message is over {}", size(MAX_MESSAGE_BYTES as u64)), "shorten it")
+        );
     }
     let wanted = request.words.as_deref().map(name_from).transpose()?;
     // Before the scan, which can be long, and again under the lock.
@@ -171,7 +173,7 @@ fn publish(repo: &Repo, editor: Editor<'_>, record: &Record, milestone: &Milesto
 
 fn name_from(words: &str) -> Result<String> {
     slug(words).ok_or_else(|| {
-        problem(
+        Fault::Request.problem(
             format!("cannot make a name from \"{}\"", printable(words)),
             "use a name with at least one letter or digit",
         )

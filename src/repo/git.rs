@@ -9,7 +9,7 @@ use std::process::{Command, ExitStatus, Output, Stdio};
 use anyhow::{Context, Result};
 
 use super::Location;
-use crate::error::problem;
+use crate::error::Fault;
 
 /// What a calling git or hook exports about *its* repository and command.
 const INHERITED_VARIABLES: [&str; 13] = [
@@ -160,7 +160,7 @@ impl Git {
                 "" => output.status.to_string(),
                 said => said.trim_start_matches("fatal: ").trim_start_matches("error: ").to_owned(),
             };
-            return Err(problem(
+            return Err(Fault::Tool.problem(
                 format!("git {subcommand} failed: {message}"),
                 "fix what git reports, then run the command again",
             ));
@@ -183,7 +183,7 @@ impl Git {
 }
 
 fn cannot_start(error: std::io::Error) -> anyhow::Error {
-    problem(format!("cannot run git: {error}"), "install git 2.39 or newer and put it on your PATH")
+    Fault::Tool.problem(format!("cannot run git: {error}"), "install git 2.39 or newer and put it on your PATH")
 }
 
 /// The fields of `-z` output.

@@ -43,6 +43,8 @@ pub struct FileDiff {
     pub insertions: usize,
     pub deletions: usize,
     pub is_binary: bool,
+    /// The content before and after. A submodule has none.
+    pub blobs: [Option<Oid>; 2],
 }
 
 impl Repo {
@@ -105,7 +107,10 @@ fn parse_files<'a>(rest: &mut &'a [u8]) -> Option<Vec<FileDiff>> {
     };
     let mut files = Vec::new();
     while rest.first() == Some(&b':') {
-        let status = match field(rest)?.rsplit(|&byte| byte == b' ').next()?.first()? {
+        let words: Vec<_> = field(rest)?[1..].split(|&byte| byte == b' ').collect();
+        let [old_mode, new_mode, old, new, letter] = words[..] else { return None };
+        let blob = |mode: &[u8], hex| Oid::parse(hex).and_then(Oid::unless_null).filter(|_| mode != b"160000");
+        let status = match letter.first()? {
             b'A' => Status::Added,
             b'D' => Status::Deleted,
             b'R' => Status::Renamed,
@@ -119,6 +124,7 @@ fn parse_files<'a>(rest: &mut &'a [u8]) -> Option<Vec<FileDiff>> {
             insertions: 0,
             deletions: 0,
             is_binary: false,
+            blobs: [blob(old_mode, old), blob(new_mode, new)],
         });
     }
     for file in &mut files {

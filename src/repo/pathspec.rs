@@ -8,7 +8,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::Repo;
-use crate::error::problem;
+use crate::error::Fault;
 use crate::text::Text;
 
 /// Pathspecs as they were typed, with the directory that they were typed in.
@@ -50,7 +50,7 @@ impl Pathspec {
             return Ok(Pathspec::all());
         }
         let refuse = |why: &dyn std::fmt::Display| {
-            problem(
+            Fault::Request.problem(
                 format!("cannot use the path {}: {why}", crate::text::some_of(&typed.patterns)),
                 "give paths inside this worktree, relative to the current directory",
             )

@@ -4,6 +4,7 @@ mod disk;
 mod execute;
 mod files;
 mod journal;
+mod json;
 mod merge;
 mod obstacles;
 mod plan;

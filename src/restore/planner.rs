@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::plan::{Effect, Plan};
 use super::refs::RefPlan;
 use super::{files, obstacles};
-use crate::error::problem;
+use crate::error::Fault;
 use crate::repo::{IndexChange, Layer, Oid, PathPatterns, Pathspec, Repo};
 use crate::snapshot::{Limits, Scanned, SkipReason, Snapshot, operation};
 use crate::text::{Text, some_of};
@@ -75,7 +75,7 @@ impl<'w> Planner<'w> {
                 return Ok(());
             }
         }
-        Err(problem(
+        Err(Fault::Absence.problem(
             format!("{} matches no file, now or in {}", some_of(&self.typed_paths.patterns), target.short_id()),
             "find the snapshots that hold a file with: git milestone log -- <path>",
         ))

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::model::{Checkout, Session, Stage};
 use super::{Sessions, disk, linked, names};
-use crate::error::problem;
+use crate::error::{Fault, problem};
 use crate::platform::Uninterrupted;
 use crate::repo::{ConflictChoice, Head, Oid, PathPatterns, RefMove};
 use crate::restore::{Planner, RefPlan, Step};
@@ -115,7 +115,10 @@ impl Sessions {
             return Ok((commit.ok_or_else(|| problem("there is no commit here yet", hint))?, branch));
         };
         let commit = self.here.resolve_commit(revision)?.ok_or_else(|| {
-            problem(format!("\"{}\" names no commit", printable(revision)), "give --from a branch, a tag or a commit")
+            Fault::Absence.problem(
+                format!("\"{}\" names no commit", printable(revision)),
+                "give --from a branch, a tag or a commit",
+            )
         })?;
         let git = self.here.git(["rev-parse", "-q", "--verify", "--symbolic-full-name", "--end-of-options", revision]);
         let name = Text::from(git.outcome()?.stdout.trim_ascii_end());

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 
 use super::model::{Session, Stage};
 use super::{Sessions, names};
-use crate::error::problem;
+use crate::error::{Fault, problem};
 use crate::text::printable;
 
 /// An `flock` whose file goes with it, since there is one for every id ever used.
@@ -54,7 +54,10 @@ impl Sessions {
 
     pub(super) fn claim_existing(&self, session: &Session) -> Result<(Busy, Session)> {
         let (busy, found) = self.claim(&session.id)?;
-        let gone = || problem(format!("the session {} is gone", session.name), "see: git session-worktree list --all");
+        let gone = || {
+            Fault::Absence
+                .problem(format!("the session {} is gone", session.name), "see: git session-worktree list --all")
+        };
         Ok((busy, found.ok_or_else(gone)?))
     }
 

@@ -94,14 +94,17 @@ impl Sessions {
         linked.root.starts_with(self.home.location.shared_state_dir())
     }
 
-    /// The worktree that a session works in, its own or not.
-    pub fn workspace(&self, session: &Session) -> Result<Workspace> {
-        let location = match self.linked(session) {
+    /// Where the worktree is that a session works in, its own or not, if it is on disk.
+    pub fn location(&self, session: &Session) -> Result<Option<Location>> {
+        Ok(match self.linked(session) {
             Some(linked) if linked.is_on_disk() => Some(linked.location(&linked.root)?),
             _ if session.has_own_worktree() => None,
             _ => Location::at(session.path()).filter(|found| found.common_dir == self.home.location.common_dir),
-        };
-        let workspace = self.workspace_at(location.ok_or_else(|| {
+        })
+    }
+
+    pub fn workspace(&self, session: &Session) -> Result<Workspace> {
+        let workspace = self.workspace_at(self.location(session)?.ok_or_else(|| {
             problem(
                 format!("the worktree of {} is not at {}", session.name, session.directory),
                 format!("bring it back with: git session-worktree resume {}", session.name),

@@ -35,10 +35,11 @@ use anyhow::Result;
 
 pub use add::{AddRequest, Added};
 pub use landing::Strategy;
+pub use linked::{Linked, all as linked_worktrees};
 pub use merge::{Landed, MergeRequest, Undo};
 pub use model::{Checkout, Phase, Session, Stage};
 pub use needed::Needed;
-pub use overview::{Overview, Presence};
+pub use overview::{Overview, Presence, uncommitted};
 pub use prune::{Pruned, expire_records};
 pub use remove::{RemoveOptions, Removed};
 pub use state::{MAX_STATE_SIZE, State};

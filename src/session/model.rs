@@ -110,6 +110,11 @@ impl Session {
         self.checkout.as_ref().map(|checkout| checkout.stage)
     }
 
+    /// It has a worktree, or is unfinished in a shared one.
+    pub fn is_open(&self) -> bool {
+        self.stage().map_or(!self.completed, |stage| stage != Stage::Removed)
+    }
+
     pub fn phase(&self) -> Phase {
         match self {
             Session { completed: true, .. } => Phase::Completed,

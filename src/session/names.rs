@@ -3,7 +3,7 @@
 use anyhow::Result;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
-use crate::error::problem;
+use crate::error::Fault;
 use crate::milestone::slug;
 
 const MAX_ID_BYTES: usize = 1024;
@@ -19,7 +19,7 @@ pub fn check(id: &str) -> Result<()> {
         _ if id.contains(char::is_control) => "a session's id cannot hold control characters".to_owned(),
         _ => return Ok(()),
     };
-    Err(problem(cause, "use a name such as fix-login, or a UUID"))
+    Err(Fault::Request.problem(cause, "use a name such as fix-login, or a UUID"))
 }
 
 /// The file name for an id. Different ids get different ones, even where letter case is ignored.

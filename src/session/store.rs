@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 
 use super::model::Session;
 use super::{journal, names};
-use crate::error::{check_version, closest, if_present, io_kind, problem};
+use crate::error::{Fault, check_version, closest, if_present, io_kind};
 use crate::repo::{Location, Lock, Repo};
 use crate::text::{Text, printable, some_of};
 
@@ -101,14 +101,14 @@ impl<'r> Store<'r> {
         };
         match all.iter().filter(is_meant).collect::<Vec<_>>()[..] {
             [session] => Ok(session.clone()),
-            [] => Err(problem(
+            [] => Err(Fault::Absence.problem(
                 format!("no session named \"{}\"", printable(word)),
                 closest(word, all.iter().map(|session| session.name.as_str())).map_or_else(
                     || "see them with: git session-worktree list --all".to_owned(),
                     |name| format!("did you mean \"{name}\"?"),
                 ),
             )),
-            ref several => Err(problem(
+            ref several => Err(Fault::Request.problem(
                 format!("\"{}\" fits several sessions: {}", printable(word), some_of(several.iter().map(|s| &s.name))),
                 "name one of them",
             )),
@@ -172,7 +172,8 @@ impl<'r> Store<'r> {
     fn change(&self, id: &str, durable: bool, change: impl FnOnce(&mut Session)) -> Result<Session> {
         let _lock = self.lock()?;
         let before = self.get(id)?.ok_or_else(|| {
-            problem(format!("the session \"{}\" is gone", printable(id)), "see: git session-worktree list --all")
+            Fault::Absence
+                .problem(format!("the session \"{}\" is gone", printable(id)), "see: git session-worktree list --all")
         })?;
         let mut session = before.clone();
         change(&mut session);

@@ -46,7 +46,7 @@ pub enum Kind {
 }
 
 impl Kind {
-    const ALL: [Kind; 11] = [
+    pub const ALL: [Kind; 11] = [
         Kind::Checkpoint,
         Kind::Milestone,
         Kind::Guard,
@@ -84,6 +84,15 @@ impl Kind {
     /// Whether it only notes how things stand, and nothing depends on its being taken.
     pub fn is_routine(self) -> bool {
         !self.is_protective() && !matches!(self, Kind::Milestone | Kind::Rewind)
+    }
+
+    /// A record is a milestone while it has a name, whatever it was taken for.
+    pub fn as_shown(self, is_named: bool) -> Kind {
+        match self {
+            _ if is_named => Kind::Milestone,
+            Kind::Milestone => Kind::Checkpoint,
+            kind => kind,
+        }
     }
 
     pub fn from_word(word: &str) -> Option<Kind> {

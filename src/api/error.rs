@@ -1,0 +1,74 @@
+//! What went wrong, the same in process and over HTTP.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Fault, Problem, hint};
+
+/// The result of every operation.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// A failure, with its cause and the next step.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Error {
+    /// The cause, for people to read. Its wording may change.
+    #[serde(rename = "error")]
+    pub message: String,
+    /// What to do next.
+    pub hint: Option<String>,
+    /// What a program can act on.
+    pub kind: ErrorKind,
+}
+
+/// The kinds of [`Error`], each with its HTTP status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The request is malformed (400, or 405 for a wrong method).
+    Invalid,
+    /// The token is missing or wrong (401).
+    Unauthorized,
+    /// The request's `Host` or `Origin` is not the server's own (403).
+    Forbidden,
+    /// There is no such session, snapshot or route (404).
+    NotFound,
+    /// It cannot be done as things stand, for example because a name is taken (409).
+    Conflict,
+    /// The request's body is over 1 MiB (413).
+    TooLarge,
+    /// The server could not be reached, or its answer could not be read. It may have done the work.
+    Unreachable,
+    /// Anything else, such as a full disk (500).
+    #[serde(other)]
+    Failed,
+}
+
+impl ErrorKind {
+    pub(crate) fn error(self, message: impl Into<String>, hint: impl Into<String>) -> Error {
+        Error { message: message.into(), hint: Some(hint.into()), kind: self }
+    }
+}
+
+impl Error {
+    /// Not a `From`, which would make anyhow part of the public interface.
+    pub(crate) fn of(error: anyhow::Error) -> Error {
+        let kind = match error.downcast_ref::<Problem>().map(|problem| problem.fault) {
+            Some(Fault::Request) => ErrorKind::Invalid,
+            Some(Fault::Absence) => ErrorKind::NotFound,
+            Some(Fault::State) => ErrorKind::Conflict,
+            Some(Fault::Tool) | None => ErrorKind::Failed,
+        };
+        Error { message: format!("{error:#}"), hint: hint(&error), kind }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}

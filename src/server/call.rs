@@ -1,0 +1,83 @@
+//! Reading a request's parameters, query and body.
+
+use std::future::poll_fn;
+use std::pin::Pin;
+use std::time::Duration;
+
+use axum::body::{Body, Bytes, HttpBody};
+use axum::extract::{FromRequestParts, Path, Request};
+use serde::de::DeserializeOwned;
+use tokio::time::timeout;
+
+use crate::api::{Error, ErrorKind, Result};
+
+const MAX_BODY_BYTES: usize = 1 << 20;
+const BODY_TIMEOUT: Duration = Duration::from_secs(30);
+const DISCARD_TIMEOUT: Duration = Duration::from_secs(5);
+
+pub struct Call {
+    /// The route's `{...}` parts, in order.
+    parameters: Vec<String>,
+    query: String,
+    body: Vec<u8>,
+}
+
+impl Call {
+    pub async fn read(request: Request) -> Result<Call> {
+        let (mut parts, body) = request.into_parts();
+        let body = timeout(BODY_TIMEOUT, collect(body)).await.map_err(|_| malformed("body", "it never ended"))??;
+        let parameters = Path::from_request_parts(&mut parts, &()).await.map_err(|error| malformed("path", error))?;
+        Ok(Call { parameters: parameters.0, query: parts.uri.query().unwrap_or_default().to_owned(), body })
+    }
+
+    pub fn session(&self) -> &str {
+        self.parameter(0)
+    }
+
+    pub fn parameter(&self, index: usize) -> &str {
+        self.parameters.get(index).map_or("", String::as_str)
+    }
+
+    /// An empty value, as in `?limit=`, is none.
+    pub fn query<T: DeserializeOwned>(&self) -> Result<T> {
+        let given =
+            self.query.split('&').filter(|pair| pair.split_once('=').is_none_or(|(_, value)| !value.is_empty()));
+        serde_urlencoded::from_str(&given.collect::<Vec<_>>().join("&")).map_err(|error| malformed("query", error))
+    }
+
+    /// A JSON object. No body is an empty one.
+    pub fn body<T: DeserializeOwned>(&self) -> Result<T> {
+        // Ignoring `?dry_run=true` would restore.
+        if !self.query.is_empty() {
+            return Err(malformed("query", "this route takes its arguments in the body"));
+        }
+        let json = match self.body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.body).trim_ascii() {
+            [] => b"{}",
+            json @ [b'{', ..] => json,
+            _ => return Err(malformed("body", "it is not a JSON object")),
+        };
+        serde_json::from_slice(json).map_err(|error| malformed("body", error))
+    }
+}
+
+async fn collect(mut body: Body) -> Result<Vec<u8>> {
+    let mut content = Vec::new();
+    while (content.len() as u64).saturating_add(body.size_hint().lower()) <= MAX_BODY_BYTES as u64 {
+        match next_chunk(&mut body).await? {
+            Some(chunk) => content.extend(chunk),
+            None => return Ok(content),
+        }
+    }
+    // Many clients read the answer only once they have sent everything.
+    tokio::spawn(timeout(DISCARD_TIMEOUT, async move { while let Ok(Some(_)) = next_chunk(&mut body).await {} }));
+    Err(ErrorKind::TooLarge.error("the request's body is over 1 MiB", "send less"))
+}
+
+async fn next_chunk(body: &mut Body) -> Result<Option<Bytes>> {
+    let frame = poll_fn(|context| Pin::new(&mut *body).poll_frame(context)).await.transpose();
+    Ok(frame.map_err(|error| malformed("body", error))?.map(|frame| frame.into_data().unwrap_or_default()))
+}
+
+fn malformed(part: &str, cause: impl std::fmt::Display) -> Error {
+    ErrorKind::Invalid.error(format!("cannot read the request's {part}: {cause}"), "see /openapi.json")
+}
