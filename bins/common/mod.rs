@@ -17,7 +17,7 @@ use git_milestone::error::{hint, io_kind};
 use git_milestone::guard;
 use git_milestone::repo::{ConflictChoice, Location, Repo};
 use git_milestone::restore::finish_interrupted;
-use git_milestone::settings::REPOSITORY_FILE;
+use git_milestone::settings::approval_notice;
 use git_milestone::text::printable;
 use git_milestone::timeline::short_id;
 use git_milestone::workspace::Workspace;
@@ -93,11 +93,8 @@ pub fn open_at(location: Location) -> Result<Workspace> {
     let workspace = Workspace::open(location)?;
     output::use_config(&workspace.repo);
     progress_bar::start(&workspace.repo.progress);
-    if !workspace.unapproved.is_empty() {
-        warn(format!(
-            "{REPOSITORY_FILE} sets {}, which needs your approval: git milestone trust",
-            workspace.unapproved.join(", ")
-        ));
+    if let Some(notice) = approval_notice(&workspace.unapproved) {
+        warn(notice);
     }
     if let Some(recovered) = finish_interrupted(&workspace)? {
         say(format!("Finished an interrupted {}", printable(&recovered.action)));

@@ -24,6 +24,7 @@ pub use conversation::{Conversation, Fork};
 pub use event::{Event, Payload};
 pub use hook::{handle, workspace_for};
 pub use install::{Installation, Presence};
+pub use note::prompt_of;
 pub use rewind::{Request, Rewound, restore_conversation, rewind_only, rewind_prompts};
 pub use trail::{Halves, Prompt, Trail};
 

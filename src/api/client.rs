@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use ureq::http::{Method, Request, header};
 
 use super::{
-    Api, Error, ErrorKind, FileChange, Name, NewSession, Patch, Removed, Restore, Restored, Result, Rewind, Save,
-    Session, SessionDetails, Snapshot, TimelineQuery,
+    Api, Error, ErrorKind, FileChange, Name, NewSession, Patch, Prompt, Removed, Restore, Restored, Result, Rewind,
+    Save, Session, SessionDetails, Snapshot, TimelineQuery,
 };
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -138,6 +138,10 @@ impl Api for Client {
 
     fn timeline(&self, session: &str, query: &TimelineQuery) -> Result<Vec<Snapshot>> {
         self.get(&["sessions", session, "timeline"], query)
+    }
+
+    fn prompt(&self, session: &str, snapshot: &str) -> Result<Prompt> {
+        self.get(&["sessions", session, "prompts", snapshot], NOTHING)
     }
 
     fn diff(&self, session: &str, from: Option<&str>, to: Option<&str>) -> Result<Vec<FileChange>> {

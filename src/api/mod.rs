@@ -13,7 +13,7 @@ pub use client::Client;
 pub use error::{Error, ErrorKind, Result};
 pub use local::Repository;
 pub use reply::{
-    FileChange, Omission, Patch, RefChange, Removed, Restored, RestoredFile, Session, SessionDetails, Snapshot,
+    FileChange, Omission, Patch, Prompt, RefChange, Removed, Restored, RestoredFile, Session, SessionDetails, Snapshot,
 };
 pub use request::{Name, NewSession, Restore, Rewind, Save, TimelineQuery};
 
@@ -70,6 +70,9 @@ pub trait Api: sealed::Sealed + Send + Sync {
 
     /// The session's checkpoints and milestones, newest first.
     fn timeline(&self, session: &str, query: &TimelineQuery) -> Result<Vec<Snapshot>>;
+
+    /// The prompt that a snapshot of the kind `prompt` was taken at, and where the agent's answer ends.
+    fn prompt(&self, session: &str, snapshot: &str) -> Result<Prompt>;
 
     /// The files that differ between two snapshots. `to` defaults to the files on disk, and `from` to
     /// the snapshot before `to`.

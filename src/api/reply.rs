@@ -49,6 +49,16 @@ pub struct Omission {
     pub reason: String,
 }
 
+/// What a coding agent was asked.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Prompt {
+    /// Up to 64 KiB of it. A snapshot's message has only the first words.
+    pub text: String,
+    /// The id of the agent's last snapshot before its next prompt. `None` if it took none.
+    pub answered: Option<String>,
+}
+
 /// One file of a diff.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]

@@ -22,7 +22,7 @@ const GET: MethodFilter = MethodFilter::GET;
 const POST: MethodFilter = MethodFilter::POST;
 const DELETE: MethodFilter = MethodFilter::DELETE;
 
-const ROUTES: [(MethodFilter, &str, Handler); 17] = [
+const ROUTES: [(MethodFilter, &str, Handler); 18] = [
     (GET, "/sessions", |api, call| json(api.sessions(call.query::<Scope>()?.all)?)),
     (POST, "/sessions", |api, call| json(api.create_session(&call.body()?)?)),
     (GET, "/sessions/{id}", |api, call| json(api.session(bare(call)?.session())?)),
@@ -41,6 +41,7 @@ const ROUTES: [(MethodFilter, &str, Handler); 17] = [
     (DELETE, "/sessions/{id}/milestones/{milestone}", |api, call| {
         json(api.delete_milestone(bare(call)?.session(), call.parameter(1))?)
     }),
+    (GET, "/sessions/{id}/prompts/{snapshot}", |api, call| json(api.prompt(bare(call)?.session(), call.parameter(1))?)),
     (GET, "/sessions/{id}/diff", |api, call| {
         let Range { from, to } = call.query()?;
         json(Diff { files: api.diff(call.session(), from.as_deref(), to.as_deref())? })

@@ -70,7 +70,8 @@ impl Sessions {
         let here = Repo::open(location)?;
         let loaded = settings::load(&here);
         loaded.mistake.map_or(Ok(()), Err)?;
-        Sessions::around(here, loaded.settings.session)
+        let notes = Mutex::new(settings::approval_notice(&loaded.unapproved).into_iter().collect());
+        Ok(Sessions { notes, ..Sessions::around(here, loaded.settings.session)? })
     }
 
     pub fn around(here: Repo, settings: SessionSettings) -> Result<Sessions> {

@@ -37,6 +37,12 @@ pub struct Loaded {
     pub mistake: Option<anyhow::Error>,
 }
 
+/// What to tell the user about the keys that are not in effect, if there are any.
+pub fn approval_notice(unapproved: &[&str]) -> Option<String> {
+    let keys = Some(unapproved.join(", ")).filter(|keys| !keys.is_empty())?;
+    Some(format!("{REPOSITORY_FILE} sets {keys}, which needs your approval: git milestone trust"))
+}
+
 pub fn user_file() -> Option<PathBuf> {
     Some(config_home()?.join("git-milestone/config.toml"))
 }

@@ -8,9 +8,10 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::place::{Owner, Place};
 use super::{given, recast};
-use crate::api::{DEFAULT_LIMIT, Snapshot, TimelineQuery};
+use crate::agents::prompt_of;
+use crate::api::{DEFAULT_LIMIT, Prompt, Snapshot, TimelineQuery};
 use crate::error::Fault;
-use crate::history::summarize;
+use crate::history::{resolve, summarize};
 use crate::milestone::{self, REF_PREFIX};
 use crate::repo::{Pathspec, Repo};
 use crate::session::{Store, linked_worktrees};
@@ -99,6 +100,27 @@ impl<'a> Filter<'a> {
         let is_its_own = self.session.is_none_or(|id| record.about.session.as_deref() == Some(id));
         Ok((is_found && is_its_own).then_some(record))
     }
+}
+
+pub fn prompt(repo: &Repo, word: &str) -> Result<Prompt> {
+    let asked = resolve(repo, word)?;
+    let start = asked.position.filter(|_| asked.about.kind == Kind::Prompt).ok_or_else(|| {
+        let cause = format!("{} was not taken at a prompt", asked.short_id());
+        Fault::Absence.problem(cause, "list the prompts with the timeline's kind=prompt")
+    })?;
+    let later = Timelines::load(repo)?.entries(start.timeline);
+    let later = later.take_while(|entry| entry.as_ref().map_or(true, |entry| entry.position > start));
+    let is_agents =
+        |entry: &Entry| matches!(entry.kind, Kind::Prompt | Kind::BeforeTool | Kind::AfterTool | Kind::Turn);
+    let mut answered = None;
+    for entry in later.collect::<Result<Vec<_>>>()?.into_iter().rev().filter(is_agents) {
+        match (entry.load(repo)?.about.session == asked.about.session, entry.kind) {
+            (false, _) => {}
+            (true, Kind::Prompt) => break,
+            (true, _) => answered = Some(entry.id()),
+        }
+    }
+    Ok(Prompt { text: prompt_of(&asked.about).to_owned(), answered })
 }
 
 pub fn revision(repo: &Repo) -> Result<String> {

@@ -13,7 +13,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{
-    Api, Error, FileChange, Name, NewSession, Patch, Removed, Restore, Restored, Result, Rewind, Save, Session,
+    Api, Error, FileChange, Name, NewSession, Patch, Prompt, Removed, Restore, Restored, Result, Rewind, Save, Session,
     SessionDetails, Snapshot, TimelineQuery,
 };
 use crate::error::Fault;
@@ -128,6 +128,10 @@ impl Api for Repository {
 
     fn timeline(&self, session: &str, query: &TimelineQuery) -> Result<Vec<Snapshot>> {
         self.with_place(session, |place| listing::timeline(place, query))
+    }
+
+    fn prompt(&self, session: &str, snapshot: &str) -> Result<Prompt> {
+        self.with_place(session, |place| listing::prompt(&place.repo()?, snapshot))
     }
 
     fn diff(&self, session: &str, from: Option<&str>, to: Option<&str>) -> Result<Vec<FileChange>> {

@@ -1,0 +1,15 @@
+//! The HTTP API, its client and the library, with the commands and git as oracles.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod access;
+mod description;
+mod library;
+mod milestones;
+mod refusals;
+mod restoring;
+mod server;
+mod sessions;
+mod starting;
+mod timeline;
