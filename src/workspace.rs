@@ -6,7 +6,7 @@ use chrono::TimeDelta;
 use crate::repo::{Location, Lock, Repo};
 use crate::retention;
 use crate::settings::{self, Settings};
-use crate::snapshot::{self, CacheUpdate, Limits, Scanned, Skipped};
+use crate::snapshot::{self, ATTRIBUTES_FILE, CacheUpdate, IGNORE_FILE, Limits, Scanned, Skipped};
 use crate::timeline::{About, Editor, Kind, Position, Record, Stakes, Timelines};
 
 /// An older record does not stand in for a protective one, because it would expire that much sooner.
@@ -28,9 +28,10 @@ pub struct Checkpointed {
 }
 
 impl Workspace {
-    /// Fails in a bare repository and on a mistake in the settings.
+    /// Fails in a bare repository, on a mistake in the settings, and where git would hang.
     pub fn open(location: Location) -> Result<Workspace> {
         let (workspace, mistake) = Workspace::open_despite_mistakes(location)?;
+        snapshot::refuse_pipes(workspace.repo.root()?, &[IGNORE_FILE.into(), ATTRIBUTES_FILE.into()])?;
         mistake.map_or(Ok(workspace), Err)
     }
 

@@ -89,10 +89,15 @@ pub fn warn_of_guard_failure(repo: &Repo) {
     }
 }
 
+/// Follows the repository's colour setting, and shows the progress of long work in it.
+pub fn attend(repo: &Repo) {
+    output::use_config(repo);
+    progress_bar::start(&repo.progress);
+}
+
 pub fn open_at(location: Location) -> Result<Workspace> {
     let workspace = Workspace::open(location)?;
-    output::use_config(&workspace.repo);
-    progress_bar::start(&workspace.repo.progress);
+    attend(&workspace.repo);
     if let Some(notice) = approval_notice(&workspace.unapproved) {
         warn(notice);
     }

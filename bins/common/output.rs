@@ -104,6 +104,15 @@ pub fn print_line(line: impl Display) -> Result<()> {
     print(format!("{line}\n"))
 }
 
+/// What a command did is a message. What it would do was asked for, so it is data.
+pub fn report(dry_run: bool, text: impl Display) -> Result<()> {
+    if dry_run {
+        return print_line(text);
+    }
+    say(text);
+    Ok(())
+}
+
 pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
     // JSON leaves some characters raw that a terminal acts on. They occur only inside strings.
     let mut json = String::new();

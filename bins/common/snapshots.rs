@@ -37,6 +37,7 @@ pub fn reason(record: &Record) -> String {
     let message = printable(record.about.message.lines().next().unwrap_or_default());
     match record.about.kind {
         Kind::Guard => format!("before \"{message}\""),
+        Kind::Watch if message.is_empty() => "edits settled".to_owned(),
         _ if message.is_empty() => "checkpoint".to_owned(),
         _ => message.into_owned(),
     }
@@ -126,7 +127,8 @@ pub fn table(summaries: &[Summary], layout: Layout) -> String {
     let widest =
         |cell: &dyn Fn(&Summary) -> String| summaries.iter().map(|summary| cell(summary).width()).max().unwrap_or(0);
     let (when_width, branch_width) = (widest(&when), widest(&branch).min(MAX_BRANCH_WIDTH));
-    let others = 20 + when_width + branch_width + widest(&|summary| amount(summary, Paint::NONE));
+    let amount_width = widest(&|summary| amount(summary, Paint::NONE));
+    let others = 20 + when_width + branch_width + amount_width;
     let room = match columns() {
         usize::MAX => usize::MAX,
         columns => columns.saturating_sub(others).clamp(MIN_REASON_WIDTH, MAX_REASON_WIDTH),
@@ -145,7 +147,7 @@ pub fn table(summaries: &[Summary], layout: Layout) -> String {
             fit(&when(summary), when_width),
             paint.with(CYAN, fit(&branch(summary), branch_width)),
             paint.with(title_style, fit(&title(summary), title_width)),
-            amount(summary, paint),
+            amount(summary, paint) + &" ".repeat(amount_width - amount(summary, Paint::NONE).width()),
         ];
         match (layout, &summary.worktree) {
             (Layout::Steps, _) => cells.insert(0, format!("{:>2}", row + 1)),

@@ -1,6 +1,8 @@
 use std::ffi::OsString;
+use std::path::Path;
 
 use anyhow::Result;
+use git_milestone::error::problem;
 use git_milestone::history;
 use git_milestone::repo::{PathPatterns, Pathspec};
 
@@ -26,7 +28,13 @@ pub fn run(args: Args) -> Result<()> {
     let workspace = common::open()?;
     let repo = &workspace.repo;
     let paths = Pathspec::new(repo, &PathPatterns::typed(repo, &args.paths)?)?;
-    let named = |word: &String| history::shareable_tree(repo, &history::resolve(repo, word)?);
+    let named = |word: &String| {
+        let found = history::resolve(repo, word).map_err(|error| match Path::new(word).exists() {
+            true => problem(error.to_string(), "to compare only that path, write -- before it"),
+            false => error,
+        });
+        history::shareable_tree(repo, &found?)
+    };
     let from = history::named_or_latest_tree(repo, args.from.as_deref())?;
     let to = args.to.as_ref().map_or_else(|| history::current_tree(&workspace), named)?;
     args.format.print(repo, from, repo.take_paths(from, to, &paths)?)

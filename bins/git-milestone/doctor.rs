@@ -46,6 +46,7 @@ impl From<Gap> for Check {
 
 pub fn run(args: Args) -> Result<()> {
     let (workspace, mistake) = Workspace::open_despite_mistakes(Location::from_environment()?)?;
+    crate::common::attend(&workspace.repo);
     let mut checks =
         vec![mistake.map_or_else(|| Check::passed("the settings are valid"), |mistake| Check::failed(&mistake))];
     checks.extend(check_storage(&workspace, args.fix).unwrap_or_else(|error| vec![Check::failed(&error)]));

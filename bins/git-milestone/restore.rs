@@ -44,7 +44,7 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     /// Only these paths
-    #[arg(last = true, value_name = "PATH")]
+    #[arg(value_name = "PATH")]
     paths: Vec<OsString>,
 }
 
@@ -88,7 +88,7 @@ fn bring_back_conversation(
     is_alone: bool,
 ) -> Result<Option<(Prompt, Conversation)>> {
     let store = Store::new(&workspace.repo);
-    let has_messages = store.state_at(milestone)?.is_some();
+    let has_messages = store.differs_from(milestone)?;
     if has_messages {
         // A checkpoint in the session, so that restoring it brings today's messages back in turn.
         let message = format!("before the messages of {} came back", milestone.short_id());
@@ -96,10 +96,10 @@ fn bring_back_conversation(
         let locked = workspace.lock()?;
         let keeper = locked.record(locked.scan(workspace.automatic_limits())?, about, Default::default())?;
         store.restore_state(milestone, Some(&keeper))?;
-        say(format_args!(
-            "Restored the session's messages; to take that back: git milestone restore {} --conversation-only",
-            keeper.short_id()
-        ));
+        say("Restored the session's messages");
+        if store.state_at(&keeper)?.is_some() {
+            say(format_args!("To take that back: git milestone restore {} --conversation-only", keeper.short_id()));
+        }
     }
     let is_named = milestone.about.milestone.is_some();
     let fork = if is_named || is_alone { restore_conversation(workspace, milestone, !is_alone)? } else { None };

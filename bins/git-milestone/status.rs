@@ -1,6 +1,6 @@
 use anyhow::Result;
 use git_milestone::text::{count, printable, size};
-use git_milestone::{guard, history, milestone, retention};
+use git_milestone::{guard, history, milestone, retention, watch};
 
 use crate::common::output::{self, GREEN, Paint, RED, YELLOW};
 use crate::common::{self, snapshots};
@@ -21,10 +21,12 @@ pub fn run(args: Args) -> Result<()> {
     let (milestones, disk_bytes) = (milestone::all(repo)?.len(), retention::disk_usage(repo)?);
     let (low_disk, upkeep_failure) =
         (retention::low_disk(repo, &workspace.settings.retention), retention::last_failure(repo));
+    let is_watched = watch::is_running(&repo.location);
     if args.json {
         return output::print_json(&serde_json::json!({
             "protected": gaps.is_empty(),
             "gaps": gaps,
+            "watched": is_watched,
             "latest": latest,
             "milestones": milestones,
             "disk_bytes": disk_bytes,
@@ -49,6 +51,7 @@ pub fn run(args: Args) -> Result<()> {
             printable(&gap.hint)
         ));
     }
+    lines.extend(is_watched.then(|| format!("{}: the watcher is running", paint.with(GREEN, "Watched"))));
     lines.extend(failure.map(|failure| format!("{} {}", paint.with(RED, "Failed:"), snapshots::failure(&failure))));
     let paused = |free| {
         format!("{} only {} is free, so routine checkpoints have stopped", paint.with(RED, "Low disk:"), size(free))

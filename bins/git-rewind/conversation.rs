@@ -9,7 +9,10 @@ use crate::common::output::{print_line, say, warn};
 
 /// The resume command is the one thing on stdout, so that `eval "$(git rewind --prompts 2)"` works.
 pub fn report(prompt: &Prompt, conversation: &Conversation) -> Result<()> {
-    say("The prompt that was taken back:");
+    // Its words may have been forgotten.
+    if !prompt.text().trim().is_empty() {
+        say("The prompt that was taken back:");
+    }
     for line in prompt.text().lines() {
         say(format_args!("  > {}", printable(&line.replace('\t', "    "))));
     }

@@ -5,7 +5,6 @@ use git_milestone::agents::{self, Halves, Prompt, Request, Rewound, Trail};
 use git_milestone::error::problem;
 use git_milestone::history::{self, Summary};
 use git_milestone::repo::Repo;
-use git_milestone::restore;
 use git_milestone::text::{count, printable};
 use git_milestone::timeline::Kind;
 use git_milestone::workspace::Workspace;
@@ -81,12 +80,10 @@ pub fn run(workspace: &Workspace, cli: &Cli, number: Option<usize>, request: &Re
 pub fn only(workspace: &Workspace, word: &str, request: &Request, as_json: bool) -> Result<()> {
     let repo = &workspace.repo;
     let target = history::resolve(repo, word)?;
-    // The step of a guard's checkpoint is the command after it, which destroyed uncommitted work.
-    if target.about.kind == Kind::Guard {
-        let outcome = restore::restore_merged(workspace, target, request.conflict, &request.options)?;
-        let wording = Wording { done: "Merged the edits of", planned: "Would merge the edits of", undo: None };
-        return outcome::report(repo, outcome, &wording, as_json);
-    }
+    let (done, planned) = match target.about.kind {
+        Kind::Guard => ("Brought back the work of", "Would bring back the work of"),
+        _ => ("Took back", "Would take back"),
+    };
     let Rewound { outcome, doubts, .. } = agents::rewind_only(workspace, target, request)?;
     warn_of(&doubts);
     if outcome.plan.effect.is_empty() && !as_json {
@@ -94,7 +91,7 @@ pub fn only(workspace: &Workspace, word: &str, request: &Request, as_json: bool)
         outcome::left_alone(&outcome.plan.left_alone);
         return Ok(());
     }
-    outcome::report(repo, outcome, &Wording { done: "Took back", planned: "Would take back", undo: REDO }, as_json)
+    outcome::report(repo, outcome, &Wording { done, planned, undo: REDO }, as_json)
 }
 
 fn warn_of(doubts: &[&str]) {

@@ -15,7 +15,7 @@ pub fn with(command: impl FnOnce(&Sessions) -> Result<()>) -> Result<()> {
     let location = Location::from_environment()?;
     let sessions = match Repo::open(location.clone())?.root() {
         Ok(_) => common::open_at(location).and_then(|here| Sessions::around(here.repo, here.settings.session))?,
-        Err(_) => Sessions::open(location)?,
+        Err(_) => Sessions::open(location).inspect(|sessions| common::attend(&sessions.home))?,
     };
     sessions.recover()?;
     print_notes(&sessions);

@@ -2,7 +2,7 @@ use anyhow::Result;
 use git_milestone::session::{MergeRequest, RemoveOptions, Sessions, Strategy};
 use git_milestone::text::count;
 
-use crate::common::output::{print_json, say};
+use crate::common::output::{print_json, report, say};
 use crate::context::{expire_old_records, undo_command};
 use crate::remove;
 
@@ -54,7 +54,7 @@ pub fn run(sessions: &Sessions, args: Args) -> Result<()> {
     let (name, branch, files) = (&session.name, landed.branch.short_ref(), count(landed.files_changed, "file"));
     if args.json {
         print_json(&serde_json::json!({
-            "id": session.id, "branch": branch.lossy(), "from": landed.from, "to": landed.to,
+            "id": session.id, "name": name, "branch": branch.lossy(), "from": landed.from, "to": landed.to,
             "files_changed": landed.files_changed, "dry_run": dry_run, "undo": undo,
         }))?;
     } else if let Some(undo) = undo {
@@ -65,7 +65,7 @@ pub fn run(sessions: &Sessions, args: Args) -> Result<()> {
         ));
         say(format_args!("To take this back: {undo}"));
     } else if landed.files_changed > 0 {
-        say(format_args!("Would merge {name} into {branch} without conflicts: {files} changed"));
+        report(true, format_args!("Would merge {name} into {branch} without conflicts: {files} changed"))?;
     } else {
         say(format_args!("Nothing to merge: {branch} has all the work of {name}"));
     }

@@ -2,7 +2,7 @@ use anyhow::Result;
 use git_milestone::session::Sessions;
 use git_milestone::text::printable;
 
-use crate::common::output::{print_json, print_line, say};
+use crate::common::output::{print_json, report, say};
 
 /// Remove the worktrees of merged, completed and missing sessions, and delete old records
 #[derive(clap::Args)]
@@ -21,7 +21,9 @@ pub struct Args {
 pub fn run(sessions: &Sessions, args: Args) -> Result<()> {
     let pruned = sessions.prune(args.keep.unwrap_or(sessions.settings.keep), args.dry_run)?;
     if args.json {
-        return print_json(&pruned);
+        let mut json = serde_json::to_value(&pruned)?;
+        json["dry_run"] = args.dry_run.into();
+        return print_json(&json);
     }
     let verbs = match args.dry_run {
         true => ["Would remove", "Would delete the record of", "Would keep"],
@@ -29,7 +31,7 @@ pub fn run(sessions: &Sessions, args: Args) -> Result<()> {
     };
     for (verb, decisions) in verbs.into_iter().zip([&pruned.removed, &pruned.deleted, &pruned.kept]) {
         for decision in decisions {
-            print_line(format_args!("{verb} {}: {}", decision.name, printable(&decision.reason)))?;
+            report(args.dry_run, format_args!("{verb} {}: {}", decision.name, printable(&decision.reason)))?;
         }
     }
     let has_record = |id: &String| pruned.deleted.iter().all(|deleted| deleted.id != *id);

@@ -27,7 +27,7 @@ pub fn run(sessions: &Sessions, args: Args) -> Result<()> {
     let undo = synced.undo.as_ref().map(|undo| undo_command(sessions, undo));
     if args.json {
         return print_json(
-            &serde_json::json!({"id": session.id, "from": synced.from, "commits": synced.commits, "undo": undo}),
+            &serde_json::json!({"id": session.id, "name": session.name, "from": synced.from, "commits": synced.commits, "undo": undo}),
         );
     }
     let (name, from) = (&session.name, printable(&synced.from));

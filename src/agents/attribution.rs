@@ -68,7 +68,7 @@ impl<'t> Changes<'t> {
                 if repo.find_leaf(from.state().files.disk, &path)?.is_none() {
                     self.ignored.insert(path.clone());
                 }
-                self.private.extend(from.stakes.private.contains(&path).then(|| path.clone()));
+                self.private.extend(from.is_private(repo, &path)?.then(|| path.clone()));
             }
             let runs = self.files.entry(path).or_default();
             match runs.last_mut().filter(|run| run.after == before) {

@@ -46,9 +46,8 @@ pub fn plan(
 
     let (mut stakes, mut held, mut disk, mut in_git_form) = (Stakes::default(), Vec::new(), Vec::new(), Vec::new());
     for Change { path, after, .. } in repo.diff_trees(today, reverted, &Pathspec::all())? {
-        // Only as stakes can a file come back with its owner's permissions alone.
+        // A snapshot holds no ignored file.
         if after.is_some() && changes.ignored.contains(&path) && repo.find(now.state.files.disk, &path)?.is_none() {
-            stakes.private.extend(changes.private.get(&path).cloned());
             held.push((path, after));
             continue;
         }
@@ -57,6 +56,7 @@ pub fn plan(
         disk.push((path, after));
     }
     stakes.files = repo.edit_tree(None, &held)?;
+    stakes.private.extend(changes.private.iter().cloned());
     state.files.disk = repo.edit_tree(state.files.disk, &disk)?;
     state.files.staged = repo.edit_tree(state.files.staged, &disk)?;
     state.files.in_git_form = repo.edit_tree(state.files.in_git_form, &in_git_form)?;

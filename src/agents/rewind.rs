@@ -11,7 +11,7 @@ use super::tracker::Tracker;
 use super::trail::{Halves, Prompt, Step, Trail};
 use crate::error::problem;
 use crate::repo::{ConflictChoice, Pathspec};
-use crate::restore::{self, Options, Outcome, Plan, Planner};
+use crate::restore::{self, HeadChoice, Options, Outcome, Plan, Planner, RefPlanner};
 use crate::timeline::{About, Cursor, Frame, Kind, Record};
 use crate::workspace::Workspace;
 
@@ -57,6 +57,9 @@ pub fn rewind_prompts(workspace: &Workspace, prompt: &Prompt, halves: Halves, re
 /// Takes back the one prompt, tool call or change that a record stands for.
 pub fn rewind_only(workspace: &Workspace, target: Record, request: &Request) -> Result<Rewound> {
     let (repo, options) = (&workspace.repo, &request.options);
+    if target.about.kind == Kind::Guard {
+        return undo_guarded_command(workspace, target, request);
+    }
     let session = target.about.session.clone().filter(|_| Note::of(&target.about).is_some());
     with_calls_settled(workspace, session.as_deref(), options, |planner, trail| {
         let own = workspace.timelines()?.own()?;
@@ -96,6 +99,22 @@ pub fn rewind_only(workspace: &Workspace, target: Record, request: &Request) -> 
         let taken = TakenBack { files, ..TakenBack::default() };
         Ok(Rewound { outcome: land(planner, rewound.outcome, &taken, options, "taking back", "took back")?, ..rewound })
     })
+}
+
+/// The step of a guard's checkpoint is the command after it: what that destroyed comes back.
+fn undo_guarded_command(workspace: &Workspace, target: Record, request: &Request) -> Result<Rewound> {
+    let options = &request.options;
+    let planner = Planner::new(workspace, &options.paths)?;
+    let mut plan = planner.plan_uncommitted(&target, request.conflict)?;
+    if options.head != HeadChoice::Keep && options.paths.is_empty() {
+        plan.effect.refs = RefPlanner::new(&workspace.repo, &planner.current().state.head).reviving(&target)?.changes;
+    }
+    let rewound = with_plan(unchanged(target, options), plan);
+    if rewound.outcome.plan.effect.is_empty() {
+        return Ok(rewound);
+    }
+    let outcome = land(planner, rewound.outcome, &TakenBack::default(), options, "taking back", "took back")?;
+    Ok(Rewound { outcome, ..rewound })
 }
 
 /// Forks the conversation that a milestone was saved in, if it has gone on since.

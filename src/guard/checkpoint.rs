@@ -5,7 +5,6 @@ use anyhow::Result;
 use super::command::GitCommand;
 use super::doomed::Survey;
 use super::threat::{self, Loss, Threat};
-use crate::platform::FileStat;
 use crate::repo::{Head, Oid, Pathspec, RefMove, Repo};
 use crate::snapshot::{SkipReason, Skipped};
 use crate::stakes::{Treatment, save_files};
@@ -59,13 +58,6 @@ pub fn take(workspace: &Workspace, request: &Request<'_>) -> Result<Saved> {
     if matches!(arguments.action(), "pop" | "branch") {
         saved.stash_entries = 0;
     }
-    // Git stores no such permissions, and a key must not come back readable by everyone.
-    let root = repo.root()?;
-    stakes.private.extend(
-        changed
-            .into_iter()
-            .filter(|path| FileStat::of_path(&root.join(path.as_path())).is_ok_and(|file| file.is_private())),
-    );
     let (ignored, untracked) = survey.unheld(request.command)?;
     saved.not_saved = save_files(workspace, &ignored, Treatment::Doomed, &mut stakes)?;
     saved.not_saved.extend(save_files(workspace, &untracked, Treatment::DoomedUntracked, &mut stakes)?);

@@ -76,7 +76,8 @@ impl Visit<'_> {
         };
         let files = &mut snapshot.state.files;
         let mut unknown = [salvage(&mut files.disk)?, salvage(&mut stakes.files)?].concat();
-        for tree in [&mut files.staged, &mut files.in_git_form].into_iter().chain(&mut snapshot.state.index.0) {
+        let others = [&mut files.staged, &mut files.in_git_form, &mut files.owner_only];
+        for tree in others.into_iter().chain(&mut snapshot.state.index.0) {
             salvage(tree)?;
         }
         // Without the rules of its time, a snapshot cannot say that any path did not exist.

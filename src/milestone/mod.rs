@@ -70,10 +70,10 @@ impl Milestone {
             ),
             session: note.as_ref().and_then(|note| note.session.clone()),
             message_index: note.as_ref().and_then(|note| note.message_index),
-            milestone: Some(Naming { name: self.name.clone(), commit: self.commit, stats }),
+            milestone: Some(Naming { name: self.name.clone(), commit: self.commit, message: None, stats }),
             ..About::now(Kind::Milestone, message)
         };
-        let files = Files { staged: commit.tree, disk: commit.tree, in_git_form: commit.tree };
+        let files = Files::in_git_form(commit.tree);
         let mut index = IndexState::default();
         index.0[Layer::Staged as usize] = repo.tree_of(parent)?;
         let state = State {

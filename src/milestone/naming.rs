@@ -8,7 +8,7 @@ use super::notes::{self, Note};
 use super::{Milestone, RECORD_TRAILER, REF_PREFIX, named, naming_of, newest, require, slug};
 use crate::error::{Fault, problem};
 use crate::repo::{RefMove, Repo, Stats, TreeId};
-use crate::snapshot::Limits;
+use crate::snapshot::{Limits, refuse_pipes};
 use crate::text::{printable, size};
 use crate::timeline::{About, Editor, Kind, Naming, Record, revive_commits};
 use crate::workspace::Workspace;
@@ -45,6 +45,7 @@ pub fn save(workspace: &Workspace, request: SaveRequest) -> Result<Record> {
 
     let locked = workspace.lock()?;
     let scanned = locked.scan(Limits::NONE)?;
+    refuse_pipes(repo.root()?, &scanned.pipes)?;
     let about = About {
         session: request.session,
         message_index: request.message_index,
@@ -67,21 +68,23 @@ pub fn save(workspace: &Workspace, request: SaveRequest) -> Result<Record> {
 
 /// Makes a checkpoint a milestone.
 pub fn name(repo: &Repo, mut record: Record, words: &str, force: bool) -> Result<Record> {
+    let name = name_from(words)?;
     if let Some(naming) = naming_of(repo, &record)? {
         return Err(problem(
             format!("{} is already the milestone \"{}\"", record.short_id(), printable(&naming.name)),
             "give it another name with: git milestone rename <old> <new>",
         ));
     }
-    let name = name_from(words)?;
     revive_commits(repo, record.state().head.commit)?;
-    let draft = Draft::of(repo, &record)?;
+    let mut draft = Draft::of(repo, &record)?;
     let mut editor = Editor::begin(repo)?;
     if !force {
         refuse_if_taken(repo, &name, ", or replace it with --force")?;
     }
     // An automatic message can quote a command or a prompt, and a milestone's message is shared.
-    if record.about.message.is_empty() || !matches!(record.about.kind, Kind::Checkpoint | Kind::Milestone) {
+    if !matches!(record.about.kind, Kind::Checkpoint | Kind::Milestone) {
+        draft.message = Some(words.to_owned());
+    } else if record.about.message.is_empty() {
         record.about.message = words.to_owned();
     }
     let milestone = draft.name(repo, &mut record, name)?;
@@ -93,8 +96,8 @@ pub fn name(repo: &Repo, mut record: Record, words: &str, force: bool) -> Result
 /// Makes a milestone's commit and note again from its record, after the old ones were damaged.
 pub fn remake(repo: &Repo, mut record: Record, name: &str) -> Result<()> {
     revive_commits(repo, record.state().head.commit)?;
-    let stats = record.about.milestone.as_ref().map(|naming| naming.stats).unwrap_or_default();
-    let draft = Draft { tree: record.snapshot.staged_tree(repo)?, stats };
+    let (stats, message) = record.about.milestone.take().map(|old| (old.stats, old.message)).unwrap_or_default();
+    let draft = Draft { tree: record.snapshot.staged_tree(repo)?, stats, message };
     let mut editor = Editor::begin(repo)?;
     let milestone = draft.name(repo, &mut record, name.to_owned())?;
     editor.replace(&mut record)?;
@@ -136,6 +139,8 @@ fn removal(milestone: &Milestone) -> RefMove {
 struct Draft {
     tree: TreeId,
     stats: Stats,
+    /// In place of the record's own.
+    message: Option<String>,
 }
 
 impl Draft {
@@ -150,17 +155,18 @@ impl Draft {
             .and_then(|previous| previous.about.milestone)
             .map(|naming| naming.commit)
             .or(record.state().head.commit);
-        Ok(Draft { tree, stats: repo.stats(&[(repo.tree_of(base)?, tree)])?[0] })
+        Ok(Draft { tree, stats: repo.stats(&[(repo.tree_of(base)?, tree)])?[0], message: None })
     }
 
     fn name(self, repo: &Repo, record: &mut Record, name: String) -> Result<Milestone> {
-        if record.about.message.trim().is_empty() {
+        if self.message.is_none() && record.about.message.trim().is_empty() {
             record.about.message.clone_from(&name);
         }
-        let message = format!("{}\n\n{RECORD_TRAILER}{}", record.about.message.trim(), record.id);
+        let words = self.message.as_ref().unwrap_or(&record.about.message);
+        let message = format!("{}\n\n{RECORD_TRAILER}{}", words.trim(), record.id);
         let commit =
             repo.write_commit(self.tree, record.state().head.commit.as_slice(), &message, record.about.time)?;
-        record.about.milestone = Some(Naming { name: name.clone(), commit, stats: self.stats });
+        record.about.milestone = Some(Naming { name: name.clone(), commit, message: self.message, stats: self.stats });
         Ok(Milestone { name, commit })
     }
 }
@@ -172,6 +178,12 @@ fn publish(repo: &Repo, editor: Editor<'_>, record: &Record, milestone: &Milesto
 }
 
 fn name_from(words: &str) -> Result<String> {
+    // They become the commit's message.
+    if words.len() > MAX_MESSAGE_BYTES {
+        return Err(
+            Fault::Request.problem(format!("the name is over {}", size(MAX_MESSAGE_BYTES as u64)), "shorten it")
+        );
+    }
     slug(words).ok_or_else(|| {
         Fault::Request.problem(
             format!("cannot make a name from \"{}\"", printable(words)),

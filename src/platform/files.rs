@@ -3,7 +3,16 @@ use std::io;
 use std::os::fd::AsFd;
 use std::path::Path;
 
-use rustix::fs::{AtFlags, FileType};
+use rustix::fs::{AtFlags, FileType, Timespec, Timestamps, UTIME_NOW};
+
+/// File times can be this coarse, in nanoseconds.
+pub const COARSEST_TICK: i64 = 2_000_000_000;
+
+/// Sets a file's times to those that the file system would give it now.
+pub const TIMES_NOW: Timestamps = {
+    let now = Timespec { tv_sec: 0, tv_nsec: UTIME_NOW };
+    Timestamps { last_access: now, last_modification: now }
+};
 
 /// The part of `stat` that tells whether a file changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +47,16 @@ impl FileStat {
     /// Whether only the owner may use this regular file, as is usual for keys and `.env`.
     pub fn is_private(&self) -> bool {
         self.file_type() == FileType::RegularFile && self.mode & 0o077 == 0
+    }
+
+    /// How far the change time may lag behind the change: file systems that count whole seconds
+    /// may count them in twos.
+    pub fn tick(&self) -> i64 {
+        if self.changed % 1_000_000_000 == 0 { COARSEST_TICK } else { 0 }
+    }
+
+    pub fn is_pipe(&self) -> bool {
+        self.file_type() == FileType::Fifo
     }
 
     pub fn is_dir(&self) -> bool {

@@ -8,10 +8,9 @@ mod socket;
 
 use std::io;
 use std::os::fd::AsFd;
-use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::Command;
 
+pub use super::background::detach;
 #[cfg(target_os = "linux")]
 pub use inotify::Inotify as Native;
 #[cfg(not(target_os = "linux"))]
@@ -57,25 +56,6 @@ pub fn reports_all_changes(directory: impl AsFd) -> bool {
         }
     }
     super::keeps_directory_times(directory)
-}
-
-/// Gives the command a session of its own, and none of our descriptors beyond its three streams.
-#[allow(unsafe_code)]
-pub fn detach(command: &mut Command) {
-    let listed = ["/proc/self/fd", "/dev/fd"].into_iter().find_map(|path| std::fs::read_dir(path).ok());
-    let descriptors: Vec<i32> = match listed {
-        Some(entries) => entries.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect(),
-        None => (0..1024).collect(),
-    };
-    let in_child = move || {
-        for &descriptor in descriptors.iter().filter(|&&descriptor| descriptor > 2) {
-            // SAFETY: it only sets a flag, and fails harmlessly on a descriptor that is closed.
-            unsafe { libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC) };
-        }
-        rustix::process::setsid().map(drop).map_err(io::Error::from)
-    };
-    // SAFETY: between fork and exec it makes two kinds of system call, and allocates nothing.
-    unsafe { command.pre_exec(in_child) };
 }
 
 #[cfg(test)]

@@ -26,6 +26,8 @@ pub enum Conversion {
     Rewrite,
     Filter,
     LargeFileStore,
+    /// The attributes cannot be read.
+    Unknown,
 }
 
 pub struct Attributes<'r> {

@@ -28,8 +28,13 @@ pub struct IndexEdit<'r> {
 }
 
 impl<'r> IndexEdit<'r> {
+    /// Takes `index.lock`, or fails if git holds it for long.
+    pub fn lock(repo: &Repo) -> Result<GitLock> {
+        GitLock::acquire(repo, &repo.index_path(), b"")
+    }
+
     pub fn begin(repo: &'r Repo) -> Result<Self> {
-        let lock = GitLock::acquire(repo, &repo.index_path(), b"")?;
+        let lock = IndexEdit::lock(repo)?;
         let edit = IndexEdit { repo, directory: repo.scratch()?.directory()?, _lock: lock };
         let copy = || {
             // The copy needs the original's time: git distrusts entries that are not older.
@@ -47,7 +52,7 @@ impl<'r> IndexEdit<'r> {
         if changes.is_empty() {
             return Ok(());
         }
-        let null = "0".repeat(self.repo.tree_oid(None).to_string().len());
+        let null = self.repo.null_oid();
         let mut lines = Vec::new();
         let mut line = |entry: String, path: &Text| lines.extend([entry.as_bytes(), b"\t", path, b"\0"].concat());
         // All removals first, so that a file can take a directory's place.

@@ -80,6 +80,12 @@ impl Location {
         self.git_dir != self.common_dir
     }
 
+    /// Where git last saw a linked worktree.
+    pub fn linked_root(&self) -> Option<PathBuf> {
+        let link = std::fs::read(self.git_dir.join("gitdir")).ok()?;
+        Some(self.git_dir.join(crate::text::as_path(link.trim_ascii_end())).parent()?.to_owned())
+    }
+
     /// Our state that all worktrees share.
     pub fn shared_state_dir(&self) -> PathBuf {
         self.common_dir.join("milestones")

@@ -171,10 +171,9 @@ impl Repo {
     /// Renews an existing loose object's age. An empty file is what a power cut leaves.
     fn freshen(&self, oid: Oid) -> bool {
         let path = self.loose_path(oid);
-        let now = rustix::fs::Timespec { tv_sec: 0, tv_nsec: rustix::fs::UTIME_NOW };
-        let times = rustix::fs::Timestamps { last_access: now, last_modification: now };
         path.metadata().is_ok_and(|file| file.len() > 0)
-            && rustix::fs::utimensat(rustix::fs::CWD, &path, &times, rustix::fs::AtFlags::empty()).is_ok()
+            && rustix::fs::utimensat(rustix::fs::CWD, &path, &crate::platform::TIMES_NOW, rustix::fs::AtFlags::empty())
+                .is_ok()
     }
 
     pub fn loose_path(&self, oid: Oid) -> PathBuf {

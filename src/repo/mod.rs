@@ -64,6 +64,13 @@ pub struct Repo {
 impl Repo {
     pub fn open(mut location: Location) -> Result<Repo> {
         let shared = gix::ThreadSafeRepository::open_opts(&location.git_dir, open_options()).map_err(|error| {
+            // gix cannot tell who owns a directory that is not there, and calls that unsafe.
+            if let Some(root) = location.linked_root().filter(|root| !root.exists()) {
+                return problem(
+                    format!("the worktree {} is gone", root.display()),
+                    "change into another worktree; its snapshots are in: git milestone log --all",
+                );
+            }
             problem(
                 format!("cannot open the repository in {}: {error}", location.git_dir.display()),
                 "check that `git status` works here; another user's repository must be listed in safe.directory",

@@ -137,8 +137,7 @@ impl Repo {
             return Ok(());
         }
         self.flush()?;
-        let null = "0".repeat(self.tree_oid(None).to_string().len());
-        let hex = |oid: Option<Oid>| oid.map_or_else(|| null.clone(), |oid| oid.to_string());
+        let hex = |oid: Option<Oid>| oid.unwrap_or(self.null_oid());
         let mut commands = Vec::new();
         for RefMove { name, from, to } in moves {
             commands.extend([b"update ", &name[..], format!("\0{}\0{}\0", hex(*to), hex(*from)).as_bytes()].concat());

@@ -99,8 +99,7 @@ impl Scratch {
 
     /// The time that the file system would give a file written now.
     pub fn file_system_time(&self) -> Result<i64> {
-        let now = rustix::fs::Timespec { tv_sec: 0, tv_nsec: rustix::fs::UTIME_NOW };
-        rustix::fs::futimens(&self.handle, &rustix::fs::Timestamps { last_access: now, last_modification: now })
+        rustix::fs::futimens(&self.handle, &crate::platform::TIMES_NOW)
             .with_context(|| format!("cannot write to {}", self.path.display()))?;
         Ok(FileStat::of(&self.handle)?.modified)
     }

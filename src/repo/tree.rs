@@ -143,6 +143,11 @@ impl Repo {
         id.unwrap_or(Oid(self.gix().object_hash().empty_tree()))
     }
 
+    /// All zeroes, which git reads as "no object".
+    pub fn null_oid(&self) -> Oid {
+        Oid(self.gix().object_hash().null())
+    }
+
     pub fn tree_id(&self, oid: Oid) -> TreeId {
         (oid != self.tree_oid(None)).then_some(oid)
     }

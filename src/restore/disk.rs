@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::os::fd::OwnedFd;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use anyhow::Result;
@@ -16,9 +17,6 @@ use crate::platform::FileStat;
 use crate::repo::{Item, Repo};
 use crate::snapshot::store_file;
 use crate::text::{Text, as_path};
-
-/// File times can be this coarse.
-const COARSEST_TICK: i64 = 2_000_000_000;
 
 #[derive(Default)]
 pub struct Applied {
@@ -101,7 +99,7 @@ impl Disk<'_> {
                         staged,
                     ) {
                         Ok(target) => std::os::unix::fs::symlink(target, copy),
-                        Err(_) => File::create_new(copy).map(drop),
+                        Err(_) => File::options().write(true).create_new(true).mode(0o600).open(copy).map(drop),
                     })?;
                 if !staged.is_symlink() {
                     std::fs::copy(staged, copy.path())?;
@@ -114,9 +112,8 @@ impl Disk<'_> {
     }
 
     fn is_saved(&self, path: &Text, found: &FileStat, saved: Option<Item>) -> bool {
-        let tick = if found.changed % 1_000_000_000 == 0 { COARSEST_TICK } else { 0 };
         let read_again = || store_file(self.repo, &self.root.join(path.as_path())).ok()?.ok().map(|stored| stored.item);
-        saved.is_some() && (found.changed < self.scanned_at - tick || read_again() == saved)
+        saved.is_some() && (found.changed < self.scanned_at - found.tick() || read_again() == saved)
     }
 
     fn open_directory(&self, path: &[u8], create: bool) -> io::Result<OwnedFd> {

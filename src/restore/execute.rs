@@ -40,7 +40,7 @@ impl Planner<'_> {
         let (index, scanned_at) = (scanned.snapshot.state.index, scanned.started);
         let staged = Staged::write(repo, &plan.effect)?;
         // A lock that is held now should not leave a checkpoint behind.
-        drop(IndexEdit::begin(repo)?);
+        drop(IndexEdit::lock(repo)?);
 
         let about = About::now(Kind::Safety, format!("before {}", step.action));
         let safety = locked.record_unless_held(scanned, about, plan.stakes.clone())?.record;

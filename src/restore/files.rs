@@ -45,7 +45,7 @@ pub fn wanted(planner: &Planner<'_>, target: &Record, passed: &[&Record], plan: 
             plan.left_alone.push(LeftAlone::new(&path, reason));
             continue;
         }
-        let is_private = target.stakes.private.binary_search(&path).is_ok();
+        let is_private = target.is_private(repo, &path)?;
         wanted
             .insert(path.clone(), FileChange { needs_conversion, is_private, ..FileChange::new(path, before, after) });
     }
@@ -62,7 +62,7 @@ pub fn wanted(planner: &Planner<'_>, target: &Record, passed: &[&Record], plan: 
         for (path, item) in repo.leaves(record.stakes.files, &planner.paths)? {
             if step == 0 || (is_free(&wanted, &path) && !was_absent(&path)) {
                 let before = repo.find_leaf(now.disk, &path)?;
-                let is_private = record.stakes.private.contains(&path);
+                let is_private = record.is_private(repo, &path)?;
                 wanted.insert(path.clone(), FileChange { is_private, ..FileChange::new(path, before, Some(item)) });
             }
         }

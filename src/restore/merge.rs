@@ -6,12 +6,21 @@ use super::plan::Plan;
 use super::planner::Planner;
 use super::refs::RefPlan;
 use crate::error::problem;
+use crate::history::committed_tree;
 use crate::repo::{Change, ConflictChoice, Pathspec, TreeId};
 use crate::snapshot::{Files, Snapshot};
 use crate::text::{count, some_of};
-use crate::timeline::{Record, Stakes};
+use crate::timeline::{Record, Stakes, revive_commits};
 
 impl Planner<'_> {
+    /// Applies what was uncommitted in `source` onto today's files.
+    pub fn plan_uncommitted(&self, source: &Record, choice: Option<ConflictChoice>) -> Result<Plan> {
+        self.check_paths(source)?;
+        // If the commit is gone for good, the index stands in for it.
+        let _ = revive_commits(self.repo(), source.state().head.commit);
+        self.plan_merge(committed_tree(self.repo(), source)?, source, choice)
+    }
+
     /// Applies the change from the tree `base` to the files of `source`. HEAD and the index stay.
     /// Without a `choice`, an overlap is an error.
     pub fn plan_merge(&self, base: TreeId, source: &Record, choice: Option<ConflictChoice>) -> Result<Plan> {
@@ -37,6 +46,7 @@ impl Planner<'_> {
 
         let (now, then) = (self.current().state.files, source.state().files);
         let (mut staged, mut disk, mut in_git_form) = (Vec::new(), Vec::new(), Vec::new());
+        let mut stakes = Stakes::default();
         for Change { path, after, .. } in repo.diff_trees(ours, merged.tree, &Pathspec::all())? {
             // Where the source's version won outright, its exact bytes come back.
             let exact = repo.find_leaf(then.disk, &path)?.filter(|_| after.is_some());
@@ -45,15 +55,18 @@ impl Planner<'_> {
                 && repo.find(then.in_git_form, &path)?.is_none();
             disk.push((path.clone(), if is_exact { exact } else { after }));
             in_git_form.push((path.clone(), after.filter(|_| !is_exact)));
+            stakes.private.extend(source.is_private(repo, &path)?.then(|| path.clone()));
             staged.push((path, after));
         }
+        stakes.private.sort();
         let mut snapshot = Snapshot { skipped: Vec::new(), ..self.current().clone() };
         snapshot.state.files = Files {
             staged: repo.edit_tree(now.staged, &staged)?,
             disk: repo.edit_tree(now.disk, &disk)?,
             in_git_form: repo.edit_tree(now.in_git_form, &in_git_form)?,
+            ..now
         };
-        let target = Record::new(source.about.clone(), snapshot, Stakes::default());
+        let target = Record::new(source.about.clone(), snapshot, stakes);
         let plan = self.plan(&target, &[source], RefPlan::none(&self.current().state.head))?;
         Ok(Plan { conflicts: merged.conflicts, ..plan })
     }

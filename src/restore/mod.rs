@@ -25,9 +25,8 @@ pub use planner::Planner;
 pub use refs::{RefPlan, RefPlanner};
 pub use rewind::{redo, rewind, rewind_steps, rewind_to};
 
-use crate::history::committed_tree;
 use crate::repo::{ConflictChoice, PathPatterns, Repo};
-use crate::timeline::{Record, revive_commits};
+use crate::timeline::Record;
 use crate::workspace::Workspace;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -78,10 +77,7 @@ pub fn restore_merged(
     options: &Options,
 ) -> Result<Outcome> {
     let planner = Planner::new(workspace, &options.paths)?;
-    planner.check_paths(&source)?;
-    // If the commit is gone for good, the index stands in for it.
-    let _ = revive_commits(&workspace.repo, source.state().head.commit);
-    let plan = planner.plan_merge(committed_tree(&workspace.repo, &source)?, &source, conflict)?;
+    let plan = planner.plan_uncommitted(&source, conflict)?;
     let step = restore_step(&source, options);
     planner.execute(source, plan, step)
 }

@@ -9,7 +9,7 @@ use super::refs::RefPlan;
 use super::{files, obstacles};
 use crate::error::Fault;
 use crate::repo::{IndexChange, Layer, Oid, PathPatterns, Pathspec, Repo};
-use crate::snapshot::{Limits, Scanned, SkipReason, Snapshot, operation};
+use crate::snapshot::{Limits, Scanned, SkipReason, Snapshot, operation, refuse_pipes};
 use crate::text::{Text, some_of};
 use crate::timeline::{Record, RefAt, keep_commits, revive_commits};
 use crate::workspace::{Locked, Workspace};
@@ -30,7 +30,9 @@ impl<'w> Planner<'w> {
     pub fn new(workspace: &'w Workspace, paths: &PathPatterns) -> Result<Self> {
         let pathspec = Pathspec::new(&workspace.repo, paths)?;
         let (locked, limits) = (workspace.lock()?, workspace.automatic_limits().thorough());
-        Ok(Planner { scanned: locked.scan(limits)?, locked, limits, typed_paths: paths.clone(), paths: pathspec })
+        let scanned = locked.scan(limits)?;
+        refuse_pipes(workspace.repo.root()?, &scanned.pipes)?;
+        Ok(Planner { scanned, locked, limits, typed_paths: paths.clone(), paths: pathspec })
     }
 
     pub fn repo(&self) -> &'w Repo {

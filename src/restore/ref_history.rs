@@ -63,7 +63,11 @@ impl<'a> RefHistory<'a> {
                 Ok(head.branch.as_ref() == Some(branch) && resumed.is_some()
                     || self.may_return(branch, then.commit, &steps[step..])?)
             };
-            if is_reachable && then.branch.as_ref().map_or(anyhow::Ok(true), is_branch_free)? {
+            // Git logs no switch to an orphan branch, and leaving one that has no commit drops nothing.
+            let is_before_orphan = head.commit.is_none()
+                && (then.branch.as_ref().filter(|_| then.commit.is_some()))
+                    .is_some_and(|branch| self.repo.refs.get(branch).is_ok_and(|tip| tip == then.commit));
+            if (is_reachable || is_before_orphan) && then.branch.as_ref().map_or(anyhow::Ok(true), is_branch_free)? {
                 return Ok(Some(step));
             }
         }

@@ -77,7 +77,7 @@ impl<'a> RefPlanner<'a> {
         Ok(plan)
     }
 
-    /// For a record of another worktree: only brings back branches and stashes that are gone.
+    /// Only brings back branches and stashes that are gone.
     pub fn reviving(&self, target: &Record) -> Result<RefPlan> {
         let mut plan = RefPlan::none(self.head);
         for at_stake in &target.stakes.refs {

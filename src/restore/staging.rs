@@ -15,9 +15,8 @@ use crate::error::problem;
 use crate::platform::FileStat;
 use crate::progress::Unit;
 use crate::repo::{Attributes, Conversion, Item, Mode, Repo};
+use crate::snapshot::{ATTRIBUTES_FILE, read_rule_file};
 use crate::text::{Text, as_path};
-
-const ATTRIBUTES_FILE: &[u8] = b".gitattributes";
 
 pub struct Staged {
     directory: TempDir,
@@ -78,7 +77,7 @@ impl Staged {
             let path = Text::from(directory).join(ATTRIBUTES_FILE);
             let content = match changed.get(&path) {
                 Some(after) => after.map(|item| repo.read(item.oid)).transpose()?,
-                None => fs::read(repo.root()?.join(path.as_path())).ok(),
+                None => read_rule_file(rustix::fs::CWD, &Text::from(repo.root()?).join(&path)),
             };
             fs::create_dir_all(root.join(as_path(directory)))?;
             // An empty one too, or git would fall back on the index's.
@@ -106,10 +105,10 @@ fn write_one(
         Some(rules) => repo.smudge(&change.path, item.oid, rules, &file)?,
         None => repo.copy_blob(item.oid, &file)?,
     }
-    // A replaced file keeps who may read and write it.
+    // A replaced file keeps who may read and write it, unless that would give a secret away.
     if change.before.is_some_and(|before| before.mode.is_regular())
-        && !change.is_private
         && let Ok(old) = FileStat::of_path(&repo.root()?.join(change.path.as_path()))
+        && (old.is_private() || !change.is_private)
     {
         let bits = match (is_executable, old.mode & 0o100 != 0) {
             (true, false) => old.mode | (old.mode & 0o444) >> 2 | 0o100,

@@ -111,10 +111,7 @@ pub fn forget_session(repo: &Repo, word: &str, dry_run: bool) -> Result<Forgotte
         if about.session.as_ref() == Some(&id) {
             is_mentioned = true;
             about.details.remove(PROMPT_DETAIL);
-            // A milestone's message is its name, or what someone typed for it.
-            if about.milestone.is_none()
-                && matches!(about.kind, Kind::Prompt | Kind::BeforeTool | Kind::AfterTool | Kind::Turn)
-            {
+            if matches!(about.kind, Kind::Prompt | Kind::BeforeTool | Kind::AfterTool | Kind::Turn) {
                 about.message.clear();
             }
         }

@@ -13,7 +13,7 @@ use crate::error::if_present;
 use crate::guard::{self, Scope};
 use crate::milestone::{self, REF_PREFIX, notes::NOTES_REF};
 use crate::repo::{Location, Repo};
-use crate::session::Store;
+use crate::session::{Store, exclude};
 use crate::text::{Text, as_path};
 use crate::timeline::{Entry, Naming, TIMELINE_REF, Timelines};
 use crate::watch;
@@ -80,6 +80,7 @@ pub fn purge(repo: &Repo) -> Result<()> {
         agent_hooks(Scope::Repository(&worktree)).try_for_each(|hooks| hooks.uninstall().map(drop))?;
         watch::stop(&worktree)?;
     }
+    exclude::remove_unused(repo)?;
     let _upkeep = Ledger::lock(repo)?;
     let locks = state_directories(repo).filter_map(|directory| Some(edit::lock_worktree(repo, directory.parent()?)));
     let _worktrees = locks.collect::<Result<Vec<_>>>()?;

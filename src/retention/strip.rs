@@ -50,7 +50,8 @@ impl<'a> Stripper<'a> {
     pub fn snapshot(&mut self, record: &mut Record) -> Result<()> {
         let (snapshot, mut gone) = (&mut record.snapshot, Vec::new());
         let (files, index) = (&mut snapshot.state.files, &mut snapshot.state.index);
-        for tree in [&mut files.staged, &mut files.disk, &mut files.in_git_form].into_iter().chain(&mut index.0) {
+        let trees = [&mut files.staged, &mut files.disk, &mut files.in_git_form, &mut files.owner_only];
+        for tree in trees.into_iter().chain(&mut index.0) {
             gone.extend(self.strip(tree)?);
         }
         let mut hidden = self.repo.find(snapshot.ignore_rules, HIDDEN_RULES)?.and_then(Item::as_tree);

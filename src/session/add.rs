@@ -41,6 +41,12 @@ impl Sessions {
             None => uuid::Uuid::new_v4().to_string(),
         };
         names::check(&id)?;
+        if id == "main" && self.store().get(&id)?.is_none() {
+            return Err(Fault::Request.problem(
+                "the id \"main\" stands for the main checkout",
+                "give the session another id; to start it from the branch main, add: --from main",
+            ));
+        }
         let (busy, known) = self.claim(&id)?;
         if let Some(mut session) = known {
             drop(busy);

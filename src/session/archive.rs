@@ -6,11 +6,11 @@ use super::linked::Linked;
 use super::model::Session;
 use super::{Sessions, kept};
 use crate::error::problem;
-use crate::repo::{CommitInfo, Item, Layer, Oid, Pathspec, Repo, Tree, TreeId};
+use crate::repo::{Layer, Oid, Pathspec, Repo};
 use crate::snapshot::{Files, Limits, Skipped, Snapshot, State, operation};
 use crate::stakes::{Treatment, save_files};
 use crate::text::Text;
-use crate::timeline::{About, Editor, Kind, Record, RefAt, Stakes, Timelines};
+use crate::timeline::{About, Editor, Kind, Record, RefAt, Stakes, Timelines, commits_as_data};
 
 const MAX_COMMITS: usize = 50_000;
 /// Keys of an archive's details: the paths that were moved aside, as JSON, and that it has edits.
@@ -116,8 +116,7 @@ impl Sessions {
             None => {
                 snapshot.state.index.0[Layer::Staged as usize] = committed;
                 snapshot.state.index = index.unwrap_or(snapshot.state.index);
-                let staged = snapshot.state.index.get(Layer::Staged);
-                snapshot.state.files = Files { staged, disk: staged, in_git_form: staged };
+                snapshot.state.files = Files::in_git_form(snapshot.state.index.get(Layer::Staged));
             }
         }
         // Ordinary checkpoints hold no ignored files; the last archive's are better than none.
@@ -159,7 +158,7 @@ impl Sessions {
         }
         // The base's last commit may yet be amended.
         commits.extend(tips.into_iter().chain(session.base).filter(|commit| repo.has(*commit)));
-        stakes.commits = as_data(repo, &commits)?;
+        stakes.commits = commits_as_data(repo, &commits)?;
         Ok(())
     }
 }
@@ -192,17 +191,4 @@ fn describe(session: &Session, repo: &Repo, state: &State) -> Result<About> {
     }
     about.details.extend(has_edits.then(|| (UNCOMMITTED.to_owned(), "true".to_owned())));
     Ok(about)
-}
-
-/// In the form of [`Stakes::commits`].
-fn as_data(repo: &Repo, commits: &[Oid]) -> Result<TreeId> {
-    let mut tree = Tree::new();
-    for commit in commits {
-        let bytes = repo.read(*commit)?;
-        if let Some(files) = CommitInfo::parse(repo, &bytes)?.tree {
-            tree.insert(format!("{commit}.tree").into(), Item::tree(files));
-        }
-        tree.insert(format!("{commit}.commit").into(), Item::file(repo.write_blob(bytes)?));
-    }
-    repo.write_tree(&tree)
 }

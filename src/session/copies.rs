@@ -37,19 +37,24 @@ impl Store<'_> {
         State::load(&self.copy_file(session_id, &milestone.id))
     }
 
+    /// Whether a milestone has a copy, and the session's record is no longer the same.
+    pub fn differs_from(&self, milestone: &Record) -> Result<bool> {
+        let (Some(id), Some(then)) = (&milestone.about.session, self.state_at(milestone)?) else { return Ok(false) };
+        let comparable = |state| revived(state, id)?.to_stored();
+        Ok(State::load(&self.state_file(id))?.map(comparable).transpose()? != Some(comparable(then)?))
+    }
+
     /// Makes a milestone's copy the session's record again. `None` if it has no copy.
     ///
     /// The record that this replaces is kept for `safety`, the checkpoint that takes the restore back.
     pub fn restore_state(&self, milestone: &Record, safety: Option<&Record>) -> Result<Option<Session>> {
-        let (Some(id), Some(mut state)) = (&milestone.about.session, self.state_at(milestone)?) else {
+        let (Some(id), Some(state)) = (&milestone.about.session, self.state_at(milestone)?) else {
             return Ok(None);
         };
         if let Some(safety) = safety {
             self.keep_for_milestone(id, &safety.id)?;
         }
-        state.set("session_id", id)?;
-        state.set("completed", false)?;
-        self.save_state(id, &state).map(Some)
+        self.save_state(id, &revived(state, id)?).map(Some)
     }
 
     /// Deletes a session's task, prompts and messages, and every milestone's copy of them. The
@@ -95,4 +100,10 @@ impl Store<'_> {
     fn copy_file(&self, session_id: &str, record_id: &str) -> PathBuf {
         self.copies_of(session_id).join(format!("{}.json", names::key(record_id)))
     }
+}
+
+fn revived(mut state: State, id: &str) -> Result<State> {
+    state.set("session_id", id)?;
+    state.set("completed", false)?;
+    Ok(state)
 }

@@ -8,6 +8,7 @@ mod archive;
 mod busy;
 mod copies;
 mod disk;
+pub mod exclude;
 mod include;
 mod journal;
 mod kept;

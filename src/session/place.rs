@@ -1,11 +1,10 @@
 //! Which directory and which branch a new session gets.
 
-use std::io::Write;
 use std::path::{Component, Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use super::{Sessions, shown};
+use super::{Sessions, exclude, shown};
 use crate::error::problem;
 use crate::repo::Oid;
 use crate::settings::SessionSettings;
@@ -60,21 +59,7 @@ impl Sessions {
             return Ok(());
         };
         let shared = Path::new(".sessions/worktrees");
-        let mut line = vec![b'/'];
-        for &byte in shown(if inside.starts_with(shared) { shared } else { inside }).iter() {
-            line.extend(b"\\*?[".contains(&byte).then_some(b'\\').into_iter().chain([byte]));
-        }
-        line.push(b'/');
-        let file = self.home.location.common_dir.join("info/exclude");
-        let content = std::fs::read(&file).unwrap_or_default();
-        if content.split(|&byte| byte == b'\n').any(|known| known.trim_ascii_end() == line) {
-            return Ok(());
-        }
-        let gap: &[u8] = if content.last().is_some_and(|&last| last != b'\n') { b"\n" } else { b"" };
-        std::fs::create_dir_all(self.home.location.common_dir.join("info"))
-            .and_then(|()| std::fs::File::options().create(true).append(true).open(&file))
-            .and_then(|mut file| file.write_all(&[gap, &line, b"\n"].concat()))
-            .with_context(|| format!("cannot write {}", file.display()))
+        exclude::add(&self.home, &shown(if inside.starts_with(shared) { shared } else { inside }))
     }
 
     /// `session/<name>`, if it can be created. A branch named `session` rules out that whole prefix.

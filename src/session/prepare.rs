@@ -71,7 +71,7 @@ impl Sessions {
     fn run_post_checkout_hook(&self, repo: &Repo) -> Result<()> {
         let Some(head) = repo.refs.head()?.commit.map(|commit| commit.to_string()) else { return Ok(()) };
         let git = Git::as_user(repo.root()?).args(["hook", "run", "--ignore-missing", "post-checkout", "--"]);
-        let outcome = git.args([&"0".repeat(head.len()), &head, "1"]).outcome()?;
+        let outcome = git.args([&repo.null_oid().to_string(), &head, "1"]).outcome()?;
         if !outcome.status.success() {
             self.note(format!("the post-checkout hook failed: {}", String::from_utf8_lossy(&outcome.stderr).trim()));
         }

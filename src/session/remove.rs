@@ -22,7 +22,7 @@ use crate::timeline::{Editor, Record, Timelines, revive_commits};
 pub struct RemoveOptions {
     /// Delete the record and the archive too.
     pub purge: bool,
-    /// Also a locked worktree whose directory is missing.
+    /// Also a locked worktree whose directory is missing, and with `purge`, work that was never merged.
     pub force: bool,
 }
 
@@ -37,6 +37,12 @@ pub struct Removed {
 impl Sessions {
     pub fn remove(&self, session: &Session, options: RemoveOptions) -> Result<Removed> {
         let (_busy, session) = self.claim_existing(session)?;
+        if options.purge && !options.force && self.overview(&session)?.has_unmerged_work() {
+            return Err(problem(
+                format!("{} has changes or commits that were never merged, and --purge keeps no archive", session.name),
+                "leave out --purge, or give them up for good with --force; nothing was removed",
+            ));
+        }
         self.remove_claimed(&session, options)
     }
 

@@ -8,12 +8,13 @@ use super::walk::{Directory, Summary, Visited};
 use super::{Files, Modes, Scan};
 use crate::repo::{IndexDirectory, IndexEntry, Item, Layer, Mode, Pathspec, TreeId};
 
-/// One name's entry in each of the three trees of [`Files`].
+/// One name's entry in each of the trees of [`Files`].
 #[derive(Clone, Copy, Default)]
 struct Items {
     staged: Option<Item>,
     disk: Option<Item>,
     in_git_form: Option<Item>,
+    owner_only: Option<Item>,
 }
 
 impl From<Files> for Items {
@@ -22,6 +23,7 @@ impl From<Files> for Items {
             staged: files.staged.map(Item::tree),
             disk: files.disk.map(Item::tree),
             in_git_form: files.in_git_form.map(Item::tree),
+            owner_only: files.owner_only.map(Item::tree),
         }
     }
 }
@@ -65,12 +67,15 @@ pub fn directory(scan: &Scan<'_>, visited: Visited<'_>, blocks: &mut Blocks) -> 
             }
         };
         let items = match entry.kind {
-            Kind::File { mode, content: Some(content), .. } => file_items(scan.modes, mode, content, &tracked),
+            Kind::File { mode, content: Some(content), is_private, .. } => {
+                let items = file_items(scan.modes, mode, content, &tracked);
+                Items { owner_only: items.disk.filter(|_| is_private), ..items }
+            }
             Kind::Directory { holds: Holds::Block(_), .. } => of_subdirectory,
             Kind::Directory { holds: Holds::Repository(head), .. } => {
                 let recorded = tracked.item().filter(|item| item.mode == Mode::Gitlink).map(|item| item.oid);
                 let link = head.or(recorded).map(|oid| Item { mode: Mode::Gitlink, oid });
-                Items { staged: link, disk: link, in_git_form: None }
+                Items { staged: link, disk: link, ..Items::default() }
             }
             _ if entry.is_tracked => as_staged(),
             _ => continue,
@@ -91,8 +96,12 @@ pub fn directory(scan: &Scan<'_>, visited: Visited<'_>, blocks: &mut Blocks) -> 
     let staged = write(|items| items.staged, &[node.outline.index.get(Layer::Staged), node.outline.files.staged])?;
     let is_plain = named.iter().all(|(_, items)| items.staged == items.disk);
     let disk = if is_plain { staged } else { write(|items| items.disk, &[node.outline.files.disk])? };
-    node.outline.files =
-        Files { staged, disk, in_git_form: write(|items| items.in_git_form, &[node.outline.files.in_git_form])? };
+    let in_git_form = write(|items| items.in_git_form, &[node.outline.files.in_git_form])?;
+    // Under a strict umask it is every file.
+    let is_all_private = named.iter().all(|(_, items)| items.owner_only == items.disk);
+    let owner_only =
+        if is_all_private { disk } else { write(|items| items.owner_only, &[node.outline.files.owner_only])? };
+    node.outline.files = Files { staged, disk, in_git_form, owner_only };
     let (block, size) = blocks.push(&node)?;
     Ok(Summary::new(block, size, &node.outline))
 }
@@ -111,7 +120,8 @@ fn file_items(modes: Modes, mode: Mode, content: Content, tracked: &IndexEntry) 
         Form::Converted(oid) => Some(Item { mode: staged_mode, oid }),
         _ => Some(Item { mode: staged_mode, ..disk }),
     };
-    Items { staged, disk: Some(disk), in_git_form: (content.form == Form::InLargeFileStore).then_some(disk) }
+    let in_git_form = (content.form == Form::InLargeFileStore).then_some(disk);
+    Items { staged, disk: Some(disk), in_git_form, owner_only: None }
 }
 
 /// Entries that are not on disk and that `git add -A` would keep all the same. Outside a sparse
@@ -142,7 +152,7 @@ fn overlooked_absences<'i>(
             _ => skipped.or(assumed),
         };
         let outside = skipped.filter(|_| scan.modes.is_sparse);
-        absent.push((&name[..], Items { staged, disk: outside, in_git_form: outside }));
+        absent.push((&name[..], Items { staged, disk: outside, in_git_form: outside, owner_only: None }));
     }
     Ok(absent)
 }

@@ -82,7 +82,11 @@ impl Task<'_, '_> {
 
     fn run(mut self, scan: &Scan<'_>) -> Result<()> {
         let is_symlink = Mode::of_file(self.stat.mode) == Some(Mode::Symlink);
-        let conversion = if is_symlink { Conversion::None } else { scan.attributes.conversion(&self.path)? };
+        let conversion = match is_symlink {
+            true => Conversion::None,
+            false if scan.has_pipe_above(&self.path) => Conversion::Unknown,
+            false => scan.attributes.conversion(&self.path)?,
+        };
         if conversion == Conversion::LargeFileStore && self.entry.is_tracked {
             scan.index_file()?;
         }
@@ -104,7 +108,7 @@ impl Task<'_, '_> {
             });
         }
         let (stamp, mode) = (Stamp::of(&self.stat, scan.started), Mode::of_file(self.stat.mode).unwrap_or(Mode::File));
-        self.entry.kind = Kind::File { stamp, mode, content };
+        self.entry.kind = Kind::File { stamp, mode, content, is_private: self.stat.is_private() };
         Ok(())
     }
 
@@ -126,7 +130,7 @@ impl Task<'_, '_> {
                 .vouched(scan, 1)
                 .filter(|&oid| !has_same_size(oid))
                 .map(|raw| Content { raw, form: Form::InLargeFileStore }),
-            Conversion::Rewrite | Conversion::Filter => None,
+            Conversion::Rewrite | Conversion::Filter | Conversion::Unknown => None,
         }
     }
 
@@ -137,6 +141,7 @@ impl Task<'_, '_> {
         let reachable = [in_index.filter(|&oid| repo.has(oid))];
         let mut form = match conversion {
             Conversion::Filter | Conversion::LargeFileStore => Form::NeedsFilter,
+            Conversion::Unknown => Form::NeedsConversion,
             Conversion::LineEndings | Conversion::Rewrite if self.stat.size > IN_MEMORY_LIMIT => Form::NeedsConversion,
             _ => Form::Same,
         };

@@ -74,7 +74,7 @@ pub fn classify(
             Some(Kind::Directory { holds, .. }) if is_dir => Kind::Directory { is_ignored, holds },
             _ if is_dir => Kind::Directory { is_ignored, holds: Holds::NotCovered },
             Some(file @ Kind::File { .. }) => file,
-            _ => Kind::File { stamp: Stamp::UNSETTLED, mode, content: None },
+            _ => Kind::File { stamp: Stamp::UNSETTLED, mode, content: None, is_private: false },
         };
         Some(Entry { name: Cow::Owned(name), is_tracked, kind })
     };

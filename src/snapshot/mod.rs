@@ -26,7 +26,7 @@ use serde::{Deserialize, Serialize};
 pub use cache::CacheUpdate;
 pub use index_entries::for_each_tracked_path;
 pub use loose_files::{Stored, store_file};
-pub use rules::{IGNORE_FILE, PastIgnores, read_ignore_file};
+pub use rules::{ATTRIBUTES_FILE, IGNORE_FILE, PastIgnores, read_ignore_file, read_rule_file, refuse_pipes};
 pub use staging::Unconverted;
 
 use crate::progress::Unit;
@@ -49,6 +49,16 @@ pub struct Files {
     /// The entries of `disk` that are in git's form instead, and need a checkout's conversions:
     /// unchanged LFS files, and files outside a sparse checkout.
     pub in_git_form: TreeId,
+    /// The entries of `disk` that only their owner may use. Git stores no such permission, and a key
+    /// must not come back readable by everyone.
+    pub owner_only: TreeId,
+}
+
+impl Files {
+    /// The files of a tree from git, which all need a checkout's conversions.
+    pub fn in_git_form(tree: TreeId) -> Files {
+        Files { staged: tree, disk: tree, in_git_form: tree, owner_only: None }
+    }
 }
 
 /// Two snapshots with equal states restore to the same result.
@@ -143,6 +153,8 @@ pub struct Scanned {
     pub snapshot: Snapshot,
     /// Ignored paths, and whether each is a directory. Wholly ignored directories are not entered.
     pub ignored: Vec<(Text, bool)>,
+    /// Rule files that are named pipes. The scan passes over them, but git does not.
+    pub pipes: Vec<Text>,
     /// The file system's time when the scan began.
     pub started: i64,
     pub cache_update: CacheUpdate,
@@ -220,7 +232,8 @@ pub fn take(
         index_marks,
         token: answer.map(|answer| answer.token),
     };
-    Ok(Scanned { snapshot, ignored: notes.ignored, started, cache_update: CacheUpdate::new(cache, blocks, header) })
+    let cache_update = CacheUpdate::new(cache, blocks, header);
+    Ok(Scanned { snapshot, ignored: notes.ignored, pipes: notes.pipes, started, cache_update })
 }
 
 /// What the three passes share.
@@ -253,6 +266,15 @@ impl Scan<'_> {
         self.notes.lock().unwrap_or_else(PoisonError::into_inner).skipped.iter().any(|skipped| skipped.path == *path)
     }
 
+    /// Whether looking up a path's attributes would open a named pipe.
+    fn has_pipe_above(&self, path: &Text) -> bool {
+        let governs = |pipe: &Text| {
+            let (directory, name) = pipe.split_name();
+            name == ATTRIBUTES_FILE && path.is_within(directory)
+        };
+        self.notes.lock().unwrap_or_else(PoisonError::into_inner).pipes.iter().any(governs)
+    }
+
     fn skip(&self, path: Text, reason: SkipReason) {
         self.note(|notes| notes.skipped.push(Skipped { path, reason }));
     }
@@ -265,6 +287,7 @@ struct Notes {
     ignored: Vec<(Text, bool)>,
     /// `.gitignore` files that are ignored themselves, with the hash of their content.
     hidden_ignore_files: Vec<(Text, u64)>,
+    pipes: Vec<Text>,
 }
 
 impl Notes {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Files;
-use crate::platform::FileStat;
+use crate::platform::{COARSEST_TICK, FileStat};
 use crate::repo::{IndexState, Mode, Oid};
 
 /// A hash of everything in `stat` that an edit changes.
@@ -20,11 +20,8 @@ impl Stamp {
     /// A file last changed in the clock tick in which the scan `started` could change again and
     /// keep its times, so it gets no stamp.
     pub fn of(stat: &FileStat, started: i64) -> Stamp {
-        const SECOND: i64 = 1_000_000_000;
-        let coarsest_tick = 2 * SECOND;
-        let tick = if stat.changed % SECOND == 0 { coarsest_tick } else { 0 };
-        let recently = started - tick;
-        if stat.changed >= recently || (recently..started + coarsest_tick).contains(&stat.modified) {
+        let recently = started - stat.tick();
+        if stat.changed >= recently || (recently..started + COARSEST_TICK).contains(&stat.modified) {
             return Stamp::UNSETTLED;
         }
         let fields = [stat.inode, stat.size, stat.modified as u64, stat.changed as u64, u64::from(stat.mode)];
@@ -134,6 +131,7 @@ pub enum Kind {
         stamp: Stamp,
         mode: Mode,
         content: Option<Content>,
+        is_private: bool,
     },
     /// `is_ignored` ones are here for the tracked files in them.
     Directory {

@@ -12,6 +12,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 use super::loose_files::open_regular;
 use super::node::{RuleFile, Stamp};
 use super::{Scan, Snapshot};
+use crate::error::problem;
 use crate::platform::FileStat;
 use crate::repo::{IgnoreList, Item, Repo, TreeId};
 use crate::text::Text;
@@ -41,7 +42,7 @@ impl Ignores<'_> {
             let list = rules.list.get_or_init(|| match rules.source {
                 Source::Global(content) => repo.ignore_list(b"", content),
                 Source::Directory(handle, path) => {
-                    repo.ignore_list(path, &read(handle, IGNORE_FILE).unwrap_or_default())
+                    repo.ignore_list(path, &read_rule_file(handle, IGNORE_FILE).unwrap_or_default())
                 }
             });
             list.verdict(path, is_dir)
@@ -50,7 +51,8 @@ impl Ignores<'_> {
     }
 }
 
-fn read(directory: BorrowedFd<'_>, name: &[u8]) -> Option<Vec<u8>> {
+/// As in git, a symlink counts as no file.
+pub fn read_rule_file(directory: BorrowedFd<'_>, name: &[u8]) -> Option<Vec<u8>> {
     let mut content = Vec::new();
     open_regular(directory, name).ok()?.0.take(MAX_RULE_FILE).read_to_end(&mut content).ok()?;
     Some(content)
@@ -59,7 +61,15 @@ fn read(directory: BorrowedFd<'_>, name: &[u8]) -> Option<Vec<u8>> {
 /// The rules in the ignore file of `directory`, a path below `root`.
 pub fn read_ignore_file(repo: &Repo, root: &std::path::Path, directory: &Text) -> Option<IgnoreList> {
     let file = Text::from(root).join(&directory.join(IGNORE_FILE));
-    Some(repo.ignore_list(directory, &read(rustix::fs::CWD, &file)?))
+    Some(repo.ignore_list(directory, &read_rule_file(rustix::fs::CWD, &file)?))
+}
+
+/// Fails if any of these rule files is a named pipe, before git is started and waits on it for ever.
+pub fn refuse_pipes(root: &std::path::Path, files: &[Text]) -> Result<()> {
+    let is_pipe = |file: &&Text| FileStat::of_path(&root.join(file.as_path())).is_ok_and(|stat| stat.is_pipe());
+    files.iter().find(is_pipe).map_or(Ok(()), |file| {
+        Err(problem(format!("{file} is a named pipe, on which git would wait for ever"), "remove or rename it"))
+    })
 }
 
 impl RuleFile {
@@ -70,14 +80,19 @@ impl RuleFile {
         name: Option<&[u8]>,
         cached: RuleFile,
         inherited: u64,
-        depth: usize,
+        (path, depth): (&Text, usize),
     ) -> RuleFile {
         let own = name.and_then(|name| {
-            let stamp = Stamp::of(&FileStat::at(directory, name).ok()?, scan.started);
+            let stat = FileStat::at(directory, name).ok()?;
+            if stat.is_pipe() {
+                scan.note(|notes| notes.pipes.push(path.join(name)));
+                return Some((Stamp::UNSETTLED, 0));
+            }
+            let stamp = Stamp::of(&stat, scan.started);
             cached
                 .own
                 .filter(|(known, _)| known.matches(stamp))
-                .or_else(|| Some((stamp, xxh3_64(&read(directory, name)?))))
+                .or_else(|| Some((stamp, xxh3_64(&read_rule_file(directory, name)?))))
         });
         // The same patterns mean something else in another directory.
         let with_own = |(_, hash): (Stamp, u64)| {
@@ -116,7 +131,7 @@ pub fn store(
     }
     let (root, mut edits) = (Text::from(repo.root()?), Vec::new());
     for (path, hash) in &mut hidden {
-        let content = read(rustix::fs::CWD, &root.join(path)).unwrap_or_default();
+        let content = read_rule_file(rustix::fs::CWD, &root.join(path)).unwrap_or_default();
         *hash = xxh3_64(&content);
         edits.push((Text::from(HIDDEN_RULES).join(path), Some(Item::file(repo.write_blob(content)?))));
     }

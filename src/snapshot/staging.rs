@@ -1,9 +1,11 @@
 //! Finishing what automatic snapshots leave undone: running the user's filters.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::Snapshot;
+use super::{ATTRIBUTES_FILE, Snapshot, refuse_pipes};
 use crate::error::problem;
 use crate::progress::Unit;
 use crate::repo::{Attributes, Conversion, Item, Repo, TreeId};
@@ -23,6 +25,9 @@ impl Snapshot {
         if self.unconverted.is_empty() {
             return Ok(files.staged);
         }
+        let directories = self.unconverted.iter().flat_map(|file| file.path.parents()).chain([&b""[..]]);
+        let rule_files: BTreeSet<_> = directories.map(|path| Text::from(path).join(ATTRIBUTES_FILE)).collect();
+        refuse_pipes(repo.root()?, &Vec::from_iter(rule_files))?;
         let attributes = Attributes::new(repo)?;
         let mut edits = Vec::new();
         let _phase = repo.progress.begin("Running filters", Unit::Files, Some(self.unconverted.len() as u64));

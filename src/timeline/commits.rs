@@ -16,8 +16,13 @@ pub const MAX_KEPT_COMMITS: usize = 10_000;
 /// the refs in `moving` stand at `destinations`.
 pub fn keep_commits(repo: &Repo, tips: &[Oid], destinations: &[Oid], moving: &[Text]) -> Result<TreeId> {
     let commits = repo.commits_left_behind(tips, destinations, moving, MAX_KEPT_COMMITS + 1)?;
+    commits_as_data(repo, if commits.len() <= MAX_KEPT_COMMITS { &commits } else { &[] })
+}
+
+/// Exactly these commits, in the form of [`super::Stakes::commits`].
+pub fn commits_as_data(repo: &Repo, commits: &[Oid]) -> Result<TreeId> {
     let mut tree = Tree::new();
-    for oid in commits.iter().filter(|_| commits.len() <= MAX_KEPT_COMMITS) {
+    for oid in commits {
         let content = repo.read(*oid)?;
         tree.extend(
             CommitInfo::parse(repo, &content)?.tree.map(|files| (format!("{oid}.tree").into(), Item::tree(files))),

@@ -21,7 +21,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-pub use commits::{keep_commits, kept_commits, revive_commits};
+pub use commits::{commits_as_data, keep_commits, kept_commits, revive_commits};
 pub use id::{SHORT_LENGTH, TimelineId, short_id};
 pub use record::{
     About, Cursor, Frame, HeldFile, Kind, Naming, Position, Record, RefAt, RefChanges, Stakes, parse_versioned,

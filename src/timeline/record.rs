@@ -144,6 +144,8 @@ impl About {
 pub struct Naming {
     pub name: String,
     pub commit: Oid,
+    /// The commit's message, where the record's own is private.
+    pub message: Option<String>,
     #[serde(flatten)]
     pub stats: Stats,
 }
@@ -189,7 +191,7 @@ pub struct Stakes {
     /// For each commit about to lose its branch: `<id>.commit`, its bytes, and `<id>.tree`.
     #[serde(skip)]
     pub commits: TreeId,
-    /// Those of `files` that only their owner could read.
+    /// Those of `files` that only their owner could read. Sorted.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub private: Vec<Text>,
     /// Paths known not to exist, which the snapshot could not otherwise vouch for.
@@ -271,6 +273,12 @@ impl Record {
         self.position.map(|position| position.sequence)
     }
 
+    /// Whether only its owner could read this file, be it in the snapshot or at stake.
+    pub fn is_private(&self, repo: &Repo, path: &Text) -> Result<bool> {
+        Ok(self.stakes.private.binary_search(path).is_ok()
+            || repo.find_leaf(self.state().files.owner_only, path)?.is_some())
+    }
+
     /// Whether a tree is a record's.
     pub fn is_one(repo: &Repo, oid: Oid) -> bool {
         repo.find_leaf(Some(oid), META_FILE.as_bytes()).is_ok_and(|meta| meta.is_some())
@@ -285,7 +293,7 @@ impl Record {
         let staged = part("files");
         let disk = if tree.contains_key(&b"disk"[..]) { part("disk") } else { staged };
         let state = State {
-            files: Files { staged, disk, in_git_form: part("in-git-form") },
+            files: Files { staged, disk, in_git_form: part("in-git-form"), owner_only: part("owner-only") },
             index: IndexState(LAYER_NAMES.map(part)),
             head: meta.head,
             operation: part("operation"),
@@ -330,6 +338,7 @@ impl Record {
             ("files", state.files.staged),
             ("disk", disk),
             ("in-git-form", state.files.in_git_form),
+            ("owner-only", state.files.owner_only),
             ("operation", state.operation),
             ("ignore-rules", ignore_rules),
             ("extra", self.stakes.files),

@@ -80,3 +80,21 @@ fn cursors_documented_payloads_rewind_files_even_through_both_hooks() {
     repo.rewind(&["--prompts", "1"]).ok().err_has("Cursor has no way to fork");
     assert_eq!(status(&repo), "");
 }
+
+#[test]
+fn a_named_prompt_keeps_its_words_on_the_timeline_alone_until_they_are_forgotten() {
+    let (repo, _) = three_prompts();
+    let first = text(&repo.log().last().unwrap()["id"]);
+    let commit = text(&repo.milestone(&["name", &first, "The start"]).json()["oid"]);
+    repo.milestone(&["log"]).ok().out_has("the-start: prompt: secret one");
+    repo.remove(format!(".git/objects/{}/{}", &commit[..2], &commit[2..])).milestone(&["doctor", "--fix"]).run();
+    assert_eq!(repo.rev("milestones/the-start"), commit);
+    repo.git(&["log", "-1", "--notes=refs/notes/milestones", "milestones/the-start"])
+        .ok()
+        .out_has("The start")
+        .out_lacks("secret");
+
+    repo.milestone(&["forget", "--session", "first"]).ok();
+    repo.milestone(&["log", "--json"]).ok().out_has("the-start").out_lacks("secret");
+    repo.rewind(&["--prompts", "1"]).ok().err_lacks("prompt that was taken back");
+}

@@ -176,3 +176,54 @@ fn the_picker_shows_each_prompts_words_and_changes() {
     assert_eq!(terminal.finish(), 0);
     assert_eq!(status(&repo), "");
 }
+
+#[test]
+fn head_drops_the_commits_made_on_top_of_the_agents_and_redo_returns_them() {
+    let (repo, agent) = setup();
+    let start = repo.rev("HEAD");
+    agent.turn("commit it", &format!("{}; git commit -qam Agent", edit("2", "two")));
+    repo.write("mine.txt", "mine\n").commit("Mine");
+    let after = repo.state();
+    repo.rewind(&["--prompts", "1", "--head"]).ok().err_has("Agent").err_has("Mine");
+    assert_eq!((repo.rev("HEAD"), status(&repo)), (start, "?? mine.txt".into()));
+    repo.sh("git reflog expire --expire=now --all; git gc -q --prune=now");
+    repo.rewind(&["--redo"]).ok();
+    assert_eq!(repo.state(), after);
+    repo.fsck();
+}
+
+#[test]
+fn only_on_a_guards_checkpoint_brings_lost_edits_onto_later_commits_and_redo_takes_that_back() {
+    let (repo, _) = setup();
+    repo.sh(&format!("git milestone hooks install; {}; git reset -q --hard", edit("2", "two")));
+    let guarded = text(&repo.log()[0]["id"]);
+    repo.sh(&format!("{}; git commit -qam Later", edit("8", "eight")));
+    let before = repo.state();
+    repo.unchanged_by(|| repo.rewind(&["--only", &guarded, "--dry-run"]).ok().out_has("long.txt"));
+    repo.rewind(&["--only", &guarded]).ok().err_has("git rewind --redo");
+    assert_eq!((long(&repo), status(&repo)), ("1 two 3 4 5 6 7 eight 9 ".into(), " M long.txt".into()));
+    repo.rewind(&["--redo"]).ok();
+    assert_eq!(repo.state(), before);
+
+    repo.sh(&edit("2", "other"));
+    repo.unchanged_by(|| repo.rewind(&["--only", &guarded]).fails().err_has("--conflict"));
+    repo.rewind(&["--only", &guarded, "--conflict=overwrite"]).ok();
+    assert_eq!(long(&repo), "1 two 3 4 5 6 7 eight 9 ");
+}
+
+#[test]
+fn only_on_a_guards_checkpoint_brings_back_a_branch_and_ignored_files() {
+    let (repo, _) = setup();
+    repo.sh(
+        "git milestone hooks install; git switch -qc side; git commit -q --allow-empty -m Side; git switch -q main",
+    );
+    let side = repo.rev("side");
+    for loss in ["git-milestone guard --before branch -D side; git branch -D side", "echo KEY >.env; git clean -qfX"] {
+        repo.sh(loss);
+    }
+    let [cleaned, deleted] = [0, 1].map(|age| text(&repo.log()[age]["id"]));
+    repo.write("later.txt", "later\n").commit("Later");
+    repo.rewind(&["--only", &cleaned]).ok();
+    repo.rewind(&["--only", &deleted]).ok();
+    assert_eq!((repo.rev("side"), status(&repo)), (side, "!! .env".into()));
+}

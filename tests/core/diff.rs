@@ -77,3 +77,13 @@ fn a_closed_pipe_ends_the_output_quietly() {
         assert_eq!((output.bytes.len(), &*output.stderr), (1, ""), "{command}");
     }
 }
+
+#[test]
+fn a_path_without_its_dashes_is_restored_and_explained_by_diff() {
+    let repo = Repo::new();
+    repo.save("start");
+    repo.write("a.txt", "edited\n").write("b.txt", "edited\n");
+    repo.milestone(&["diff", "start", "a.txt"]).fails().err_has("write -- before it");
+    repo.milestone(&["restore", "start", "a.txt"]).ok();
+    assert_eq!(repo.sh("git status --porcelain"), " M b.txt");
+}

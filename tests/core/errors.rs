@@ -185,3 +185,33 @@ fn restoring_a_snapshot_that_has_lost_an_object() {
     repo.remove(format!(".git/objects/{}/{}", &blob[..2], &blob[2..]));
     refused(&repo, repo.milestone(&["restore", "work"]));
 }
+
+#[test]
+fn a_named_pipe_in_place_of_a_rule_file_hangs_nothing() {
+    for name in [".gitattributes", ".gitignore", ".milestone.toml"] {
+        let repo = Repo::new();
+        repo.save("x");
+        repo.write("a.txt", "edited\n").sh(&format!("mkfifo {name}"));
+        for command in every_command(&repo) {
+            command.fails().err_has(name);
+        }
+    }
+    let repo = Repo::new();
+    repo.sh("mkfifo .worktreeinclude; git session-worktree add piped");
+    repo.write(".gitattributes", "*.txt text\n").save("x");
+    repo.write("dir/c.txt", "edited\r\n").sh("mkfifo dir/.gitattributes");
+    for line in ["save", "restore x"] {
+        repo.script(&format!("git milestone {line}")).fails().err_has("dir/.gitattributes is a named pipe");
+    }
+    // What hooks take must go on, or a `git clean` would find the files unprotected.
+    repo.milestone(&["checkpoint"]).ok();
+    repo.remove("dir/.gitattributes").save("after");
+    assert_tree_matches_git(&repo, "after");
+}
+
+#[test]
+fn the_git_directory_of_a_worktree_that_is_gone_says_so() {
+    let repo = Repo::new();
+    std::fs::remove_dir_all(repo.worktree("side").root).unwrap();
+    repo.milestone(&["log"]).cwd(".git/worktrees/side").fails().err_has("side is gone");
+}

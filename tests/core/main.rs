@@ -17,6 +17,7 @@ mod merge;
 mod names;
 mod never_lose;
 mod operations;
+mod permissions;
 mod property;
 mod restore;
 mod rewind;

@@ -113,3 +113,11 @@ fn delete_removes_every_name_given_and_frees_it() {
     refused(&repo, repo.milestone(&["delete", "one"])).err_has("one");
     repo.save("one");
 }
+
+#[test]
+fn words_too_long_for_a_message_make_no_name() {
+    let repo = Repo::new();
+    let id = repo.checkpoint();
+    refused(&repo, repo.milestone(&["name", &id, &"word ".repeat(14_000)])).err_has("over 64 KiB");
+    assert!(milestone_names(&repo).is_empty());
+}

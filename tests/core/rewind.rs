@@ -157,3 +157,16 @@ fn an_empty_timeline_has_nothing_to_rewind_or_redo() {
     refused(&repo, repo.rewind(&[]));
     refused(&repo, repo.rewind(&["--redo"]));
 }
+
+#[test]
+fn a_switch_to_an_orphan_branch_is_taken_back_like_any_other() {
+    let repo = Repo::new();
+    let before = repo.write("new.txt", "untracked\n").state();
+    repo.checkpoint();
+    repo.sh("git switch -q --orphan empty");
+    let after = repo.state();
+    repo.rewind(&[]).ok();
+    repo.assert_state(&before);
+    repo.rewind(&["--redo"]).ok();
+    repo.assert_state(&after);
+}

@@ -102,3 +102,18 @@ fn a_crowded_untracked_directory_is_skipped_and_never_deleted() {
     restore(&repo, checkpoint["id"].as_str().unwrap());
     repo.assert_state(&saved);
 }
+
+#[test]
+fn past_the_overall_limit_every_scan_skips_the_last_directories_by_name() {
+    let repo = Repo::new();
+    repo.sandbox.settings("[checkpoint]\nmax_untracked_files = 40\n");
+    // The root's 20 entries and 18 directories of 10 make five times the limit.
+    for (directory, file) in (10..30).flat_map(|directory| (0..10).map(move |file| (directory, file))) {
+        repo.write(format!("new{directory}/{file}"), "x");
+    }
+    for round in 0..6 {
+        let checkpoint = repo.milestone(&["checkpoint"]).env("RAYON_NUM_THREADS", "8").json();
+        assert_eq!(paths(&checkpoint["skipped"]), ["new28", "new29"]);
+        assert_eq!(checkpoint["created"], round == 0);
+    }
+}

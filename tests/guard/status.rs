@@ -7,7 +7,7 @@ use crate::support::{Repo, files_under, text};
 fn an_unguarded_repository_is_told_how_to_get_protection() {
     let repo = Repo::new();
     let status = repo.milestone(&["status"]).json();
-    assert_eq!(status["protected"], false);
+    assert_eq!([&status["protected"], &status["watched"]], [false, false]);
     assert!(status["latest"].is_null(), "{status}");
     repo.milestone(&["status"]).ok().says("hooks install");
     repo.milestone(&["doctor"]).exits(1).says("hooks install");

@@ -65,3 +65,17 @@ fn ctrl_c_under_the_bar_leaves_everything_usable() {
     repo.remove("../home/hold").save("work");
     repo.fsck();
 }
+
+#[test]
+fn prune_shows_that_it_is_packing() {
+    let repo = Repo::new();
+    repo.write("a.txt", "edited\n").checkpoint();
+    let real = repo.sh("command -v git");
+    let wait = r#"case "$*" in *pack-objects*) while [ -e "$HOME/hold" ]; do sleep 0.05; done ;; esac"#;
+    repo.write("../home/hold", "").write_script("../slow/git", &format!("{wait}\nexec '{real}' \"$@\""));
+    let mut terminal = repo.script("PATH=$PWD/../slow:$PATH git-milestone prune").terminal(24, 100);
+    terminal.wait_for("Packing");
+    repo.remove("../home/hold");
+    assert_eq!(terminal.finish(), 0);
+    assert!(!terminal.screen().contains("Packing"));
+}

@@ -21,7 +21,7 @@ fn on_a_low_disk_routine_checkpoints_stop_and_the_guard_goes_on() {
 fn held_files_expire_before_their_checkpoint() {
     let repo = with_held_file();
     pass_time(&repo, 2 * DAY);
-    repo.milestone(&["prune"]).ok().out_has("1 held file (1 MiB)").err_has("--held");
+    repo.milestone(&["prune"]).ok().err_has("1 held file (1 MiB)").err_has("--held");
     pass_time(&repo, 2 * DAY);
     repo.milestone(&["prune", "--dry-run"]).ok().out_has("Would remove 1 held file");
     assert_eq!(held_files(&repo).len(), 1);
@@ -43,7 +43,7 @@ fn a_milestone_keeps_its_held_file() {
 #[test]
 fn held_files_go_although_nothing_can_be_written() {
     let repo = with_held_file();
-    repo.milestone(&["prune", "--held"]).full_disk(0).run().out_has("Removed 1 held file");
+    repo.milestone(&["prune", "--held"]).full_disk(0).run().err_has("Removed 1 held file");
     assert!(held_files(&repo).is_empty());
     prune(&repo);
     repo.fsck();
@@ -67,5 +67,5 @@ fn prune_gets_a_full_file_system_going_again() {
         git milestone checkpoint; git fsck --no-dangling
     ";
     let output = in_own_mounts(&format!("{mount}{script}")).ok();
-    output.err_has("the disk is low").out_has("Removed 1 held file").err_has("Checkpoint ");
+    output.err_has("the disk is low").err_has("Removed 1 held file").err_has("Checkpoint ");
 }

@@ -94,7 +94,7 @@ fn milestones_that_hold_it_are_named_and_stay_whole() {
     repo.save("with-key");
     checkpoints(&repo, 1);
     repo.remove("key").save("without");
-    let output = repo.milestone(&["forget", "--", "key"]).ok().out_has("Removed key from 1 checkpoint");
+    let output = repo.milestone(&["forget", "--", "key"]).ok().err_has("Removed key from 1 checkpoint");
     output.err_has("still held by 1 milestone: with-key\n");
     collect_garbage(&repo);
     restore(&repo, "with-key");

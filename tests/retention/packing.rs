@@ -18,7 +18,7 @@ fn prune_packs_what_we_wrote_and_later_deletes_superseded_trees() {
     repo.save("named");
     let old_root = repo.rev("refs/milestones-timeline");
     repo.write("a.txt", "last").checkpoint();
-    repo.milestone(&["prune"]).ok().out_has("Packed ");
+    repo.milestone(&["prune"]).ok().err_has("Packed ");
     assert_eq!(counted(&repo, "count"), loose_before);
     // Whoever read the ref a moment ago can still finish.
     repo.git(&["ls-tree", "-r", &old_root]).ok();

@@ -23,7 +23,7 @@ fn purge_leaves_the_repository_as_if_we_had_never_been_there() {
 
     let stored = files_under(&repo.path(".git"));
     repo.milestone(&["purge", "--dry-run"]).ok().out_has("2 milestones: kept, loose").out_has("the guard");
-    repo.milestone(&["purge"]).fails().out_has("2 milestones").err_has("--yes");
+    repo.milestone(&["purge"]).fails().err_has("2 milestones").err_has("--yes");
     assert!(files_under(&repo.path(".git")) == stored, "something changed without consent");
 
     side.milestone(&["purge", "--yes"]).ok();
@@ -31,7 +31,7 @@ fn purge_leaves_the_repository_as_if_we_had_never_been_there() {
     assert_eq!(look(), before);
     assert_eq!(repo.sh("find .git -name 'milestones*' ! -name milestones-of-mine"), "");
     assert_eq!((repo.read("a.txt"), side.read("a.txt")), ("edit\n".into(), "side\n".into()));
-    repo.milestone(&["purge"]).ok().out_has("Nothing to remove");
+    repo.milestone(&["purge"]).ok().err_has("Nothing to remove");
     repo.fsck();
 }
 
@@ -69,9 +69,20 @@ fn purge_stops_the_watcher_removes_agent_hooks_and_leaves_a_sessions_worktree() 
     repo.checkpoint();
     let watcher = repo.milestone(&["watch", "--foreground"]).spawn();
     wait_until("the watcher runs", || git_milestone::watch::is_running(&open(&repo).location));
+    assert_eq!(repo.milestone(&["status"]).json()["watched"], true);
 
-    repo.milestone(&["purge", "--yes"]).ok().out_has("could still be resumed: archived").out_has("the agent hooks in");
+    repo.milestone(&["purge", "--yes"]).ok().err_has("could still be resumed: archived").err_has("the agent hooks in");
     watcher.wait();
     assert_eq!(repo.sh("find .git -name 'milestones*'; grep -rl --exclude=*.sample git-milestone . || true"), "");
     assert_eq!(present.sh("git status --porcelain"), " M a.txt");
+}
+
+#[test]
+fn purge_stops_hiding_sessions_worktrees_that_are_gone() {
+    let repo = Repo::new();
+    repo.write(".git/info/exclude", "mine\n").sandbox.settings("[session]\ndirectory = \"work[s]/{id}\"\n");
+    repo.sh("git session-worktree add gone; git session-worktree add here; git session-worktree remove gone");
+    repo.milestone(&["purge", "--yes"]).ok();
+    assert_eq!(repo.read(".git/info/exclude"), "mine\n# git session-worktree\n/work\\[s]/here/\n");
+    assert_eq!(repo.sh("git status --porcelain"), "");
 }

@@ -31,7 +31,7 @@ fn checkpoints_thin_out_with_age() {
 
     assert_eq!(repo.unchanged_by(|| prune(&repo))["expired"], planned["expired"]);
     assert_eq!(ids(&repo), survivors.iter().map(|number| all[*number].clone()).collect::<Vec<_>>());
-    repo.milestone(&["prune"]).ok().out_has("Nothing has expired").out_has("Keeping 7 checkpoints");
+    repo.milestone(&["prune"]).ok().err_has("Nothing has expired").err_has("Keeping 7 checkpoints");
     collect_garbage(&repo);
     for number in survivors {
         restore(&repo, &all[number]);
@@ -174,6 +174,6 @@ fn a_rewind_keeps_its_place() {
 #[test]
 fn pruning_a_repository_without_snapshots_leaves_no_trace() {
     let repo = Repo::new();
-    repo.milestone(&["prune"]).ok().out_has("Nothing has expired");
+    repo.milestone(&["prune"]).ok().err_has("Nothing has expired");
     assert!(!repo.exists(".git/milestones"));
 }

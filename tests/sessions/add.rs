@@ -180,3 +180,10 @@ fn a_missing_repository_commit_or_base_is_explained() {
     repo.sessions(&["add", "work", "--from", "nowhere"]).fails().err_has("nowhere");
     repo.assert_no_session();
 }
+
+#[test]
+fn main_is_no_id_for_a_session() {
+    let repo = Repo::new();
+    repo.unchanged_by(|| repo.sessions(&["add", "main"]).fails().err_has("main checkout").err_has("--from main"));
+    assert!(repo.names().is_empty());
+}

@@ -31,7 +31,10 @@ fn worktrees_inside_are_ignored_without_a_tracked_file() {
     assert_eq!(whole_life(&repo).root, repo.path(".sessions/worktrees/work"));
     repo.write("x.tmp", "").write(".worktreeinclude", "*\n").commit("Include");
     assert!(!repo.add(&["second"]).exists(".sessions/worktrees/work"));
-    assert_eq!(repo.sh("git status --porcelain; cat .git/info/exclude"), "*.tmp\n/.sessions/worktrees/");
+    assert_eq!(
+        repo.sh("git status --porcelain; cat .git/info/exclude"),
+        "*.tmp\n# git session-worktree\n/.sessions/worktrees/"
+    );
 }
 
 #[test]

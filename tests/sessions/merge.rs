@@ -19,7 +19,7 @@ fn every_strategy_keeps_unrelated_edits_and_can_be_rewound() {
         let (repo, session) = diverged();
         repo.sh("echo staged >b.txt; git add b.txt; echo disk >b.txt; echo new >new.txt");
         let (before, tip) = (repo.state(), session.rev("HEAD"));
-        repo.unchanged_by(|| repo.sessions(&["merge", "work", flag, "--dry-run"]).ok().err_has("2 files"));
+        repo.unchanged_by(|| repo.sessions(&["merge", "work", flag, "--dry-run"]).ok().out_has("2 files"));
         session.sessions(&["merge", flag]).ok().err_has("git -C ");
         assert_eq!(repo.sh("git log -2 --first-parent --format=%s"), subjects);
         assert_eq!(

@@ -24,8 +24,9 @@ fn merged_sessions_go_however_they_were_merged_and_all_others_stay() {
     reopened.write("more.txt", "more").commit("More");
     repo.save_state("active", &json!({"completed": false}));
 
-    let planned = repo.unchanged_by(|| repo.sessions(&["prune", "--dry-run", "--keep", "0"]).json());
+    let mut planned = repo.unchanged_by(|| repo.sessions(&["prune", "--dry-run", "--keep", "0"]).json());
     assert_eq!(repo.worktree_count(), 10);
+    assert_eq!(std::mem::replace(&mut planned["dry_run"], false.into()), true);
     assert_eq!(repo.sessions(&["prune", "--keep", "0"]).json(), planned);
     assert_eq!(names(&planned["removed"]), ["merged", "picked", "squashed"]);
     assert_eq!(names(&planned["kept"]), ["active", "dirty"]);
@@ -52,7 +53,7 @@ fn an_orphan_is_cleared_unless_it_is_locked() {
     locked.sh("git worktree lock .");
     repo.remove(&orphan.root).remove(&locked.root);
     repo.sessions(&["list"]).ok().out_has("missing, locked").out_has("missing  ");
-    repo.sessions(&["prune", "--keep", "0"]).ok().out_has("Removed orphan").out_has("Kept locked");
+    repo.sessions(&["prune", "--keep", "0"]).ok().err_has("Removed orphan").err_has("Kept locked");
     assert_eq!(repo.branches(), ["main", "session/locked"]);
     repo.collect_garbage();
     assert!(repo.add(&["orphan"]).exists("orphan.txt"));

@@ -135,3 +135,32 @@ fn a_milestone_knows_its_session_and_keeps_that_moments_messages_to_itself() {
     repo.milestone(&["show", "never"]).fails();
     repo.milestone(&["log", "--session", "nope"]).fails();
 }
+
+#[test]
+fn restoring_a_milestone_brings_its_messages_back_and_that_can_be_taken_back() {
+    let repo = Repo::new();
+    let say = |messages: Value| {
+        repo.sessions(&["state", "save", "chat"]).stdin(json!({"messages": messages}).to_string()).ok();
+    };
+    let now = || (shown(&repo, &["chat"])["messages"].clone(), repo.read("a.txt"));
+    say(json!(["one"]));
+    repo.write("a.txt", "1").save("first");
+    say(json!(["one", "two"]));
+    repo.write("a.txt", "2");
+
+    repo.milestone(&["restore", "first", "--dry-run"]).ok();
+    repo.milestone(&["restore", "first", "--files-only"]).ok();
+    assert_eq!(now(), (json!(["one", "two"]), "1".into()));
+    repo.write("a.txt", "2").milestone(&["restore", "first", "--conversation-only"]).ok();
+    assert_eq!(now(), (json!(["one"]), "2".into()));
+
+    say(json!(["one", "three"]));
+    let said = repo.milestone(&["restore", "first"]).ok().stderr;
+    assert_eq!(now(), (json!(["one"]), "1".into()));
+    repo.milestone(&["restore", "first"]).ok().err_lacks("messages");
+    repo.milestone(&["prune"]).ok();
+    for undo in said.lines().filter_map(|line| line.split_once(" back: ")) {
+        repo.sh(undo.1);
+    }
+    assert_eq!(now(), (json!(["one", "three"]), "2".into()));
+}

@@ -151,3 +151,20 @@ fn a_sessions_record_goes_along_only_when_asked_for() {
     stock.git(&["fetch", "-q", "../again.bundle", "refs/*:refs/*"]).ok();
     stock.git(&["notes", "--ref=milestones-sessions", "show", "milestones/work"]).ok().out_has("a private prompt");
 }
+
+#[test]
+fn restoring_an_imported_milestone_brings_its_session_here() {
+    let team = Team::new();
+    let (one, two) = (team.member("one"), team.member("two"));
+    let record = r#"{"working_dir": "/elsewhere", "messages": ["the first prompt"]}"#;
+    one.git(&["session-worktree", "state", "save", "login"]).stdin(record).ok();
+    one.write("a.txt", "edited\n").sh("git milestone save work; git milestone export ../full.bundle --with-sessions");
+    two.sh("git milestone import ../full.bundle; git milestone checkpoint; git milestone prune");
+    two.git(&["session-worktree", "state", "show", "login"]).fails();
+
+    // There were no messages to go back to.
+    two.milestone(&["restore", "work"]).ok().err_has("messages").err_lacks("--conversation-only");
+    two.git(&["session-worktree", "state", "show", "login"]).ok().out_has("the first prompt");
+    assert_eq!(two.git(&["session-worktree", "path", "login"]).text(), two.root.to_string_lossy());
+    assert_eq!(two.read("a.txt"), "edited\n");
+}

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::COLLECT_NOW;
 use crate::common;
-use crate::common::output::{hint, print_json, print_line, warn};
+use crate::common::output::{hint, print_json, report, warn};
 
 /// Remove files, or a session's prompts, from every checkpoint
 #[derive(clap::Args)]
@@ -56,7 +56,7 @@ fn forget_session(workspace: &Workspace, word: &str, args: &Args) -> Result<usiz
         print_json(&json!({"dry_run": args.dry_run, "session": forgotten.id, "checkpoints": forgotten.records}))?;
     } else {
         let (id, records) = (printable(&forgotten.id), count(forgotten.records, "checkpoint"));
-        print_line(format!("{} the conversation of {id}, and its words from {records}", verb(args)))?;
+        report(args.dry_run, format!("{} the conversation of {id}, and its words from {records}", verb(args)))?;
     }
     Ok(forgotten.records)
 }
@@ -84,10 +84,10 @@ fn forget_paths(workspace: &Workspace, args: &Args) -> Result<usize> {
             "saved_again": names(&forgotten.saved_again),
         }))?;
     } else if forgotten.records == 0 {
-        print_line(format!("No checkpoint holds {}", some_of(&typed.patterns)))?;
+        report(args.dry_run, format!("No checkpoint holds {}", some_of(&typed.patterns)))?;
     } else {
         let records = count(forgotten.records, "checkpoint");
-        print_line(format!("{} {} from {records}", verb(args), some_of(&forgotten.paths)))?;
+        report(args.dry_run, format!("{} {} from {records}", verb(args), some_of(&forgotten.paths)))?;
     }
     warn_of_what_is_left(&forgotten, args.dry_run);
     Ok(forgotten.records)

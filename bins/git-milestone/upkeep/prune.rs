@@ -5,7 +5,7 @@ use git_milestone::settings::{self, REPOSITORY_FILE, Settings};
 use git_milestone::text::{count, size};
 
 use super::COLLECT_NOW;
-use crate::common::output::{hint, print_json, print_line, warn};
+use crate::common::output::{hint, print_json, report, warn};
 
 /// Expire old checkpoints now, and pack the rest
 #[derive(clap::Args)]
@@ -38,6 +38,7 @@ pub fn run(args: Args) -> Result<()> {
     if args.unattended {
         return retention::run_unattended(&repo, loaded);
     }
+    crate::common::attend(&repo);
     loaded.mistake.map_or(Ok(()), Err)?;
     if loaded.unapproved.iter().any(|key| key.starts_with("retention.") || *key == "guard.hold_days") {
         warn(format!("{REPOSITORY_FILE} changes retention, which needs your approval: git milestone trust"));
@@ -47,7 +48,7 @@ pub fn run(args: Args) -> Result<()> {
     if args.json {
         print_json(&Report { dry_run: args.dry_run, pruned: &pruned })?;
     } else {
-        print_line(describe(&pruned, &loaded.settings, args.dry_run).join("\n"))?;
+        report(args.dry_run, describe(&pruned, &loaded.settings, args.dry_run).join("\n"))?;
     }
     if let Some(low) = retention::low_disk(&repo, &loaded.settings.retention) {
         warn(format!("the disk is low ({} free), so routine checkpoints have stopped", size(low.free)));

@@ -8,7 +8,7 @@ use git_milestone::retention::{self, Traces};
 use git_milestone::text::{count, printable, some_of};
 
 use super::COLLECT_NOW;
-use crate::common::output::{hint, print_json, print_line, say, warn};
+use crate::common::output::{hint, print_json, report, say, warn};
 
 /// Remove every trace of git-milestone from this repository
 #[derive(clap::Args)]
@@ -34,12 +34,11 @@ struct Report<'a> {
 pub fn run(args: Args) -> Result<()> {
     // Neither a mistake in the settings nor an interrupted restore may stand in the way.
     let repo = Repo::open(Location::from_environment()?)?;
+    crate::common::attend(&repo);
     let traces = retention::traces(&repo)?;
     let acts = !args.dry_run && !traces.is_empty();
-    if !args.json {
-        print_line(describe(&traces, args.dry_run))?;
-    } else if acts && !args.yes {
-        say(describe(&traces, false));
+    if !args.json || (acts && !args.yes) {
+        report(args.dry_run, describe(&traces, args.dry_run))?;
     }
     if acts {
         if !args.yes {

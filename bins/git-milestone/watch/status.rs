@@ -4,6 +4,7 @@ use git_milestone::text::{count, printable, some_of};
 use git_milestone::watch::{self, Status};
 
 use crate::common::output::{hint, print_json, print_line};
+use crate::common::snapshots::ago;
 
 /// Say whether this worktree's watcher is running, and what it has done
 #[derive(clap::Args)]
@@ -49,8 +50,9 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 fn describe(status: &Status) -> Result<()> {
+    let started = chrono::DateTime::parse_from_rfc3339(&status.started).map_or_else(|_| status.started.clone(), ago);
     let mut lines = vec![
-        format!("Running since {} (process {})", status.started, status.pid),
+        format!("Running (process {}), started {started}", status.pid),
         format!("  watching {}; {} ignored", directories(status.directories), status.ignored_directories),
         format!("  {} taken", count(status.checkpoints as usize, "checkpoint")),
         format!(

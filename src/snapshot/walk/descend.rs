@@ -24,6 +24,9 @@ impl<'a> Walk<'a> {
         parent_index: &LazyIndex<'_>,
         is_same_index: bool,
     ) -> Result<Visited<'a>> {
+        if self.has_given_up() {
+            return Ok(Visited::Opaque(Holds::NotCovered));
+        }
         let scan = self.scan;
         let known = match holds {
             Holds::Block(block) => scan.cache.map(|cache| (cache, block)),

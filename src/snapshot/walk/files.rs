@@ -46,7 +46,7 @@ impl Walk<'_> {
         for (position, stat) in noteworthy {
             let entry = &mut node.entries[position];
             let path = place.path.join(&entry.name);
-            let (Kind::File { stamp, mode, content }, Some(stat)) = (&mut entry.kind, stat) else {
+            let (Kind::File { stamp, mode, content, .. }, Some(stat)) = (&mut entry.kind, stat) else {
                 match entry.kind {
                     Kind::Ignored { is_dir } => scan.note(|notes| notes.add_ignored(path, is_dir, node.ignore)),
                     _ => scan.skip(path, SkipReason::UnsafeName),

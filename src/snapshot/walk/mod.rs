@@ -86,6 +86,8 @@ struct Walk<'a> {
     /// The device on which directory stamps can be trusted.
     trusted_device: Option<u64>,
     untracked_overall: AtomicUsize,
+    /// One directory at a time, by name.
+    is_in_order: bool,
 }
 
 pub fn worktree<'a>(
@@ -96,11 +98,7 @@ pub fn worktree<'a>(
     suspects: &Suspects,
 ) -> Result<Visited<'a>> {
     let device = FileStat::of(root)?.device;
-    let walk = Walk {
-        scan,
-        trusted_device: keeps_directory_times(root).then_some(device),
-        untracked_overall: AtomicUsize::new(0),
-    };
+    let trusted_device = keeps_directory_times(root).then_some(device);
     let ignore_case = scan.repo.config_bool("core.ignoreCase") == Some(true);
     let place = Place {
         path: Text::default(),
@@ -113,14 +111,19 @@ pub fn worktree<'a>(
         untracked_seen: None,
         suspects,
     };
-    if scan.limits.files == 0 {
-        scan.skip(Text::default(), SkipReason::Untracked);
+    let run = |is_in_order| {
+        scan.note(|notes| *notes = Default::default());
+        if scan.limits.files == 0 {
+            scan.skip(Text::default(), SkipReason::Untracked);
+        }
+        let walk = Walk { scan, trusted_device, untracked_overall: AtomicUsize::new(0), is_in_order };
+        let cached = scan.cache.and_then(|cache| Some((cache.header.top, cache.node(cache.header.top)?)));
+        walk.directory(root.as_fd(), &place, cached).map(|visited| (visited, walk.has_given_up()))
+    };
+    match run(false)? {
+        (_, true) => Ok(run(true)?.0),
+        (visited, false) => Ok(visited),
     }
-    walk.directory(
-        root.as_fd(),
-        &place,
-        scan.cache.and_then(|cache| Some((cache.header.top, cache.node(cache.header.top)?))),
-    )
 }
 
 /// A block's offset, its directory and its size.
@@ -148,7 +151,7 @@ impl<'a> Walk<'a> {
                 (!is_same_listing || cached.own.is_some()).then_some(name),
                 cached,
                 inherited,
-                place.depth,
+                (&place.path, place.depth),
             )
         };
         let ignore = refresh(IGNORE_FILE, node.ignore, place.ignores_in_effect);
@@ -200,7 +203,10 @@ impl<'a> Walk<'a> {
         };
         let is_directory = |(_, entry): &(usize, &Entry<'_>)| matches!(entry.kind, Kind::Directory { .. });
         let subdirectories: Vec<_> = node.entries.iter().enumerate().filter(is_directory).collect();
-        let children: Vec<_> = subdirectories.into_par_iter().filter_map(visit).collect::<Result<_>>()?;
+        let children: Vec<_> = match self.is_in_order {
+            true => subdirectories.into_iter().filter_map(visit).collect::<Result<_>>()?,
+            false => subdirectories.into_par_iter().filter_map(visit).collect::<Result<_>>()?,
+        };
         is_changed |= children.iter().any(|(position, child)| match (child, node.entries[*position].kind) {
             (Visited::Opaque(now), Kind::Directory { holds, .. }) => *now != holds,
             _ => matches!(child, Visited::Changed(_)),

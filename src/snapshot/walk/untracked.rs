@@ -32,7 +32,7 @@ impl<'a> Walk<'a> {
             _ => match listing::read(handle, limit) {
                 Ok(Some(names)) => Ok(names),
                 Ok(None) if place.untracked_seen.is_some() => {
-                    place.untracked_seen.inspect(|seen| _ = seen.fetch_add(limit, Relaxed));
+                    self.count_untracked(place, limit);
                     return Ok(None);
                 }
                 Ok(None) => Err(Some(SkipReason::TooManyFiles)),
@@ -56,13 +56,13 @@ impl<'a> Walk<'a> {
         if count == 0 {
             return true;
         }
-        let is_over_overall =
-            self.untracked_overall.fetch_add(count, Relaxed) + count > limit.saturating_mul(OVERALL_FACTOR);
+        self.count_untracked(place, count);
         match place.untracked_seen {
-            Some(seen) => {
-                let added = if is_over_overall { limit + 1 } else { count };
-                seen.fetch_add(added, Relaxed) + added <= limit
+            Some(seen) if self.is_over_overall() => {
+                seen.fetch_max(limit.saturating_add(1), Relaxed);
+                false
             }
+            Some(seen) => seen.load(Relaxed) <= limit,
             None if count > limit => {
                 if limit > 0 {
                     self.scan.skip(place.path.clone(), SkipReason::TooManyFiles);
@@ -82,9 +82,24 @@ impl<'a> Walk<'a> {
         let fits =
             count <= limit && self.untracked_overall.load(Relaxed) + count <= limit.saturating_mul(OVERALL_FACTOR);
         if fits {
-            self.untracked_overall.fetch_add(count, Relaxed);
-            place.untracked_seen.inspect(|seen| _ = seen.fetch_add(count, Relaxed));
+            self.count_untracked(place, count);
         }
         fits
+    }
+
+    /// A crowded directory adds just the limit to the total, however far the walk got in it.
+    fn count_untracked(&self, place: &Place<'_>, count: usize) {
+        let before = place.untracked_seen.map_or(0, |seen| seen.fetch_add(count, Relaxed));
+        self.untracked_overall.fetch_add(count.min(self.scan.limits.files.saturating_sub(before)), Relaxed);
+    }
+
+    fn is_over_overall(&self) -> bool {
+        self.untracked_overall.load(Relaxed) > self.scan.limits.files.saturating_mul(OVERALL_FACTOR)
+    }
+
+    /// Past the overall limit, a race between the cores would decide which directories are left out.
+    /// The walk is then repeated in order, so that every scan leaves out the same ones.
+    pub(super) fn has_given_up(&self) -> bool {
+        !self.is_in_order && self.is_over_overall()
     }
 }
