@@ -15,7 +15,39 @@ macro_rules! assets {
     };
 }
 
-pub const ASSETS: &[Asset] = assets![];
+pub const ASSETS: &[Asset] = assets![
+    "api.js",
+    "base.css",
+    "comparisons.js",
+    "connection.js",
+    "detail.js",
+    "dialogs.css",
+    "diff-file.js",
+    "diff.css",
+    "diff.js",
+    "dom.js",
+    "icon.svg",
+    "icons.js",
+    "keys.js",
+    "latest.js",
+    "layout.css",
+    "main.js",
+    "naming.js",
+    "notices.js",
+    "patch.js",
+    "pieces.js",
+    "plan.js",
+    "restore.js",
+    "sessions.js",
+    "snapshots.js",
+    "theme.js",
+    "timeline-pages.js",
+    "timeline-rows.js",
+    "timeline.css",
+    "timeline.js",
+    "virtual-list.js",
+    "words.js",
+];
 
 impl Asset {
     pub fn content_type(&self) -> &'static str {
