@@ -11,10 +11,10 @@ usage() {
 usage: ./install.sh [--prefix <dir>] [--guard | --no-guard]
        ./install.sh [--prefix <dir>] --uninstall
 
-    --prefix <dir>   install into <dir>/bin (default: ~/.local)
+    --prefix <dir>   install into <dir>/bin and <dir>/share (default: ~/.local)
     --guard          also turn the guard on for every repository, in your global git config
     --no-guard       do not ask about the guard
-    --uninstall      remove the global guard and the executables; snapshots stay
+    --uninstall      remove every hook, watcher and installed file; snapshots stay
 END
 }
 
@@ -88,6 +88,11 @@ place_executables() {
 	say "Installed in $bin: $executables"
 }
 
+# Without --prefix, the completions go where the shells look even if XDG_DATA_HOME has moved that.
+installed_self() {
+	"$bin/git-milestone" self "$1" ${has_prefix:+--prefix "$prefix"}
+}
+
 check_path() {
 	found=$(command -v git-milestone) || found=
 	if [ -n "$found" ] && [ "$(cd "${found%/*}" && pwd -P)" = "$(cd "$bin" && pwd -P)" ]; then
@@ -128,18 +133,16 @@ install_all() {
 		fail "cannot write to $bin" 'choose a folder of your own with --prefix'
 	build
 	place_executables
+	installed_self install || say 'warning: the commands work, but their man pages and completions are missing'
 	check_path
 	offer_guard
 }
 
 uninstall_all() {
-	if guard_is_installed; then
-		if [ -x "$bin/git-milestone" ]; then
-			"$bin/git-milestone" hooks uninstall --global ||
-				fail 'cannot remove the guard; the executables were kept' 'see the message above'
-		else
-			say "warning: the global guard stays, because $bin has no git-milestone to remove it"
-		fi
+	if [ -x "$bin/git-milestone" ]; then
+		installed_self uninstall || fail 'the executables were kept' 'mend what is named above, then run this again'
+	elif guard_is_installed; then
+		say "warning: the global guard stays, because $bin has no git-milestone to remove it"
 	fi
 	removed=
 	for name in $executables; do
@@ -156,6 +159,7 @@ uninstall_all() {
 }
 
 prefix=${HOME:+$HOME/.local}
+has_prefix=
 guard=ask
 action=install
 while [ $# -gt 0 ]; do
@@ -163,9 +167,9 @@ while [ $# -gt 0 ]; do
 	--prefix)
 		[ $# -ge 2 ] || misuse '--prefix needs a folder'
 		shift
-		prefix=$1
+		prefix=$1 has_prefix=yes
 		;;
-	--prefix=*) prefix=${1#*=} ;;
+	--prefix=*) prefix=${1#*=} has_prefix=yes ;;
 	--guard) guard=yes ;;
 	--no-guard) guard=no ;;
 	--uninstall) action=uninstall ;;

@@ -18,11 +18,15 @@ pub mod health;
 #[doc(hidden)]
 pub mod history;
 #[doc(hidden)]
+pub mod installation;
+#[doc(hidden)]
 pub mod milestone;
 #[doc(hidden)]
 pub mod platform;
 #[doc(hidden)]
 pub mod progress;
+#[doc(hidden)]
+pub mod register;
 #[doc(hidden)]
 pub mod repo;
 #[doc(hidden)]

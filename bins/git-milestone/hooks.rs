@@ -1,6 +1,7 @@
 use anyhow::Result;
 use git_milestone::error::problem;
 use git_milestone::guard::{self, Scope};
+use git_milestone::register::Place;
 use git_milestone::repo::Location;
 use git_milestone::text::{Text, printable};
 
@@ -10,6 +11,7 @@ use crate::common::output::{self, say};
 /// Install the guard, which takes a checkpoint before git destroys anything, or an agent's hooks
 #[derive(clap::Args)]
 pub struct Args {
+    /// What to do
     pub action: Action,
     /// This coding agent's hooks and commands, instead of the guard
     #[arg(long, value_parser = agents::install::names(), ignore_case = true)]
@@ -20,10 +22,10 @@ pub struct Args {
     /// For every repository of yours, not just this one
     #[arg(long)]
     pub global: bool,
-    /// Print the lines instead of writing them
+    /// With install, print the lines instead of writing them
     #[arg(long, conflicts_with = "json")]
     pub print: bool,
-    /// Print the resulting status as JSON
+    /// Print the result as JSON
     #[arg(long)]
     pub json: bool,
 }
@@ -39,6 +41,9 @@ pub enum Action {
 }
 
 pub fn run(args: Args) -> Result<()> {
+    if args.print && args.action != Action::Install {
+        clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, "--print goes only with install\n").exit();
+    }
     let here = if args.global {
         Location::from_environment().ok()
     } else {
@@ -57,6 +62,9 @@ pub fn run(args: Args) -> Result<()> {
         Action::Uninstall if guard::uninstall(scope)? => say(format_args!("Removed the guard from {file}")),
         Action::Uninstall => say(format_args!("The guard is not in {file}")),
         Action::Status => {}
+    }
+    if args.action == Action::Uninstall {
+        unregister(scope, Place::git_config(file.as_path()));
     }
     let setting = guard::effective_setting(here.as_ref().map_or(Scope::Global, Scope::Repository))?;
     let (installed, active) = (guard::is_installed(scope)?, setting.as_ref().is_some_and(guard::Setting::is_active));
@@ -84,6 +92,7 @@ pub fn run(args: Args) -> Result<()> {
 /// Installs the guard, then asks git whether it is in effect.
 pub fn install(scope: Scope<'_>, here: Option<&Location>) -> Result<()> {
     let is_new = guard::install(scope)?;
+    register(scope, Place::git_config(&scope.file()?));
     let file = Text::from(scope.file()?.as_path());
     let overriding =
         |scope| guard::effective_setting(scope).map(|setting| setting.filter(|setting| !setting.is_active()));
@@ -99,6 +108,24 @@ pub fn install(scope: Scope<'_>, here: Option<&Location>) -> Result<()> {
         output::hint("keep both with: git milestone hooks install");
     }
     Ok(())
+}
+
+/// Notes the repository, or else the place of the global install.
+pub fn register(scope: Scope<'_>, global: Place) {
+    let place = match scope {
+        Scope::Global => global,
+        Scope::Repository(location) => Place::repository(location),
+    };
+    if let Err(error) = place.note() {
+        output::warn(printable(&format!("{error:#}; git milestone self uninstall may not find this install")));
+    }
+}
+
+pub fn unregister(scope: Scope<'_>, global: Place) {
+    match scope {
+        Scope::Global => global.forget(),
+        Scope::Repository(location) => git_milestone::installation::forget_if_unused(location),
+    }
 }
 
 fn suggest_global(error: anyhow::Error) -> anyhow::Error {

@@ -2,6 +2,8 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+#[path = "../help/mod.rs"]
+mod help;
 
 mod agents;
 mod checkpoint;
@@ -11,6 +13,7 @@ mod doctor;
 mod guard;
 mod hooks;
 mod init;
+mod installation;
 mod list;
 mod log;
 mod name;
@@ -34,7 +37,7 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "git-milestone", bin_name = "git milestone", version, max_term_width = 100)]
 #[command(
-    after_help = "A <snapshot> is a milestone's name, a checkpoint's id, or a time such as 10m, 2h or yesterday."
+    after_help = "A <SNAPSHOT> is a milestone's name, a checkpoint's id, or a time such as 10m, 2h or yesterday."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -70,6 +73,8 @@ enum Command {
     Watch(watch::Command),
     Serve(serve::Args),
     Trust(trust::Args),
+    #[command(name = "self", subcommand)]
+    Installation(installation::Command),
 }
 
 fn main() -> ExitCode {
@@ -78,7 +83,7 @@ fn main() -> ExitCode {
     match words.split_first() {
         Some((first, rest)) if first == "guard" => guard::run(rest),
         Some((first, rest)) if first == git_milestone::agents::HOOK_WORD => agents::hook(rest),
-        _ => run(Cli::parse()),
+        _ => run(help::parse(include_str!("manual.md"))),
     }
 }
 
@@ -105,5 +110,6 @@ fn run(cli: Cli) -> ExitCode {
         Command::Doctor(args) => doctor::run(args),
         Command::Serve(args) => serve::run(args),
         Command::Trust(args) => trust::run(args),
+        Command::Installation(command) => installation::run(command),
     })
 }

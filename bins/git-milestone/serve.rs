@@ -25,6 +25,7 @@ pub fn run(args: Args) -> Result<()> {
     let is_chosen = chosen.is_some();
     let token = chosen.unwrap_or_else(Token::random);
     let server = Server::bind(Location::from_environment()?, args.port.unwrap_or(0), token)?;
+    git_milestone::register::note_current_repository();
     // A request may remove the worktree that we were started in.
     std::env::set_current_dir(server.home_directory())?;
     if args.json {

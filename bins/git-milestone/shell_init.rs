@@ -1,12 +1,14 @@
 use anyhow::Result;
+use git_milestone::installation::{BASH_COMPLETION, FISH_COMPLETION, ZSH_COMPLETION};
 
-/// Print shell functions that extend the guard, and change into sessions
+/// Print shell functions that extend the guard, change into sessions, and complete
 #[derive(clap::Args)]
 #[command(after_help = "In ~/.bashrc or ~/.zshrc:
     command -v git-milestone >/dev/null && eval \"$(git-milestone shell-init bash)\"
 In ~/.config/fish/config.fish:
     command -q git-milestone; and git-milestone shell-init fish | source")]
 pub struct Args {
+    /// The shell that will read them
     shell: Shell,
 }
 
@@ -18,12 +20,15 @@ enum Shell {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    crate::common::output::print(match args.shell {
-        Shell::Bash | Shell::Zsh => {
-            concat!(include_str!("../../share/shell/guard.sh"), "\n", include_str!("../../share/shell/session.sh"))
-        }
-        Shell::Fish => {
-            concat!(include_str!("../../share/shell/guard.fish"), "\n", include_str!("../../share/shell/session.fish"))
-        }
-    })
+    let (guard, session) = (include_str!("../../share/shell/guard.sh"), include_str!("../../share/shell/session.sh"));
+    let parts = match args.shell {
+        Shell::Bash => [guard, BASH_COMPLETION, session],
+        Shell::Zsh => [guard, ZSH_COMPLETION, session],
+        Shell::Fish => [
+            include_str!("../../share/shell/guard.fish"),
+            FISH_COMPLETION,
+            include_str!("../../share/shell/session.fish"),
+        ],
+    };
+    crate::common::output::print(parts.join("\n"))
 }

@@ -2,6 +2,8 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+#[path = "../help/mod.rs"]
+mod help;
 
 mod conversation;
 mod interactive;
@@ -25,7 +27,7 @@ use common::outcome::{Wording, report};
 #[derive(Parser)]
 #[command(name = "git-rewind", bin_name = "git rewind", version, max_term_width = 100)]
 #[command(
-    after_help = "A <snapshot> is a milestone's name, a checkpoint's id, or a time such as 10m, 2h or yesterday."
+    after_help = "A <SNAPSHOT> is a milestone's name, a checkpoint's id, or a time such as 10m, 2h or yesterday."
 )]
 #[command(group = clap::ArgGroup::new("merging"))]
 struct Cli {
@@ -50,10 +52,10 @@ struct Cli {
     /// Whose prompts [default: the caller's own, else the latest in this worktree]
     #[arg(long, value_name = "ID", requires = "prompts")]
     session: Option<String>,
-    /// Leave the conversation as it is
+    /// Rewind the files, and leave the conversation as it is
     #[arg(long, requires = "prompts")]
     files_only: bool,
-    /// Leave the files as they are
+    /// Rewind the conversation, and leave the files as they are
     #[arg(long, requires = "prompts", conflicts_with_all = ["files_only", "paths", "head", "conflict"])]
     conversation_only: bool,
     /// Take back this one prompt or step, and keep the later ones
@@ -69,9 +71,9 @@ struct Cli {
     #[arg(long)]
     no_head: bool,
     /// Show what would change, and change nothing
-    #[arg(long)]
+    #[arg(short = 'n', long, conflicts_with = "list")]
     dry_run: bool,
-    /// Print JSON
+    /// Print the result as JSON
     #[arg(long)]
     json: bool,
     /// Only these paths
@@ -90,7 +92,7 @@ fn parse_prompts(word: &str) -> Result<NonZeroUsize, &'static str> {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli: Cli = help::parse(include_str!("manual.md"));
     common::run(&cli.global, || run(&cli))
 }
 

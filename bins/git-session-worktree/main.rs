@@ -2,6 +2,8 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+#[path = "../help/mod.rs"]
+mod help;
 
 mod add;
 mod badge;
@@ -56,7 +58,10 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli: Cli = help::parse(include_str!("manual.md"));
+    if matches!(cli.command, Command::Add(_) | Command::Remove(_) | Command::Prune(_) | Command::Merge(_)) {
+        git_milestone::register::note_current_repository();
+    }
     common::run(&cli.global, || match cli.command {
         Command::Add(args) => context::with(|sessions| add::run(sessions, args)),
         Command::List(args) if args.names => list::names(args.all),

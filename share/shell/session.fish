@@ -9,5 +9,5 @@ function cdsession --description 'Change into a session; without an id, pick one
     end
 end
 
-complete --command cdsession --no-files --arguments '(command -q git-session-worktree; and command git-session-worktree list --names 2>/dev/null)'
-complete --command cdsession --long-option main --description 'The main checkout'
+# The function is that of share/completions/, which shell-init prints too.
+complete --command cdsession --no-files --keep-order --arguments '(__git_milestone_complete git-session-worktree)'

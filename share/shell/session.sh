@@ -11,20 +11,9 @@ cdsession() {
     fi
 }
 
-_cdsession() {
-    local name
-    COMPREPLY=()
-    while IFS= read -r name; do
-        if [ -n "${ZSH_VERSION-}" ]; then
-            compadd -- "$name"
-        elif [[ $name == "${2-}"* ]]; then
-            COMPREPLY+=("$name")
-        fi
-    done < <(command git-session-worktree list --names 2>/dev/null)
-}
-
+# The functions are those of share/completions/, which shell-init prints too.
 if [ -z "${ZSH_VERSION-}" ]; then
-    complete -F _cdsession cdsession
+    complete -F _git_session_worktree cdsession
 elif command -v compdef >/dev/null 2>&1; then
-    compdef _cdsession cdsession
+    compdef _git-session-worktree cdsession
 fi

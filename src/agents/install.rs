@@ -53,6 +53,35 @@ impl<'a> Installation<'a> {
         Ok(Installation { adapter, layout, directory, project })
     }
 
+    /// The user's settings as they were when a variable such as `CODEX_HOME` named this directory.
+    pub fn of_user_in(adapter: &'static dyn Adapter, directory: PathBuf) -> Self {
+        Installation { adapter, layout: adapter.layout(), directory, project: None }
+    }
+
+    pub fn directory(&self) -> &Path {
+        &self.directory
+    }
+
+    /// Whether a hook or a command of ours is there. A settings file that does not parse counts if it names us.
+    pub fn has_traces(&self) -> bool {
+        let has = |path: &Path, words| read(path).is_ok_and(|text| text.is_some_and(|text| text.contains(words)));
+        let has_hooks =
+            || self.presence().map_or_else(|_| has(&self.file(), "git-milestone"), |is| is != Presence::Absent);
+        self.layout.files.iter().any(|(name, _)| has(&self.directory.join(name), SIGNATURE)) || has_hooks()
+    }
+
+    /// Drops the `info/exclude` lines of files that none of these worktrees has any more.
+    pub fn tidy_excludes(&self, worktrees: &[Location]) -> Result<()> {
+        let commands = self.layout.files.iter().map(|(name, _)| self.directory.join(name));
+        for path in commands.chain([self.file()]) {
+            let inside = Path::new(self.layout.project).join(path.strip_prefix(&self.directory)?);
+            if !worktrees.iter().flat_map(|worktree| &worktree.work_dir).any(|root| root.join(&inside).exists()) {
+                self.exclude(&path, false)?;
+            }
+        }
+        Ok(())
+    }
+
     /// The file with the hooks.
     pub fn file(&self) -> PathBuf {
         self.directory.join(match &self.layout.settings {

@@ -2,6 +2,7 @@
 //! includes set, and taking them out again leaves every other byte as it was.
 
 use anyhow::Result;
+use gix::bstr::ByteSlice;
 
 use crate::error::check_version;
 use crate::timeline::TIMELINE_REF;
@@ -10,6 +11,10 @@ const FORMAT_VERSION: u32 = 1;
 const TAG: &str = "# git-milestone v";
 /// After the tag, if the file's last line had no newline.
 const ADDED_NEWLINE: &str = " (ended the line above)";
+/// After the tag, if there was no file.
+const BEGAN_FILE: &str = " (began the file)";
+/// `git config` drops the comment when the user sets a value of their own.
+const UNTRACKED_CACHE: &str = "\tuntrackedCache = true # set by git milestone watch\n";
 
 /// What answers git's question after the guard has had its turn.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -81,6 +86,28 @@ pub fn append(config: &[u8], line: &GuardLine) -> Vec<u8> {
         return [config, line.block().as_bytes()].concat();
     }
     [config, b"\n", line.block().replacen('\n', &format!("{ADDED_NEWLINE}\n"), 1).as_bytes()].concat()
+}
+
+/// The whole of a file that exists only for our lines.
+pub fn new_file(line: &GuardLine) -> Vec<u8> {
+    line.block().replacen('\n', &format!("{BEGAN_FILE}\n"), 1).into_bytes()
+}
+
+/// Whether we created the file, and nobody has added to it.
+pub fn is_all_ours(config: &[u8]) -> bool {
+    config.contains_str(BEGAN_FILE) && remove(config).is_ok_and(|rest| rest.is_empty())
+}
+
+pub fn with_untracked_cache(config: &[u8]) -> Vec<u8> {
+    let gap = if config.last().is_none_or(|&byte| byte == b'\n') { "" } else { "\n" };
+    [config, format!("{gap}[core]\n{UNTRACKED_CACHE}").as_bytes()].concat()
+}
+
+/// Its section stays if `git config` has put other lines in it.
+pub fn without_untracked_cache(config: &[u8]) -> Vec<u8> {
+    let Some((before, after)) = config.split_once_str(UNTRACKED_CACHE) else { return config.to_vec() };
+    let is_alone = after.trim_ascii_start().first().is_none_or(|&byte| byte == b'[');
+    [before.strip_suffix(b"[core]\n").filter(|_| is_alone).unwrap_or(before), after].concat()
 }
 
 pub fn has_guard(config: &[u8]) -> bool {

@@ -29,6 +29,10 @@ impl Setting {
         GuardLine::parse(&self.value)
     }
 
+    pub fn is_guard(&self) -> bool {
+        self.guard_line().is_some()
+    }
+
     /// Whether this runs the guard, and its executable is there.
     pub fn is_active(&self) -> bool {
         let exists = |line: GuardLine| {
@@ -60,21 +64,59 @@ impl Scope<'_> {
 pub fn install(scope: Scope<'_>) -> Result<bool> {
     let line = planned_line(scope)?;
     let is_current = effective_setting(scope)?.is_some_and(|setting| setting.value == line.value());
-    edit(&scope.file()?, |config| {
-        let stays = is_current && config_lines::has_guard(config);
-        Ok(if stays { config.to_vec() } else { config_lines::append(&config_lines::remove(config)?, &line) })
+    let file = scope.file()?;
+    let is_missing = file.symlink_metadata().is_err();
+    edit(&file, |config| {
+        Ok(if is_current && config_lines::has_guard(config) {
+            config.to_vec()
+        } else if (is_missing && config.is_empty()) || config_lines::is_all_ours(config) {
+            config_lines::new_file(&line)
+        } else {
+            config_lines::append(&config_lines::remove(config)?, &line)
+        })
     })
 }
 
 /// Returns whether the file changed.
 pub fn uninstall(scope: Scope<'_>) -> Result<bool> {
-    edit(&scope.file()?, config_lines::remove)
+    ConfigFile(scope.file()?).remove_guard()
+}
+
+/// One of git's config files, whether or not git reads it at present.
+pub struct ConfigFile(pub PathBuf);
+
+impl ConfigFile {
+    pub fn has_guard(&self) -> Result<bool> {
+        Ok(config_lines::has_guard(&read(&self.0)?))
+    }
+
+    /// Returns whether the file changed. One that was created for the guard goes with it.
+    pub fn remove_guard(&self) -> Result<bool> {
+        let is_ours = !self.0.is_symlink() && config_lines::is_all_ours(&read(&self.0)?);
+        let is_changed = edit(&self.0, config_lines::remove)?;
+        if is_ours && read(&self.0)?.is_empty() {
+            if_present(fs::remove_file(&self.0)).with_context(|| format!("cannot remove {}", self.0.display()))?;
+        }
+        Ok(is_changed)
+    }
+
+    /// Whether `core.untrackedCache` is set here by us, and not by the user.
+    pub fn has_untracked_cache(&self) -> Result<bool> {
+        read(&self.0).map(|config| config_lines::without_untracked_cache(&config) != config)
+    }
+
+    /// Returns whether the file changed.
+    pub fn set_untracked_cache(&self, is_wanted: bool) -> Result<bool> {
+        edit(&self.0, |config| {
+            let without = config_lines::without_untracked_cache(config);
+            Ok(if is_wanted { config_lines::with_untracked_cache(&without) } else { without })
+        })
+    }
 }
 
 pub fn is_installed(scope: Scope<'_>) -> Result<bool> {
-    let is_in_file = if_present(fs::read(scope.file()?))?.is_some_and(|config| config_lines::has_guard(&config));
     // The lines may have been moved into an included file.
-    Ok(is_in_file
+    Ok(ConfigFile(scope.file()?).has_guard()?
         || (matches!(scope, Scope::Global)
             && effective_setting(scope)?.is_some_and(|setting| setting.guard_line().is_some())))
 }
@@ -88,8 +130,8 @@ pub fn effective_setting(scope: Scope<'_>) -> Result<Option<Setting>> {
     Ok(settings(scope)?.pop())
 }
 
-/// Our executable as a shell word that also works on another machine with the same layout.
-pub fn portable_executable() -> Result<String> {
+/// Where git finds `git-milestone`, if it finds this copy.
+pub fn executable_path() -> Result<PathBuf> {
     let real = std::env::current_exe()
         .and_then(|path| path.with_file_name("git-milestone").canonicalize())
         .context("cannot find git-milestone")?;
@@ -98,7 +140,12 @@ pub fn portable_executable() -> Result<String> {
         .into_iter()
         .flatten()
         .find(|path| path.canonicalize().is_ok_and(|path| path == real));
-    let path = on_path.filter(|path| path.is_absolute()).unwrap_or(real);
+    Ok(on_path.filter(|path| path.is_absolute()).unwrap_or(real))
+}
+
+/// Our executable as a shell word that also works on another machine with the same layout.
+pub fn portable_executable() -> Result<String> {
+    let path = executable_path()?;
     let word = |path: &Path| {
         let text = path
             .to_str()
@@ -146,18 +193,17 @@ fn settings(scope: Scope<'_>) -> Result<Vec<Setting>> {
     Ok(fields.as_chunks().0.iter().map(setting).collect())
 }
 
+fn read(path: &Path) -> Result<Vec<u8>> {
+    if_present(fs::read(path)).map(Option::unwrap_or_default).with_context(|| format!("cannot read {}", path.display()))
+}
+
 /// Changes a config file under git's own lock, through any symlink.
 fn edit(path: &Path, change: impl Fn(&[u8]) -> Result<Vec<u8>>) -> Result<bool> {
     let path = path
         .canonicalize()
         .or_else(|_| fs::read_link(path).map(|target| path.with_file_name("").join(target)))
         .unwrap_or_else(|_| path.to_owned());
-    let read = || {
-        if_present(fs::read(&path))
-            .map(Option::unwrap_or_default)
-            .with_context(|| format!("cannot read {}", path.display()))
-    };
-    if read().and_then(|config| Ok(change(&config)? == config))? {
+    if read(&path).and_then(|config| Ok(change(&config)? == config))? {
         return Ok(false);
     }
     let cannot_write = |error: std::io::Error| {
@@ -176,7 +222,7 @@ fn edit(path: &Path, change: impl Fn(&[u8]) -> Result<Vec<u8>>) -> Result<bool> 
     let lock_path = path.with_added_extension("lock");
     let mut file = File::create_new(&lock_path).map_err(cannot_write)?;
     let lock = tempfile::TempPath::try_from_path(lock_path)?;
-    let changed = change(&read()?)?;
+    let changed = change(&read(&path)?)?;
     let write = || {
         if let Some(original) = if_present(path.metadata())? {
             file.set_permissions(original.permissions())?;

@@ -25,7 +25,8 @@ use anyhow::{Result, ensure};
 pub use caller::asked_location;
 pub use checkpoint::Saved;
 pub use install::{
-    Scope, Setting, effective_setting, install, is_installed, lines_to_install, portable_executable, uninstall,
+    ConfigFile, Scope, Setting, effective_setting, executable_path, install, is_installed, lines_to_install,
+    portable_executable, uninstall,
 };
 pub use memory::{Failure, dismiss_failure, last_failure};
 pub use protection::{Gap, gaps, prove};

@@ -116,7 +116,7 @@ fn state_directories(repo: &Repo) -> impl Iterator<Item = PathBuf> {
     repo.git_dirs().map(|git_dir| git_dir.join("milestones")).filter(|directory| directory.exists())
 }
 
-fn worktrees(repo: &Repo) -> Vec<Location> {
+pub fn worktrees(repo: &Repo) -> Vec<Location> {
     let location = |git_dir: PathBuf| {
         if git_dir == repo.location.git_dir {
             return Some(repo.location.clone());

@@ -1,7 +1,7 @@
 //! Starting, holding and stopping the watcher from other processes.
 
 use std::fs::{self, DirBuilder, File};
-use std::io::{ErrorKind, Read};
+use std::io::{ErrorKind, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::os::unix::net::UnixStream;
 use std::process::{Child, Command, Stdio};
@@ -11,6 +11,7 @@ use anyhow::{Context, Result};
 
 use crate::error::problem;
 use crate::platform::watching::{detach, is_private, reports_all_changes};
+use crate::register::Place;
 use crate::repo::{Location, Repo, detached_command};
 use crate::snapshot::watcher::{Home, Request, Status, receive, send};
 use crate::workspace::Workspace;
@@ -126,8 +127,17 @@ fn wait_until(patience: Duration, mut condition: impl FnMut() -> bool) -> bool {
 fn ask(home: &Home, request: &Request) -> Option<(UnixStream, Status)> {
     let stream = home.connect(REPLY_PATIENCE).ok()?;
     send(&stream, request).ok()?;
-    let status = receive(&stream).ok()?;
-    Some((stream, status))
+    let status = receive(&stream);
+    if status.as_ref().is_err_and(|error| error.kind() == ErrorKind::Unsupported) {
+        dismiss(home);
+    }
+    Some((stream, status.ok()?))
+}
+
+/// Ends the watcher of a later release, as after a downgrade. Every release makes way for a protocol
+/// version above its own, and none has this one.
+fn dismiss(home: &Home) {
+    let _ = home.connect(REPLY_PATIENCE).and_then(|mut stream| stream.write_all(&[u8::MAX, 0, 0, 0, 0]));
 }
 
 /// Gets a request through to a watcher, starting one if there is none.
@@ -217,5 +227,7 @@ pub(super) fn prepare_home(repo: &Repo) -> Result<Home> {
             "remove it, and check that the git directory is writable",
         ));
     }
+    // Only uninstalling needs this, and a watcher ends by itself once its executable is gone.
+    let _ = Place::repository(&repo.location).note();
     Ok(home)
 }

@@ -14,6 +14,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use super::control::{check_watchable, prepare_home};
 use super::coverage::Coverage;
 use super::settled::Settled;
+use super::upgrade::{Executable, inherited_lock};
 use crate::error::if_present;
 use crate::platform::watching::listen;
 use crate::snapshot::watcher::{Answer, Home, Question, Request, Status, config_environment, receive, send};
@@ -37,7 +38,8 @@ pub enum Lifetime {
 pub fn run(workspace: Workspace, lifetime: Lifetime, on_ready: impl FnOnce(&Status)) -> Result<bool> {
     check_watchable(&workspace.repo)?;
     let home = prepare_home(&workspace.repo)?;
-    let Some(_lock) = lock(&home)? else { return Ok(false) };
+    let executable = Executable::ours();
+    let Some(lock) = lock(&home)? else { return Ok(false) };
     File::create(home.log())?;
     let (location, settings) = (workspace.repo.location.clone(), workspace.settings.watch.clone());
     let root = workspace.repo.root()?.to_owned();
@@ -65,16 +67,27 @@ pub fn run(workspace: Workspace, lifetime: Lifetime, on_ready: impl FnOnce(&Stat
         full_answers: 0,
     };
     on_ready(&daemon.status());
-    let outcome = daemon.serve();
+    let outcome = daemon.serve(&executable);
     // What fails while a worktree is being deleted is no failure.
     let is_at_home = daemon.is_at_home();
     if daemon.socket.is_in_place() {
         let _ = fs::remove_file(&daemon.socket.path);
     }
-    if is_at_home { outcome.map(|()| true) } else { Ok(true) }
+    drop(daemon);
+    if is_at_home && outcome? == End::Outdated { Err(executable.hand_over(lock)) } else { Ok(true) }
+}
+
+#[derive(PartialEq, Eq)]
+enum End {
+    Done,
+    /// Its executable was replaced or removed.
+    Outdated,
 }
 
 fn lock(home: &Home) -> Result<Option<File>> {
+    if let Some(inherited) = inherited_lock(&home.lock()) {
+        return Ok(Some(inherited));
+    }
     let mut file = File::options()
         .create(true)
         .append(true)
@@ -138,7 +151,7 @@ struct Ready {
 }
 
 impl Daemon {
-    fn serve(&mut self) -> Result<()> {
+    fn serve(&mut self, executable: &Executable) -> Result<End> {
         let mut events_due = Instant::now();
         while !self.is_ending && self.ends_in() != Some(Duration::ZERO) {
             let pause = events_due.checked_duration_since(Instant::now());
@@ -146,6 +159,10 @@ impl Daemon {
             let ready = self.wait(pause.is_none(), timeout)?;
             if !self.is_at_home() {
                 break;
+            }
+            // A command that holds the watcher keeps it as it is.
+            if self.holders.is_empty() && self.lifetime != Lifetime::WhileHeld && executable.has_changed() {
+                return Ok(End::Outdated);
             }
             if ready.events {
                 self.catch_up()?;
@@ -169,7 +186,7 @@ impl Daemon {
                 self.settled.begin();
             }
         }
-        Ok(())
+        Ok(End::Done)
     }
 
     fn wait(&self, wants_events: bool, timeout: Option<Duration>) -> Result<Ready> {

@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::coverage::GIT_DIR;
+use crate::guard::{ConfigFile, Scope};
 use crate::repo::{Location, Repo};
 use crate::snapshot::IGNORE_FILE;
 use crate::snapshot::watcher::{self, Change, Extent, Token};
@@ -70,5 +71,5 @@ pub fn use_untracked_cache(repo: &Repo) -> Result<bool> {
     if repo.config_text("core.untrackedCache").is_some() || repo.config_bool("feature.manyFiles") == Some(true) {
         return Ok(false);
     }
-    repo.git(["config", "--local", "core.untrackedCache", "true"]).run().map(|()| true)
+    ConfigFile(Scope::Repository(&repo.location).file()?).set_untracked_cache(true)
 }

@@ -12,11 +12,12 @@ mod journal;
 mod pace;
 mod service;
 mod settled;
+mod upgrade;
 
 pub use control::{Lease, is_running, keep_on, last_failure, start, start_if_wanted, status, stop};
 pub use daemon::{Lifetime, run};
 pub use fsmonitor::{answer_git, use_untracked_cache};
-pub use service::{launchd_agent, systemd_unit};
+pub use service::{installed_services, launchd_agent, systemd_unit};
 pub use settled::take_settled_checkpoint;
 
 pub use crate::snapshot::watcher::Status;

@@ -1,10 +1,11 @@
 //! The files that let a service manager run the watcher.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use crate::error::problem;
+use crate::repo::config_home;
 
 const SYSTEMD_UNIT: &str = include_str!("../../share/systemd/git-milestone-watch@.service");
 const LAUNCHD_AGENT: &str = include_str!("../../share/launchd/git-milestone-watch.plist");
@@ -27,6 +28,28 @@ pub fn launchd_agent(executable: &Path, root: &Path) -> Result<String> {
         let escaped = value.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
         agent.replace(&format!(">{placeholder}<"), &format!(">{escaped}<"))
     }))
+}
+
+/// The service files in the managers' usual places, with the links that enable them first.
+pub fn installed_services() -> Vec<PathBuf> {
+    let inside = |directory: PathBuf| directory.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let homes = std::env::home_dir().map(|home| home.join(".config")).into_iter().chain(config_home());
+    let units: Vec<_> = homes.map(|home| home.join("systemd/user")).collect();
+    let wanted =
+        units.iter().cloned().flat_map(inside).filter(|path| path.extension().is_some_and(|end| end == "wants"));
+    let agents = std::env::home_dir().map(|home| home.join("Library/LaunchAgents"));
+    let is_ours = |path: &PathBuf| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let kinds = [("git-milestone-watch@", ".service"), ("git-milestone-watch.", ".plist")];
+        kinds.iter().any(|(start, end)| name.starts_with(start) && name.ends_with(end))
+    };
+    let mut found = Vec::new();
+    for path in wanted.chain(units.clone()).chain(agents).flat_map(inside).filter(is_ours) {
+        if !found.contains(&path) {
+            found.push(path);
+        }
+    }
+    found
 }
 
 fn plain(path: &Path) -> Result<&str> {

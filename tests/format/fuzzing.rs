@@ -1,4 +1,4 @@
-//! A quick, seeded run of the entry points that `fuzz/` gives to libFuzzer.
+//! A quick, seeded run of the entry points that `.fuzz/` gives to libFuzzer.
 
 use crate::parsers::{self, Parser};
 

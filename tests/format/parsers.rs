@@ -1,5 +1,5 @@
 //! One entry point for each parser of ours. Each panics if something is wrong, and returns whether
-//! the input was accepted. The targets in `fuzz/` include this file.
+//! the input was accepted. The targets in `.fuzz/` include this file.
 
 use std::ffi::OsString;
 use std::fs;

@@ -24,21 +24,6 @@ fn cdsession_changes_directory_in_every_shell() {
 }
 
 #[test]
-fn cdsession_completes_ids() {
-    let repo = Repo::new();
-    repo.add(&["work"]).add(&["other"]);
-    for (shell, file, script) in [
-        ("bash", "session.sh", r#"_cdsession cdsession wo; echo "${COMPREPLY[@]}""#),
-        ("zsh", "session.sh", r#"compadd() { [[ $2 != wo* ]] || echo $2; }; _cdsession; true"#),
-        ("fish", "session.fish", "complete -C 'cdsession wo'"),
-    ] {
-        if has_program(shell) {
-            assert_eq!(repo.command(shell).args(&["-c", &format!("{}; {script}", integration(file))]).text(), "work");
-        }
-    }
-}
-
-#[test]
 fn the_picker_previews_a_session_and_changes_into_it() {
     let repo = Repo::new();
     repo.add(&["first", "--task", "Mend the parser"]).write("a.txt", "previewed line\n");

@@ -3,10 +3,11 @@
 use anyhow::Result;
 use git_milestone::agents::{INSTALLABLE, Installation, Presence, adapter};
 use git_milestone::guard::Scope;
+use git_milestone::register::Place;
 use git_milestone::text::Text;
 
 use crate::common::output::{self, say};
-use crate::hooks::{Action, Args};
+use crate::hooks::{Action, Args, register, unregister};
 
 pub fn names() -> clap::builder::PossibleValuesParser {
     INSTALLABLE.map(|adapter| adapter.name()).into()
@@ -19,9 +20,11 @@ pub fn run(agent: &str, scope: Scope<'_>, args: &Args) -> Result<()> {
     }
     let (agent, file) = (installation.adapter, Text::from(installation.file().as_path()));
     let title = agent.title();
+    let place = || Place::agent(agent.name(), installation.directory());
     match args.action {
         Action::Install => {
             let (is_new, in_the_way) = installation.install(args.worktrees)?;
+            register(scope, place());
             match is_new {
                 true => say(format_args!("Installed the hooks for {title} in {file}")),
                 false => say(format_args!("The hooks for {title} are already in {file}")),
@@ -36,6 +39,9 @@ pub fn run(agent: &str, scope: Scope<'_>, args: &Args) -> Result<()> {
         }
         Action::Uninstall => say(format_args!("The hooks for {title} are not in {file}")),
         Action::Status => {}
+    }
+    if args.action == Action::Uninstall {
+        unregister(scope, place());
     }
     let presence = installation.presence()?;
     if args.json {

@@ -1,0 +1,234 @@
+//! `install.sh`, with a stand-in for cargo that hands over the executables already built.
+
+use std::os::unix::fs::{MetadataExt, symlink};
+use std::path::Path;
+
+use crate::support::{Cmd, Repo, Sandbox, files_under, keys};
+
+const SOURCE: &str = env!("CARGO_MANIFEST_DIR");
+const BIN: &str = "home/.local/bin";
+const CONFIG: &str = "home/.gitconfig";
+
+/// All that the script may assume of a system, besides git and cargo.
+const TOOLS: [&str; 13] =
+    ["sh", "cat", "chmod", "cp", "dirname", "grep", "ln", "mkdir", "mktemp", "mv", "rm", "sed", "env"];
+
+const CARGO: &str = r#"
+echo "$PWD: $*" >"$HOME/../cargo-call"
+mkdir -p "$CARGO_TARGET_DIR"
+ln -sfn "$BUILT" "$CARGO_TARGET_DIR/release""#;
+
+fn machine() -> Repo {
+    let machine = Sandbox::new().dir("");
+    for tool in TOOLS {
+        let link = machine.path("bin").join(tool);
+        symlink(which::which(tool).unwrap(), link).unwrap();
+    }
+    machine.write_script("bin/cargo", CARGO);
+    machine
+}
+
+fn install(machine: &Repo, arguments: &[&str]) -> Cmd {
+    let built = Path::new(env!("CARGO_BIN_EXE_git-milestone"));
+    machine
+        .command(Path::new(SOURCE).join("install.sh"))
+        .args(arguments)
+        .env("PATH", machine.path("bin"))
+        .env("BUILT", built.parent().unwrap())
+        .env("CARGO_TARGET_DIR", "build")
+}
+
+fn installed(machine: &Repo, bin: &str) -> Vec<String> {
+    let entries = machine.path(bin).read_dir().unwrap();
+    let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    names.sort();
+    names
+}
+
+fn executables_of_the_package() -> Vec<String> {
+    let manifest: toml::Table = toml::from_str(include_str!("../../Cargo.toml")).unwrap();
+    let targets = manifest["bin"].as_array().unwrap().iter();
+    let mut names: Vec<_> = targets.map(|target| target["name"].as_str().unwrap().to_owned()).collect();
+    names.sort();
+    names
+}
+
+fn has_guard(machine: &Repo) -> bool {
+    machine.read(CONFIG).contains("fsmonitor")
+}
+
+#[test]
+fn it_installs_every_executable_and_leaves_git_config_alone() {
+    let machine = machine();
+    let config = machine.read(CONFIG);
+    let output = install(&machine, &[]).ok();
+    output.err_has("git milestone hooks install --global");
+    assert_eq!(installed(&machine, BIN), executables_of_the_package());
+    for name in executables_of_the_package() {
+        machine.command(machine.path(BIN).join(name)).arg("-h").ok();
+    }
+    let call = machine.read("cargo-call");
+    assert_eq!(call, format!("{SOURCE}: build --release --locked\n"));
+    assert!(machine.exists("build/release"));
+    assert!(machine.exists("home/.local/share/man/man1/git-rewind.1"));
+    assert!(machine.exists("home/.local/share/bash-completion/completions/git-rewind"));
+    assert_eq!(machine.read(CONFIG), config);
+}
+
+#[test]
+fn a_prefix_can_be_written_in_any_usual_way() {
+    for (arguments, bin) in [
+        (&["--prefix", "it's my $place/"][..], "it's my $place/bin"),
+        (&["--prefix=opt"], "opt/bin"),
+        (&["--prefix=~/tools"], "home/tools/bin"),
+    ] {
+        let machine = machine();
+        let output = install(&machine, arguments).ok();
+        assert_eq!(installed(&machine, bin), executables_of_the_package());
+        assert_eq!(installed(&machine, &format!("{bin}/../share")), ["bash-completion", "fish", "man", "zsh"]);
+        assert!(!machine.exists("home/.local"));
+
+        let (_, advice) = output.stderr.split_once("profile: ").unwrap();
+        let advice = advice.lines().next().unwrap();
+        let found = machine.sh(&format!("{advice}; command -v git-rewind"));
+        assert_eq!(Path::new(&found), machine.path(bin).join("git-rewind"));
+    }
+}
+
+#[test]
+fn the_path_is_mentioned_only_when_git_would_not_find_this_copy() {
+    let machine = machine();
+    let path = std::env::join_paths([machine.path("bin"), machine.path(BIN)]).unwrap();
+    let run = || install(&machine, &[]).env("PATH", &path).ok();
+    run().err_lacks("PATH");
+    machine.write_script("bin/git-milestone", "true");
+    let other = machine.path("bin/git-milestone");
+    run().err_has(other.to_str().unwrap()).err_has("PATH");
+}
+
+#[test]
+fn an_update_replaces_the_file_instead_of_writing_into_it() {
+    let machine = machine();
+    let rewind = machine.path(BIN).join("git-rewind");
+    machine.write(&rewind, "the old version");
+    let running = std::fs::File::open(&rewind).unwrap();
+    install(&machine, &[]).ok();
+    let old_inode = running.metadata().unwrap().ino();
+    assert_ne!(rewind.metadata().unwrap().ino(), old_inode);
+    assert_eq!(std::io::read_to_string(running).unwrap(), "the old version");
+}
+
+#[test]
+fn a_failed_build_or_a_full_disk_keeps_the_old_version() {
+    let machine = machine();
+    machine.write(machine.path(BIN).join("git-milestone"), "the old version");
+    let before = files_under(&machine.path(BIN));
+    install(&machine, &[]).full_disk(4096).fails();
+    machine.write_script("bin/cargo", "exit 101");
+    install(&machine, &[]).fails().err_has("build");
+    assert_eq!(files_under(&machine.path(BIN)), before);
+}
+
+#[test]
+fn everything_missing_is_named_at_once() {
+    let machine = machine();
+    machine.remove("bin/cargo").remove("bin/git");
+    let output = install(&machine, &[]).fails();
+    output.err_has("cargo is not").err_has("git is not");
+    assert!(!machine.exists(BIN));
+}
+
+#[test]
+fn git_must_be_new_enough() {
+    for (version, accepted) in [
+        ("1.99.0", false),
+        ("2.4.12", false),
+        ("2.38.5", false),
+        ("2.39.0", true),
+        ("2.39.3 (Apple Git-145)", true),
+        ("2.100.0.rc1", true),
+        ("3.0.0", true),
+    ] {
+        let machine = machine();
+        machine.remove("bin/git");
+        machine.write_script("bin/git", &format!("echo 'git version {version}'"));
+        if accepted {
+            install(&machine, &[]).ok();
+        } else {
+            let output = install(&machine, &[]).fails();
+            output.err_has(version).err_has("2.39");
+        }
+    }
+}
+
+#[test]
+fn a_prefix_that_cannot_be_written_is_refused_before_building() {
+    let machine = machine();
+    machine.write("file", "");
+    let output = install(&machine, &["--prefix", "file"]).fails();
+    output.err_has("file/bin");
+    assert!(!machine.exists("cargo-call"));
+}
+
+#[test]
+fn wrong_usage_does_nothing() {
+    let machine = machine();
+    for arguments in
+        [&["--prefx", "x"][..], &["--prefix"], &["--prefix="], &["--prefix", "--guard"], &["--guard", "--uninstall"]]
+    {
+        install(&machine, arguments).exits(2).err_has("--help");
+    }
+    install(&machine, &["--help"]).ok().out_has("--uninstall");
+    assert!(!machine.exists("cargo-call"));
+}
+
+#[test]
+fn uninstalling_removes_the_guard_and_only_our_files() {
+    let machine = machine();
+    let config = machine.read(CONFIG);
+    machine.write(machine.path(BIN).join("git-other"), "");
+    install(&machine, &["--guard"]).ok();
+    assert!(has_guard(&machine));
+    install(&machine, &[]).ok().err_lacks("hooks install");
+
+    machine.remove("bin/cargo");
+    for _ in 0..2 {
+        install(&machine, &["--uninstall"]).ok();
+        assert_eq!(installed(&machine, BIN), ["git-other"]);
+        assert_eq!(machine.read(CONFIG), config);
+        assert!(!machine.exists("home/.local/share"));
+    }
+}
+
+#[test]
+fn the_executables_stay_until_every_hook_is_out() {
+    let machine = machine();
+    install(&machine, &["--guard", "--prefix", "opt"]).ok();
+    machine.write("home/.gitconfig.lock", "");
+    install(&machine, &["--uninstall", "--prefix", "opt"]).fails().err_has(".gitconfig").err_has("kept");
+    assert_eq!(installed(&machine, "opt/bin"), executables_of_the_package());
+
+    machine.remove("home/.gitconfig.lock");
+    install(&machine, &["--uninstall", "--prefix", "opt"]).ok();
+    assert!(!has_guard(&machine));
+    assert_eq!(installed(&machine, "opt"), ["bin"]);
+}
+
+#[test]
+fn a_terminal_is_offered_the_guard() {
+    for (answer, expected) in [("y", true), ("n", false), ("", false)] {
+        let machine = machine();
+        let mut terminal = install(&machine, &[]).terminal(24, 200);
+        terminal.wait_for("[y/N]").send(answer).send(keys::ENTER);
+        assert_eq!(terminal.finish(), 0);
+        assert_eq!(has_guard(&machine), expected, "answer {answer:?}");
+    }
+}
+
+#[test]
+fn the_offer_can_be_declined_in_advance() {
+    let machine = machine();
+    let mut terminal = install(&machine, &["--no-guard"]).terminal(24, 200);
+    assert_eq!(terminal.finish(), 0);
+    assert!(!has_guard(&machine));
+}

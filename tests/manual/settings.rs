@@ -1,0 +1,39 @@
+//! `share/config.toml` has every setting, at its default.
+
+use git_milestone::repo::Location;
+use git_milestone::settings::{self, Settings};
+
+use crate::support::Repo;
+
+/// With the two settings whose default depends on something else.
+fn example() -> String {
+    include_str!("../../share/config.toml").replace("\n#keep_days", "\nkeep_days").replace("\n#min_free", "\nmin_free")
+}
+
+#[test]
+fn it_has_every_key() {
+    let repo = Repo::new();
+    repo.sandbox.settings("zzz = 1");
+    let complaint = repo.milestone(&["list"]).fails().stderr;
+    let mut known: Vec<_> = complaint.split_once("the settings are ").unwrap().1.trim().split(", ").collect();
+
+    let table: toml::Table = toml::from_str(&example()).unwrap();
+    let sections = table.iter().filter_map(|(section, keys)| Some((section, keys.as_table()?)));
+    let mut shown: Vec<_> =
+        sections.flat_map(|(section, keys)| keys.keys().map(move |key| format!("{section}.{key}"))).collect();
+    known.sort();
+    shown.sort();
+    assert_eq!(shown, known);
+}
+
+#[test]
+fn every_value_is_the_default() {
+    let repo = Repo::new();
+    repo.write(".milestone.toml", example()).milestone(&["trust"]).ok();
+    // It sets every key, so the settings of whoever runs the tests do not show through.
+    let loaded = settings::load(&git_milestone::repo::Repo::open(Location::at(&repo.root).unwrap()).unwrap());
+    let mut expected = Settings::default();
+    expected.retention.keep_days = Some(expected.retention.days());
+    expected.retention.min_free_space = Some(1 << 30);
+    assert_eq!(loaded.settings, expected);
+}
