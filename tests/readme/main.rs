@@ -1,0 +1,9 @@
+//! The README's commands, run in order by a new user, and the manual's links.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod commands;
+mod links;
+
+const SOURCE: &str = env!("CARGO_MANIFEST_DIR");
