@@ -94,8 +94,8 @@ fn every_command_does_what_the_readme_says() {
         match command.split(' ').collect::<Vec<_>>()[..] {
             // That is what is running now.
             ["cargo", "test", ..] => {
-                let ci = std::fs::read_to_string(Path::new(SOURCE).join(".ci/run"));
-                assert!(ci.map_or(true, |script| script.contains(&format!("{command}\n"))));
+                let ci = std::fs::read_to_string(Path::new(SOURCE).join(".ci/run")).unwrap();
+                assert!(ci.contains(&format!("{command}\n")));
             }
             ["./install.sh", "--guard"] | ["git", "reset", ..] => _ = run(),
             ["git", "rewind"] => {
