@@ -34,7 +34,10 @@ fn steady(output: &str) -> String {
     let is_id = |word: &str| word.len() == 7 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
     let line = |line: &str| {
         let line = line.rsplit_once(" (").filter(|_| line.ends_with(')')).map_or(line, |(start, _)| start);
-        line.split(' ').map(|word| if is_id(word.trim_end_matches(',')) { "<id>" } else { word }).collect::<Vec<_>>().join(" ")
+        line.split(' ')
+            .map(|word| if is_id(word.trim_end_matches(',')) { "<id>" } else { word })
+            .collect::<Vec<_>>()
+            .join(" ")
     };
     output.trim_end().lines().map(line).collect::<Vec<_>>().join("\n")
 }
@@ -131,7 +134,10 @@ fn every_command_does_what_the_readme_says() {
                 run();
                 assert_eq!(home.read(".gitconfig"), config);
                 assert!(!home.exists(".local/bin/git-milestone") && !repo.exists(".claude"));
-                assert_eq!(repo.git(&["show", "milestones/before-the-refactor:src/lexer.rs"]).ok().stdout, lines("new", 3));
+                assert_eq!(
+                    repo.git(&["show", "milestones/before-the-refactor:src/lexer.rs"]).ok().stdout,
+                    lines("new", 3)
+                );
             }
             _ => panic!("nothing checks the README's command: {command}"),
         }
