@@ -126,7 +126,8 @@ fn tell_removed(removed: &[(Part, PathBuf)], dry_run: bool) {
 /// Commands are indented by four spaces.
 fn tell_remains(remains: &Remains) -> Result<()> {
     let commands = |commands: Vec<String>| commands.into_iter().map(|command| format!("    {}", printable(&command)));
-    let mut lines = vec![format!("\nIn {}, for stock git to read:", shown(&remains.repository))];
+    let mut lines = vec!["\nThis repository keeps work that stock git can read:".to_owned()];
+    lines.extend(commands(vec![remains.entering_command()]));
     if !remains.milestones.is_empty() {
         let names = some_of(remains.milestones.iter().map(|name| printable(name)));
         lines.push(format!(

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::milestone;
+use crate::milestone::{self, REF_PREFIX};
 use crate::repo::Repo;
 use crate::session::{Sessions, Stage};
 use crate::timeline::{TIMELINE_REF, Timelines};
@@ -55,39 +55,39 @@ impl Remains {
         Ok(Some(remains).filter(|remains| !remains.milestones.is_empty() || !remains.archives.is_empty()))
     }
 
+    /// The shell command that comes before the others.
+    pub fn entering_command(&self) -> String {
+        format!("cd {}", shell_words::quote(&self.repository.to_string_lossy()))
+    }
+
     /// Shell commands that list the milestones, and check one out beside the repository.
     pub fn milestone_commands(&self) -> Vec<String> {
         let Some(name) = self.milestones.first() else { return Vec::new() };
-        let (git, milestone) = (self.git(), format!("{}{name}", milestone::REF_PREFIX));
+        let milestone = format!("{REF_PREFIX}{name}");
         vec![
-            format!("{git} for-each-ref {}", milestone::REF_PREFIX),
-            format!("{git} worktree add --detach {} {}", self.beside("milestone"), shell_words::quote(&milestone)),
+            format!("git for-each-ref {REF_PREFIX}"),
+            format!("git worktree add --detach {} {}", self.beside("milestone"), shell_words::quote(&milestone)),
         ]
     }
 
     /// Shell commands that make a worktree of an archive: its commits, then its files, then the ignored ones.
     pub fn archive_commands(&self, archive: &Archive) -> Vec<String> {
-        let (git, worktree) = (self.git(), self.beside(&archive.session));
-        let revive = format!(
-            "{git} ls-tree \"$record/commits\" | grep '\\.commit$' | while read -r _ _ blob _; do \
-             {git} cat-file blob \"$blob\" | {git} hash-object -w -t commit --stdin; done"
-        );
-        let head = r#"sed -n '/^\[head\]/,/^$/s/^commit = "\(.*\)"/\1/p'"#;
+        const REVIVE: &str = "git ls-tree \"$record/commits\" | grep '\\.commit$' | while read -r _ _ blob _; do \
+            git cat-file blob \"$blob\" | git hash-object -w -t commit --stdin; done";
+        const HEAD: &str = r#"git show "$record/meta.toml" | sed -n '/^\[head\]/,/^$/s/^commit = "\(.*\)"/\1/p'"#;
+        let worktree = self.beside(&archive.session);
         let steps = [
             (true, format!("record={}", shell_words::quote(&archive.record))),
-            (archive.has_commits, revive),
-            (true, format!("{git} worktree add --detach {worktree} \"$({git} show \"$record/meta.toml\" | {head})\"")),
+            (archive.has_commits, REVIVE.to_owned()),
+            (true, format!("git worktree add --detach {worktree} \"$({HEAD})\"")),
             (archive.has_files, format!("git -C {worktree} restore --source=\"$record/files\" .")),
             (archive.has_ignored_files, format!("git -C {worktree} restore --source=\"$record/extra\" --overlay .")),
         ];
         steps.into_iter().filter_map(|(applies, command)| applies.then_some(command)).collect()
     }
 
-    fn git(&self) -> String {
-        format!("git -C {}", shell_words::quote(&self.repository.to_string_lossy()))
-    }
-
     fn beside(&self, name: &str) -> String {
-        shell_words::quote(&format!("{}.{name}.recovered", self.repository.display())).into_owned()
+        let repository = self.repository.file_name().unwrap_or_default().display();
+        shell_words::quote(&format!("../{repository}.{name}.recovered")).into_owned()
     }
 }
