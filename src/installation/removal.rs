@@ -67,7 +67,8 @@ pub fn uninstall(files: &Destination, here: Option<&Location>, is_dry_run: bool)
         };
         match Repo::open(location) {
             Ok(repo) => removal.remove_from(repo),
-            Err(error) => removal.failures.push(error),
+            // Like one that was moved, it must not stand in the way for ever.
+            Err(error) => removal.warnings.push(error),
         }
     }
     for path in watch::installed_services() {

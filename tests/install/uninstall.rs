@@ -109,8 +109,11 @@ fn a_moved_repository_is_named_and_can_be_cleaned_from_inside() {
     let repo = Repo::new();
     let config = repo.read(".git/config");
     repo.milestone(&["init"]).ok();
-    repo.sandbox.dir("").sh("git milestone init deleted; rm -rf deleted; mv repo moved");
-    uninstall(&repo.sandbox).ok().err_has("/repo was moved or deleted").err_has("/deleted was moved or deleted");
+    let root = repo.sandbox.dir("");
+    root.sh("git milestone init deleted; rm -rf deleted; mv repo moved; git milestone init broken");
+    root.write("broken/.git/config", "[not a config");
+    let told = uninstall(&repo.sandbox).ok().err_has("warning: cannot open the repository");
+    told.err_has("/repo was moved or deleted").err_has("/deleted was moved or deleted");
     let moved = repo.sandbox.dir("moved");
     moved.milestone(&["self", "uninstall", "--prefix", "../home/.local"]).ok().err_lacks("warning");
     assert_eq!(moved.read(".git/config"), config);
