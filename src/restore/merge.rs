@@ -2,13 +2,14 @@
 
 use anyhow::Result;
 
-use super::plan::Plan;
+use super::plan::{LeftAlone, Plan};
 use super::planner::Planner;
 use super::refs::RefPlan;
 use crate::error::problem;
 use crate::history::committed_tree;
+use crate::platform::FileStat;
 use crate::repo::{Change, ConflictChoice, Pathspec, TreeId};
-use crate::snapshot::{Files, Snapshot};
+use crate::snapshot::{Files, Snapshot, store_file};
 use crate::text::{count, some_of};
 use crate::timeline::{Record, Stakes, revive_commits};
 
@@ -67,7 +68,23 @@ impl Planner<'_> {
             ..now
         };
         let target = Record::new(source.about.clone(), snapshot, stakes);
-        let plan = self.plan(&target, &[source], RefPlan::none(&self.current().state.head))?;
+        let mut plan = self.plan(&target, &[source], RefPlan::none(&self.current().state.head))?;
+        self.name_superseded(source, &mut plan)?;
         Ok(Plan { conflicts: merged.conflicts, ..plan })
+    }
+
+    /// Ignored files have no base to be merged from, so they only fill gaps.
+    fn name_superseded(&self, source: &Record, plan: &mut Plan) -> Result<()> {
+        let repo = self.repo();
+        for (path, item) in repo.leaves(source.stakes.files, &self.paths)? {
+            let is_written = plan.effect.files.binary_search_by(|change| change.path.cmp(&path)).is_ok();
+            let full = repo.root()?.join(path.as_path());
+            let size = repo.header(item.oid).map(|(_, size)| size);
+            let Some(found) = FileStat::of_path(&full).ok().filter(|_| !is_written) else { continue };
+            if Some(found.size) != size || !store_file(repo, &full)?.is_ok_and(|stored| stored.item == item) {
+                plan.left_alone.push(LeftAlone::new(&path, "it is ignored, and another version is there now"));
+            }
+        }
+        Ok(())
     }
 }

@@ -76,6 +76,7 @@ pub fn traces(repo: &Repo) -> Result<Traces> {
 /// What could write again goes first. Run again after a crash, it finishes the job.
 pub fn purge(repo: &Repo) -> Result<()> {
     guard::uninstall(Scope::Repository(&repo.location))?;
+    guard::ConfigFile(Scope::Repository(&repo.location).file()?).set_untracked_cache(false)?;
     for worktree in worktrees(repo) {
         agent_hooks(Scope::Repository(&worktree)).try_for_each(|hooks| hooks.uninstall().map(drop))?;
         watch::stop(&worktree)?;

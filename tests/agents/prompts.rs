@@ -226,4 +226,7 @@ fn only_on_a_guards_checkpoint_brings_back_a_branch_and_ignored_files() {
     repo.rewind(&["--only", &cleaned]).ok();
     repo.rewind(&["--only", &deleted]).ok();
     assert_eq!((repo.rev("side"), status(&repo)), (side, "!! .env".into()));
+    repo.rewind(&["--only", &cleaned]).ok().err_lacks("left alone");
+    repo.write(".env", "NEW\n").rewind(&["--only", &cleaned]).ok().err_has("left alone: .env");
+    assert_eq!(repo.read(".env"), "NEW\n");
 }

@@ -1,4 +1,6 @@
 //! Random work, with real git as the oracle. A failure repeats under the same test name.
+//!
+//! `GIT_MILESTONE_TEST_SEED=<n>` runs other sequences.
 
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
@@ -87,6 +89,7 @@ impl Worker {
 }
 
 fn check(seed: u64, setup: &str) {
+    let seed = std::env::var("GIT_MILESTONE_TEST_SEED").map_or(seed, |text| seed + 4 * text.parse::<u64>().unwrap());
     let repo = Repo::new();
     repo.sh(setup);
     let mut worker = Worker { repo: repo.clone(), rng: Rng::with_seed(seed) };

@@ -13,7 +13,9 @@ fn purge_leaves_the_repository_as_if_we_had_never_been_there() {
         || (repo.read(".git/config"), repo.sh("git for-each-ref; git cat-file --batch-all-objects --batch-check"));
     let before = look();
 
-    repo.milestone(&["hooks", "install"]).ok();
+    repo.sh(
+        "git milestone hooks install; git milestone watch; git milestone watch stop; git config core.untrackedCache",
+    );
     repo.write("key", SECRET).save("kept");
     side.write("a.txt", "side\n").checkpoint();
     repo.sh("git clean -qfd; git pack-refs --all");
@@ -32,6 +34,7 @@ fn purge_leaves_the_repository_as_if_we_had_never_been_there() {
     assert_eq!(repo.sh("find .git -name 'milestones*' ! -name milestones-of-mine"), "");
     assert_eq!((repo.read("a.txt"), side.read("a.txt")), ("edit\n".into(), "side\n".into()));
     repo.milestone(&["purge"]).ok().err_has("Nothing to remove");
+    assert_eq!(repo.sh("grep -rlF \"$PWD\" \"$HOME\" || true"), "", "the register still names it");
     repo.fsck();
 }
 

@@ -45,6 +45,7 @@ pub fn run(args: Args) -> Result<()> {
             confirm()?;
         }
         retention::purge(&repo)?;
+        git_milestone::installation::forget_if_unused(&repo.location);
         say("Removed. Your files, branches and worktrees are as they were.");
         hint(format!("the bytes stay on disk until git deletes them; to do that now: {COLLECT_NOW}"));
     }
