@@ -153,7 +153,7 @@ pub struct Scanned {
     pub snapshot: Snapshot,
     /// Ignored paths, and whether each is a directory. Wholly ignored directories are not entered.
     pub ignored: Vec<(Text, bool)>,
-    /// Rule files that are named pipes. The scan passes over them, but git does not.
+    /// Attribute files that are named pipes. The scan passes over them, but git does not.
     pub pipes: Vec<Text>,
     /// The file system's time when the scan began.
     pub started: i64,
@@ -268,10 +268,7 @@ impl Scan<'_> {
 
     /// Whether looking up a path's attributes would open a named pipe.
     fn has_pipe_above(&self, path: &Text) -> bool {
-        let governs = |pipe: &Text| {
-            let (directory, name) = pipe.split_name();
-            name == ATTRIBUTES_FILE && path.is_within(directory)
-        };
+        let governs = |pipe: &Text| path.is_within(pipe.split_name().0);
         self.notes.lock().unwrap_or_else(PoisonError::into_inner).pipes.iter().any(governs)
     }
 

@@ -84,7 +84,7 @@ impl RuleFile {
     ) -> RuleFile {
         let own = name.and_then(|name| {
             let stat = FileStat::at(directory, name).ok()?;
-            if stat.is_pipe() {
+            if stat.is_pipe() && name == ATTRIBUTES_FILE {
                 scan.note(|notes| notes.pipes.push(path.join(name)));
                 return Some((Stamp::UNSETTLED, 0));
             }
