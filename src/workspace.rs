@@ -3,10 +3,10 @@
 use anyhow::Result;
 use chrono::TimeDelta;
 
-use crate::repo::{Location, Lock, Repo};
+use crate::repo::{ATTRIBUTES_FILE, Location, Lock, Repo};
 use crate::retention;
 use crate::settings::{self, Settings};
-use crate::snapshot::{self, ATTRIBUTES_FILE, CacheUpdate, IGNORE_FILE, Limits, Scanned, Skipped};
+use crate::snapshot::{self, CacheUpdate, IGNORE_FILE, Limits, Scanned, Skipped};
 use crate::timeline::{About, Editor, Kind, Position, Record, Stakes, Timelines};
 
 /// An older record does not stand in for a protective one, because it would expire that much sooner.

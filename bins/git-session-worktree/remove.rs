@@ -14,7 +14,7 @@ pub struct Args {
     /// Delete the record and the archive too, for good
     #[arg(long)]
     purge: bool,
-    /// Also remove a worktree that is locked and missing, or purge unmerged work
+    /// Also remove a worktree that is locked and missing
     #[arg(short, long)]
     force: bool,
     /// Print the result as JSON

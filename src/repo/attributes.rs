@@ -14,6 +14,7 @@ use thread_local::ThreadLocal;
 use super::{Oid, Repo};
 use crate::text::Text;
 
+pub const ATTRIBUTES_FILE: &[u8] = b".gitattributes";
 /// Filters that keep the content in their own store and give exactly the same bytes back.
 const LARGE_FILE_STORES: [&[u8]; 2] = [b"lfs", b"annex"];
 
@@ -28,6 +29,13 @@ pub enum Conversion {
     LargeFileStore,
     /// The attributes cannot be read.
     Unknown,
+}
+
+/// What a path's attributes make a checkout do, unless the config asks for CRLF.
+pub enum OnCheckout {
+    Verbatim,
+    Converted,
+    Filtered,
 }
 
 pub struct Attributes<'r> {
@@ -62,21 +70,37 @@ impl<'r> Attributes<'r> {
     }
 
     pub fn conversion(&self, path: &[u8]) -> Result<Conversion> {
+        self.with_states(path, |states| self.conversion_for(states))
+    }
+
+    pub fn on_checkout(&self, path: &[u8]) -> Result<OnCheckout> {
+        self.with_states(path, |[filter, ident, encoding, _, _, eol]| match filter.as_bstr() {
+            Some(_) => OnCheckout::Filtered,
+            None if ident.is_set() || encoding.as_bstr().is_some() => OnCheckout::Converted,
+            None if eol.as_bstr().is_some_and(|ending| ending != "lf") => OnCheckout::Converted,
+            None => OnCheckout::Verbatim,
+        })
+    }
+
+    fn with_states<T>(&self, path: &[u8], judge: impl FnOnce([StateRef<'_>; 6]) -> T) -> Result<T> {
         let (stack, found) = &mut *self.lookup()?.borrow_mut();
         stack.at_entry(path, None, &gix::objs::find::Never)?.matching_attributes(found);
         let states: Vec<StateRef<'_>> = found.iter_selected().map(|found| found.assignment.state).collect();
-        let [filter, ident, encoding, text, crlf, eol] = states[..] else { anyhow::bail!("cannot read attributes") };
+        Ok(judge(states.try_into().ok().context("cannot read attributes")?))
+    }
+
+    fn conversion_for(&self, [filter, ident, encoding, text, crlf, eol]: [StateRef<'_>; 6]) -> Conversion {
         let filter = filter.as_bstr().filter(|name| self.filters.iter().any(|known| known == *name));
         let may_be_text = !text.is_unset()
             && (self.options.eol_config.auto_crlf != AutoCrlf::Disabled
                 || [text, crlf, eol].iter().any(|state| !state.is_unspecified()));
-        Ok(match filter {
+        match filter {
             Some(name) if LARGE_FILE_STORES.contains(&name.as_ref()) => Conversion::LargeFileStore,
             Some(_) => Conversion::Filter,
             None if ident.is_set() || encoding.as_bstr().is_some() => Conversion::Rewrite,
             None if may_be_text => Conversion::LineEndings,
             None => Conversion::None,
-        })
+        }
     }
 
     /// Applies the built-in conversions. `in_index` matters: git leaves CRLF that it already tracks.

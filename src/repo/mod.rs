@@ -2,6 +2,7 @@
 //! does the work.
 
 mod attributes;
+mod checkout;
 mod commits;
 mod git;
 mod ignore;
@@ -27,7 +28,7 @@ use std::time::Duration;
 use anyhow::Result;
 use thread_local::ThreadLocal;
 
-pub use attributes::{Attributes, Conversion};
+pub use attributes::{ATTRIBUTES_FILE, Attributes, Conversion};
 pub use commits::CommitInfo;
 pub use git::{Git, detached_command, nul_separated};
 pub use ignore::{IgnoreList, config_home};

@@ -14,8 +14,8 @@ use super::plan::{Effect, FileChange};
 use crate::error::problem;
 use crate::platform::FileStat;
 use crate::progress::Unit;
-use crate::repo::{Attributes, Conversion, Item, Mode, Repo};
-use crate::snapshot::{ATTRIBUTES_FILE, read_rule_file};
+use crate::repo::{ATTRIBUTES_FILE, Attributes, Conversion, Item, Mode, Repo};
+use crate::snapshot::read_rule_file;
 use crate::text::{Text, as_path};
 
 pub struct Staged {

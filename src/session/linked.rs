@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
@@ -9,7 +10,6 @@ use super::model::{Session, Stage};
 use super::store::{owner_file, owner_of};
 use super::{Sessions, disk, place, shown};
 use crate::error::problem;
-use crate::progress::Unit;
 use crate::repo::{Git, Head, Location, Lock, Oid, Repo};
 use crate::text::{Text, as_path};
 use crate::workspace::Workspace;
@@ -147,14 +147,10 @@ impl Sessions {
         Ok(linked)
     }
 
-    /// Writes HEAD's files into a new worktree, on all cores unless the user's config says otherwise.
     pub(super) fn check_out(&self, linked: &Linked) -> Result<Workspace> {
-        let repo = Repo::open(linked.location(&linked.root)?)?;
-        let workers = repo.config_text("checkout.workers").unwrap_or_else(|| "0".to_owned());
-        let phase = self.here.progress.begin("Checking out", Unit::Files, None);
-        let git = repo.git(["-c", &format!("checkout.workers={workers}")]);
-        git.args(["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"]).run()?;
-        drop(phase);
+        let mut repo = Repo::open(linked.location(&linked.root)?)?;
+        repo.progress = Arc::clone(&self.here.progress);
+        repo.check_out_head()?;
         self.workspace_at(repo.location)
     }
 

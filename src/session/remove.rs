@@ -13,7 +13,7 @@ use crate::error::problem;
 use crate::milestone::naming_of;
 use crate::platform::Uninterrupted;
 use crate::progress::Unit;
-use crate::repo::{Head, Location, RefMove};
+use crate::repo::{Head, Location, Oid, RefMove};
 use crate::snapshot::{Limits, Skipped};
 use crate::text::Text;
 use crate::timeline::{Editor, Record, Timelines, revive_commits};
@@ -22,7 +22,7 @@ use crate::timeline::{Editor, Record, Timelines, revive_commits};
 pub struct RemoveOptions {
     /// Delete the record and the archive too.
     pub purge: bool,
-    /// Also a locked worktree whose directory is missing, and with `purge`, work that was never merged.
+    /// Also a locked worktree whose directory is missing.
     pub force: bool,
 }
 
@@ -37,12 +37,6 @@ pub struct Removed {
 impl Sessions {
     pub fn remove(&self, session: &Session, options: RemoveOptions) -> Result<Removed> {
         let (_busy, session) = self.claim_existing(session)?;
-        if options.purge && !options.force && self.overview(&session)?.has_unmerged_work() {
-            return Err(problem(
-                format!("{} has changes or commits that were never merged, and --purge keeps no archive", session.name),
-                "leave out --purge, or give them up for good with --force; nothing was removed",
-            ));
-        }
         self.remove_claimed(&session, options)
     }
 
@@ -50,6 +44,7 @@ impl Sessions {
         let archived = self.remove_worktree(session, options.force)?;
         let mut session = self.store().get(&session.id)?.context("the session is gone")?;
         if options.purge {
+            self.note_unmerged_work(&session);
             self.purge(&session)?;
         } else if !session.has_own_worktree()
             || (session.phase() != Phase::Active && !self.overview(&session)?.has_unmerged_work())
@@ -209,6 +204,20 @@ impl Sessions {
             }
         }
         editor.commit().map(drop)
+    }
+
+    /// The archive's objects outlive its record until git collects them: a last chance after a mistake.
+    fn note_unmerged_work(&self, session: &Session) {
+        let is_unmerged = |_: &Oid| self.overview(session).is_ok_and(|overview| overview.has_unmerged_work());
+        if let Some(record) =
+            self.archive_of(session).ok().flatten().and_then(|archive| archive.oid).filter(is_unmerged)
+        {
+            self.note(format!(
+                "{0} had work that was never merged; until git gc runs, this gets its files: git archive -o {0}.tar {1}:files",
+                session.name,
+                record
+            ));
+        }
     }
 
     fn purge(&self, session: &Session) -> Result<()> {

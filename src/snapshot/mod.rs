@@ -26,7 +26,7 @@ use serde::{Deserialize, Serialize};
 pub use cache::CacheUpdate;
 pub use index_entries::for_each_tracked_path;
 pub use loose_files::{Stored, store_file};
-pub use rules::{ATTRIBUTES_FILE, IGNORE_FILE, PastIgnores, read_ignore_file, read_rule_file, refuse_pipes};
+pub use rules::{IGNORE_FILE, PastIgnores, read_ignore_file, read_rule_file, refuse_pipes};
 pub use staging::Unconverted;
 
 use crate::progress::Unit;

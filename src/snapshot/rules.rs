@@ -14,11 +14,10 @@ use super::node::{RuleFile, Stamp};
 use super::{Scan, Snapshot};
 use crate::error::problem;
 use crate::platform::FileStat;
-use crate::repo::{IgnoreList, Item, Repo, TreeId};
+use crate::repo::{ATTRIBUTES_FILE, IgnoreList, Item, Repo, TreeId};
 use crate::text::Text;
 
 pub const IGNORE_FILE: &[u8] = b".gitignore";
-pub const ATTRIBUTES_FILE: &[u8] = b".gitattributes";
 /// Git does not read larger rule files either.
 const MAX_RULE_FILE: u64 = 100 << 20;
 const GLOBAL_RULES: &str = "global";

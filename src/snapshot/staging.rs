@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{ATTRIBUTES_FILE, Snapshot, refuse_pipes};
+use super::{Snapshot, refuse_pipes};
 use crate::error::problem;
 use crate::progress::Unit;
-use crate::repo::{Attributes, Conversion, Item, Repo, TreeId};
+use crate::repo::{ATTRIBUTES_FILE, Attributes, Conversion, Item, Repo, TreeId};
 use crate::text::Text;
 
 /// A file whose raw bytes stand in for what `git add` would store.

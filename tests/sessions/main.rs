@@ -4,6 +4,7 @@
 mod support;
 
 mod add;
+mod checkout;
 mod common;
 mod interruption;
 mod layouts;

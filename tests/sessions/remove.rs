@@ -192,7 +192,7 @@ fn an_archive_stays_private_and_purging_deletes_it() {
     repo.sh("git init -q --bare ../remote; git push -q --mirror ../remote; git milestone delete kept");
     repo.git(&["-C", "../remote", "cat-file", "-e", &secret]).exits(1);
     repo.git(&["cat-file", "-e", &secret]).ok();
-    repo.sessions(&["remove", "--purge", "--force", "work"]).ok();
+    repo.sessions(&["remove", "--purge", "work"]).ok();
     repo.collect_garbage();
     repo.git(&["cat-file", "-e", &secret]).exits(1);
     repo.assert_no_session();
@@ -239,18 +239,17 @@ fn an_archive_outlasts_the_strictest_retention() {
 }
 
 #[test]
-fn purging_unmerged_work_needs_force_on_disk_and_in_an_archive() {
+fn purging_unmerged_work_says_how_to_get_its_files_until_gc() {
     let repo = Repo::new();
-    repo.add(&["edited"]).write("notes.md", "only here");
-    repo.add_with_commit("committed");
+    repo.add(&["edited"]).write("notes.md", "edited");
+    repo.add(&["archived"]).write("notes.md", "archived").commit("Notes");
     repo.add(&["untouched"]);
-    for id in ["edited", "committed"] {
-        for _ in ["on disk", "archived"] {
-            repo.sessions(&["remove", "--purge", id]).fails().err_has("never merged").err_has("--force");
-            repo.sessions(&["remove", id]).ok();
-        }
+    repo.sessions(&["remove", "archived"]).ok();
+    for id in ["edited", "archived"] {
+        let said = repo.sessions(&["remove", "--purge", id]).ok().err_has("never merged").stderr;
+        let command = said.split("its files: ").nth(1).unwrap().lines().next().unwrap();
+        assert_eq!(repo.sh(&format!("{command}; tar -xOf {id}.tar notes.md")), id);
     }
-    repo.sh("git session-worktree remove --purge untouched; git session-worktree remove --purge --force committed");
-    assert_eq!(repo.names(), ["edited"]);
-    assert_eq!(repo.add(&["edited"]).read("notes.md"), "only here");
+    repo.sessions(&["remove", "--purge", "untouched"]).ok().err_lacks("never merged");
+    repo.assert_no_session();
 }

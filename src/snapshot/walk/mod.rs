@@ -18,11 +18,11 @@ use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::node::{Below, Entry, Holds, Kind, Node, Outline, RuleFile, Stamp};
-use super::rules::{ATTRIBUTES_FILE, IGNORE_FILE, Ignores, Source};
+use super::rules::{IGNORE_FILE, Ignores, Source};
 use super::suspects::Suspects;
 use super::{Files, Scan, SkipReason};
 use crate::platform::{FileStat, keeps_directory_times};
-use crate::repo::{IndexDirectory, IndexState};
+use crate::repo::{ATTRIBUTES_FILE, IndexDirectory, IndexState};
 use crate::text::Text;
 
 pub enum Visited<'a> {
