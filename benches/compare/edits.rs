@@ -40,6 +40,10 @@ impl Tree {
         user.git(&self.root, &["reset", "--hard"]).map(drop)
     }
 
+    pub fn edited_paths(&self) -> impl Iterator<Item = String> {
+        self.edits().map(|(path, _)| path)
+    }
+
     pub fn is_edited(&self, file: &Path) -> bool {
         self.edits().any(|(path, _)| self.root.join(path) == file)
     }

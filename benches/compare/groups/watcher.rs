@@ -84,11 +84,13 @@ fn watch(user: &User, tree: &Tree) -> Result<Daemon> {
 fn compare_status(lab: &Lab, user: &User, tree: &Tree, report: &mut Report) -> Result<()> {
     let (plain, root) = (&lab.plain, &tree.root);
     let copies = lab.folder()?;
-    for name in ["plain", "builtin"] {
+    for name in ["plain", "builtin", "canned"] {
         fs::copy(root.join(".git/index"), copies.join(name))?;
     }
     let status = |user: &User, index: Option<&str>, config: &[&str]| {
         tree.edit()?;
+        let reply = ["token".to_owned()].into_iter().chain(tree.edited_paths());
+        fs::write(copies.join("reply"), reply.map(|field| field + "\0").collect::<String>())?;
         let mut command = user.command(root, &[&["git"], config, &["status", "--porcelain"]].concat())?;
         command.envs(index.map(|name| ("GIT_INDEX_FILE", copies.join(name))));
         timed(|| {
@@ -106,11 +108,17 @@ fn compare_status(lab: &Lab, user: &User, tree: &Tree, report: &mut Report) -> R
         ensure!(gits_daemon.is_ok(), Missing("a git with its own daemon"));
         status(plain, Some("builtin"), &["-c", "core.fsmonitor=true", "-c", "core.untrackedCache=true"])
     });
-    let [ours, unwatched, builtin] = race(21, [ours, unwatched, builtin]);
+    // The least that any hook costs: git forks for it, and then faults in its whole index again.
+    let hook = format!("core.fsmonitor=exec cat {} #", shell_words::quote(&copies.join("reply").to_string_lossy()));
+    let canned = Contender::new("with a hook that has the answer ready", || {
+        status(plain, Some("canned"), &["-c", &hook, "-c", "core.untrackedCache=true"])
+    });
+    let [ours, unwatched, builtin, canned] = race(41, [ours, unwatched, builtin, canned]);
     // It is a child of the git that was started.
     let _ = plain.git(root, &["fsmonitor--daemon", "stop"]);
     report.ratio("Linux", &ours, &unwatched, Some(0.5));
     report.ratio("Linux", &ours, &builtin, Some(1.1));
+    report.ratio("Linux", &ours, &canned, None);
     Ok(())
 }
 
