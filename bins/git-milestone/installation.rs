@@ -80,7 +80,7 @@ fn uninstall(destination: &Destination, dry_run: bool, json: bool) -> Result<()>
     if json {
         print_json(&as_json(&removal, dry_run))?;
     } else {
-        tell_removed(&removal.removed, dry_run);
+        tell_removed(&removal.removed, dry_run)?;
         removal.remains.iter().try_for_each(tell_remains)?;
     }
     for path in &removal.missing {
@@ -103,24 +103,25 @@ fn uninstall(destination: &Destination, dry_run: bool, json: bool) -> Result<()>
     Ok(())
 }
 
-fn tell_removed(removed: &[(Part, PathBuf)], dry_run: bool) {
+fn tell_removed(removed: &[(Part, PathBuf)], dry_run: bool) -> Result<()> {
     let (remove, stop) = if dry_run { ("Would remove", "Would stop") } else { ("Removed", "Stopped") };
-    for (part, path) in removed {
+    let line = |(part, path): &(Part, PathBuf)| {
         let path = shown(path);
         match part {
-            Part::Guard => say(format_args!("{remove} the guard from {path}")),
-            Part::AgentHooks => say(format_args!("{remove} the agent hooks from {path}")),
-            Part::UntrackedCache => say(format_args!("{remove} core.untrackedCache from {path}")),
-            Part::Watcher => say(format_args!("{stop} the watcher of {path}")),
-            Part::Service => say(format_args!("{remove} the service {path}")),
-            Part::Manual => {}
+            Part::Guard => format!("{remove} the guard from {path}"),
+            Part::AgentHooks => format!("{remove} the agent hooks from {path}"),
+            Part::UntrackedCache => format!("{remove} core.untrackedCache from {path}"),
+            Part::Watcher => format!("{stop} the watcher of {path}"),
+            Part::Service => format!("{remove} the service {path}"),
+            Part::Manual => format!("{remove} the man pages and completions"),
         }
+    };
+    let mut lines: Vec<_> = removed.iter().map(line).collect();
+    lines.dedup();
+    if lines.is_empty() {
+        lines.push("No hook, watcher, man page or completion is installed".to_owned());
     }
-    if removed.iter().any(|(part, _)| *part == Part::Manual) {
-        say(format_args!("{remove} the man pages and completions"));
-    } else if removed.is_empty() {
-        say("No hook, watcher, man page or completion is installed");
-    }
+    output::report(dry_run, lines.join("\n"))
 }
 
 /// Commands are indented by four spaces.

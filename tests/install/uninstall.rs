@@ -64,6 +64,7 @@ fn git_and_the_agents_are_left_as_they_were() {
     home.write("Library/LaunchAgents/git-milestone-watch.repo.plist", "");
 
     let installed = everything();
+    uninstall(sandbox).arg("--dry-run").ok().out_has("Would remove the guard from");
     let planned = uninstall(sandbox).arg("--dry-run").json();
     assert_eq!(everything(), installed);
     let done = uninstall(sandbox).json();
