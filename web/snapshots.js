@@ -45,7 +45,7 @@ export function titleOf({ name, kind, message }) {
   if (name) return name;
   if (kind === "guard") return `before ${line}`;
   if (kind === "prompt") return line.replace(/^prompt: /, "");
-  return line || (kind === "watch" ? "files changed" : "checkpoint");
+  return line || (kind === "watch" ? "edits settled" : "checkpoint");
 }
 
 /** A word or two that stand for the snapshot in a sentence. @param {Snapshot} snapshot */

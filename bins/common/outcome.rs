@@ -7,6 +7,7 @@ use git_milestone::repo::{FileDiff, Head, Oid, Repo, Status};
 use git_milestone::restore::{FileChange, LeftAlone, Outcome, Plan};
 use git_milestone::snapshot::operation;
 use git_milestone::text::{Text, count, printable, size, some_of};
+use git_milestone::timeline::Kind;
 
 use super::output::{CYAN, GREEN, Paint, RED, YELLOW, hint, print, print_json, say, warn};
 use super::snapshots::{ago, fit, line_counts, reason};
@@ -35,6 +36,10 @@ pub fn report(repo: &Repo, outcome: Outcome, wording: &Wording<'_>, as_json: boo
     let name = git_milestone::milestone::naming_of(repo, target)?.map(|naming| printable(&naming.name).into_owned());
     let described = match &name {
         Some(name) => format!("{name} ({})", ago(target.about.time)),
+        // Its own message, "rewound to ...", would read as a second target.
+        None if target.about.kind == Kind::Rewind => {
+            format!("{}, as an earlier rewind left it ({})", target.short_id(), ago(target.about.time))
+        }
         None => format!("{}, {} ({})", target.short_id(), reason(target), ago(target.about.time)),
     };
     if plan.effect.is_empty() {

@@ -170,3 +170,11 @@ fn a_switch_to_an_orphan_branch_is_taken_back_like_any_other() {
     repo.rewind(&["--redo"]).ok();
     repo.assert_state(&after);
 }
+
+#[test]
+fn the_state_that_a_rewind_left_is_described_as_that() {
+    let repo = Repo::new();
+    repo.checkpoint();
+    repo.write("a.txt", "first\n").rewind(&[]).ok();
+    repo.write("a.txt", "second\n").rewind(&[]).ok().err_has(", as an earlier rewind left it (");
+}
