@@ -136,7 +136,7 @@ pub fn require(repo: &Repo, words: &str) -> Result<Milestone> {
     find(repo, words)?.ok_or_else(|| not_found(repo, "milestone", words, "see them with: git milestone list"))
 }
 
-/// "no <what> named ...", with the nearest milestone name if there is one.
+/// `no <what> named ...`, with the nearest milestone name if there is one.
 pub fn not_found(repo: &Repo, what: &str, words: &str, otherwise: &str) -> anyhow::Error {
     let known = all(repo).unwrap_or_default();
     let near = closest(&slug(words).unwrap_or_default(), known.iter().map(|milestone| milestone.name.as_str()));

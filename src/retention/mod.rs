@@ -1,6 +1,6 @@
 //! Keeping what is stored within bounds, and removing it on request.
 //!
-//! [`prune`] decides by age (`schedule`) and by size (`budget`), drops records from their timelines,
+//! `prune` decides by age (`schedule`) and by size (`budget`), drops records from their timelines,
 //! and then tidies the object store (`pack`, `collect`). The content of files may be the user's as
 //! well, so only git ever deletes that.
 
