@@ -1,7 +1,7 @@
 //! Reading a worktree's whole state into trees, without changing anything that the user can see.
 //!
-//! A scan has three passes: [`walk`] finds what differs from the stat cache, [`content`] reads those
-//! files, and [`assemble`] writes the trees of the directories above them.
+//! A scan has three passes: `walk` finds what differs from the stat cache, `content` reads those
+//! files, and `assemble` writes the trees of the directories above them.
 
 mod assemble;
 mod cache;

@@ -1,6 +1,6 @@
 //! The watcher: a daemon that knows what changed, and takes a checkpoint when edits have settled.
 //!
-//! [`coverage`] keeps directories watched and turns their events into the [`journal`]; [`daemon`]
+//! `coverage` keeps directories watched and turns their events into the `journal`; `daemon`
 //! answers from it. The client that snapshots use is [`crate::snapshot::watcher`].
 
 mod control;
