@@ -121,8 +121,8 @@ pub fn summarize_one(repo: &Repo, record: Record) -> Result<Summary> {
 
 /// The files that a record's changes are counted from: the previous record's, or else HEAD's.
 pub fn base_of(repo: &Repo, timelines: &Timelines<'_>, record: &Record) -> Result<TreeId> {
-    match record.position.and_then(|position| timelines.before(position).next()) {
-        Some(previous) => Ok(previous?.load(repo)?.state().files.staged),
+    match timelines.previous(record)? {
+        Some(previous) => Ok(previous.state().files.staged),
         None => committed_tree(repo, record),
     }
 }
@@ -198,7 +198,7 @@ fn matches(repo: &Repo, timelines: &Timelines<'_>, entry: &Entry, filter: &LogFi
     if filter.paths.is_all() {
         return Ok(Some(record));
     }
-    let previous = timelines.before(entry.position).next().map(|previous| previous?.load(repo)).transpose()?;
+    let previous = timelines.previous(&record)?;
     let files = |record: Option<&Record>| {
         record.map_or((None, None), |record| (record.state().files.disk, record.stakes.files))
     };

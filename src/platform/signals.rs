@@ -5,6 +5,8 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 
+use crate::error::problem;
+
 static MAY_DIE: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| Arc::new(AtomicBool::new(true)));
 static POSTPONED: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
 static SECTIONS: Mutex<usize> = Mutex::new(0);
@@ -44,6 +46,11 @@ impl Uninterrupted {
     /// Lets a long wait end early, so that the signal can take effect.
     pub fn is_signal_waiting(&self) -> bool {
         POSTPONED.load(SeqCst) != 0
+    }
+
+    /// Fails if a signal is waiting, so that the caller undoes its work before the signal takes effect.
+    pub fn stop_if_asked(&self) -> anyhow::Result<()> {
+        if self.is_signal_waiting() { Err(problem("interrupted", "run the command again")) } else { Ok(()) }
     }
 }
 

@@ -13,7 +13,6 @@ use rayon::prelude::*;
 
 use super::attributes::{ATTRIBUTES_FILE, OnCheckout};
 use super::{Attributes, Git, GitLock, Oid, Repo};
-use crate::error::problem;
 use crate::platform::Uninterrupted;
 use crate::progress::Unit;
 use crate::text::as_path;
@@ -31,7 +30,7 @@ impl Repo {
         if is_plain && self.check_out_in_process().is_ok() {
             return Ok(());
         }
-        stop_if_asked()?;
+        Uninterrupted::begin().stop_if_asked()?;
         let _phase = self.progress.begin("Checking out", Unit::Files, None);
         self.git_on_all_cores().args(["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"]).run()
     }
@@ -86,7 +85,7 @@ impl Repo {
     }
 
     fn write_verbatim(&self, entry: &mut Entry, path: &[u8]) -> Result<()> {
-        stop_if_asked()?;
+        Uninterrupted::begin().stop_if_asked()?;
         // In a partial clone, git fetches all that is missing at once.
         ensure!(self.has(Oid(entry.id)), "a blob is missing");
         let mode = if entry.mode == Mode::FILE_EXECUTABLE { 0o777 } else { 0o666 };
@@ -118,12 +117,4 @@ impl Repo {
 
 fn is_regular(entry: &Entry) -> bool {
     entry.mode == Mode::FILE || entry.mode == Mode::FILE_EXECUTABLE
-}
-
-fn stop_if_asked() -> Result<()> {
-    if Uninterrupted::begin().is_signal_waiting() {
-        Err(problem("interrupted", "run the command again"))
-    } else {
-        Ok(())
-    }
 }

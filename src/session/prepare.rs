@@ -40,7 +40,6 @@ impl Sessions {
         uninterrupted: &Uninterrupted,
     ) -> Result<()> {
         let root = workspace.repo.root()?;
-        let interrupted = || problem("interrupted", "run the command again");
         include::copy_ignored(&self.here, root)?;
         self.run_post_checkout_hook(&workspace.repo)?;
         if !no_setup && !self.settings.setup.is_empty() && !uninterrupted.is_signal_waiting() {
@@ -64,7 +63,7 @@ impl Sessions {
                 ));
             }
         }
-        if uninterrupted.is_signal_waiting() { Err(interrupted()) } else { Ok(()) }
+        uninterrupted.stop_if_asked()
     }
 
     /// As `git worktree add` does.

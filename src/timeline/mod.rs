@@ -215,6 +215,12 @@ impl<'r> Timelines<'r> {
         self.entry(position)?.map(|entry| entry.load(self.repo)).transpose()
     }
 
+    /// The record before this one on its timeline.
+    pub fn previous(&self, record: &Record) -> Result<Option<Record>> {
+        let entry = record.position.and_then(|position| self.before(position).next());
+        entry.map(|entry| entry?.load(self.repo)).transpose()
+    }
+
     /// This worktree's newest record.
     pub fn newest(&self) -> Result<Option<Record>> {
         self.own_entries()?.next().map(|entry| entry?.load(self.repo)).transpose()

@@ -21,14 +21,8 @@ pub fn diff(place: &Place<'_>, from: Option<&str>, to: Option<&str>) -> Result<V
     };
     let repo = &place.repo()?;
     let to = resolve(repo, to)?;
-    let previous = || to.position.and_then(|position| Timelines::load(repo).ok()?.before(position).next());
-    let from = match from {
-        Some(word) => shareable_tree(repo, &resolve(repo, word)?)?,
-        None => match previous() {
-            Some(entry) => shareable_tree(repo, &entry?.load(repo)?)?,
-            None => history::committed_tree(repo, &to)?,
-        },
-    };
+    let from = from.map_or_else(|| Timelines::load(repo)?.previous(&to), |word| resolve(repo, word).map(Some))?;
+    let from = from.map_or_else(|| history::committed_tree(repo, &to), |from| shareable_tree(repo, &from))?;
     changes_between(repo, from, shareable_tree(repo, &to)?)
 }
 
