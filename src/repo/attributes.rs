@@ -27,8 +27,16 @@ pub enum Conversion {
     Rewrite,
     Filter,
     LargeFileStore,
+    /// git-crypt, which gives exactly the same bytes back.
+    Encryption,
     /// The attributes cannot be read.
     Unknown,
+}
+
+impl Conversion {
+    pub fn needs_filter(self) -> bool {
+        matches!(self, Conversion::Filter | Conversion::LargeFileStore | Conversion::Encryption)
+    }
 }
 
 /// What a path's attributes make a checkout do, unless the config asks for CRLF.
@@ -96,6 +104,7 @@ impl<'r> Attributes<'r> {
                 || [text, crlf, eol].iter().any(|state| !state.is_unspecified()));
         match filter {
             Some(name) if LARGE_FILE_STORES.contains(&name.as_ref()) => Conversion::LargeFileStore,
+            Some(name) if name.starts_with(b"git-crypt") => Conversion::Encryption,
             Some(_) => Conversion::Filter,
             None if ident.is_set() || encoding.as_bstr().is_some() => Conversion::Rewrite,
             None if may_be_text => Conversion::LineEndings,

@@ -130,7 +130,7 @@ impl Task<'_, '_> {
                 .vouched(scan, 1)
                 .filter(|&oid| !has_same_size(oid))
                 .map(|raw| Content { raw, form: Form::InLargeFileStore }),
-            Conversion::Rewrite | Conversion::Filter | Conversion::Unknown => None,
+            Conversion::Rewrite | Conversion::Filter | Conversion::Encryption | Conversion::Unknown => None,
         }
     }
 
@@ -140,7 +140,7 @@ impl Task<'_, '_> {
         // In a partial clone the index can name a blob that is not here.
         let reachable = [in_index.filter(|&oid| repo.has(oid))];
         let mut form = match conversion {
-            Conversion::Filter | Conversion::LargeFileStore => Form::NeedsFilter,
+            _ if conversion.needs_filter() => Form::NeedsFilter,
             Conversion::Unknown => Form::NeedsConversion,
             Conversion::LineEndings | Conversion::Rewrite if self.stat.size > IN_MEMORY_LIMIT => Form::NeedsConversion,
             _ => Form::Same,

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Snapshot, refuse_pipes};
 use crate::error::problem;
 use crate::progress::Unit;
-use crate::repo::{ATTRIBUTES_FILE, Attributes, Conversion, Item, Repo, TreeId};
+use crate::repo::{ATTRIBUTES_FILE, Attributes, Item, Repo, TreeId};
 use crate::text::Text;
 
 /// A file whose raw bytes stand in for what `git add` would store.
@@ -37,7 +37,7 @@ impl Snapshot {
                 continue;
             }
             // Without its filter an encrypted file would be published as plain text.
-            if *has_filter && !matches!(attributes.conversion(path)?, Conversion::Filter | Conversion::LargeFileStore) {
+            if *has_filter && !attributes.conversion(path)?.needs_filter() {
                 return Err(problem(
                     format!("{path} had a filter when this snapshot was taken, and has none now"),
                     "bring back its line in .gitattributes and the filter's config, then run the command again",
