@@ -53,6 +53,18 @@ pub fn check_version(what: &str, found: u32, supported: u32) -> anyhow::Result<(
     Ok(())
 }
 
+/// What a later release wrote is not damaged, and must be left as it is.
+pub fn is_from_later_release(error: &anyhow::Error) -> bool {
+    hint(error).is_some_and(|hint| hint.starts_with("upgrade"))
+}
+
+/// Whether an error while reading what we stored means that it is lost or corrupt.
+pub fn is_damage(error: &anyhow::Error) -> bool {
+    let is_about_content =
+        |kind| matches!(kind, ErrorKind::InvalidData | ErrorKind::InvalidInput | ErrorKind::UnexpectedEof);
+    !is_from_later_release(error) && io_kind(error).is_none_or(is_about_content)
+}
+
 /// The next step for an error, from its [`Problem`] or from what the system reported.
 pub fn hint(error: &anyhow::Error) -> Option<String> {
     if let Some(problem) = error.downcast_ref::<Problem>() {

@@ -19,6 +19,7 @@ pub mod health;
 pub mod history;
 #[doc(hidden)]
 pub mod installation;
+mod kept_lfs;
 #[doc(hidden)]
 pub mod milestone;
 #[doc(hidden)]
@@ -43,6 +44,8 @@ pub mod settings;
 pub mod sharing;
 #[doc(hidden)]
 pub mod snapshot;
+#[doc(hidden)]
+pub mod spare;
 #[doc(hidden)]
 pub mod stakes;
 #[doc(hidden)]

@@ -1,85 +1,165 @@
-//! Saving files that a snapshot leaves out, when they are about to be destroyed: ignored files within
-//! a budget, and large ones by link.
+//! Listing files that a snapshot leaves out, within a budget, and saving the small ones.
 
 use std::path::Path;
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
 use crate::platform::FileStat;
-use crate::repo::Mode;
-use crate::restore::held_path;
+use crate::repo::{Mode, OwnDirectories, is_safe_name};
+use crate::settings::Settings;
 use crate::snapshot::{SkipReason, Skipped, store_file};
 use crate::text::Text;
-use crate::timeline::{HeldFile, Stakes};
+use crate::timeline::Stakes;
 use crate::workspace::Workspace;
 
 /// All ignored files together get this many times the budget of one directory.
 const OVERALL_FACTOR: usize = 10;
-/// Untracked files that a checkpoint had no room for are held by link up to this number.
-const MAX_LINKED_FILES: usize = 50_000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Treatment {
-    /// Ignored files that nothing threatens in particular: only those up to this size are saved.
-    SmallOnly(u64),
-    /// Ignored files about to be deleted: those over the size limit are held by link.
-    Doomed,
-    /// Files about to be deleted that are not ignored: all are held by link.
-    DoomedUntracked,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Budget {
+    /// Files and directories. Each takes time, however small it is.
+    pub entries: usize,
+    pub bytes: u64,
 }
 
-type Found = (Text, FileStat);
+impl Budget {
+    pub fn for_one_directory(settings: &Settings) -> Budget {
+        Budget { entries: settings.guard.ignored_max_files.max(1), bytes: settings.guard.ignored_max_size }
+    }
 
-/// Adds these files and directories to `stakes`, and returns what it could not.
-pub fn save_files(
-    workspace: &Workspace,
-    paths: &[Text],
-    treatment: Treatment,
-    stakes: &mut Stakes,
-) -> Result<Vec<Skipped>> {
-    let (repo, settings) = (&workspace.repo, &workspace.settings);
-    let root = repo.root()?;
-    let (max_files, max_size) = (settings.guard.ignored_max_files, settings.guard.ignored_max_size);
-    let (max_files, largest_stored) = match treatment {
-        Treatment::SmallOnly(size) => (max_files, Some(size)),
-        Treatment::Doomed => (max_files, Some(settings.checkpoint.max_file_size)),
-        Treatment::DoomedUntracked => (MAX_LINKED_FILES, None),
-    };
-    let is_stored = |stat: &FileStat| {
-        Mode::of_file(stat.mode) == Some(Mode::Symlink) || largest_stored.is_some_and(|limit| stat.size <= limit)
-    };
-    let cost = |(_, stat): &Found| if is_stored(stat) { stat.size } else { 0 };
-
-    let (mut groups, mut skipped) = (Vec::new(), Vec::new());
-    for path in paths {
-        let (mut files, mut repositories) = (Vec::new(), Vec::new());
-        let is_complete = gather(root, path.clone(), max_files.max(1), &mut files, &mut repositories);
-        let size: u64 = files.iter().map(cost).sum();
-        if is_complete && (size <= max_size || files.iter().all(|(file, _)| file == path)) {
-            skipped.extend(repositories.into_iter().map(|path| Skipped { path, reason: SkipReason::Repository }));
-            groups.push((path, size, files));
-        } else {
-            skipped.push(Skipped { path: path.clone(), reason: SkipReason::OverBudget });
+    pub fn for_all_directories(self, largest_file: u64) -> Budget {
+        Budget {
+            entries: self.entries.saturating_mul(OVERALL_FACTOR),
+            bytes: self.bytes.saturating_mul(OVERALL_FACTOR as u64).max(largest_file),
         }
     }
-    // What people write by hand, such as `.env`, is small and often hidden.
-    groups.sort_by_key(|(path, size, files)| (files.len() > 1, !path.split_name().1.starts_with(b"."), *size));
-    let mut files_left = max_files.max(1).saturating_mul(OVERALL_FACTOR);
-    let mut bytes_left = max_size.saturating_mul(OVERALL_FACTOR as u64).max(largest_stored.unwrap_or(0));
-    let mut edits = Vec::new();
-    for (path, size, files) in groups {
-        let Some(left) = files_left.checked_sub(files.len()).zip(bytes_left.checked_sub(size)) else {
+
+    /// False, with nothing spent, if too little is left.
+    pub fn spend(&mut self, listing: &Listing) -> bool {
+        let left = self.entries.checked_sub(listing.files.len()).zip(self.bytes.checked_sub(listing.bytes));
+        left.map(|(entries, bytes)| *self = Budget { entries, bytes }).is_some()
+    }
+}
+
+/// The files at or below one path.
+#[derive(Default)]
+pub struct Listing {
+    pub files: Vec<(Text, FileStat)>,
+    /// The size of those that would be stored.
+    pub bytes: u64,
+    /// Repositories, and directories that cannot be read.
+    pub passed_over: Vec<Skipped>,
+    /// If not, the listing stopped at the budget.
+    pub fits: bool,
+}
+
+impl Listing {
+    /// What people write by hand, such as `.env`, is small and often hidden, and sorts first.
+    pub fn rank(&self, path: &Text) -> (bool, bool, u64) {
+        (self.files.len() > 1, !is_hidden(path), self.bytes)
+    }
+}
+
+/// The ignored paths of a scan, with those first that people are likely to have written by hand.
+pub fn by_likely_value(ignored: &[(Text, bool)]) -> Vec<&Text> {
+    let mut sorted: Vec<_> = ignored.iter().collect();
+    sorted.sort_by_cached_key(|(path, is_dir)| (path.parents().count(), *is_dir, !is_hidden(path)));
+    sorted.into_iter().map(|(path, _)| path).collect()
+}
+
+fn is_hidden(path: &Text) -> bool {
+    path.split_name().1.starts_with(b".")
+}
+
+pub struct Lister<'w> {
+    root: &'w Path,
+    own_directories: OwnDirectories,
+    /// A larger file is not stored, and costs the budget no bytes.
+    largest_stored: u64,
+}
+
+impl<'w> Lister<'w> {
+    pub fn new(workspace: &'w Workspace, largest_stored: u64) -> Result<Self> {
+        Ok(Lister { root: workspace.repo.root()?, own_directories: workspace.repo.own_directories(), largest_stored })
+    }
+
+    pub fn is_stored(&self, stat: &FileStat) -> bool {
+        stat.is_symlink() || stat.size <= self.largest_stored
+    }
+
+    /// A single file always fits.
+    pub fn list(&self, path: &Text, budget: Budget) -> Listing {
+        match FileStat::of_path(&self.root.join(path.as_path())) {
+            Ok(found) => self.list_found(path, found, budget),
+            Err(_) => Listing { fits: true, ..Listing::default() },
+        }
+    }
+
+    /// Like [`Lister::list`], for a path that has been looked at.
+    pub fn list_found(&self, top: &Text, found: FileStat, budget: Budget) -> Listing {
+        let (mut listing, mut directories, mut entries) = (Listing::default(), Vec::new(), 0);
+        self.note(top.clone(), found, &mut listing, &mut directories);
+        while let Some(directory) = directories.pop() {
+            let Ok(names) = std::fs::read_dir(self.root.join(directory.as_path())) else {
+                listing.passed_over.push(Skipped { path: directory, reason: SkipReason::Unreadable });
+                continue;
+            };
+            for entry in names.flatten() {
+                let Ok(stat) = entry.metadata() else { continue };
+                self.note(
+                    directory.join(entry.file_name().as_encoded_bytes()),
+                    (&stat).into(),
+                    &mut listing,
+                    &mut directories,
+                );
+                entries += 1;
+                if entries > budget.entries || listing.bytes > budget.bytes {
+                    return listing;
+                }
+            }
+        }
+        Listing { fits: true, ..listing }
+    }
+
+    fn note(&self, path: Text, stat: FileStat, listing: &mut Listing, directories: &mut Vec<Text>) {
+        let mode = Mode::of_file(stat.mode);
+        let is_refused = !path.is_empty() && !is_safe_name(path.split_name().1, mode.unwrap_or(Mode::Tree));
+        if is_refused || self.own_directories.include(&stat) {
+            // A worktree's own `.git` goes with it, and holds no work.
+            let is_ours = &*path == b".git";
+            listing.passed_over.extend((!is_ours).then_some(Skipped { path, reason: SkipReason::Repository }));
+        } else if stat.is_dir() {
+            directories.push(path);
+        } else if mode.is_some() {
+            listing.bytes += if self.is_stored(&stat) { stat.size } else { 0 };
+            listing.files.push((path, stat));
+        }
+    }
+}
+
+/// Adds the files up to `largest` in these places to `stakes`, and returns what it left out.
+pub fn save_small_files(
+    workspace: &Workspace,
+    paths: &[Text],
+    largest: u64,
+    stakes: &mut Stakes,
+) -> Result<Vec<Skipped>> {
+    let (repo, lister) = (&workspace.repo, Lister::new(workspace, largest)?);
+    let budget = Budget::for_one_directory(&workspace.settings);
+    let mut listed: Vec<_> = paths.iter().map(|path| (path, lister.list(path, budget))).collect();
+    listed.sort_by_key(|(path, listing)| listing.rank(path));
+    let (mut left, mut edits, mut skipped) = (budget.for_all_directories(largest), Vec::new(), Vec::new());
+    for (path, listing) in listed {
+        if !listing.fits || !left.spend(&listing) {
             skipped.push(Skipped { path: path.clone(), reason: SkipReason::OverBudget });
             continue;
-        };
-        (files_left, bytes_left) = left;
-        for (path, stat) in files {
-            if !is_stored(&stat) {
-                match (!matches!(treatment, Treatment::SmallOnly(_))).then(|| hold(workspace, &path, &stat)).flatten() {
-                    Some(held) => stakes.held.push(held),
-                    None => skipped.push(Skipped { path, reason: SkipReason::TooLarge }),
-                }
-            } else if let Ok(stored) = store_file(repo, &root.join(path.as_path()))? {
+        }
+        skipped.extend(listing.passed_over);
+        for (path, stat) in listing.files {
+            if !lister.is_stored(&stat) {
+                skipped.push(Skipped { path, reason: SkipReason::TooLarge });
+            } else if let Ok(stored) = store_file(repo, &repo.root()?.join(path.as_path()))? {
                 stakes.private.extend(stored.is_private().then(|| path.clone()));
                 edits.push((path, Some(stored.item)));
             } else {
@@ -89,37 +169,6 @@ pub fn save_files(
     }
     stakes.files = repo.edit_tree(stakes.files, &edits)?;
     stakes.private.sort();
-    stakes.held.sort_by(|a, b| a.path.cmp(&b.path));
     skipped.sort();
     Ok(skipped)
-}
-
-/// Lists the files at or below `path`. False as soon as there are more than `limit`.
-fn gather(root: &Path, path: Text, limit: usize, files: &mut Vec<Found>, repositories: &mut Vec<Text>) -> bool {
-    let full = root.join(path.as_path());
-    let Ok(stat) = FileStat::of_path(&full) else { return true };
-    let mode = Mode::of_file(stat.mode);
-    if !crate::repo::is_safe_name(path.split_name().1, mode.unwrap_or(Mode::Tree)) {
-        repositories.push(path);
-        return true;
-    }
-    if !stat.is_dir() {
-        files.extend(mode.map(|_| (path, stat)));
-        return files.len() <= limit;
-    }
-    let mut entries = std::fs::read_dir(full).into_iter().flatten().flatten();
-    entries.all(|entry| gather(root, path.join(entry.file_name().as_encoded_bytes()), limit, files, repositories))
-}
-
-/// Keeps a file's bytes on disk without copying them.
-fn hold(workspace: &Workspace, path: &Text, stat: &FileStat) -> Option<HeldFile> {
-    let repo = &workspace.repo;
-    let name = format!("{:x}-{:x}-{:x}", stat.inode, stat.modified, stat.size);
-    let (source, kept) = (repo.root().ok()?.join(path.as_path()), held_path(repo, &name));
-    if !kept.exists() {
-        repo.scratch().ok()?.create_directories(kept.parent()?).ok()?;
-        // A reflink first: it stays as it is even if the file is then changed in place.
-        reflink_copy::reflink(&source, &kept).or_else(|_| std::fs::hard_link(&source, &kept)).ok()?;
-    }
-    Some(HeldFile { path: path.clone(), name, size: stat.size })
 }

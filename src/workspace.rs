@@ -3,11 +3,12 @@
 use anyhow::Result;
 use chrono::TimeDelta;
 
+use crate::error::is_damage;
 use crate::repo::{ATTRIBUTES_FILE, Location, Lock, Repo};
-use crate::retention;
 use crate::settings::{self, Settings};
 use crate::snapshot::{self, CacheUpdate, IGNORE_FILE, Limits, Scanned, Skipped};
 use crate::timeline::{About, Editor, Kind, Position, Record, Stakes, Timelines};
+use crate::{kept_lfs, retention, spare};
 
 /// An older record does not stand in for a protective one, because it would expire that much sooner.
 const OLDEST_STAND_IN: TimeDelta = TimeDelta::hours(1);
@@ -25,6 +26,8 @@ pub struct Checkpointed {
     pub is_new: bool,
     /// What this record skips and the one before it did not.
     pub newly_skipped: Vec<Skipped>,
+    /// Why the record before it could not be read.
+    pub damage: Option<anyhow::Error>,
 }
 
 impl Workspace {
@@ -32,6 +35,7 @@ impl Workspace {
     pub fn open(location: Location) -> Result<Workspace> {
         let (workspace, mistake) = Workspace::open_despite_mistakes(location)?;
         snapshot::refuse_pipes(workspace.repo.root()?, &[IGNORE_FILE.into(), ATTRIBUTES_FILE.into()])?;
+        spare::settle(&workspace.repo);
         mistake.map_or(Ok(workspace), Err)
     }
 
@@ -53,8 +57,18 @@ impl Workspace {
 
     /// Waits until no other process is reading or restoring this worktree.
     pub fn lock(&self) -> Result<Locked<'_>> {
+        Ok(self.enter(Some(self.repo.lock_worktree()?)))
+    }
+
+    /// For the last look before a loss, which goes on without the lock if that stays taken.
+    pub fn lock_if_possible(&self) -> Result<Locked<'_>> {
+        Ok(self.enter(self.repo.try_lock_worktree()?))
+    }
+
+    fn enter(&self, lock: Option<Lock>) -> Locked<'_> {
         self.repo.clear_stale_git_locks();
-        Ok(Locked { workspace: self, _lock: self.repo.lock_worktree()? })
+        spare::settle(&self.repo);
+        Locked { workspace: self, lock }
     }
 
     /// Takes an automatic checkpoint, unless nothing changed. A routine one fails if the disk is low.
@@ -69,7 +83,8 @@ impl Workspace {
 
 pub struct Locked<'w> {
     pub workspace: &'w Workspace,
-    _lock: Lock,
+    /// Without it the stat cache is neither used nor written.
+    lock: Option<Lock>,
 }
 
 impl<'w> Locked<'w> {
@@ -78,11 +93,20 @@ impl<'w> Locked<'w> {
     }
 
     pub fn scan(&self, limits: Limits) -> Result<Scanned> {
-        let timelines = self.workspace.timelines()?;
-        snapshot::take(self.repo(), limits, |sequence, files, index| {
+        let (timelines, mut has_cache) = (self.workspace.timelines()?, false);
+        let scanned = snapshot::take(self.repo(), limits, |sequence, files, index| {
             let record = || timelines.record(Position { timeline: timelines.own().ok()??, sequence }).ok()?;
-            record().is_some_and(|record| record.state().files == *files && record.state().index == *index)
-        })
+            has_cache = self.lock.is_some()
+                && record().is_some_and(|record| record.state().files == *files && record.state().index == *index);
+            has_cache
+        });
+        // The cache may name a tree that was lost.
+        scanned.or_else(|error| if has_cache && is_damage(&error) { self.scan_afresh(limits) } else { Err(error) })
+    }
+
+    /// Reads every file again, and so counts on no object that an earlier checkpoint wrote.
+    pub fn scan_afresh(&self, limits: Limits) -> Result<Scanned> {
+        snapshot::take(self.repo(), limits, |_, _, _| false)
     }
 
     /// Appends a record, even if the newest one has the same state.
@@ -92,6 +116,8 @@ impl<'w> Locked<'w> {
         }
         let is_heavy = self.repo().has_much_to_flush();
         let mut record = Record::new(about, scanned.snapshot, stakes);
+        kept_lfs::keep_for(self.repo(), &record)
+            .or_else(|error| if is_damage(&error) { Ok(()) } else { Err(error) })?;
         let mut editor = Editor::begin(self.repo())?;
         editor.append(&mut record)?;
         drop(editor.commit()?);
@@ -105,14 +131,30 @@ impl<'w> Locked<'w> {
 
     /// Appends a record, unless the newest one already holds the same state and stakes.
     pub fn record_unless_held(&self, scanned: Scanned, about: About, stakes: Stakes) -> Result<Checkpointed> {
+        self.record_or_reuse(scanned, about, stakes, true)
+    }
+
+    /// Like [`Locked::record_unless_held`], but always appends a record unless `may_reuse` is set.
+    pub fn record_or_reuse(
+        &self,
+        scanned: Scanned,
+        about: About,
+        stakes: Stakes,
+        may_reuse: bool,
+    ) -> Result<Checkpointed> {
         let timelines = self.workspace.timelines()?;
-        let newest = timelines.newest()?;
+        let (newest, damage) = match timelines.newest() {
+            Err(error) if is_damage(&error) => (None, Some(error)),
+            newest => (newest?, None),
+        };
         let known = newest.as_ref().map_or(&[][..], |newest| &newest.snapshot.skipped);
         let newly_skipped: Vec<_> =
             scanned.snapshot.skipped.iter().filter(|skipped| !known.contains(skipped)).cloned().collect();
         let holds_all = |newest: &Record| {
             // A new skip needs a record too: it is what keeps a restore from deleting that path.
-            newest.snapshot.state == scanned.snapshot.state
+            may_reuse
+                && newest.snapshot.state == scanned.snapshot.state
+                && (about.kind != Kind::Guard || newest.snapshot.ignore_rules == scanned.snapshot.ignore_rules)
                 && newly_skipped.is_empty()
                 && (stakes.is_empty() || stakes == newest.stakes)
                 && !(about.kind.is_protective() && about.time - newest.about.time > OLDEST_STAND_IN)
@@ -125,9 +167,11 @@ impl<'w> Locked<'w> {
                     let _ = self.rely_on(&timelines, &record);
                 }
                 self.save_cache(scanned.cache_update, &record);
-                Ok(Checkpointed { record, is_new: false, newly_skipped })
+                Ok(Checkpointed { record, is_new: false, newly_skipped, damage })
             }
-            None => Ok(Checkpointed { record: self.record(scanned, about, stakes)?, is_new: true, newly_skipped }),
+            None => {
+                Ok(Checkpointed { record: self.record(scanned, about, stakes)?, is_new: true, newly_skipped, damage })
+            }
         }
     }
 
@@ -146,7 +190,7 @@ impl<'w> Locked<'w> {
 
     /// `record` holds the scanned trees and is on this worktree's timeline.
     pub fn save_cache(&self, update: CacheUpdate, record: &Record) {
-        if let Some(sequence) = record.sequence() {
+        if let Some(sequence) = record.sequence().filter(|_| self.lock.is_some()) {
             // The record is safe; without the cache the next scan only takes longer.
             let _ = update.save(self.repo(), sequence);
         }

@@ -7,7 +7,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::process::ExitCode;
 
+use git_milestone::error::hint;
 use git_milestone::guard::{self, Event, Saved, reply};
+use git_milestone::platform::processes::Process;
+use git_milestone::spare::{OBSERVER_FLAG, observe};
 use git_milestone::text::{Text, count, printable, size, some_of};
 
 use crate::common::output::say;
@@ -22,6 +25,14 @@ pub fn run(arguments: &[OsString]) -> ExitCode {
     if let [b"--before", ..] = words[..] {
         let may_run = catch_unwind(|| guard::before_unannounced(&arguments[1..], &mut tell)).unwrap_or(true);
         return if may_run { ExitCode::SUCCESS } else { STOP.into() };
+    }
+    if let [flag, git, step] = arguments
+        && flag == OBSERVER_FLAG
+    {
+        let git = git.to_str().and_then(|id| id.parse().ok()).map(Process::with_id);
+        // Nobody is listening, and our next run does what is left undone.
+        let _ = git.map(|git| observe(git, Path::new(step)));
+        return ExitCode::SUCCESS;
     }
     let (uses_gits_daemon, question) = match words[..] {
         [b"--no-reply"] => (false, None),
@@ -70,6 +81,9 @@ fn tell(event: Event) {
             skipped_lines(&saved.not_saved).into_iter().for_each(line);
         }
         Event::Failed(error) => failed(&format!("{error:#}")),
+        Event::Problem(error) => {
+            line(format!("{error:#}{}", hint(&error).map(|hint| format!("; {hint}")).unwrap_or_default()))
+        }
         Event::SettingsMistake(error) => line(format!("going on without a setting: {error:#}")),
         Event::Stopped { label, reason } => line(format!("stopped \"{label}\": {reason}")),
     }

@@ -55,7 +55,7 @@ pub fn run(args: Args) -> Result<()> {
     let head = if args.head { HeadChoice::Force } else { HeadChoice::Keep };
     let options = Options { head, paths: PathPatterns::typed(repo, &args.paths)?, dry_run: args.dry_run };
     let (outcome, done, planned) = if args.conversation_only {
-        (Outcome { target, plan: Default::default(), safety: None, dry_run: false }, "", "")
+        (Outcome { target, plan: Default::default(), safety: None, dry_run: false, failed: Vec::new() }, "", "")
     } else if args.merge {
         let outcome = restore::restore_merged(&workspace, target, args.conflict.map(Into::into), &options)?;
         (outcome, "Merged the edits of", "Would merge the edits of")

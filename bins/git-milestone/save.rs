@@ -3,9 +3,10 @@ use git_milestone::history::summarize_one;
 use git_milestone::milestone::{self, SaveRequest};
 use git_milestone::repo::Repo;
 use git_milestone::session::Store;
+use git_milestone::snapshot::SkipReason;
 use git_milestone::timeline::Record;
 
-use crate::common::output::{MILESTONE, Paint, print_json, say, warn};
+use crate::common::output::{MILESTONE, Paint, hint, print_json, say, warn};
 use crate::common::{self, snapshots};
 
 /// Save the working tree as a milestone, which never expires
@@ -19,6 +20,9 @@ pub struct Args {
     /// Replace a milestone of that name; the old one stays on the timeline
     #[arg(short, long)]
     force: bool,
+    /// Take untracked files even where the worktree is your home directory
+    #[arg(short = 'u', long)]
+    include_untracked: bool,
     /// The session that it belongs to [default: the one that you are in]
     #[arg(long, value_name = "ID")]
     session: Option<String>,
@@ -42,6 +46,7 @@ pub fn run(args: Args) -> Result<()> {
         words: args.name,
         message: args.message,
         force: args.force,
+        wants_untracked: args.include_untracked,
         session: session.as_ref().map(|session| session.id.clone()),
         message_index: session.as_ref().and_then(|session| session.message_index),
     };
@@ -60,6 +65,10 @@ pub fn report(repo: &Repo, record: Record, as_json: bool) -> Result<()> {
         let name = Paint::stderr().with(MILESTONE, summary.name.as_deref().unwrap_or_default());
         say(format_args!("Saved {name} ({}): {}", summary.record.short_id(), snapshots::in_words(summary.stats)));
     }
-    snapshots::report_skipped(&summary.record.snapshot.skipped);
+    let skipped = &summary.record.snapshot.skipped;
+    snapshots::report_skipped(skipped);
+    if skipped.iter().any(|skipped| skipped.reason == SkipReason::Untracked && skipped.path.is_empty()) {
+        hint("to take every untracked file here too, keys and all: git milestone save --include-untracked");
+    }
     Ok(())
 }

@@ -214,7 +214,7 @@ fn with_calls_settled(
 }
 
 fn unchanged(target: Record, options: &Options) -> Rewound {
-    let outcome = Outcome { target, plan: Plan::default(), safety: None, dry_run: options.dry_run };
+    let outcome = Outcome { target, plan: Plan::default(), safety: None, dry_run: options.dry_run, failed: Vec::new() };
     Rewound { outcome, conversation: Conversation::Untouched, doubts: Vec::new() }
 }
 
@@ -277,7 +277,7 @@ fn land(
     let about = About::now(Kind::Safety, format!("before {action}"));
     let safety = locked.record_unless_held(locked.scan(limits)?, about, Default::default())?.record;
     locked.record(locked.scan(limits)?, landing(&safety, &plan), Default::default())?;
-    Ok(Outcome { target, plan, safety: None, dry_run: false })
+    Ok(Outcome { target, plan, safety: None, dry_run: false, failed: Vec::new() })
 }
 
 /// The record of the last rewind or redo, if the worktree is still as it left it.

@@ -60,7 +60,7 @@ impl Caller {
             calls.push(parent);
         }
         calls.reverse();
-        Some(Caller(calls)).filter(|caller| caller.acting().is_some_and(|command| !command.is_harmless()))
+        Some(Caller(calls)).filter(|caller| !caller.acting().command.is_harmless())
     }
 
     /// What the user ran.
@@ -70,12 +70,21 @@ impl Caller {
 
     /// The command whose arguments say what is at stake. A pull does not know until it has fetched,
     /// and a submodule's update until it is inside the submodule.
-    pub fn acting(&self) -> Option<&GitCommand> {
-        match (self.typed().command.subcommand.as_str(), self.0.get(1)) {
-            ("pull", child) => child.map(|child| &child.command),
-            ("submodule--helper", Some(child)) => Some(&child.command),
-            _ => Some(&self.typed().command),
-        }
+    pub fn acting(&self) -> &Call {
+        let leaves_it_to_a_child =
+            |call: &&Call| matches!(call.command.subcommand.as_str(), "pull" | "submodule--helper");
+        let (asking, above) = (&self.0[self.0.len() - 1], &self.0[..self.0.len() - 1]);
+        above.iter().find(|call| !leaves_it_to_a_child(call)).unwrap_or(asking)
+    }
+
+    /// Whether the command is part of `git-crypt lock`, which has made sure that no file has an edit.
+    /// Its key is gone by then, so the files could only be saved as plain text.
+    pub fn is_locking_clean_files(&self) -> bool {
+        let parent = (self.typed().command.subcommand == "checkout").then(|| Call::of(self.typed().process.parent()?));
+        parent.flatten().is_some_and(|Call { command, .. }| {
+            let arguments = command.sorted_arguments();
+            command.subcommand == "crypt" && arguments.action() == "lock" && !arguments.has(&["-f", "--force"])
+        })
     }
 
     /// While git waits for our first reply, this ends it with every file intact and no lock left.

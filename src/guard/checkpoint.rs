@@ -5,9 +5,10 @@ use anyhow::Result;
 use super::command::GitCommand;
 use super::doomed::Survey;
 use super::threat::{self, Loss, Threat};
-use crate::repo::{Head, Oid, Pathspec, RefMove, Repo};
-use crate::snapshot::{SkipReason, Skipped};
-use crate::stakes::{Treatment, save_files};
+use crate::platform::processes::Process;
+use crate::repo::{Head, Oid, RefMove, Repo};
+use crate::snapshot::{Scanned, SkipReason, Skipped};
+use crate::spare::{self, Observer, Selection};
 use crate::text::Text;
 use crate::timeline::{About, HeldFile, Kind, RefAt, Stakes, keep_commits};
 use crate::workspace::Workspace;
@@ -23,6 +24,8 @@ pub struct Saved {
     pub branches: Vec<Text>,
     pub held: Vec<HeldFile>,
     pub not_saved: Vec<Skipped>,
+    /// What went wrong without stopping the checkpoint.
+    pub problems: Vec<anyhow::Error>,
 }
 
 pub struct Request<'a> {
@@ -32,51 +35,72 @@ pub struct Request<'a> {
     pub prefix: Text,
     /// For a submodule, what the command in its superproject does to it.
     pub loss: Option<Loss>,
+    /// The process of the user's command. Under the shell function it has not started yet.
+    pub git: Option<Process>,
 }
 
 pub fn take(workspace: &Workspace, request: &Request<'_>) -> Result<Saved> {
-    let repo = &workspace.repo;
-    let locked = workspace.lock()?;
+    let (repo, locked) = (&workspace.repo, workspace.lock_if_possible()?);
     // The last look before a loss: a watcher can miss a write through a hard link or a memory map.
-    let mut scanned = locked.scan(workspace.automatic_limits().thorough())?;
+    let limits = workspace.automatic_limits().thorough();
+    let mut scanned = locked.scan(limits)?;
     let head = scanned.snapshot.state.head.clone();
     let threat = match request.loss {
         Some(loss) => Threat { loss, ..Threat::default() },
         None => threat::of(repo, &head, request.command)?,
     };
-    let survey = Survey { repo, scanned: &scanned, threat: &threat, prefix: &request.prefix };
-    let arguments = request.command.sorted_arguments();
-    let is_ignored_only = threat.loss == Loss::Cleaned && arguments.has(&["-X"]);
-    let changed = if is_ignored_only { Default::default() } else { survey.changed()? };
-    let mut saved = Saved { files: changed.len(), ..Saved::default() };
-
-    let mut stakes = refs_at_stake(repo, &head, &threat, &mut saved)?;
+    let foresee =
+        |scanned: &Scanned| Survey { repo, scanned, threat: &threat, prefix: &request.prefix }.foresee(request.command);
+    let (changed_files, forecast) = match foresee(&scanned) {
+        Ok(foreseen) => foreseen,
+        Err(_) => {
+            // A tree that the stat cache names may be lost. Without a forecast, all is still saved.
+            scanned = locked.scan_afresh(limits)?;
+            foresee(&scanned).unwrap_or_default()
+        }
+    };
+    let mut saved = Saved { files: changed_files, ..Saved::default() };
+    let stakes = refs_at_stake(repo, &head, &threat, &mut saved)?;
     // A rebased branch lives on, and so does a popped stash entry.
     if request.command.subcommand != "branch" {
         saved.branches.clear();
     }
-    if matches!(arguments.action(), "pop" | "branch") {
+    if matches!(request.command.sorted_arguments().action(), "pop" | "branch") {
         saved.stash_entries = 0;
     }
-    let (ignored, untracked) = survey.unheld(request.command)?;
-    saved.not_saved = save_files(workspace, &ignored, Treatment::Doomed, &mut stakes)?;
-    saved.not_saved.extend(save_files(workspace, &untracked, Treatment::DoomedUntracked, &mut stakes)?);
-    saved.files += repo.leaves(stakes.files, &Pathspec::all())?.len() + stakes.held.len();
-    saved.held.clone_from(&stakes.held);
+
+    let git = request.git.filter(|_| request.loss.is_some() || request.command.may_write_files());
+    let selection = Selection::make(workspace, &scanned, &forecast, git.is_none())?;
+    let observer = git.filter(|_| !selection.is_empty()).map(|git| Observer::start(repo, git));
+    if git.is_some() && !scanned.ignored.is_empty() {
+        scanned.snapshot.note_ignored_paths(repo, selection.ignored_paths())?;
+    }
     let skipped = &mut scanned.snapshot.skipped;
-    skipped.extend(saved.not_saved.iter().cloned());
+    skipped.extend(selection.forecast_losses().cloned());
     skipped.sort();
     skipped.dedup();
 
-    let taken = locked.record_unless_held(scanned, About::now(Kind::Guard, request.label), stakes)?;
+    let (about, started) = (About::now(Kind::Guard, request.label), scanned.started);
+    // The id that the user is given must be that of the record that will get these files.
+    let taken = locked.record_or_reuse(scanned, about.clone(), stakes, !selection.has_forecast_files())?;
+    if git.is_some() || !selection.is_empty() {
+        match spare::keep(workspace, selection, &taken, about, observer, started) {
+            Ok(kept) => {
+                (saved.files, saved.held, saved.not_saved) =
+                    (saved.files + kept.forecast_files, kept.held, kept.not_kept);
+            }
+            Err(error) => saved.problems.push(error.context("ignored and large files were not saved")),
+        }
+    }
     // What is in no danger is named once, and a submodule never: it has its own checkpoints.
     let is_news = |skipped: &Skipped| {
         !matches!(skipped.reason, SkipReason::Repository | SkipReason::Untracked)
-            && untracked.binary_search(&skipped.path).is_err()
+            && forecast.untracked.binary_search(&skipped.path).is_err()
     };
     saved.not_saved.extend(taken.newly_skipped.into_iter().filter(is_news));
     saved.not_saved.sort();
     saved.not_saved.dedup();
+    saved.problems.extend(taken.damage);
     Ok(Saved { id: taken.record.short_id().to_owned(), ..saved })
 }
 

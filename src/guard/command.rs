@@ -16,7 +16,7 @@ const HARMLESS: &[&str] = &[
     "difftool", "fast-export", "for-each-ref", "format-patch", "fsck", "fsmonitor--daemon", "hash-object", "help",
     "index-pack", "init", "last-modified", "ls-remote", "ls-tree", "maintenance", "merge-base", "merge-tree",
     "multi-pack-index", "name-rev", "notes", "pack-objects", "pack-refs", "prune", "push", "range-diff", "reflog",
-    "remote", "repack", "repo", "rerere", "rev-list", "rev-parse", "shortlog", "show-branch", "show-ref", "stage",
+    "remote", "repack", "repo", "rev-list", "rev-parse", "shortlog", "show-branch", "show-ref", "stage",
     "tag", "upload-pack", "var", "version", "whatchanged", "write-tree",
 ];
 
@@ -132,6 +132,11 @@ impl GitCommand {
             }
         }
         sorted
+    }
+
+    /// False only for what is known to leave every file alone.
+    pub fn may_write_files(&self) -> bool {
+        !matches!(self.subcommand.as_str(), "branch" | "update-index")
     }
 
     /// True only for what is known to destroy nothing.

@@ -1,5 +1,5 @@
-//! Which files a command is about to destroy: those that the snapshot holds, to count them, and those
-//! that it does not, to save them.
+//! Which files a command's arguments say it will destroy. That decides what the user is told, and which
+//! files come first in the budget for spare copies. Nothing else depends on its being right.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -9,8 +9,9 @@ use anyhow::Result;
 use super::command::GitCommand;
 use super::threat::{Loss, Threat};
 use crate::platform::FileStat;
-use crate::repo::{Layer, Mode, ObjectKind, PathPatterns, Pathspec, Repo, TreeId};
+use crate::repo::{Change, Layer, Mode, ObjectKind, PathPatterns, Pathspec, Repo, TreeId};
 use crate::snapshot::{Scanned, SkipReason};
+use crate::spare::Forecast;
 use crate::text::Text;
 
 pub struct Survey<'a> {
@@ -22,8 +23,14 @@ pub struct Survey<'a> {
 }
 
 impl Survey<'_> {
+    /// How many of the snapshot's files are about to lose work, and which other places are about to go.
+    pub fn foresee(&self, command: &GitCommand) -> Result<(usize, Forecast)> {
+        let is_ignored_only = self.threat.loss == Loss::Cleaned && command.sorted_arguments().has(&["-X"]);
+        Ok((if is_ignored_only { 0 } else { self.changed()?.len() }, self.unheld(command)?))
+    }
+
     /// The snapshot's files that hold uncommitted work which is about to go.
-    pub fn changed(&self) -> Result<BTreeSet<Text>> {
+    fn changed(&self) -> Result<BTreeSet<Text>> {
         if self.threat.loss == Loss::Nothing {
             return Ok(BTreeSet::new());
         }
@@ -56,7 +63,7 @@ impl Survey<'_> {
     }
 
     /// The ignored and the skipped paths that are about to be deleted or overwritten.
-    pub fn unheld(&self, command: &GitCommand) -> Result<(Vec<Text>, Vec<Text>)> {
+    fn unheld(&self, command: &GitCommand) -> Result<Forecast> {
         let Scanned { ignored, snapshot, .. } = self.scanned;
         let is_worth_saving = |reason| !matches!(reason, SkipReason::Unreadable | SkipReason::UnsafeName);
         let skipped: Vec<&Text> = snapshot
@@ -71,14 +78,18 @@ impl Survey<'_> {
         }
         let doomed = match self.threat.loss {
             Loss::Everything => BTreeSet::from([Text::default()]),
-            Loss::Cleaned if skipped.is_empty() && !command.sorted_arguments().has(&["-x", "-X"]) => BTreeSet::new(),
+            Loss::Cleaned
+                if skipped.is_empty() && !command.sorted_arguments().has(&["-x", "-X", "-e", "--exclude"]) =>
+            {
+                BTreeSet::new()
+            }
             Loss::Cleaned => self.cleaned(command)?,
             _ => self.overwritten()?,
         };
         let ignored = overlap(&doomed, &ignored);
-        let skipped =
+        let untracked =
             overlap(&doomed, &skipped).into_iter().filter(|path| ignored.binary_search(path).is_err()).collect();
-        Ok((ignored, skipped))
+        Ok(Forecast { ignored, untracked })
     }
 
     /// Asks git what the same `clean` would remove.
@@ -102,15 +113,20 @@ impl Survey<'_> {
         Ok(listed.split(|&byte| byte == b'\n').filter_map(path).collect())
     }
 
-    /// What is on disk where the incoming trees have files that the index does not.
+    /// What is on disk where git is going to write a file that is not there now.
     fn overwritten(&self) -> Result<BTreeSet<Text>> {
         let (repo, root) = (self.repo, self.repo.root()?);
-        let staged = self.scanned.snapshot.state.index.get(Layer::Staged);
+        let state = &self.scanned.snapshot.state;
+        let staged = state.index.get(Layer::Staged);
+        let mut arrivals: Vec<_> = self.incoming_trees()?.into_iter().map(|tree| (staged, tree)).collect();
+        // A tracked file may have been deleted, or have become a directory.
+        arrivals.extend((self.threat.loss == Loss::Edits).then_some((state.files.staged, staged)));
         let mut doomed = BTreeSet::new();
-        for tree in self.incoming_trees()? {
-            for added in
-                repo.diff_trees(staged, tree, &self.pathspec())?.into_iter().filter(|change| change.before.is_none())
-            {
+        for (here, tree) in arrivals {
+            let is_new_file = |change: &Change| {
+                change.before.is_none() && change.after.is_some_and(|item| item.mode != Mode::Gitlink)
+            };
+            for added in repo.diff_trees(here, tree, &self.pathspec())?.into_iter().filter(is_new_file) {
                 let on_disk = |path: &[u8]| {
                     Some((Text::from(path), FileStat::of_path(&root.join(crate::text::as_path(path))).ok()?))
                 };

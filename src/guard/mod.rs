@@ -57,6 +57,8 @@ pub enum Event {
         hold_days: u32,
     },
     Failed(anyhow::Error),
+    /// The checkpoint was taken all the same.
+    Problem(anyhow::Error),
     SettingsMistake(anyhow::Error),
     Stopped {
         label: String,
@@ -67,10 +69,11 @@ pub enum Event {
 /// Does all that is due when git asks its fsmonitor, short of answering.
 pub fn before_git(tell: &mut dyn FnMut(Event)) {
     let Some(caller) = (!is_switched_off()).then(Caller::unless_harmless).flatten() else { return };
-    let (Some(location), Some(command)) = (caller.location(), caller.acting()) else { return };
-    let typed = caller.typed();
-    let identity = typed.process.identity();
+    let Some(location) = caller.location() else { return };
+    let (typed, command, identity) = (caller.typed(), &caller.acting().command, caller.acting().process.identity());
     if Memory::read(&location).has_seen(&identity)
+        || (caller.is_direct() && leaves_this_worktree_alone(command, &location))
+        || caller.is_locking_clean_files()
         || is_on_private_index(command, &location)
         || is_still_empty(&location)
     {
@@ -85,7 +88,8 @@ pub fn before_git(tell: &mut dyn FnMut(Event)) {
     // A child can work in another worktree than its parent, such as a submodule.
     let is_elsewhere = !caller.is_direct() && typed.process.directory() != location.work_dir;
     let place = if is_elsewhere { location.work_dir.clone().unwrap_or_default() } else { typed.command.directory() };
-    let workspace = run.protect(location, &Request { label: &label, command, prefix, loss: None }, &place);
+    let request = Request { label: &label, command, prefix, loss: None, git: Some(typed.process) };
+    let workspace = run.protect(location, &request, &place);
 
     let hook =
         || workspace.filter(|_| caller.is_direct()).and_then(|workspace| pre_hook::objection(&workspace.repo, command));
@@ -117,7 +121,7 @@ pub fn before_unannounced(words: &[OsString], tell: &mut dyn FnMut(Event)) -> bo
     let mut run = Run { identity: None, tell, has_failed: false, requires_checkpoint: false };
     run.protect(
         location,
-        &Request { label: &label, command: &command, prefix: Text::default(), loss: None },
+        &Request { label: &label, command: &command, prefix: Text::default(), loss: None, git: None },
         &command.directory(),
     );
     run.objection().map(|reason| (run.tell)(Event::Stopped { label, reason })).is_none()
@@ -161,7 +165,8 @@ impl Run<'_> {
         let (repo, settings) = (&workspace.repo, &workspace.settings.guard);
         let subcommand = request.command.subcommand.as_str();
         if request.loss.is_some() || subcommand != "submodule--helper" {
-            let saved = checkpoint::take(workspace, request)?;
+            let mut saved = checkpoint::take(workspace, request)?;
+            saved.problems.drain(..).for_each(|problem| (self.tell)(Event::Problem(problem)));
             if !settings.quiet {
                 (self.tell)(Event::Saved {
                     saved,
@@ -207,6 +212,18 @@ fn check_owner(repo: &Repo) -> Result<()> {
         .is_some_and(|value| !["umask", "false", "0"].contains(&value.as_str()));
     ensure!(is_shared || is_owned_by_us(&repo.location.common_dir), "the repository belongs to another user");
     Ok(())
+}
+
+/// Whether a command only reads the index here, and leaves the work to a child that will ask again.
+fn leaves_this_worktree_alone(command: &GitCommand, location: &Location) -> bool {
+    let has_commit =
+        || Repo::open(location.clone()).and_then(|repo| repo.refs.head()).is_ok_and(|head| head.commit.is_some());
+    match command.subcommand.as_str() {
+        "worktree" => true,
+        // Into a branch without a commit, it checks the files out itself.
+        "pull" => has_commit(),
+        _ => false,
+    }
 }
 
 /// Tools build trees in an index of their own, which holds nothing of the user's.

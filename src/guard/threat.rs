@@ -73,7 +73,7 @@ pub fn of(repo: &Repo, head: &Head, command: &GitCommand) -> Result<Threat> {
         }
         "apply" if arguments.has(&["-R", "--reverse"]) => Threat { loss: Loss::Edits, ..Threat::default() },
         "rebase" => reader.rebase()?,
-        "merge" | "cherry-pick" | "revert" | "am" => reader.commit_maker()?,
+        "merge" | "cherry-pick" | "revert" | "am" => reader.commit_maker(&command.subcommand)?,
         "stash" => reader.stash(),
         "branch" => reader.branch(),
         "worktree" => Threat { loss: Loss::Everything, drops_commits: true, ..Threat::default() },
@@ -127,11 +127,14 @@ impl Reader<'_> {
             return Ok(Threat { loss: Loss::Edits, paths, incoming, ..Threat::default() });
         }
         let is_forced = self.arguments.has(&["-f", "--force", "--discard-changes"]);
+        if incoming.is_empty() {
+            incoming.extend(self.head.commit);
+        }
         Ok(Threat {
             loss: if is_forced { Loss::Edits } else { Loss::Nothing },
             refs: self.arguments.value(&["-B", "-C", "--force-create"]).map(branch).into_iter().collect(),
             drops_commits: true,
-            kept: if incoming.is_empty() { self.head.commit.into_iter().collect() } else { incoming.clone() },
+            kept: incoming.clone(),
             incoming,
             ..Threat::default()
         })
@@ -162,13 +165,11 @@ impl Reader<'_> {
     }
 
     /// Commands that add commits to the current branch, unless they are aborted.
-    fn commit_maker(&self) -> Result<Threat> {
+    fn commit_maker(&self, subcommand: &str) -> Result<Threat> {
         let Some(threat) = self.continuation() else {
-            return Ok(Threat {
-                refs: self.own_branch(),
-                incoming: self.objects(&self.arguments.operands)?,
-                ..Threat::default()
-            });
+            let upstream = (subcommand == "merge" && self.arguments.operands.is_empty()).then(|| "@{upstream}".into());
+            let incoming = self.objects(self.arguments.operands.iter().chain(&upstream))?;
+            return Ok(Threat { refs: self.own_branch(), incoming, ..Threat::default() });
         };
         // Aborting a series takes back the commits that it has made so far.
         let git_dir = &self.repo.location.git_dir;

@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::notes::{self, Note};
 use super::{Milestone, RECORD_TRAILER, REF_PREFIX, named, naming_of, newest, require, slug};
 use crate::error::{Fault, problem};
+use crate::kept_lfs;
 use crate::repo::{RefMove, Repo, Stats, TreeId};
 use crate::snapshot::{Limits, refuse_pipes};
 use crate::text::{printable, size};
@@ -21,6 +22,8 @@ pub struct SaveRequest {
     pub words: Option<String>,
     pub message: Option<String>,
     pub force: bool,
+    /// Take untracked files even in a worktree that is the home directory.
+    pub wants_untracked: bool,
     pub session: Option<String>,
     pub message_index: Option<usize>,
 }
@@ -44,7 +47,7 @@ pub fn save(workspace: &Workspace, request: SaveRequest) -> Result<Record> {
     check()?;
 
     let locked = workspace.lock()?;
-    let scanned = locked.scan(Limits::NONE)?;
+    let scanned = locked.scan(Limits::for_saving(repo, request.wants_untracked))?;
     refuse_pipes(repo.root()?, &scanned.pipes)?;
     let about = About {
         session: request.session,
@@ -52,6 +55,7 @@ pub fn save(workspace: &Workspace, request: SaveRequest) -> Result<Record> {
         ..About::now(Kind::Milestone, message)
     };
     let mut record = Record::new(about, scanned.snapshot, Default::default());
+    kept_lfs::keep_for(repo, &record)?;
     let draft = Draft::of(repo, &record)?;
     let mut editor = Editor::begin(repo)?;
     check()?;
@@ -146,6 +150,7 @@ struct Draft {
 impl Draft {
     fn of(repo: &Repo, record: &Record) -> Result<Draft> {
         let tree = record.snapshot.staged_tree(repo)?;
+        kept_lfs::keep_tree(repo, tree, record.state().files.staged)?;
         let is_earlier = |other: &Record| other.about.time <= record.about.time;
         let mut previous = newest(repo, 1)?.pop();
         if previous.as_ref().is_some_and(|newest| !is_earlier(newest)) {

@@ -59,6 +59,10 @@ impl FileStat {
         self.file_type() == FileType::Fifo
     }
 
+    pub fn is_symlink(&self) -> bool {
+        self.file_type() == FileType::Symlink
+    }
+
     pub fn is_dir(&self) -> bool {
         self.file_type() == FileType::Directory
     }
@@ -67,7 +71,6 @@ impl FileStat {
 impl From<rustix::fs::Stat> for FileStat {
     #[allow(clippy::unnecessary_cast, reason = "the field types differ by platform")]
     fn from(stat: rustix::fs::Stat) -> Self {
-        let nanos = |seconds: i64, part: i64| seconds.saturating_mul(1_000_000_000).saturating_add(part);
         FileStat {
             mode: stat.st_mode as u32,
             size: stat.st_size as u64,
@@ -77,6 +80,47 @@ impl From<rustix::fs::Stat> for FileStat {
             changed: nanos(stat.st_ctime as i64, stat.st_ctime_nsec as i64),
         }
     }
+}
+
+impl From<&std::fs::Metadata> for FileStat {
+    fn from(found: &std::fs::Metadata) -> Self {
+        use std::os::unix::fs::MetadataExt;
+        FileStat {
+            mode: found.mode(),
+            size: found.len(),
+            inode: found.ino(),
+            device: found.dev(),
+            modified: nanos(found.mtime(), found.mtime_nsec()),
+            changed: nanos(found.ctime(), found.ctime_nsec()),
+        }
+    }
+}
+
+fn nanos(seconds: i64, part: i64) -> i64 {
+    seconds.saturating_mul(1_000_000_000).saturating_add(part)
+}
+
+/// Whether any process has this file open for writing. False where that cannot be told.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+pub fn has_writer(file: &File) -> bool {
+    use std::os::fd::AsRawFd;
+    const F_SETSIG: i32 = 10;
+    // SAFETY: the descriptor is open and no memory is passed.
+    unsafe {
+        // A writer that comes during the lease sends a signal, and the usual one would end us.
+        libc::fcntl(file.as_raw_fd(), F_SETSIG, libc::SIGURG);
+        let is_refused = libc::fcntl(file.as_raw_fd(), libc::F_SETLEASE, libc::F_RDLCK) != 0
+            && io::Error::last_os_error().kind() == io::ErrorKind::WouldBlock;
+        libc::fcntl(file.as_raw_fd(), libc::F_SETLEASE, libc::F_UNLCK);
+        // On other file systems a refusal may be the server's.
+        is_refused && super::watching::reports_all_changes(file)
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn has_writer(_: &File) -> bool {
+    false
 }
 
 /// Whether this file system is known to update a directory's times whenever its entries change.

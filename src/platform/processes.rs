@@ -1,9 +1,12 @@
 //! Other processes: who started us, and with what arguments.
 
 use std::ffi::OsString;
+use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
+use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{Pid, Signal};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,6 +15,25 @@ pub struct Process(i32);
 impl Process {
     pub fn our_parent() -> Process {
         Process(Pid::as_raw(rustix::process::getppid()))
+    }
+
+    pub fn with_id(id: i32) -> Process {
+        Process(id)
+    }
+
+    pub fn id(self) -> i32 {
+        self.0
+    }
+
+    /// Whether the process with this [identity](Process::identity) is still there.
+    pub fn is_running(identity: &str) -> bool {
+        let process = identity.split('-').next().and_then(|id| id.parse().ok()).map(Process);
+        process.is_some_and(|process| process.parent().is_some() && process.identity() == identity)
+    }
+
+    /// Call it while the process is known to run.
+    pub fn ending(self) -> Ending {
+        Ending { identity: self.identity(), handle: system::handle(self.0) }
     }
 
     pub fn parent(self) -> Option<Process> {
@@ -40,6 +62,26 @@ impl Process {
     }
 }
 
+/// The end of a process that is not our child.
+pub struct Ending {
+    identity: String,
+    /// Readable once it has ended.
+    handle: Option<OwnedFd>,
+}
+
+impl Ending {
+    pub fn wait(self) {
+        let wait_on =
+            |handle: OwnedFd| rustix::io::retry_on_intr(|| poll(&mut [PollFd::new(&handle, PollFlags::IN)], None));
+        if self.handle.map(wait_on).is_none_or(|outcome| outcome.is_err()) {
+            let began = Instant::now();
+            while Process::is_running(&self.identity) {
+                std::thread::sleep((began.elapsed() / 20).clamp(Duration::from_millis(1), Duration::from_millis(100)));
+            }
+        }
+    }
+}
+
 pub fn is_owned_by_us(path: &Path) -> bool {
     use std::os::unix::fs::MetadataExt;
     path.metadata().is_ok_and(|found| found.uid() == rustix::process::geteuid().as_raw())
@@ -54,6 +96,10 @@ mod system {
         let mut content = Vec::with_capacity(1024);
         std::fs::File::open(format!("/proc/{pid}/{name}")).ok()?.take(u64::MAX).read_to_end(&mut content).ok()?;
         Some(content)
+    }
+
+    pub fn handle(pid: i32) -> Option<std::os::fd::OwnedFd> {
+        rustix::process::pidfd_open(rustix::process::Pid::from_raw(pid)?, rustix::process::PidfdFlags::empty()).ok()
     }
 
     pub fn command_line(pid: i32) -> Option<Vec<u8>> {
@@ -76,6 +122,10 @@ mod system {
 #[allow(unsafe_code)]
 mod system {
     use std::ptr::null_mut;
+
+    pub fn handle(_: i32) -> Option<std::os::fd::OwnedFd> {
+        None
+    }
 
     /// The kernel gives a count, the executable's path, padding, the arguments and the environment.
     pub fn command_line(pid: i32) -> Option<Vec<u8>> {

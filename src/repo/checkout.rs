@@ -30,9 +30,18 @@ impl Repo {
         if is_plain && self.check_out_in_process().is_ok() {
             return Ok(());
         }
+        self.check_out_with(self.git_on_all_cores())
+    }
+
+    /// Like [`Repo::check_out_head`], but an LFS file whose content cannot be had is left as its pointer.
+    pub fn check_out_head_despite_lost_lfs_content(&self) -> Result<()> {
+        self.check_out_with(self.git_on_all_cores().env("GIT_LFS_SKIP_DOWNLOAD_ERRORS", "1"))
+    }
+
+    fn check_out_with(&self, git: Git) -> Result<()> {
         Uninterrupted::begin().stop_if_asked()?;
         let _phase = self.progress.begin("Checking out", Unit::Files, None);
-        self.git_on_all_cores().args(["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"]).run()
+        git.args(["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"]).run()
     }
 
     /// Whatever a failure leaves on disk, git's checkout overwrites.

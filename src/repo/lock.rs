@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use super::Repo;
+use super::{Location, Repo};
 use crate::error::problem;
 use crate::platform::Uninterrupted;
 use crate::progress::Unit;
@@ -17,49 +17,102 @@ use crate::text::{Text, as_path};
 /// Long enough for an editor's `git status` to finish.
 const GIT_LOCK_WAIT: Duration = Duration::from_secs(1);
 
-/// An exclusive `flock`.
+const BACKGROUND_WAIT: Duration = Duration::from_secs(60);
+const WORKTREE_FILE: &str = "worktree.lock";
+/// Whoever waits for a worktree's lock holds a shared lock on this.
+const WAITING_FILE: &str = "waiting.lock";
+/// Whoever works in the background holds a shared lock on this.
+const BACKGROUND_FILE: &str = "background.lock";
+
+/// An `flock`.
 pub struct Lock {
     _file: File,
+}
+
+impl Location {
+    /// Whether anyone is waiting for [`Repo::lock_worktree`].
+    pub fn is_worktree_lock_wanted(&self) -> bool {
+        is_locked(&self.worktree_state_dir().join(WAITING_FILE))
+    }
 }
 
 impl Repo {
     /// Held briefly, while one of our refs changes. Take it after the worktree's lock.
     pub fn lock_refs(&self) -> Result<Lock> {
-        self.lock(&self.location.shared_state_dir().join("lock"))
+        let directory = self.location.shared_state_dir();
+        let (path, started) = (directory.join("lock"), Instant::now());
+        loop {
+            // Our background work runs at low priority, and nothing may fail because it is slow.
+            let is_busy = || started.elapsed() < BACKGROUND_WAIT && is_locked(&directory.join(BACKGROUND_FILE));
+            match self.try_lock(&path, self.lock_wait)? {
+                None if is_busy() => {}
+                taken => return taken.ok_or_else(|| held_by_another(&path)),
+            }
+        }
     }
 
     /// Held while this worktree is read into a snapshot or restored from one.
     pub fn lock_worktree(&self) -> Result<Lock> {
-        self.lock(&self.location.worktree_state_dir().join("worktree.lock"))
+        self.try_lock_worktree()?.ok_or_else(|| held_by_another(&self.worktree_lock_path()))
+    }
+
+    /// `None` if it did not come free in time. The watcher's checkpoint gives way at once.
+    pub fn try_lock_worktree(&self) -> Result<Option<Lock>> {
+        let path = self.worktree_lock_path();
+        if let Some(lock) = self.try_lock(&path, Duration::ZERO)? {
+            return Ok(Some(lock));
+        }
+        let _waiting = self.lock_shared(&self.location.worktree_state_dir().join(WAITING_FILE));
+        self.try_lock(&path, self.lock_wait)
+    }
+
+    /// Keeps every worktree from taking a checkpoint. Hold it only briefly.
+    pub fn lock_every_worktree(&self) -> Result<Vec<Lock>> {
+        let mut directories: Vec<_> = self.git_dirs().map(|git_dir| git_dir.join("milestones")).collect();
+        directories.retain(|directory| directory.is_dir());
+        directories.sort();
+        directories.iter().map(|directory| self.lock(&directory.join(WORKTREE_FILE))).collect()
+    }
+
+    /// While this is held, others wait longer for [`Repo::lock_refs`].
+    pub fn announce_background_work(&self) -> Result<Lock> {
+        self.lock_shared(&self.location.shared_state_dir().join(BACKGROUND_FILE))
     }
 
     pub fn lock(&self, path: &Path) -> Result<Lock> {
+        self.try_lock(path, self.lock_wait)?.ok_or_else(|| held_by_another(path))
+    }
+
+    fn worktree_lock_path(&self) -> PathBuf {
+        self.location.worktree_state_dir().join(WORKTREE_FILE)
+    }
+
+    fn try_lock(&self, path: &Path, patience: Duration) -> Result<Option<Lock>> {
+        let (file, mut waiting) = (self.open_lock_file(path)?, None);
+        let on_wait = || {
+            waiting.get_or_insert_with(|| self.progress.begin("Waiting for another git milestone", Unit::Files, None));
+        };
+        let is_taken =
+            lock_within(&file, patience, on_wait).with_context(|| format!("cannot lock {}", path.display()))?;
+        Ok(is_taken.then_some(Lock { _file: file }))
+    }
+
+    fn lock_shared(&self, path: &Path) -> Result<Lock> {
+        let file = self.open_lock_file(path)?;
+        file.lock_shared().with_context(|| format!("cannot lock {}", path.display()))?;
+        Ok(Lock { _file: file })
+    }
+
+    fn open_lock_file(&self, path: &Path) -> Result<File> {
         let scratch = self.scratch()?;
         let open = || {
             scratch.create_directories(path.parent().unwrap_or(path))?;
-            let file = File::options().create(true).append(true).open(path)?;
+            let file = File::options().create(true).read(true).append(true).open(path)?;
             // Only its owner may change a file's mode, and the owner has done so.
             let _ = scratch.share(&file, 0o666);
             io::Result::Ok(file)
         };
-        let file = open().with_context(|| format!("cannot write {}", path.display()))?;
-        let mut waiting = None;
-        let taken = retry(self.lock_wait, || match file.try_lock() {
-            Ok(()) => Ok(true),
-            Err(TryLockError::WouldBlock) => {
-                waiting
-                    .get_or_insert_with(|| self.progress.begin("Waiting for another git milestone", Unit::Files, None));
-                Ok(false)
-            }
-            Err(TryLockError::Error(error)) => Err(error),
-        });
-        if !taken.with_context(|| format!("cannot lock {}", path.display()))? {
-            return Err(problem(
-                format!("another git milestone process holds {}", path.display()),
-                "wait for it to finish, then run the command again",
-            ));
-        }
-        Ok(Lock { _file: file })
+        open().with_context(|| format!("cannot write {}", path.display()))
     }
 
     /// Removes git's lock files that a killed run of ours left behind.
@@ -181,6 +234,30 @@ impl Drop for GitLock {
         }
         let _ = fs::remove_file(&self.journal_entry);
     }
+}
+
+/// Takes an exclusive `flock`. False if it did not come free in time.
+pub fn lock_within(file: &File, patience: Duration, mut on_wait: impl FnMut()) -> io::Result<bool> {
+    retry(patience, || match file.try_lock() {
+        Ok(()) => Ok(true),
+        Err(TryLockError::WouldBlock) => {
+            on_wait();
+            Ok(false)
+        }
+        Err(TryLockError::Error(error)) => Err(error),
+    })
+}
+
+/// Whether anyone holds a lock on a file.
+pub fn is_locked(path: &Path) -> bool {
+    File::open(path).is_ok_and(|file| matches!(file.try_lock(), Err(TryLockError::WouldBlock)))
+}
+
+fn held_by_another(path: &Path) -> anyhow::Error {
+    problem(
+        format!("another git milestone process holds {}", path.display()),
+        "wait for it to finish, then run the command again",
+    )
 }
 
 fn retry(limit: Duration, mut attempt: impl FnMut() -> io::Result<bool>) -> io::Result<bool> {

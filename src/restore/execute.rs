@@ -29,10 +29,14 @@ pub type Landing<'a> = dyn Fn(&Record, &Plan) -> About + 'a;
 
 impl Planner<'_> {
     /// Takes the safety checkpoint, then carries the plan out. An empty plan records nothing.
-    pub fn execute(self, target: Record, mut plan: Plan, step: Step<'_>) -> Result<Outcome> {
+    pub fn execute(self, target: Record, plan: Plan, step: Step<'_>) -> Result<Outcome> {
+        self.execute_what_can_be(target, plan, step)?.unless_any_failed()
+    }
+
+    pub(super) fn execute_what_can_be(self, target: Record, mut plan: Plan, step: Step<'_>) -> Result<Outcome> {
         self.secure_commits(&target, &mut plan)?;
         if step.dry_run || plan.effect.is_empty() {
-            return Ok(Outcome { target, plan, safety: None, dry_run: step.dry_run });
+            return Ok(Outcome { target, plan, safety: None, dry_run: step.dry_run, failed: Vec::new() });
         }
         let Planner { locked, scanned, .. } = self;
         let repo = locked.repo();
@@ -47,18 +51,19 @@ impl Planner<'_> {
         let landing = step.landing.map(|describe| describe(&safety, &plan));
         let journal = Journal::new(step.action, safety.id.clone(), plan.effect.clone(), landing);
         let applied = carry_out(&locked, &journal, &staged, index, scanned_at)?;
-        if let [first, ..] = &applied.failed[..] {
-            return Err(problem(
-                format!("cannot restore {}: {}", some_of(applied.failed.iter().map(|file| &file.path)), first.reason),
-                format!(
-                    "the rest was restored; fix that and run the command again, or go back with: git rewind --to {}",
-                    safety.short_id()
-                ),
-            ));
-        }
         plan.effect.files.retain(|change| !applied.overtaken.iter().any(|file: &LeftAlone| file.path == change.path));
         plan.left_alone.extend(applied.overtaken);
-        Ok(Outcome { target, plan, safety: Some(safety), dry_run: false })
+        Ok(Outcome { target, plan, safety: Some(safety), dry_run: false, failed: applied.failed })
+    }
+}
+
+impl Outcome {
+    pub(super) fn unless_any_failed(self) -> Result<Outcome> {
+        let (Some(first), Some(way_back)) = (self.failed.first(), self.undo_command()) else { return Ok(self) };
+        Err(problem(
+            format!("cannot restore {}: {}", some_of(self.failed.iter().map(|file| &file.path)), first.reason),
+            format!("the rest was restored; fix that and run the command again, or go back with: {way_back}"),
+        ))
     }
 }
 

@@ -1,26 +1,32 @@
 //! Which files a restore wants to change, and which it must not delete.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
 
+use super::databases;
 use super::plan::{FileChange, LeftAlone, Plan};
 use super::planner::Planner;
 use crate::error::problem;
 use crate::platform::FileStat;
 use crate::repo::{Change, Item, Layer, Mode, Repo, is_safe_name};
-use crate::snapshot::{PastIgnores, Snapshot};
-use crate::text::Text;
-use crate::timeline::Record;
+use crate::snapshot::{IgnoredPaths, PastIgnores, SkipReason, Snapshot, companions};
+use crate::text::{Text, as_path};
+use crate::timeline::{Kind, Record};
+
+const IGNORED_THEN: &str = "it was ignored then";
 
 /// By path. A `before` of `None` only means that the current snapshot does not hold the path.
 pub type Wanted = BTreeMap<Text, FileChange>;
 
 pub fn wanted(planner: &Planner<'_>, target: &Record, passed: &[&Record], plan: &mut Plan) -> Result<Wanted> {
     let (repo, now, then) = (planner.repo(), planner.current().state.files, target.state().files);
-    let is_on_disk = |path: &Text| repo.root().is_ok_and(|root| FileStat::of_path(&root.join(path.as_path())).is_ok());
+    let root = repo.root()?;
+    let on_disk = |path: &Text| FileStat::of_path(&root.join(path.as_path())).ok();
+    let is_on_disk = |path: &Text| on_disk(path).is_some();
+    let is_file_on_disk = |path: &Text| on_disk(path).is_some_and(|found| !found.is_dir());
     let mut blind_spots = BlindSpots::new(repo, &target.snapshot);
-    let mut wanted = Wanted::new();
+    let (mut wanted, mut held) = (Wanted::new(), BTreeMap::new());
 
     for Change { path, before, after } in repo.diff_trees(now.disk, then.disk, &planner.paths)? {
         // A repository of its own is never created, changed or deleted.
@@ -54,28 +60,50 @@ pub fn wanted(planner: &Planner<'_>, target: &Record, passed: &[&Record], plan: 
         wanted.entry(path.clone()).or_insert_with(|| FileChange::new(path.clone(), None, None));
     }
     for (step, record) in [target].iter().chain(passed).enumerate() {
-        // A later step's files fill gaps; only the target's own replace what is there.
+        // The target's own files replace what is there. A later step's fill gaps, and replace what git put there.
         let is_free = |wanted: &Wanted, path: &Text| {
-            wanted.get(path).map_or_else(|| !is_on_disk(path), |change| change.after.is_none())
+            anyhow::Ok(match wanted.get(path) {
+                _ if step == 0 => true,
+                _ if target.stakes.absent.contains(path) => false,
+                Some(change) => change.after.is_none(),
+                None => {
+                    !is_file_on_disk(path)
+                        || (is_checked_out(planner, path)? && repo.find_leaf(then.disk, path)?.is_none())
+                }
+            })
         };
-        let was_absent = |path: &Text| target.stakes.absent.contains(path);
         for (path, item) in repo.leaves(record.stakes.files, &planner.paths)? {
-            if step == 0 || (is_free(&wanted, &path) && !was_absent(&path)) {
+            if is_free(&wanted, &path)? && !held.contains_key(&path) {
                 let before = repo.find_leaf(now.disk, &path)?;
                 let is_private = record.is_private(repo, &path)?;
                 wanted.insert(path.clone(), FileChange { is_private, ..FileChange::new(path, before, Some(item)) });
             }
         }
-        for file in
-            record.stakes.held.iter().filter(|file| planner.paths.matches(&file.path) && is_free(&wanted, &file.path))
-        {
-            if !super::held_path(repo, &file.name).exists() {
-                plan.left_alone.push(LeftAlone::new(&file.path, "a large file that is no longer held"));
-            } else if !was_absent(&file.path) && !plan.effect.held.iter().any(|other| other.path == file.path) {
-                plan.effect.held.push(file.clone());
+        for file in record.stakes.held.iter().filter(|file| planner.paths.matches(&file.path)) {
+            let path = &file.path;
+            if !is_free(&wanted, path)? || held.contains_key(path) {
+                continue;
             }
+            let Ok(kept) = FileStat::of_path(&super::held_path(repo, &file.name)) else {
+                plan.left_alone.push(LeftAlone::new(path, "a large file that is no longer held"));
+                continue;
+            };
+            match on_disk(path).filter(|found| !found.is_dir()) {
+                Some(found) if (found.size, found.modified) == (kept.size, kept.modified) => continue,
+                Some(found) if found.size > planner.limits.file_size && repo.find_leaf(now.disk, path)?.is_none() => {
+                    plan.left_alone.push(LeftAlone::new(path, "another large file is there now; move it away first"));
+                    continue;
+                }
+                _ => {}
+            }
+            // Whatever is there is saved and deleted first.
+            wanted.insert(path.clone(), FileChange::new(path.clone(), repo.find_leaf(now.disk, path)?, None));
+            held.insert(path.clone(), file.clone());
         }
     }
+    databases::keep_together(planner, target, &mut wanted)?;
+    spare_own_directories(repo, &mut wanted)?;
+    plan.effect.held = held.into_values().filter(|file| wanted.contains_key(&file.path)).collect();
     wanted.retain(|_, change| change.before.is_none() || change.before != change.after);
     wanted
         .values()
@@ -84,6 +112,51 @@ pub fn wanted(planner: &Planner<'_>, target: &Record, passed: &[&Record], plan: 
         check_path(&file.path, Mode::File).and(check_path(&file.name.as_str().into(), Mode::File))?;
     }
     Ok(wanted)
+}
+
+/// Drops every change inside the repository itself. Snapshots of the first release can hold a git
+/// directory that lies in the worktree, and restoring that would delete commits.
+fn spare_own_directories(repo: &Repo, wanted: &mut Wanted) -> Result<()> {
+    let (root, own, mut verdicts) = (repo.root()?, repo.own_directories(), HashMap::new());
+    let mut is_own = |place: &[u8]| {
+        *verdicts.entry(Text::from(place)).or_insert_with(|| own.are_reached_at(&root.join(as_path(place))))
+    };
+    wanted.retain(|path, change| {
+        // The repository may be reached through a symlink.
+        let may_be_link = change.before.is_none_or(|item| item.mode == Mode::Symlink);
+        !(path.parents().any(&mut is_own) || (may_be_link && is_own(path)))
+    });
+    Ok(())
+}
+
+/// Whether a file is tracked and as the index has it, so that git could have put it there.
+fn is_checked_out(planner: &Planner<'_>, path: &Text) -> Result<bool> {
+    let (repo, now) = (planner.repo(), &planner.current().state);
+    let entry = repo.index_entry(&now.index, path)?;
+    Ok(match entry.get(Layer::Staged) {
+        None => entry.item().is_some() && entry.get(Layer::IntentToAdd).is_none(),
+        staged => staged == repo.find_leaf(now.files.staged, path)?,
+    })
+}
+
+/// Names what the target could not hold, and is gone.
+pub fn name_lost(planner: &Planner<'_>, steps: &[&Record], plan: &mut Plan) -> Result<()> {
+    let root = planner.repo().root()?;
+    let guarded = steps.iter().filter(|record| record.about.kind == Kind::Guard);
+    for skipped in guarded.flat_map(|record| &record.snapshot.skipped) {
+        let path = &skipped.path;
+        let comes_back = || plan.effect.paths().any(|restored| restored.is_within(path));
+        if !matches!(skipped.reason, SkipReason::Forgotten | SkipReason::Untracked)
+            && planner.paths.matches(path)
+            && FileStat::of_path(&root.join(path.as_path())).is_err()
+            && !plan.left_alone.iter().any(|left| left.path == *path)
+            && !comes_back()
+        {
+            let reason = format!("it is gone, and was not saved: {}", skipped.reason.explanation());
+            plan.left_alone.push(LeftAlone::new(path, reason));
+        }
+    }
+    Ok(())
 }
 
 /// Names what is here but could not be saved, and so stays although the target does not have it.
@@ -130,7 +203,14 @@ fn why_not_delete(
     item: Item,
 ) -> Result<Option<&'static str>> {
     if let Some(reason) = target.explain(path)? {
-        return Ok(Some(reason));
+        let belongs_to_database = companions::database_of(path)
+            .map(|database| planner.repo().find_leaf(target.snapshot.state.files.disk, database))
+            .transpose()?
+            .is_some_and(|found| found.is_some());
+        let is_git_or_sqlites = belongs_to_database || is_checked_out(planner, path)?;
+        if !(reason == IGNORED_THEN && is_git_or_sqlites && target.ignored_paths()?.rule_out(path)) {
+            return Ok(Some(reason));
+        }
     }
     let is_untracked = planner.repo().index_entry(&planner.current().state.index, path)?.item().is_none();
     Ok((is_untracked && is_oversized(planner, item)).then_some("over the size limit"))
@@ -145,16 +225,22 @@ pub struct BlindSpots<'a> {
     repo: &'a Repo,
     snapshot: &'a Snapshot,
     ignores: PastIgnores<'a>,
+    ignored_paths: Option<IgnoredPaths>,
 }
 
 impl<'a> BlindSpots<'a> {
     pub fn new(repo: &'a Repo, snapshot: &'a Snapshot) -> Self {
-        BlindSpots { repo, snapshot, ignores: PastIgnores::new(repo, snapshot) }
+        BlindSpots { repo, snapshot, ignores: PastIgnores::new(repo, snapshot), ignored_paths: None }
+    }
+
+    fn ignored_paths(&mut self) -> Result<&IgnoredPaths> {
+        let known = self.ignored_paths.take().map_or_else(|| IgnoredPaths::of(self.repo, self.snapshot), Ok)?;
+        Ok(self.ignored_paths.insert(known))
     }
 
     /// Why the snapshot would not hold a file at this path, even if there had been one.
     pub fn explain(&mut self, path: &Text) -> Result<Option<&'static str>> {
-        use crate::snapshot::SkipReason::{Repository, Unreadable};
+        use SkipReason::{Repository, Unreadable};
         let is_tracked = self.repo.index_entry(&self.snapshot.state.index, path)?.item().is_some();
         // The list is sorted, and a path is covered only by itself or by a directory above it.
         let skipped = &self.snapshot.skipped;
@@ -166,7 +252,7 @@ impl<'a> BlindSpots<'a> {
         if [&b""[..], path].into_iter().chain(path.parents()).any(covers) {
             return Ok(Some("the snapshot skipped it"));
         }
-        Ok((!is_tracked && self.ignores.exclude(path)?).then_some("it was ignored then"))
+        Ok((!is_tracked && self.ignores.exclude(path)?).then_some(IGNORED_THEN))
     }
 }
 

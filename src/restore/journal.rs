@@ -138,9 +138,11 @@ fn remaining(planner: &Planner<'_>, mut effect: Effect, left_alone: &mut Vec<Lef
         }
     }
     effect.files = files;
-    effect
-        .held
-        .retain(|file| repo.root().is_ok_and(|root| FileStat::of_path(&root.join(file.path.as_path())).is_err()));
+    let root = repo.root()?;
+    effect.held.retain(|file| {
+        FileStat::of_path(&root.join(file.path.as_path())).map_or(true, |found| found.is_dir())
+            || effect.files.binary_search_by(|change| change.path.cmp(&file.path)).is_ok()
+    });
 
     let head = remaining_refs(repo, &now.head, &mut effect.refs)?;
     let is_on_course = head == effect.head;

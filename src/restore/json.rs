@@ -15,7 +15,7 @@ impl Outcome {
     }
 
     pub fn into_json(self, repo: &Repo, undo: Option<String>) -> Result<serde_json::Value> {
-        let Outcome { target, plan, safety, dry_run } = self;
+        let Outcome { target, plan, safety, dry_run, .. } = self;
         let effect = &plan.effect;
         let files = effect
             .files

@@ -9,7 +9,7 @@ use crate::error::problem;
 use crate::history::committed_tree;
 use crate::platform::FileStat;
 use crate::repo::{Change, ConflictChoice, Pathspec, TreeId};
-use crate::snapshot::{Files, Snapshot, store_file};
+use crate::snapshot::{Files, Snapshot, companions, store_file};
 use crate::text::{count, some_of};
 use crate::timeline::{Record, Stakes, revive_commits};
 
@@ -56,6 +56,11 @@ impl Planner<'_> {
                 && repo.find(then.in_git_form, &path)?.is_none();
             disk.push((path.clone(), if is_exact { exact } else { after }));
             in_git_form.push((path.clone(), after.filter(|_| !is_exact)));
+            for companion in companions::of_database(&path).into_iter().filter(|_| is_exact) {
+                if repo.find_leaf(ours, &companion)?.or(repo.find_leaf(merged.tree, &companion)?).is_none() {
+                    disk.push((companion.clone(), repo.find_leaf(then.disk, &companion)?));
+                }
+            }
             stakes.private.extend(source.is_private(repo, &path)?.then(|| path.clone()));
             staged.push((path, after));
         }

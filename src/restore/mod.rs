@@ -1,5 +1,6 @@
 //! Going back. A [`Planner`] makes a [`Plan`], which `--dry-run` prints, and executes it.
 
+mod databases;
 mod disk;
 mod execute;
 mod files;
@@ -53,10 +54,17 @@ pub struct Outcome {
     /// The state before. `None` if nothing was done.
     pub safety: Option<Record>,
     pub dry_run: bool,
+    /// The files that could not be written.
+    pub failed: Vec<LeftAlone>,
 }
 
 /// Makes the worktree what it was in a snapshot.
 pub fn restore(workspace: &Workspace, target: Record, options: &Options) -> Result<Outcome> {
+    restore_what_can_be(workspace, target, options)?.unless_any_failed()
+}
+
+/// Like [`restore`], but a file that cannot be restored is only listed in [`Outcome::failed`].
+pub fn restore_what_can_be(workspace: &Workspace, target: Record, options: &Options) -> Result<Outcome> {
     let planner = Planner::new(workspace, &options.paths)?;
     planner.check_paths(&target)?;
     let head = &planner.current().state.head;
@@ -66,7 +74,7 @@ pub fn restore(workspace: &Workspace, target: Record, options: &Options) -> Resu
     };
     let plan = planner.plan(&target, &[], refs)?;
     let step = restore_step(&target, options);
-    planner.execute(target, plan, step)
+    planner.execute_what_can_be(target, plan, step)
 }
 
 /// Applies what was uncommitted in a snapshot onto today's files.
@@ -86,6 +94,9 @@ fn restore_step(target: &Record, options: &Options) -> Step<'static> {
     let name = target.about.milestone.as_ref().map_or(target.short_id(), |naming| &naming.name);
     Step { action: format!("restore of {name}"), dry_run: options.dry_run, landing: None }
 }
+
+/// Starts the name of a held file that a restore replaced while another program was writing to it.
+pub const REPLACED_PREFIX: &str = "replaced-";
 
 /// Where a [`crate::timeline::HeldFile`] is kept.
 pub fn held_path(repo: &Repo, name: &str) -> PathBuf {

@@ -38,10 +38,11 @@ struct Survey<'a> {
 
 pub fn clear_the_way(planner: &Planner<'_>, target: &Record, wanted: Wanted, plan: &mut Plan) -> Result<()> {
     let repo = planner.repo();
+    let is_held = |path: &Text| plan.effect.held.binary_search_by(|file| file.path.cmp(path)).is_ok();
     let mut unheld: Vec<(bool, Text)> = wanted
         .values()
         .filter(|change| change.before.is_none())
-        .map(|change| (change.after.is_some(), change.path.clone()))
+        .map(|change| (change.after.is_some() || is_held(&change.path), change.path.clone()))
         .collect();
     // Deletions first: they decide whether a directory can make way for a file.
     unheld.sort();
@@ -53,6 +54,7 @@ pub fn clear_the_way(planner: &Planner<'_>, target: &Record, wanted: Wanted, pla
             plan.left_alone.push(LeftAlone::new(&path, reason));
         }
     }
+    plan.effect.held.retain(|file| survey.wanted.contains_key(&file.path));
     plan.effect.files = survey.wanted.into_values().filter(|change| change.before != change.after).collect();
 
     // So that taking this restore back may delete what it creates.

@@ -34,6 +34,11 @@ pub struct Effect {
 }
 
 impl Effect {
+    /// Every path that is written or deleted.
+    pub fn paths(&self) -> impl Iterator<Item = &Text> {
+        self.files.iter().map(|change| &change.path).chain(self.held.iter().map(|file| &file.path))
+    }
+
     pub fn is_empty(&self) -> bool {
         *self == Effect { head: self.head.clone(), ..Effect::default() }
     }

@@ -49,13 +49,16 @@ impl<'w> Planner<'w> {
         let (repo, now, then) = (self.repo(), &self.current().state, target.state());
         let mut plan = Plan {
             is_files_only: refs.head.commit != then.head.commit,
-            left_alone: refs.refused,
             effect: Effect { refs: refs.changes, head: refs.head, ..Effect::default() },
             ..Plan::default()
         };
         let wanted = files::wanted(self, target, passed, &mut plan)?;
         obstacles::clear_the_way(self, target, wanted, &mut plan)?;
         files::name_unsaved(self, target, &mut plan);
+        files::name_lost(self, &[&[target], passed].concat(), &mut plan)?;
+        let changed: BTreeSet<&Text> = plan.effect.paths().collect();
+        plan.left_alone.retain(|left| !changed.contains(&left.path));
+        plan.left_alone.extend(refs.refused);
         if !plan.is_files_only {
             plan.effect.index = self.index_changes(target, &plan)?;
             if self.paths.is_all() {

@@ -120,7 +120,7 @@ pub fn redo(workspace: &Workspace, options: &Options) -> Result<Outcome> {
         // Otherwise every further redo would try this same step.
         let Planner { locked, scanned, .. } = rewinder.planner;
         locked.record(scanned, about, Default::default())?;
-        return Ok(Outcome { target, plan, safety: None, dry_run: false });
+        return Ok(Outcome { target, plan, safety: None, dry_run: false, failed: Vec::new() });
     }
     rewinder.planner.execute(
         target,

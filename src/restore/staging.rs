@@ -1,53 +1,71 @@
-//! Writing every new file aside first, so that a full disk or a missing object changes nothing.
+//! Writing every new file aside first, so that a full disk changes nothing.
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs::{self, File, Permissions};
+use std::io::ErrorKind;
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use rayon::prelude::*;
 use rustix::fs::Access;
 use tempfile::TempDir;
 
 use super::plan::{Effect, FileChange};
-use crate::error::problem;
+use crate::error::{io_kind, problem};
+use crate::kept_lfs;
 use crate::platform::FileStat;
 use crate::progress::Unit;
 use crate::repo::{ATTRIBUTES_FILE, Attributes, Conversion, Item, Mode, Repo};
 use crate::snapshot::read_rule_file;
 use crate::text::{Text, as_path};
+use crate::timeline::HeldFile;
 
 pub struct Staged {
     directory: TempDir,
+    /// Why a file could not be written, for a reason that is its own, such as a filter that failed.
+    failures: HashMap<Text, String>,
 }
 
 impl Staged {
     pub fn write(repo: &Repo, effect: &Effect) -> Result<Staged> {
         // Threads cannot share objects that are queued in files.
         repo.flush()?;
-        let staged = Staged { directory: repo.scratch()?.directory()? };
+        kept_lfs::return_to_store(repo);
+        let staged = Staged { directory: repo.scratch()?.directory()?, failures: HashMap::new() };
         let (attributes, rules) = (Attributes::new(repo)?, staged.future_attributes(repo, &effect.files)?);
         let _phase =
             repo.progress.begin("Restoring", Unit::Files, Some((effect.files.len() + effect.held.len()) as u64));
-        effect.files.par_iter().enumerate().try_for_each(|(position, change)| {
-            if let Some(item) = change.after {
-                let convert = change.needs_conversion
-                    && (rules.is_some() || attributes.conversion(&change.path)? != Conversion::None);
-                let written =
-                    write_one(repo, change, item, convert.then_some(rules.as_deref()), &staged.file(position));
-                written.with_context(|| format!("cannot restore {}", change.path))?;
-            }
-            repo.progress.advance(1);
-            anyhow::Ok(())
-        })?;
-        for (position, file) in effect.held.iter().enumerate() {
+        let write_file = |(position, change): (usize, &FileChange)| {
+            let Some(item) = change.after else { return Ok(()) };
+            let convert = change.needs_conversion
+                && (rules.is_some() || attributes.conversion(&change.path)? != Conversion::None);
+            write_one(repo, change, item, convert.then_some(rules.as_deref()), &staged.file(position))
+        };
+        let write_held = |(position, file): (usize, &HeldFile)| {
+            let (held, copy) = (super::held_path(repo, &file.name), staged.held_file(position));
             // Never a hard link: editing the restored file would change the held one.
-            reflink_copy::reflink_or_copy(super::held_path(repo, &file.name), staged.held_file(position))
-                .with_context(|| format!("cannot restore {}", file.path))?;
+            reflink_copy::reflink_or_copy(&held, &copy)?;
+            // Its time tells a later restore that it is back already.
+            Ok(File::open(&copy)?.set_modified(held.metadata()?.modified()?)?)
+        };
+        let failure = |path: &Text, outcome: Result<()>| {
             repo.progress.advance(1);
-        }
-        Ok(staged)
+            let error = outcome.err()?;
+            Some(match io_kind(&error) {
+                Some(ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge) => {
+                    Err(error.context(format!("cannot restore {path}")))
+                }
+                _ => Ok((path.clone(), format!("{error:#}"))),
+            })
+        };
+        let files = effect.files.par_iter().enumerate().filter_map(|file| failure(&file.1.path, write_file(file)));
+        let held = effect.held.par_iter().enumerate().filter_map(|file| failure(&file.1.path, write_held(file)));
+        Ok(Staged { failures: files.chain(held).collect::<Result<_>>()?, ..staged })
+    }
+
+    pub fn failure(&self, path: &Text) -> Option<String> {
+        self.failures.get(path).cloned()
     }
 
     /// The new content for a position in [`Effect::files`].
@@ -123,8 +141,7 @@ fn write_one(
 /// Fails if a directory that the restore writes in is read-only.
 pub fn check_writable(repo: &Repo, effect: &Effect) -> Result<()> {
     let root = repo.root()?;
-    let paths = effect.files.iter().map(|change| &change.path).chain(effect.held.iter().map(|file| &file.path));
-    for directory in paths.map(|path| path.split_name().0).collect::<BTreeSet<_>>() {
+    for directory in effect.paths().map(|path| path.split_name().0).collect::<BTreeSet<_>>() {
         let directory = root.join(as_path(directory));
         let mut top_down: Vec<&Path> =
             directory.ancestors().take_while(|ancestor| ancestor.starts_with(root)).collect();

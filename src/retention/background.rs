@@ -81,6 +81,7 @@ pub fn run_unattended(repo: &Repo, loaded: Loaded) -> Result<()> {
     if Ledger::is_in_use(repo) {
         return Ok(());
     }
+    let _background = repo.announce_background_work();
     let outcome = match loaded.mistake {
         // The defaults could expire what the mistyped setting was meant to keep.
         Some(mistake) => pack::without_pruning(repo).and(Err(mistake)),

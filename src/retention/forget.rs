@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::ledger::Ledger;
 use super::strip::Stripper;
-use super::{edit, pack, store};
+use super::{edit, held, pack, store};
 use crate::milestone;
 use crate::progress::Unit;
 use crate::repo::{Git, Oid, PathPatterns, Pathspec, Repo, nul_separated};
@@ -54,6 +54,11 @@ pub fn forget_paths(workspace: &Workspace, typed: &PathPatterns, dry_run: bool) 
         // Before the record, which is all that tells a held file's path.
         stripper.held.iter().filter(|_| !dry_run).try_for_each(|name| store::delete(&held_path(repo, name)).map(drop))
     })?;
+    if !dry_run {
+        // The next git command makes copies of the ignored files that are still there.
+        crate::spare::discard_copies(repo, std::time::Duration::ZERO);
+        held::release_lfs_content(repo)?;
+    }
     let milestones: BTreeSet<String> = holders.into_values().flatten().collect();
     Ok(ForgottenPaths {
         records,

@@ -3,14 +3,34 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
+use anyhow::Result;
+
 use super::needs::{Candidate, Fate};
 use super::{HOUR, days, store};
 use crate::platform::FileStat;
 use crate::repo::Repo;
-use crate::restore::held_path;
+use crate::restore::{REPLACED_PREFIX, held_path};
+use crate::timeline::Timelines;
+use crate::{kept_lfs, milestone};
 
 pub fn list(repo: &Repo) -> Vec<PathBuf> {
     store::files_in(&held_path(repo, "")).collect()
+}
+
+/// Deletes the LFS content that no snapshot points to any more, and returns the room that it took.
+pub fn release_lfs_content(repo: &Repo) -> Result<u64> {
+    let searched = Timelines::load(repo)?.root();
+    let milestones = milestone::all(repo)?.into_iter().filter_map(|found| repo.tree_of(Some(found.commit)).ok()?);
+    let candidates = kept_lfs::unused(repo, searched.into_iter().chain(milestones))?;
+    if candidates.is_empty() {
+        return Ok(0);
+    }
+    // A checkpoint links its content before it is on the timeline. If one came meanwhile, the next run frees these.
+    let _worktrees = repo.lock_every_worktree()?;
+    if Timelines::load(repo)?.root() != searched {
+        return Ok(0);
+    }
+    candidates.iter().map(|path| store::delete(path)).sum()
 }
 
 /// Each file with the time at which it expires. A pinned record's never do, and are not listed.
@@ -28,8 +48,12 @@ pub fn with_deadlines(repo: &Repo, candidates: &[Candidate], hold_days: u32) -> 
         }
     }
     // A file is held a moment before its record is written.
-    let unclaimed =
-        |path: &PathBuf| FileStat::of_path(path).map_or(i64::MAX, |file| file.changed / 1_000_000_000 + HOUR);
+    let unclaimed = |path: &PathBuf| {
+        let is_replaced =
+            path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(REPLACED_PREFIX.as_bytes()));
+        let grace = if is_replaced { days(hold_days) } else { HOUR };
+        FileStat::of_path(path).map_or(i64::MAX, |file| file.changed / 1_000_000_000 + grace)
+    };
     let dated = |path: PathBuf| {
         let deadline = deadlines.get(&path).copied().unwrap_or_else(|| unclaimed(&path));
         (deadline < i64::MAX).then_some((path, deadline))

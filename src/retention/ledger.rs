@@ -1,13 +1,13 @@
 //! What upkeep remembers between runs. Without it, our packs are simply left to git.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Problem;
-use crate::repo::{Lock, Repo};
+use crate::repo::{Lock, Repo, is_locked};
 use crate::timeline::parse_versioned;
 
 const FORMAT_VERSION: u32 = 1;
@@ -66,7 +66,7 @@ impl<'r> Ledger<'r> {
     }
 
     pub fn is_in_use(repo: &Repo) -> bool {
-        File::open(lock_path(repo)).is_ok_and(|file| file.try_lock().is_err())
+        is_locked(&lock_path(repo))
     }
 
     pub fn save(&mut self) -> Result<()> {

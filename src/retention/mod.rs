@@ -27,6 +27,7 @@ pub use forget::{ForgottenPaths, ForgottenSession, forget_paths, forget_session}
 pub use ledger::last_failure;
 pub use prune::{PruneOptions, Pruned, disk_usage, prune};
 pub use purge::{Traces, agent_hooks, purge, traces, worktrees};
+pub use store::occupied;
 
 const HOUR: i64 = 3600;
 const DAY: i64 = 24 * HOUR;

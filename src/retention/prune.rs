@@ -17,6 +17,10 @@ use crate::repo::Repo;
 use crate::session::{Needed, Store};
 use crate::settings::Settings;
 use crate::timeline::{Editor, Entry, Position, TimelineId, Timelines, git_dir_of};
+use crate::{kept_lfs, spare};
+
+/// Spare copies of ignored files go when no git command has needed a new one for this long.
+const SPARE_COPIES_IDLE_FOR: Duration = Duration::from_secs(24 * 60 * 60);
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct PruneOptions {
@@ -54,6 +58,12 @@ pub struct Pruned {
 
 pub fn prune(repo: &Repo, settings: &Settings, options: PruneOptions) -> Result<Pruned> {
     let mut pruned = Pruned::default();
+    if !options.dry_run {
+        spare::settle(repo);
+        let before = spare::room_taken(repo);
+        spare::discard_copies(repo, if options.all_held { Duration::ZERO } else { SPARE_COPIES_IDLE_FOR });
+        pruned.freed_bytes = before.saturating_sub(spare::room_taken(repo));
+    }
     let known = Timelines::load(repo)?.ids()?;
     if known.is_empty() && held::list(repo).is_empty() {
         return Ok(pruned);
@@ -89,8 +99,9 @@ pub fn prune(repo: &Repo, settings: &Settings, options: PruneOptions) -> Result<
 pub fn disk_usage(repo: &Repo) -> Result<u64> {
     let (_, mut graph) = needs::survey(repo)?;
     graph.measure()?;
-    let held: u64 = held::list(repo).iter().map(|path| store::occupied(path)).sum();
-    Ok(held + graph.nodes.iter().map(|node| node.size).sum::<u64>())
+    let outside = held::list(repo).into_iter().chain(kept_lfs::list(repo).map(|(_, path)| path));
+    let outside: u64 = outside.map(|path| store::occupied(&path)).sum();
+    Ok(outside + spare::room_taken(repo) + graph.nodes.iter().map(|node| node.size).sum::<u64>())
 }
 
 impl Pruned {
@@ -178,6 +189,7 @@ impl Round<'_> {
         let leftovers = account(repo, &candidates, graph, pruned);
         pruned.removed_timelines = self.drop_timelines(&candidates)?;
         self.drop_line_counts()?;
+        pruned.freed_bytes += held::release_lfs_content(repo)?;
         Store::new(repo).drop_unused_copies()?;
 
         let _phase = repo.progress.begin("Packing", Unit::Files, None);

@@ -8,7 +8,7 @@ use super::{Sessions, kept};
 use crate::error::problem;
 use crate::repo::{Layer, Oid, Pathspec, Repo};
 use crate::snapshot::{Files, Limits, Skipped, Snapshot, State, operation};
-use crate::stakes::{Treatment, save_files};
+use crate::stakes::save_small_files;
 use crate::text::Text;
 use crate::timeline::{About, Editor, Kind, Record, RefAt, Stakes, Timelines, commits_as_data};
 
@@ -70,8 +70,7 @@ impl Sessions {
             .map(|(path, _)| path.clone())
             .partition(|path| kept::holds_repository(&linked.root, path));
         let mut stakes = Stakes::default();
-        let small = Treatment::SmallOnly(self.settings.ignored_max_file_size);
-        let dropped = save_files(&workspace, &ignored, small, &mut stakes)?;
+        let dropped = save_small_files(&workspace, &ignored, self.settings.ignored_max_file_size, &mut stakes)?;
         let kept: Vec<Text> =
             scanned.snapshot.skipped.iter().map(|skipped| skipped.path.clone()).chain(repositories).collect();
         if kept.iter().any(|path| path.is_empty()) {

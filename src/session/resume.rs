@@ -6,8 +6,8 @@ use super::model::{Session, Stage};
 use super::{Sessions, disk, linked, names};
 use crate::error::problem;
 use crate::platform::Uninterrupted;
-use crate::repo::{Head, Oid};
-use crate::restore::{Options, restore};
+use crate::repo::{Head, Oid, Repo};
+use crate::restore::{Options, restore_what_can_be};
 use crate::text::Text;
 use crate::timeline::{Kind, Record, RefAt, revive_commits};
 use crate::workspace::Workspace;
@@ -67,6 +67,7 @@ impl Sessions {
             )
         })?;
         self.home.flush()?;
+        crate::kept_lfs::return_to_store(&self.home);
 
         let uninterrupted = Uninterrupted::begin();
         let session = self.store().update_durably(&session.id, |session| {
@@ -82,7 +83,15 @@ impl Sessions {
             self.return_checkout_settings(&session, &archive, &linked)?;
             // A branch without a commit has nothing to check out.
             let workspace = match head.commit {
-                Some(_) => self.check_out(&linked)?,
+                Some(_) => self.check_out(&linked).or_else(|error| {
+                    let repo = Repo::open(linked.location(&linked.root)?)?;
+                    repo.check_out_head_despite_lost_lfs_content().map_err(|_| error)?;
+                    self.note(
+                        "some LFS content is gone, so those files are pointers; git lfs ls-files marks them with -"
+                            .into(),
+                    );
+                    self.workspace_at(repo.location)
+                })?,
                 None => self.workspace_at(linked.location(&linked.root)?)?,
             };
             // A fresh checkout holds nothing to go back to, and should not be the next step of a rewind.
@@ -108,7 +117,10 @@ impl Sessions {
 
     /// Returns the checkpoint of what it replaced.
     fn restore_archive(&self, workspace: &Workspace, archive: &Record) -> Result<Option<Record>> {
-        let outcome = restore(workspace, archive.clone(), &Options::default())?;
+        let outcome = restore_what_can_be(workspace, archive.clone(), &Options::default())?;
+        for file in outcome.failed {
+            self.note(format!("cannot restore {}: {}", file.path, file.reason));
+        }
         for left in outcome.plan.left_alone {
             self.note(format!("left alone: {} ({})", left.path, left.reason));
         }

@@ -43,7 +43,7 @@ impl Default for GuardSettings {
             enabled: true,
             quiet: false,
             require_checkpoint: false,
-            ignored_max_files: 200,
+            ignored_max_files: 5000,
             ignored_max_size: 16 << 20,
             hold_days: 3,
         }
@@ -78,6 +78,9 @@ pub fn all() -> impl Iterator<Item = &'static Key> {
     [KEYS, retention::KEYS, session::KEYS, watch::KEYS].into_iter().flatten()
 }
 
+/// A repository may ask for this many without approval, even where that is fewer than before.
+const ENOUGH_IGNORED_FILES: usize = 200;
+
 const KEYS: &[Key] = &[
     key!(checkpoint.max_file_size, size, if_raised),
     key!(checkpoint.max_untracked_files, number, if_raised),
@@ -85,7 +88,9 @@ const KEYS: &[Key] = &[
     key!(guard.enabled, boolean, if_approved),
     key!(guard.quiet, boolean, if_approved),
     key!(guard.require_checkpoint, boolean, if_approved),
-    key!(guard.ignored_max_files, number, if_raised),
+    key!(guard.ignored_max_files, number, |old, new| {
+        new.guard.ignored_max_files >= old.guard.ignored_max_files.min(ENOUGH_IGNORED_FILES)
+    }),
     key!(guard.ignored_max_size, size, if_raised),
     key!(guard.hold_days, number, if_raised),
 ];

@@ -69,7 +69,8 @@ pub fn directory(scan: &Scan<'_>, visited: Visited<'_>, blocks: &mut Blocks) -> 
         let items = match entry.kind {
             Kind::File { mode, content: Some(content), is_private, .. } => {
                 let items = file_items(scan.modes, mode, content, &tracked);
-                Items { owner_only: items.disk.filter(|_| is_private), ..items }
+                let staged = items.staged.filter(|_| !entry.is_companion);
+                Items { staged, owner_only: items.disk.filter(|_| is_private), ..items }
             }
             Kind::Directory { holds: Holds::Block(_), .. } => of_subdirectory,
             Kind::Directory { holds: Holds::Repository(head), .. } => {
@@ -120,7 +121,7 @@ fn file_items(modes: Modes, mode: Mode, content: Content, tracked: &IndexEntry) 
         Form::Converted(oid) => Some(Item { mode: staged_mode, oid }),
         _ => Some(Item { mode: staged_mode, ..disk }),
     };
-    let in_git_form = (content.form == Form::InLargeFileStore).then_some(disk);
+    let in_git_form = (content.form == Form::Stored).then_some(disk);
     Items { staged, disk: Some(disk), in_git_form, owner_only: None }
 }
 

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::loose_files::store_and_inspect;
 use super::node::{Content, Entry, Form, Kind, Stamp};
+use super::stored_form::{is_in_lfs, store_encrypted};
 use super::walk::Visited;
 use super::{Scan, SkipReason, Unconverted};
 use crate::platform::FileStat;
@@ -87,7 +88,7 @@ impl Task<'_, '_> {
             false if scan.has_pipe_above(&self.path) => Conversion::Unknown,
             false => scan.attributes.conversion(&self.path)?,
         };
-        if conversion == Conversion::LargeFileStore && self.entry.is_tracked {
+        if matches!(conversion, Conversion::LargeFileStore | Conversion::Encryption) && self.entry.is_tracked {
             scan.index_file()?;
         }
         let content = match self.without_reading(scan, conversion) {
@@ -125,18 +126,27 @@ impl Task<'_, '_> {
                 .vouched(scan, GITS_TICK)
                 .filter(|&oid| has_same_size(oid))
                 .map(|raw| Content { raw, form: Form::Same }),
-            // The same size here may mean that the pointer itself is checked out.
-            Conversion::LargeFileStore => self
-                .vouched(scan, 1)
-                .filter(|&oid| !has_same_size(oid))
-                .map(|raw| Content { raw, form: Form::InLargeFileStore }),
-            Conversion::Rewrite | Conversion::Filter | Conversion::Encryption | Conversion::Unknown => None,
+            // The same size here may mean that git's form itself is checked out.
+            Conversion::LargeFileStore | Conversion::Encryption => {
+                self.vouched(scan, 1).filter(|&oid| !has_same_size(oid)).map(|raw| Content { raw, form: Form::Stored })
+            }
+            Conversion::Rewrite | Conversion::Filter | Conversion::Unknown => None,
         }
     }
 
     fn read(&mut self, scan: &Scan<'_>, conversion: Conversion) -> Result<Option<Content>> {
         let repo = scan.repo;
         let in_index = repo.index_entry(&self.index, &self.entry.name)?.item().map(|item| item.oid);
+        let file = repo.root()?.join(self.path.as_path());
+        let in_stored_form = match conversion {
+            Conversion::LargeFileStore => in_index.filter(|&pointer| is_in_lfs(repo, pointer, &file)),
+            Conversion::Encryption => store_encrypted(repo, &self.path)?,
+            _ => None,
+        };
+        if let Some(raw) = in_stored_form {
+            repo.progress.advance(self.stat.size);
+            return Ok(Some(Content { raw, form: Form::Stored }));
+        }
         // In a partial clone the index can name a blob that is not here.
         let reachable = [in_index.filter(|&oid| repo.has(oid))];
         let mut form = match conversion {
@@ -145,7 +155,7 @@ impl Task<'_, '_> {
             Conversion::LineEndings | Conversion::Rewrite if self.stat.size > IN_MEMORY_LIMIT => Form::NeedsConversion,
             _ => Form::Same,
         };
-        let stored = store_and_inspect(repo, &repo.root()?.join(self.path.as_path()), &reachable, |content| {
+        let stored = store_and_inspect(repo, &file, &reachable, |content| {
             if conversion == Conversion::Rewrite || (conversion == Conversion::LineEndings && content.contains(&b'\r'))
             {
                 form = match scan.attributes.convert(&self.path, content, in_index) {

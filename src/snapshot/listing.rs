@@ -6,6 +6,7 @@ use std::os::fd::BorrowedFd;
 
 use rustix::fs::{Dir, FileType};
 
+use super::companions::database_of;
 use super::node::{Entry, Holds, Kind, Stamp};
 use crate::platform::FileStat;
 use crate::repo::{IndexDirectory, Mode, is_safe_name};
@@ -52,7 +53,14 @@ pub fn classify(
     cached: &[Entry<'_>],
     is_ignored: impl Fn(&[u8], bool) -> bool,
 ) -> Vec<Entry<'static>> {
-    let entry = |Name { name, file_type }: Name| {
+    let is_held_file = |name: &[u8]| {
+        let found = names.binary_search_by(|other| other.name[..].cmp(name));
+        found.is_ok_and(|at| names[at].file_type == FileType::RegularFile)
+            && (index.entry(name).item().is_some() || !is_ignored(name, false))
+    };
+    let beside_database: Vec<bool> =
+        names.iter().map(|file| database_of(&file.name).is_some_and(is_held_file)).collect();
+    let entry = |(Name { name, file_type }, is_beside_database): (Name, bool)| {
         let mode = match file_type {
             _ if name == b".git" => return None,
             FileType::Directory => Mode::Tree,
@@ -67,16 +75,17 @@ pub fn classify(
             _ => is_dir && !index.subdirectory(&name).is_empty(),
         };
         let is_ignored = (is_dir || !is_tracked) && is_ignored(&name, is_dir);
+        let is_companion = is_ignored && is_beside_database && mode == Mode::File;
         let known = cached.binary_search_by(|entry| entry.name.as_ref().cmp(&name)).ok().map(|at| cached[at].kind);
         let kind = match known {
-            _ if is_ignored && !is_tracked => Kind::Ignored { is_dir },
+            _ if is_ignored && !is_tracked && !is_companion => Kind::Ignored { is_dir },
             _ if !is_tracked && !is_safe_name(&name, mode) => Kind::Refused,
             Some(Kind::Directory { holds, .. }) if is_dir => Kind::Directory { is_ignored, holds },
             _ if is_dir => Kind::Directory { is_ignored, holds: Holds::NotCovered },
             Some(file @ Kind::File { .. }) => file,
             _ => Kind::File { stamp: Stamp::UNSETTLED, mode, content: None, is_private: false },
         };
-        Some(Entry { name: Cow::Owned(name), is_tracked, kind })
+        Some(Entry { name: Cow::Owned(name), is_tracked, is_companion, kind })
     };
-    names.into_iter().filter_map(entry).collect()
+    names.into_iter().zip(beside_database).filter_map(entry).collect()
 }

@@ -5,7 +5,9 @@
 
 mod assemble;
 mod cache;
+pub mod companions;
 mod content;
+mod ignored_paths;
 mod index;
 mod index_entries;
 mod listing;
@@ -14,6 +16,7 @@ mod node;
 pub mod operation;
 mod rules;
 mod staging;
+mod stored_form;
 mod suspects;
 mod walk;
 pub mod watcher;
@@ -24,13 +27,16 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 pub use cache::CacheUpdate;
+pub use ignored_paths::IgnoredPaths;
 pub use index_entries::for_each_tracked_path;
-pub use loose_files::{Stored, store_file};
+pub use loose_files::{Stored, open_regular, store_file};
 pub use rules::{IGNORE_FILE, PastIgnores, read_ignore_file, read_rule_file, refuse_pipes};
 pub use staging::Unconverted;
 
+use crate::error::problem;
+use crate::platform::FileStat;
 use crate::progress::Unit;
-use crate::repo::{Attributes, Head, IndexFile, IndexState, ReflogMark, Repo, TreeId};
+use crate::repo::{Attributes, Head, IndexFile, IndexState, OwnDirectories, ReflogMark, Repo, TreeId};
 use crate::settings::CheckpointSettings;
 use crate::text::Text;
 use cache::{Cache, Header};
@@ -47,7 +53,7 @@ pub struct Files {
     /// The exact bytes and modes on disk. Usually the same tree.
     pub disk: TreeId,
     /// The entries of `disk` that are in git's form instead, and need a checkout's conversions:
-    /// unchanged LFS files, and files outside a sparse checkout.
+    /// unchanged LFS files, git-crypt files, and files outside a sparse checkout.
     pub in_git_form: TreeId,
     /// The entries of `disk` that only their owner may use. Git stores no such permission, and a key
     /// must not come back readable by everyone.
@@ -133,20 +139,29 @@ impl Limits {
         Limits { file_size: u64::MAX, files: usize::MAX, new_bytes: u64::MAX, trusts_watcher: false };
 
     pub fn automatic(repo: &Repo, settings: &CheckpointSettings) -> Limits {
-        // In a dotfiles repository the untracked files are everything that the user owns.
-        let is_home = || std::env::home_dir().and_then(|home| home.canonicalize().ok()) == repo.location.work_dir;
         Limits {
             file_size: settings.max_file_size,
-            files: if is_home() { 0 } else { settings.max_untracked_files },
+            files: if is_home(repo) { 0 } else { settings.max_untracked_files },
             new_bytes: settings.max_new_size,
             trusts_watcher: true,
         }
+    }
+
+    /// For a milestone, which holds files of any size.
+    pub fn for_saving(repo: &Repo, wants_untracked: bool) -> Limits {
+        if is_home(repo) && !wants_untracked { Limits { files: 0, ..Limits::NONE } } else { Limits::NONE }
     }
 
     /// Looks at every file, and so finds the writes that no watcher is told of.
     pub fn thorough(self) -> Limits {
         Limits { trusts_watcher: false, ..self }
     }
+}
+
+/// In a dotfiles repository the untracked files are everything that the user owns.
+fn is_home(repo: &Repo) -> bool {
+    let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
+    repo.root().is_ok_and(|root| Some(root) == home.as_deref() || root.parent().is_none())
 }
 
 pub struct Scanned {
@@ -173,6 +188,10 @@ pub fn take(
     let _ = rayon::ThreadPoolBuilder::new().stack_size(WORKER_STACK).build_global();
     let root = repo.root()?;
     let root = std::fs::File::open(root).with_context(|| format!("cannot open {}", root.display()))?;
+    let own_directories = repo.own_directories();
+    if own_directories.include(&FileStat::of(&root)?) {
+        return Err(problem("the worktree is the git directory itself", "give the worktree a directory of its own"));
+    }
     let started = repo.scratch()?.file_system_time()?;
     let cache =
         Cache::open(repo).filter(|cache| is_recorded(cache.header.record, &cache.header.files, &cache.header.index));
@@ -183,6 +202,7 @@ pub fn take(
         cache: cache.as_ref(),
         attributes: Attributes::new(repo)?,
         modes: Modes::of(repo),
+        own_directories,
         index_file: OnceLock::new(),
         notes: Mutex::default(),
     };
@@ -215,13 +235,14 @@ pub fn take(
     }
     let cached_rules = cache.as_ref().map(|cache| cache.header.ignore_rules);
     let ignore_rules = rules::store(repo, global_ignores, notes.hidden_ignore_files, cached_rules)?;
-    let snapshot = Snapshot {
+    let mut snapshot = Snapshot {
         state: State { files: top.files, index, head, operation: operation::capture(repo)? },
         ignore_rules: ignore_rules.tree,
         skipped: notes.skipped,
         unconverted: notes.unconverted,
         head_log,
     };
+    snapshot.note_ignored_paths(repo, notes.ignored.iter().map(|(path, _)| path))?;
     let header = Header {
         record: 0,
         top: top.block,
@@ -244,6 +265,7 @@ struct Scan<'a> {
     cache: Option<&'a Cache>,
     attributes: Attributes<'a>,
     modes: Modes,
+    own_directories: OwnDirectories,
     /// Parsed only if it changed, or if it can save reading many files.
     index_file: OnceLock<IndexFile>,
     notes: Mutex<Notes>,

@@ -110,6 +110,8 @@ pub struct Entry<'a> {
     #[serde(borrow, serialize_with = "as_bytes")]
     pub name: Cow<'a, [u8]>,
     pub is_tracked: bool,
+    /// Ignored, and held all the same because its database is. See [`super::companions`].
+    pub is_companion: bool,
     pub kind: Kind,
 }
 
@@ -169,8 +171,8 @@ pub enum Form {
     NeedsFilter,
     /// Too large to convert in memory.
     NeedsConversion,
-    /// `raw` is the pointer; the bytes are safe in LFS.
-    InLargeFileStore,
+    /// `raw` is what git stores, from which the file's filter gives the bytes back.
+    Stored,
 }
 
 impl Form {

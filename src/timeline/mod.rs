@@ -29,7 +29,7 @@ pub use record::{
 pub use tip::{TIMELINE_REF, copy_path as tip_copy_path, write as set_root};
 pub use write::{Editor, git_dir_of};
 
-use crate::error::check_version;
+use crate::error::{check_version, is_damage, problem};
 use crate::repo::{Oid, Repo, TreeId};
 use crate::text::Text;
 use record::FORMAT_VERSION;
@@ -83,7 +83,7 @@ impl Entry {
     }
 
     pub fn load(&self, repo: &Repo) -> Result<Record> {
-        Record::load(repo, self.oid)
+        Record::load(repo, self.oid).map_err(as_damage)
     }
 }
 
@@ -116,7 +116,7 @@ pub struct Timelines<'r> {
 impl<'r> Timelines<'r> {
     pub fn load(repo: &'r Repo) -> Result<Self> {
         let timelines = Timelines { repo, root: tip::read(repo)? };
-        if let Some(file) = repo.find_leaf(timelines.root, VERSION_FILE.as_bytes())? {
+        if let Some(file) = repo.find_leaf(timelines.root, VERSION_FILE.as_bytes())?.filter(|file| repo.has(file.oid)) {
             let version = String::from_utf8_lossy(&repo.read(file.oid)?).trim().parse().unwrap_or(u32::MAX);
             check_version("the timeline", version, FORMAT_VERSION)?;
         }
@@ -149,8 +149,8 @@ impl<'r> Timelines<'r> {
     }
 
     pub fn info(&self, timeline: TimelineId) -> Result<TimelineInfo> {
-        match self.repo.find_leaf(self.root, format!("{timeline}/{INFO_FILE}").as_bytes())? {
-            Some(file) => parse_versioned("a timeline", &self.repo.read(file.oid)?, FORMAT_VERSION),
+        match self.repo.find_leaf(self.root, format!("{timeline}/{INFO_FILE}").as_bytes()).map_err(as_damage)? {
+            Some(file) => parse_versioned("a timeline", &self.repo.read(file.oid).map_err(as_damage)?, FORMAT_VERSION),
             None => Ok(TimelineInfo::default()),
         }
     }
@@ -190,7 +190,7 @@ impl<'r> Timelines<'r> {
                 }
                 let tree = match repo.tree(Some(oid)) {
                     Ok(tree) => tree,
-                    Err(error) => return Some(Err(error)),
+                    Err(error) => return Some(Err(as_damage(error))),
                 };
                 let bound = bounds.get(level).filter(|_| is_on_path).map(String::as_bytes);
                 let is_wanted = |name: &[u8]| bound.is_none_or(|bound| name == bound || (level > 0 && name < bound));
@@ -228,22 +228,32 @@ impl<'r> Timelines<'r> {
 
     /// The entries of any timeline whose ids start with these lower-case hex digits.
     pub fn with_id_prefix(&self, prefix: &str) -> Result<Vec<Entry>> {
-        let mut found = Vec::new();
+        let (mut found, mut damage) = (Vec::new(), None);
         for timeline in self.ids()? {
             // The cheap arithmetic first: it rules out nearly every other timeline.
             if prefix.len() > SHORT_LENGTH && timeline.sequences_matching(prefix, 1 << 28).is_empty() {
                 continue;
             }
-            for sequence in timeline.sequences_matching(prefix, self.end(timeline)?) {
+            // Damage to one timeline must not hide the records of another.
+            let end = self.end(timeline).map_err(|error| damage = Some(error)).unwrap_or(0);
+            for sequence in timeline.sequences_matching(prefix, end) {
                 found.extend(self.entry(Position { timeline, sequence })?);
             }
         }
-        Ok(found)
+        damage.filter(|_| found.is_empty()).map_or(Ok(found), Err)
     }
 
     /// One past the newest entry's sequence number.
     fn end(&self, timeline: TimelineId) -> Result<u32> {
         Ok(self.entries(timeline).next().transpose()?.map_or(0, |entry| entry.position.sequence + 1))
+    }
+}
+
+/// Names the repair, if an error means that a part of the timeline is lost.
+fn as_damage(error: anyhow::Error) -> anyhow::Error {
+    match is_damage(&error) {
+        true => problem(format!("the timeline is damaged: {error:#}"), "repair it with: git milestone doctor --fix"),
+        false => error,
     }
 }
 

@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 
 use super::record::FORMAT_VERSION;
 use super::{Entry, INFO_FILE, Position, Record, TimelineId, TimelineInfo, Timelines, VERSION_FILE, id_file, tip};
+use crate::error::is_damage;
 use crate::repo::{Item, Lock, Repo};
 use crate::text::Text;
 
@@ -37,7 +38,9 @@ impl<'r> Editor<'r> {
             return Ok(next);
         }
         let repo = self.timelines.repo;
-        let timeline = self.timelines.own()?.unwrap_or_else(TimelineId::random);
+        // A damaged timeline stays as it is, for `doctor --fix`, and saving goes on in a new one.
+        let own = self.timelines.own()?.filter(|own| !self.timelines.is_end_damaged(*own));
+        let timeline = own.unwrap_or_else(TimelineId::random);
         if !is_named_in(&id_file(repo), timeline) {
             repo.scratch()?.replace(&id_file(repo), format!("{timeline}\n").as_bytes(), true)?;
         }
@@ -58,6 +61,11 @@ impl<'r> Editor<'r> {
         let position = self.next_position()?;
         self.next = Some(Position { sequence: position.sequence + 1, ..position });
         self.put(record, position, false)
+    }
+
+    /// Adds a record to any worktree's timeline. It must be this editor's only new record.
+    pub fn append_to(&mut self, timeline: TimelineId, record: &mut Record) -> Result<()> {
+        self.put(record, Position { timeline, sequence: self.timelines.next_sequence(timeline)? }, false)
     }
 
     /// Stores a changed record in its old place. Its id stays.
@@ -96,7 +104,7 @@ impl<'r> Editor<'r> {
     /// Returns the lock, for refs that have to change together with the timeline.
     pub fn commit(mut self) -> Result<Lock> {
         let Timelines { repo, root } = self.timelines;
-        if repo.find(root, VERSION_FILE.as_bytes())?.is_none() {
+        if repo.find(root, VERSION_FILE.as_bytes())?.is_none_or(|file| !repo.has(file.oid)) {
             self.edits.push((VERSION_FILE.into(), Some(Item::file(repo.write_blob(format!("{FORMAT_VERSION}\n"))?))));
         }
         tip::write(repo, repo.edit_tree(root, &self.edits)?.context("the timeline has a version")?)?;
@@ -131,6 +139,11 @@ impl<'r> Editor<'r> {
 impl Timelines<'_> {
     pub(super) fn next_sequence(&self, timeline: TimelineId) -> Result<u32> {
         Ok(self.end(timeline)?.max(self.info(timeline)?.spent))
+    }
+
+    /// Whether something is lost that adding a record would have to read.
+    fn is_end_damaged(&self, timeline: TimelineId) -> bool {
+        self.next_sequence(timeline).is_err_and(|error| is_damage(&error))
     }
 
     /// Whether a worktree that still exists writes to this timeline.

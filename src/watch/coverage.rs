@@ -167,10 +167,16 @@ impl Coverage {
             .symlink_metadata()
             .map_or_else(|error| !is_gone(&error), |found| found.is_dir());
         let mut waiting = Vec::from_iter(is_directory.then(|| top.clone()));
+        let own_directories = self.ignores.own_directories();
         while let Some(directory) = waiting.pop() {
             let is_git_dir = directory.split_name().1 == GIT_DIR;
             if !directory.is_empty() && !is_git_dir && self.ignores.leaves_out(&self.root, &directory) {
                 self.ignored.insert(directory);
+                continue;
+            }
+            // Each checkpoint writes to the git directory, which would call for the next.
+            if !is_git_dir && own_directories.are_reached_at(&self.root.join(directory.as_path())) {
+                self.blind.insert(directory, Extent::Unwatched);
                 continue;
             }
             if !top.is_empty() {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::repo::{IgnoreList, Location, Repo};
+use crate::repo::{IgnoreList, Location, OwnDirectories, Repo};
 use crate::snapshot::{for_each_tracked_path, read_ignore_file};
 use crate::text::Text;
 
@@ -42,6 +42,10 @@ impl Ignores {
             *self = Ignores::load(&self.repo.location)?;
         }
         Ok(is_changed)
+    }
+
+    pub fn own_directories(&self) -> OwnDirectories {
+        self.repo.own_directories()
     }
 
     pub fn end_batch(&mut self) {

@@ -3,10 +3,12 @@
 
 use std::io::Read;
 use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use rustix::process::{Pid, Signal, kill_process};
 
 use super::control::own_command;
 use super::pace::Pace;
@@ -17,15 +19,32 @@ use crate::workspace::Workspace;
 
 /// This often a checkpoint looks at every file, to find the writes that cause no event.
 const THOROUGH_EVERY: Duration = Duration::from_secs(600);
+/// Most checkpoints end sooner than this, and are left to finish.
+const GIVE_WAY_WITHIN: Duration = Duration::from_millis(100);
 const MAX_REPORT: u64 = 4096;
 
 /// The work of that process. True if it added a record.
 pub fn take_settled_checkpoint(location: Location, is_thorough: bool) -> Result<bool> {
     let (workspace, _) = Workspace::open_despite_mistakes(location)?;
     let limits = workspace.automatic_limits();
+    let _background = workspace.repo.announce_background_work()?;
     let locked = workspace.lock()?;
+    give_way_when_asked(workspace.repo.location.clone())?;
     let scanned = locked.scan(if is_thorough { limits.thorough() } else { limits })?;
     Ok(locked.record_unless_held(scanned, About::now(Kind::Watch, ""), Stakes::default())?.is_new)
+}
+
+/// Ends this process if anyone has to wait for it. The signal lets it release git's locks first.
+fn give_way_when_asked(location: Location) -> std::io::Result<()> {
+    let watch_for_waiters = move || {
+        loop {
+            std::thread::sleep(GIVE_WAY_WITHIN);
+            if location.is_worktree_lock_wanted() {
+                let _ = kill_process(rustix::process::getpid(), Signal::TERM);
+            }
+        }
+    };
+    std::thread::Builder::new().spawn(watch_for_waiters).map(drop)
 }
 
 pub struct Settled {
@@ -101,6 +120,8 @@ impl Settled {
                     self.pace.recorded(Instant::now());
                 }
             }
+            // It gave way to someone who could not wait.
+            Ok(status) if status.signal() == Some(Signal::TERM.as_raw()) => self.changed(),
             _ => self.failed(complaint.lines().next().unwrap_or("it was killed").trim_start_matches("error: ").into()),
         }
     }
@@ -116,8 +137,7 @@ impl Drop for Settled {
     fn drop(&mut self) {
         if let Some(mut child) = self.running.take() {
             // Not a kill: on this signal it first lets go of git's locks.
-            let _ =
-                rustix::process::kill_process(rustix::process::Pid::from_child(&child), rustix::process::Signal::TERM);
+            let _ = kill_process(Pid::from_child(&child), Signal::TERM);
             let _ = child.wait();
         }
     }

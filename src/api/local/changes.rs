@@ -19,6 +19,7 @@ pub fn save(place: &Place<'_>, request: &Save) -> Result<Snapshot> {
         words: name.filter(|name| !name.is_empty()),
         message,
         force,
+        wants_untracked: false,
         session: session.map(|session| session.id.clone()),
         message_index: session.and_then(|session| session.message_index),
     };

@@ -8,7 +8,7 @@ use rustix::fs::OFlags;
 
 use super::{LazyIndex, Place, Summary, Visited, Walk};
 use crate::platform::FileStat;
-use crate::repo::IndexState;
+use crate::repo::{IndexState, Oid};
 use crate::snapshot::SkipReason;
 use crate::snapshot::node::{Entry, Holds};
 
@@ -67,7 +67,9 @@ impl<'a> Walk<'a> {
                 scan.skip(place.path.clone(), SkipReason::Repository);
             }
             if head.is_some() || entry.is_tracked {
-                return Ok(Visited::Opaque(Holds::Repository(head.and_then(|head| head.commit))));
+                // A tree cannot name a commit of another hash function.
+                let fits = |commit: &Oid| commit.as_bytes().len() == scan.repo.null_oid().as_bytes().len();
+                return Ok(Visited::Opaque(Holds::Repository(head.and_then(|head| head.commit).filter(fits))));
             }
         }
         if entry.is_tracked || place.untracked_seen.is_some() {

@@ -133,6 +133,10 @@ impl<'a> Walk<'a> {
     fn directory(&self, handle: BorrowedFd<'_>, place: &Place<'_>, cached: Cached<'a>) -> Result<Visited<'a>> {
         let scan = self.scan;
         let stat = FileStat::of(handle)?;
+        if scan.own_directories.include(&stat) {
+            scan.skip(place.path.clone(), SkipReason::Repository);
+            return Ok(Visited::Opaque(Holds::NotCovered));
+        }
         let stamp =
             if Some(stat.device) == self.trusted_device { Stamp::of(&stat, scan.started) } else { Stamp::UNSETTLED };
         let (summary, mut node) = match cached {

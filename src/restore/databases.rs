@@ -1,0 +1,42 @@
+//! Keeping an SQLite database and its [companions] of one age.
+
+use anyhow::Result;
+
+use super::files::Wanted;
+use super::plan::FileChange;
+use super::planner::Planner;
+use crate::platform::FileStat;
+use crate::snapshot::companions;
+use crate::text::Text;
+use crate::timeline::Record;
+
+/// A database that is restored takes its companions along, whatever the paths and ignore rules say. One
+/// that the target could not hold keeps today's.
+pub fn keep_together(planner: &Planner<'_>, target: &Record, wanted: &mut Wanted) -> Result<()> {
+    let (repo, now, then) = (planner.repo(), &planner.current().state, target.state());
+    let is_tracked = |path: &Text| {
+        anyhow::Ok(repo.index_entry(&now.index, path)?.item().or(repo.index_entry(&then.index, path)?.item()).is_some())
+    };
+    let databases =
+        wanted.values().filter(|change| change.after.or(change.before).is_some_and(|item| item.mode.is_regular()));
+    let candidates: Vec<Text> = databases.flat_map(|change| companions::of_database(&change.path)).collect();
+    for path in candidates {
+        let after = repo.find_leaf(then.files.disk, &path)?.or(repo.find_leaf(target.stakes.files, &path)?);
+        let is_on_disk = || repo.root().is_ok_and(|root| FileStat::of_path(&root.join(path.as_path())).is_ok());
+        if wanted.contains_key(&path) || (after.is_none() && !is_on_disk()) || is_tracked(&path)? {
+            continue;
+        }
+        let change = FileChange::new(path.clone(), repo.find_leaf(now.files.disk, &path)?, after);
+        wanted.insert(path.clone(), FileChange { is_private: target.is_private(repo, &path)?, ..change });
+    }
+    for skipped in &target.snapshot.skipped {
+        let comes_back =
+            wanted.contains_key(&skipped.path) || target.stakes.held.iter().any(|file| file.path == skipped.path);
+        for path in companions::of_database(&skipped.path).into_iter().filter(|_| !comes_back) {
+            if wanted.contains_key(&path) && !is_tracked(&path)? {
+                wanted.remove(&path);
+            }
+        }
+    }
+    Ok(())
+}

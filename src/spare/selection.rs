@@ -1,0 +1,220 @@
+//! Which files get a spare copy.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::crowded::{Crowded, Evidence};
+use crate::platform::FileStat;
+use crate::retention::low_disk;
+use crate::snapshot::{Scanned, SkipReason, Skipped};
+use crate::stakes::{Budget, Lister, Listing, by_likely_value};
+use crate::text::Text;
+use crate::workspace::Workspace;
+
+/// Listing and copying each get this long for the files that nothing threatens in particular.
+const TIME_BUDGET: Duration = Duration::from_millis(50);
+/// This many files are kept however slow the machine is.
+const ALWAYS_IN_TIME: usize = 1000;
+/// An untracked directory that is too large to copy is held by link, up to this many entries.
+const MAX_LINKED_ENTRIES: usize = 50_000;
+/// Our copies must not take the room that git needs.
+const BYTES_ON_A_LOW_DISK: u64 = 1 << 20;
+/// Programs put this into a directory that they can make again, so that backups pass over it.
+const CACHE_TAG: &str = "CACHEDIR.TAG";
+
+/// The places that a command's arguments say it will destroy. They come first, and are named if they
+/// do not fit.
+#[derive(Default)]
+pub struct Forecast {
+    pub ignored: Vec<Text>,
+    /// Not ignored, but skipped by the snapshot.
+    pub untracked: Vec<Text>,
+}
+
+pub(super) struct Chosen {
+    pub stat: FileStat,
+    /// It stays outside the object store even if it is destroyed.
+    pub is_held: bool,
+}
+
+/// A file, or all that is in a directory.
+pub(super) struct Group {
+    pub path: Text,
+    pub is_forecast: bool,
+    pub files: Vec<(Text, Chosen)>,
+}
+
+pub struct Selection {
+    /// The most important first.
+    pub(super) groups: Vec<Group>,
+    /// What has no spare copy, and whether it is in the forecast.
+    pub(super) left_out: BTreeMap<Skipped, bool>,
+    earlier: Crowded,
+    crowded: Crowded,
+}
+
+/// The time and the count at which the less important files are left out.
+pub(super) struct Deadline {
+    began: Instant,
+    pub files: usize,
+}
+
+impl Deadline {
+    pub fn from_now() -> Deadline {
+        Deadline { began: Instant::now(), files: 0 }
+    }
+
+    pub fn has_passed(&self) -> bool {
+        self.files >= ALWAYS_IN_TIME && self.began.elapsed() > TIME_BUDGET
+    }
+}
+
+impl Selection {
+    /// With `is_forecast_only`, nothing else is looked at.
+    pub fn make(workspace: &Workspace, scanned: &Scanned, forecast: &Forecast, is_forecast_only: bool) -> Result<Self> {
+        let (repo, budget) = (&workspace.repo, Budget::for_one_directory(&workspace.settings));
+        let is_large_file =
+            |skipped: &&Skipped| matches!(skipped.reason, SkipReason::TooLarge | SkipReason::OverBudget);
+        let large = scanned.snapshot.skipped.iter().filter(is_large_file).map(|skipped| &skipped.path);
+        let ignored = by_likely_value(&scanned.ignored);
+        let earlier = if ignored.is_empty() { Crowded::default() } else { Crowded::read(repo) };
+        let mut selector = Selector {
+            lister: Lister::new(workspace, workspace.settings.checkpoint.max_file_size)?,
+            root: repo.root()?,
+            budget,
+            left: budget.for_all_directories(workspace.settings.checkpoint.max_file_size),
+            seen: BTreeSet::new(),
+            selection: Selection {
+                groups: Vec::new(),
+                left_out: BTreeMap::new(),
+                crowded: earlier.successor(budget),
+                earlier,
+            },
+        };
+        selector.add_forecast(forecast);
+        if is_forecast_only {
+            return Ok(selector.selection);
+        }
+        large.for_each(|path| selector.add_by_link(path, false));
+        if !ignored.is_empty() && low_disk(repo, &workspace.settings.retention).is_some() {
+            selector.left.bytes = selector.left.bytes.min(BYTES_ON_A_LOW_DISK);
+        }
+        let mut deadline = Deadline::from_now();
+        for path in ignored.into_iter().filter(|path| forecast.ignored.binary_search(path).is_err()) {
+            match deadline.has_passed() {
+                true => selector.leave_out(path, SkipReason::OverBudget, false),
+                false => deadline.files += selector.add_unthreatened(path),
+            }
+        }
+        Ok(selector.selection)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.groups.is_empty()
+    }
+
+    pub fn has_forecast_files(&self) -> bool {
+        self.groups.iter().any(|group| group.is_forecast)
+    }
+
+    /// Every file that was found, and every place that was not looked into.
+    pub fn ignored_paths(&self) -> impl Iterator<Item = &Text> {
+        let files = self.groups.iter().flat_map(|group| &group.files).map(|(path, _)| path);
+        files.chain(self.left_out.keys().map(|skipped| &skipped.path))
+    }
+
+    /// What is in the forecast and has no spare copy.
+    pub fn forecast_losses(&self) -> impl Iterator<Item = &Skipped> {
+        self.left_out.iter().filter(|(_, is_forecast)| **is_forecast).map(|(skipped, _)| skipped)
+    }
+
+    /// The rest of what has no spare copy, unless it was named before an earlier command.
+    pub(super) fn newly_unprotected(mut self, workspace: &Workspace, already_named: &[Skipped]) -> Vec<Skipped> {
+        let is_named = |path: &Text| already_named.binary_search_by(|other| other.path.cmp(path)).is_ok();
+        let rest = self.left_out.into_iter().filter(|(_, is_forecast)| !is_forecast).map(|(skipped, _)| skipped);
+        let rest = rest.filter(|skipped| skipped.reason != SkipReason::Repository && !is_named(&skipped.path));
+        let news = rest.filter(|skipped| self.crowded.is_news(&skipped.path)).collect();
+        self.crowded.save_in_place_of(&self.earlier, &workspace.repo);
+        news
+    }
+}
+
+struct Selector<'w> {
+    lister: Lister<'w>,
+    root: &'w Path,
+    budget: Budget,
+    /// What remains for all directories together.
+    left: Budget,
+    seen: BTreeSet<Text>,
+    selection: Selection,
+}
+
+impl Selector<'_> {
+    fn add_forecast(&mut self, forecast: &Forecast) {
+        let places = forecast.ignored.iter().map(|path| (path, true));
+        let places = places.chain(forecast.untracked.iter().map(|path| (path, false)));
+        let mut listed: Vec<_> =
+            places.map(|(path, is_ignored)| (path, is_ignored, self.lister.list(path, self.budget))).collect();
+        listed.sort_by_key(|(path, _, listing)| listing.rank(path));
+        for (path, is_ignored, listing) in listed {
+            if listing.fits && self.left.spend(&listing) {
+                self.add(path, listing, true, false);
+            } else if is_ignored {
+                self.leave_out(path, SkipReason::OverBudget, true);
+            } else {
+                self.add_by_link(path, true);
+            }
+        }
+    }
+
+    fn add_by_link(&mut self, path: &Text, is_forecast: bool) {
+        match self.lister.list(path, Budget { entries: MAX_LINKED_ENTRIES, bytes: u64::MAX }) {
+            listing if listing.fits => self.add(path, listing, is_forecast, true),
+            _ => self.leave_out(path, SkipReason::OverBudget, is_forecast),
+        }
+    }
+
+    /// Returns how many files it had to look at.
+    fn add_unthreatened(&mut self, path: &Text) -> usize {
+        let full = self.root.join(path.as_path());
+        let Ok(found) = FileStat::of_path(&full) else { return 0 };
+        let known = self.selection.earlier.evidence_for(self.root, path, &found, self.budget);
+        if known.is_some() || (found.is_dir() && full.join(CACHE_TAG).is_file()) {
+            known.into_iter().for_each(|evidence| self.selection.crowded.add(path.clone(), evidence));
+            self.leave_out(path, SkipReason::OverBudget, false);
+            return 0;
+        }
+        let listing = self.lister.list_found(path, found, self.budget);
+        if !listing.fits {
+            // The next command will not have to count it, so it costs the other directories nothing.
+            self.selection.crowded.add(path.clone(), Evidence::of(&found, &listing));
+            self.leave_out(path, SkipReason::OverBudget, false);
+            return 0;
+        }
+        let count = listing.files.len();
+        match self.left.spend(&listing) {
+            true => self.add(path, listing, false, false),
+            false => self.leave_out(path, SkipReason::OverBudget, false),
+        }
+        count
+    }
+
+    fn add(&mut self, path: &Text, listing: Listing, is_forecast: bool, is_all_held: bool) {
+        for skipped in listing.passed_over {
+            self.leave_out(&skipped.path, skipped.reason, is_forecast);
+        }
+        let unseen = listing.files.into_iter().filter(|(path, _)| self.seen.insert(path.clone()));
+        let is_held = |stat: &FileStat| !stat.is_symlink() && (is_all_held || !self.lister.is_stored(stat));
+        let files: Vec<_> = unseen.map(|(path, stat)| (path, Chosen { is_held: is_held(&stat), stat })).collect();
+        if !files.is_empty() {
+            self.selection.groups.push(Group { path: path.clone(), is_forecast, files });
+        }
+    }
+
+    fn leave_out(&mut self, path: &Text, reason: SkipReason, is_forecast: bool) {
+        *self.selection.left_out.entry(Skipped { path: path.clone(), reason }).or_default() |= is_forecast;
+    }
+}
