@@ -145,7 +145,7 @@ impl<'w> Locked<'w> {
         let timelines = self.workspace.timelines()?;
         let (newest, damage) = match timelines.newest() {
             Err(error) if is_damage(&error) => (None, Some(error)),
-            newest => (newest?, None),
+            newest => (newest?, timelines.own()?.and_then(|own| timelines.damage_at_end(own))),
         };
         let known = newest.as_ref().map_or(&[][..], |newest| &newest.snapshot.skipped);
         let newly_skipped: Vec<_> =
@@ -153,6 +153,7 @@ impl<'w> Locked<'w> {
         let holds_all = |newest: &Record| {
             // A new skip needs a record too: it is what keeps a restore from deleting that path.
             may_reuse
+                && damage.is_none()
                 && newest.snapshot.state == scanned.snapshot.state
                 && (about.kind != Kind::Guard || newest.snapshot.ignore_rules == scanned.snapshot.ignore_rules)
                 && newly_skipped.is_empty()

@@ -77,6 +77,11 @@ impl Caller {
         above.iter().find(|call| !leaves_it_to_a_child(call)).unwrap_or(asking)
     }
 
+    /// Whether the command only reads the index here. The child that does the work will ask again.
+    pub fn leaves_the_work_to_a_child(&self) -> bool {
+        self.is_direct() && matches!(self.typed().command.subcommand.as_str(), "pull" | "worktree")
+    }
+
     /// Whether the command is part of `git-crypt lock`, which has made sure that no file has an edit.
     /// Its key is gone by then, so the files could only be saved as plain text.
     pub fn is_locking_clean_files(&self) -> bool {

@@ -72,7 +72,7 @@ pub fn before_git(tell: &mut dyn FnMut(Event)) {
     let Some(location) = caller.location() else { return };
     let (typed, command, identity) = (caller.typed(), &caller.acting().command, caller.acting().process.identity());
     if Memory::read(&location).has_seen(&identity)
-        || (caller.is_direct() && leaves_this_worktree_alone(command, &location))
+        || caller.leaves_the_work_to_a_child()
         || caller.is_locking_clean_files()
         || is_on_private_index(command, &location)
         || is_still_empty(&location)
@@ -212,18 +212,6 @@ fn check_owner(repo: &Repo) -> Result<()> {
         .is_some_and(|value| !["umask", "false", "0"].contains(&value.as_str()));
     ensure!(is_shared || is_owned_by_us(&repo.location.common_dir), "the repository belongs to another user");
     Ok(())
-}
-
-/// Whether a command only reads the index here, and leaves the work to a child that will ask again.
-fn leaves_this_worktree_alone(command: &GitCommand, location: &Location) -> bool {
-    let has_commit =
-        || Repo::open(location.clone()).and_then(|repo| repo.refs.head()).is_ok_and(|head| head.commit.is_some());
-    match command.subcommand.as_str() {
-        "worktree" => true,
-        // Into a branch without a commit, it checks the files out itself.
-        "pull" => has_commit(),
-        _ => false,
-    }
 }
 
 /// Tools build trees in an index of their own, which holds nothing of the user's.

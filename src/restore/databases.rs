@@ -6,7 +6,8 @@ use super::files::Wanted;
 use super::plan::FileChange;
 use super::planner::Planner;
 use crate::platform::FileStat;
-use crate::snapshot::companions;
+use crate::repo::{Change, Pathspec};
+use crate::snapshot::{IgnoredPaths, companions};
 use crate::text::Text;
 use crate::timeline::Record;
 
@@ -19,7 +20,23 @@ pub fn keep_together(planner: &Planner<'_>, target: &Record, wanted: &mut Wanted
     };
     let databases =
         wanted.values().filter(|change| change.after.or(change.before).is_some_and(|item| item.mode.is_regular()));
-    let candidates: Vec<Text> = databases.flat_map(|change| companions::of_database(&change.path)).collect();
+    let mut candidates: Vec<Text> = databases.flat_map(|change| companions::of_database(&change.path)).collect();
+    if !planner.paths.is_all() {
+        // All that differs may be in the companion of a database that was named.
+        let is_named =
+            |path: &Text| companions::database_of(path).is_some_and(|database| planner.paths.matches(database));
+        for Change { path, .. } in repo.diff_trees(now.files.disk, then.files.disk, &Pathspec::all())? {
+            let is_known = || {
+                anyhow::Ok(
+                    repo.find_leaf(then.files.disk, &path)?.is_some()
+                        || IgnoredPaths::of(repo, &target.snapshot)?.rule_out(&path),
+                )
+            };
+            if is_named(&path) && !planner.paths.matches(&path) && is_known()? {
+                candidates.push(path);
+            }
+        }
+    }
     for path in candidates {
         let after = repo.find_leaf(then.files.disk, &path)?.or(repo.find_leaf(target.stakes.files, &path)?);
         let is_on_disk = || repo.root().is_ok_and(|root| FileStat::of_path(&root.join(path.as_path())).is_ok());

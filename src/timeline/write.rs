@@ -39,7 +39,7 @@ impl<'r> Editor<'r> {
         }
         let repo = self.timelines.repo;
         // A damaged timeline stays as it is, for `doctor --fix`, and saving goes on in a new one.
-        let own = self.timelines.own()?.filter(|own| !self.timelines.is_end_damaged(*own));
+        let own = self.timelines.own()?.filter(|own| self.timelines.damage_at_end(*own).is_none());
         let timeline = own.unwrap_or_else(TimelineId::random);
         if !is_named_in(&id_file(repo), timeline) {
             repo.scratch()?.replace(&id_file(repo), format!("{timeline}\n").as_bytes(), true)?;
@@ -141,9 +141,9 @@ impl Timelines<'_> {
         Ok(self.end(timeline)?.max(self.info(timeline)?.spent))
     }
 
-    /// Whether something is lost that adding a record would have to read.
-    fn is_end_damaged(&self, timeline: TimelineId) -> bool {
-        self.next_sequence(timeline).is_err_and(|error| is_damage(&error))
+    /// What is lost of the parts that adding a record has to read.
+    pub fn damage_at_end(&self, timeline: TimelineId) -> Option<anyhow::Error> {
+        self.next_sequence(timeline).err().filter(is_damage)
     }
 
     /// Whether a worktree that still exists writes to this timeline.
