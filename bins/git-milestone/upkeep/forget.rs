@@ -8,7 +8,7 @@ use git_milestone::text::{Text, count, printable, some_of};
 use git_milestone::workspace::Workspace;
 use serde_json::json;
 
-use super::COLLECT_NOW;
+use super::hint_at_collecting;
 use crate::common;
 use crate::common::output::{hint, print_json, report, warn};
 
@@ -41,7 +41,7 @@ pub fn run(args: Args) -> Result<()> {
         None => forget_paths(&workspace, &args)?,
     };
     if changed > 0 && !args.dry_run {
-        hint(format!("the bytes stay on disk until git deletes them; to do that now: {COLLECT_NOW}"));
+        hint_at_collecting();
     }
     Ok(())
 }

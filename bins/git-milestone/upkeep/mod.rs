@@ -6,8 +6,14 @@ mod purge;
 
 use anyhow::Result;
 
+use crate::common::output::hint;
+
 /// Git keeps what nothing names any more for two weeks, unless it is told otherwise.
-const COLLECT_NOW: &str = "git gc --prune=now";
+fn hint_at_collecting() {
+    hint("the bytes stay on disk until git deletes them; to do that now: git gc --prune=now");
+    hint("that can corrupt the repository while git, an agent or the watcher writes to it, so stop them first");
+    hint("it also deletes your dropped stashes and other unreachable work for good");
+}
 
 #[derive(clap::Subcommand)]
 pub enum Command {

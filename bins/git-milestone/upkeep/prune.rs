@@ -4,7 +4,6 @@ use git_milestone::retention::{self, PruneOptions, Pruned};
 use git_milestone::settings::{self, REPOSITORY_FILE, Settings};
 use git_milestone::text::{count, size};
 
-use super::COLLECT_NOW;
 use crate::common::output::{hint, print_json, report, warn};
 
 /// Expire old checkpoints now, and pack the rest
@@ -82,7 +81,7 @@ fn describe(pruned: &Pruned, settings: &Settings, dry_run: bool) -> Vec<String> 
     }
     if pruned.gc_bytes > 0 {
         let will = if dry_run { "would" } else { "will" };
-        lines.push(format!("git gc {will} free about {} in time; at once with: {COLLECT_NOW}", size(pruned.gc_bytes)));
+        lines.push(format!("git gc {will} free about {} in time", size(pruned.gc_bytes)));
     }
     let mut staying =
         vec![format!("{} ({}; the budget is {budget})", count(pruned.kept, "checkpoint"), size(pruned.kept_bytes))];

@@ -7,7 +7,7 @@ use git_milestone::repo::{Location, Repo};
 use git_milestone::retention::{self, Traces};
 use git_milestone::text::{count, printable, some_of};
 
-use super::COLLECT_NOW;
+use super::hint_at_collecting;
 use crate::common::output::{hint, print_json, report, say, warn};
 
 /// Remove every trace of git-milestone from this repository
@@ -47,7 +47,7 @@ pub fn run(args: Args) -> Result<()> {
         retention::purge(&repo)?;
         git_milestone::installation::forget_if_unused(&repo.location);
         say("Removed. Your files, branches and worktrees are as they were.");
-        hint(format!("the bytes stay on disk until git deletes them; to do that now: {COLLECT_NOW}"));
+        hint_at_collecting();
     }
     if guard::is_installed(Scope::Global).unwrap_or(false) {
         warn("the guard is installed for all your repositories, and will start a new timeline here");
