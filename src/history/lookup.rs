@@ -16,6 +16,10 @@ const CANDIDATES_SHOWN: usize = 10;
 
 /// A milestone's name wins. Otherwise an id, an `oid` or a time, if it can mean only one snapshot.
 pub fn resolve(repo: &Repo, word: &str) -> Result<Record> {
+    milestone::with_surviving_head(repo, find(repo, word)?)
+}
+
+fn find(repo: &Repo, word: &str) -> Result<Record> {
     let name = word.strip_prefix("refs/").unwrap_or(word).strip_prefix("milestones/").unwrap_or(word);
     if let Some(milestone) = milestone::find(repo, name)? {
         return milestone.record(repo);

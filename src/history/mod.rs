@@ -73,6 +73,7 @@ pub fn summarize_quickly(repo: &Repo, records: Vec<Record>) -> Result<Vec<Summar
     let timelines = Timelines::load(repo)?;
     let summary = |record: Record| {
         let naming = milestone::naming_of(repo, &record)?;
+        let naming = naming.as_ref();
         let worktree = record.position.map(|position| timelines.info(position.timeline)).transpose()?;
         let skipped = record.snapshot.skipped.iter();
         Ok(Summary {
@@ -138,9 +139,10 @@ pub fn committed_tree(repo: &Repo, record: &Record) -> Result<TreeId> {
 /// A record's files as `git add -A` would have staged them. A milestone has that tree already.
 pub fn shareable_tree(repo: &Repo, record: &Record) -> Result<TreeId> {
     match milestone::naming_of(repo, record)? {
-        Some(naming) => repo.tree_of(Some(naming.commit)),
+        // After a history rewrite the ref's commit has other files.
+        Some(naming) if record.about.milestone.as_ref() == Some(&naming) => repo.tree_of(Some(naming.commit)),
         // A comparison is no reason to fail when a filter is gone.
-        None => Ok(record.snapshot.staged_tree(repo).unwrap_or(record.state().files.staged)),
+        _ => Ok(record.snapshot.staged_tree(repo).unwrap_or(record.state().files.staged)),
     }
 }
 

@@ -3,11 +3,13 @@
 mod names;
 mod naming;
 pub mod notes;
+mod rewritten;
 
 use anyhow::Result;
 
 pub use names::slug;
 pub use naming::{SaveRequest, delete, name, remake, rename, save};
+pub use rewritten::with_surviving_head;
 
 use crate::error::{Fault, closest, problem};
 use crate::repo::{CommitInfo, Head, IndexState, Layer, Oid, Repo};
@@ -36,16 +38,36 @@ impl Milestone {
         format!("{REF_PREFIX}{}", self.name)
     }
 
-    /// Its record, if it was saved in this repository.
+    /// Its record, if it was saved in this repository. After a history rewrite the record's
+    /// [`Naming::commit`] is still the original commit, which may be gone.
     pub fn own_record(&self, repo: &Repo) -> Result<Option<Record>> {
-        for entry in Timelines::load(repo)?.with_id_prefix(&record_id(repo, self.commit)?.unwrap_or_default())? {
+        let (timelines, commit) = (Timelines::load(repo)?, repo.commit(self.commit)?);
+        let entries = match split_message(&commit).1 {
+            Some(id) => timelines.with_id_prefix(id)?,
+            None => rewritten::entries_named(repo, &timelines, &self.name, commit.time)?,
+        };
+        for entry in entries {
             let mut record = entry.load(repo)?;
-            if let Some(naming) = record.about.milestone.as_mut().filter(|naming| naming.commit == self.commit) {
+            let is_its_own = |naming: &&mut Naming| naming.commit == self.commit || naming.name == self.name;
+            if let Some(naming) = record.about.milestone.as_mut().filter(is_its_own) {
                 naming.name.clone_from(&self.name);
                 return Ok(Some(record));
             }
         }
         Ok(None)
+    }
+
+    /// Whether this is the milestone that a record with this naming was saved as.
+    pub fn was_saved_as(&self, repo: &Repo, naming: &Naming) -> Result<bool> {
+        let is_same = |own: Naming| own.commit == naming.commit;
+        Ok(self.commit == naming.commit
+            || (self.name == naming.name
+                && self.own_record(repo)?.is_some_and(|record| record.about.milestone.is_some_and(is_same))))
+    }
+
+    /// Whether its ref names another commit than the one that its own record was saved with.
+    pub fn is_rewritten(&self, own_record: &Record) -> bool {
+        own_record.about.milestone.as_ref().is_some_and(|naming| naming.commit != self.commit)
     }
 
     /// Its record, or what its commit and note tell if it was saved in another repository.
@@ -159,8 +181,10 @@ pub fn newest(repo: &Repo, count: usize) -> Result<Vec<Record>> {
     Ok(records)
 }
 
-/// A record's naming, if its ref still stands.
-pub fn naming_of<'a>(repo: &Repo, record: &'a Record) -> Result<Option<&'a Naming>> {
+/// A record's naming if its ref still stands, with the commit that the ref names now.
+pub fn naming_of(repo: &Repo, record: &Record) -> Result<Option<Naming>> {
     let Some(naming) = &record.about.milestone else { return Ok(None) };
-    Ok(named(repo, &naming.name)?.is_some_and(|found| found.commit == naming.commit).then_some(naming))
+    // A ref that names no readable commit is for `doctor`, and must not stop a listing.
+    let standing = named(repo, &naming.name)?.filter(|found| found.was_saved_as(repo, naming).unwrap_or(false));
+    Ok(standing.map(|found| Naming { commit: found.commit, ..naming.clone() }))
 }

@@ -110,7 +110,8 @@ pub fn rename(repo: &Repo, old: &str, new: &str) -> Result<Record> {
     let old = require(repo, old)?;
     let new = Milestone { name: name_from(new)?, commit: old.commit };
     refuse_if_taken(repo, &new.name, "")?;
-    let mut record = new.record(repo)?;
+    let mut record = old.record(repo)?;
+    record.about.milestone.iter_mut().for_each(|naming| naming.name.clone_from(&new.name));
     repo.set_own_ref(&new.ref_name(), new.commit)?;
     if record.position.is_some() {
         editor.replace(&mut record)?;
@@ -125,7 +126,10 @@ pub fn delete(repo: &Repo, names: &[String]) -> Result<Vec<Record>> {
     let mut milestones = names.iter().map(|name| require(repo, name)).collect::<Result<Vec<_>>>()?;
     milestones.sort_by(|a, b| a.name.cmp(&b.name));
     milestones.dedup();
-    let records = milestones.iter().map(|milestone| milestone.record(repo)).collect::<Result<_>>()?;
+    let records = milestones
+        .iter()
+        .map(|milestone| super::rewritten::record_to_report(repo, milestone))
+        .collect::<Result<_>>()?;
     let _lock = repo.lock_refs()?;
     repo.move_refs(&milestones.iter().map(removal).collect::<Vec<_>>(), "milestone: delete")?;
     Ok(records)
@@ -154,6 +158,7 @@ impl Draft {
         let base = previous
             .and_then(|previous| previous.about.milestone)
             .map(|naming| naming.commit)
+            .filter(|commit| repo.has(*commit))
             .or(record.state().head.commit);
         Ok(Draft { tree, stats: repo.stats(&[(repo.tree_of(base)?, tree)])?[0], message: None })
     }

@@ -60,8 +60,11 @@ impl Repo {
         })
     }
 
+    /// A commit that only a replace ref answers for, as `git filter-repo` leaves them, is not here:
+    /// a branch that named it would be broken.
     pub fn has(&self, oid: Oid) -> bool {
-        self.header(oid).is_some()
+        let is_stored = || self.pending.header(oid).is_some() || self.gix().has_object(oid.0);
+        self.header(oid).is_some_and(|(kind, _)| kind != ObjectKind::Commit || is_stored())
     }
 
     /// Writes a blob into a file without holding a large one in memory.

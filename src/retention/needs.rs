@@ -120,9 +120,11 @@ impl<'r> Milestones<'r> {
 
     /// Whether a record with this naming is a milestone's. A broken ref may yet be repaired.
     pub fn include(&self, naming: Option<&Naming>) -> bool {
-        naming.is_some_and(|naming| {
-            self.names.contains_key(&naming.commit) || milestone::named(self.repo, &naming.name).is_err()
-        })
+        let is_under_its_name = |naming: &Naming| {
+            milestone::named(self.repo, &naming.name)?.map_or(Ok(false), |found| found.was_saved_as(self.repo, naming))
+        };
+        naming
+            .is_some_and(|naming| self.names.contains_key(&naming.commit) || is_under_its_name(naming).unwrap_or(true))
     }
 }
 

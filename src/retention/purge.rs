@@ -46,7 +46,7 @@ impl Traces {
 pub fn traces(repo: &Repo) -> Result<Traces> {
     let entries = Timelines::load(repo)?.all_entries().into_iter().flatten().flatten();
     let milestones = milestone::all(repo)?;
-    let is_named = |naming: Naming| milestones.iter().any(|found| found.commit == naming.commit);
+    let is_named = |naming: Naming| milestones.iter().any(|found| found.was_saved_as(repo, &naming).unwrap_or(false));
     let is_milestone = |entry: &Entry| {
         !milestones.is_empty() && entry.load(repo).is_ok_and(|record| record.about.milestone.is_some_and(is_named))
     };

@@ -10,7 +10,7 @@ use super::quarantine::{Quarantine, object_format};
 use super::receive::{accept, wanted_refs};
 use super::remote::{Offer, ref_line};
 use super::sessions::{self, SESSIONS_REF};
-use super::{Remote, Status, Transfer, notes_of, outgoing};
+use super::{Announce, Remote, Status, Transfer, notes_of, outgoing, untracked};
 use crate::error::{if_present, problem};
 use crate::milestone::notes::{NOTES_REF, Notes};
 use crate::progress::Unit;
@@ -87,7 +87,7 @@ pub struct ExportRequest<'a> {
     pub force: bool,
 }
 
-pub fn export(repo: &Repo, request: &ExportRequest<'_>) -> Result<Vec<Transfer>> {
+pub fn export(repo: &Repo, request: &ExportRequest<'_>, announce: Announce<'_>) -> Result<Vec<Transfer>> {
     let (file, shown) = (request.file, Text::from(request.file));
     let milestones = outgoing(repo, request.names)?;
     if let Some(found) = if_present(file.metadata())?.filter(|found| !found.is_file() || found.len() > 0) {
@@ -101,12 +101,12 @@ pub fn export(repo: &Repo, request: &ExportRequest<'_>) -> Result<Vec<Transfer>>
             ));
         }
     }
-    let _phase = repo.progress.begin("Exporting", Unit::Files, None);
     let mut refs: Vec<(Text, Oid)> = milestones.iter().map(|one| (one.ref_name().into(), one.commit)).collect();
     let prerequisites = prerequisites(repo, &refs, request.base)?;
     let (mut transfers, mut records) = (Vec::new(), Vec::new());
     for milestone in &milestones {
         let mut transfer = Transfer::placed(milestone, &milestone.name, Status::New);
+        transfer.untracked = untracked::files_of(repo, milestone)?;
         if request.with_sessions
             && let Some(record) = sessions::outgoing(repo, milestone)?
         {
@@ -115,6 +115,8 @@ pub fn export(repo: &Repo, request: &ExportRequest<'_>) -> Result<Vec<Transfer>>
         }
         transfers.push(transfer);
     }
+    announce(&transfers);
+    let _phase = repo.progress.begin("Exporting", Unit::Files, None);
     // What is made for the bundle alone stays out of the repository.
     let workshop = Quarantine::new(repo)?;
     for (name, notes) in [(NOTES_REF, notes_of(repo, &milestones)?), (SESSIONS_REF, records)] {

@@ -11,6 +11,7 @@ mod quarantine;
 mod receive;
 mod remote;
 mod sessions;
+mod untracked;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -38,7 +39,12 @@ pub struct Transfer {
     pub reason: Option<String>,
     /// The session whose record went along.
     pub session: Option<String>,
+    /// The files that went out with it and had never been added to git. Empty for one that came in.
+    pub untracked: Vec<String>,
 }
+
+/// Is told of the milestones that are about to leave, before anything is sent or written.
+pub type Announce<'a> = &'a dyn Fn(&[Transfer]);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -54,7 +60,15 @@ pub enum Status {
 impl Transfer {
     fn placed(source: &Milestone, name: &str, status: Status) -> Transfer {
         let source_name = source.name.clone();
-        Transfer { name: Some(name.to_owned()), source_name, oid: source.commit, status, reason: None, session: None }
+        Transfer {
+            name: Some(name.to_owned()),
+            source_name,
+            oid: source.commit,
+            status,
+            reason: None,
+            session: None,
+            untracked: Vec::new(),
+        }
     }
 
     fn refused(source: &Milestone, reason: String) -> Transfer {

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use super::names::Names;
 use super::quarantine::Quarantine;
 use super::remote::Offer;
-use super::{Remote, Status, Transfer, notes_of, outgoing};
+use super::{Announce, Remote, Status, Transfer, notes_of, outgoing, untracked};
 use crate::error::problem;
 use crate::milestone::notes::{NOTES_REF, Notes};
 use crate::milestone::{Milestone, REF_PREFIX};
@@ -29,16 +29,21 @@ pub struct PushOptions {
     pub no_verify: bool,
 }
 
-pub fn push(repo: &Repo, remote: &Remote, names: &[String], options: PushOptions) -> Result<Vec<Transfer>> {
+pub fn push(
+    repo: &Repo,
+    remote: &Remote,
+    names: &[String],
+    options: PushOptions,
+    announce: Announce<'_>,
+) -> Result<Vec<Transfer>> {
     if options.force && names.is_empty() {
         return Err(problem("--force replaces other people's milestones", "name the ones to replace"));
     }
     let milestones = outgoing(repo, names)?;
-    let _phase = repo.progress.begin("Pushing", Unit::Files, None);
     let mut transfers = Vec::new();
     for target in remote.push_targets(repo)? {
         for batch in milestones.chunks(REFS_PER_PUSH) {
-            transfers.extend(Sender { repo, remote: &target, options, is_atomic: true }.send(batch)?);
+            transfers.extend(Sender { repo, remote: &target, options, is_atomic: true }.send(batch, announce)?);
         }
     }
     Ok(transfers)
@@ -52,8 +57,20 @@ struct Sender<'a> {
 }
 
 impl Sender<'_> {
-    fn send(&mut self, milestones: &[Milestone]) -> Result<Vec<Transfer>> {
-        let mut offer = self.remote.offer(self.repo)?;
+    fn send(&mut self, milestones: &[Milestone], announce: Announce<'_>) -> Result<Vec<Transfer>> {
+        let begin_phase = || self.repo.progress.begin("Pushing", Unit::Files, None);
+        let mut offer = {
+            let _phase = begin_phase();
+            self.remote.offer(self.repo)?
+        };
+        let (mut planned, _) = self.place(milestones, &offer);
+        for (transfer, milestone) in planned.iter_mut().zip(milestones) {
+            if transfer.status != Status::Unchanged {
+                transfer.untracked = untracked::files_of(self.repo, milestone)?;
+            }
+        }
+        announce(&planned);
+        let _phase = begin_phase();
         let (before, mut lost_races, mut unexplained) = (Names::of(&offer.milestones), 0, 0);
         loop {
             let (mut transfers, mut moves) = self.place(milestones, &offer);
@@ -71,6 +88,7 @@ impl Sender<'_> {
                 {
                     transfer.status = Status::New;
                 }
+                transfers.iter_mut().zip(planned).for_each(|(sent, plan)| sent.untracked = plan.untracked);
                 return Ok(transfers);
             };
             if self.is_atomic && said.contains("--atomic") {

@@ -6,4 +6,6 @@ mod support;
 mod bundles;
 mod common;
 mod remotes;
+mod rewrites;
+mod untracked;
 mod untrusted;

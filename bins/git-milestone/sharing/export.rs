@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use git_milestone::sharing::{self, ExportRequest};
 
-use super::report::Report;
+use super::report::{Report, announce_untracked};
 
 /// Write milestones and their notes to a git bundle
 #[derive(clap::Args)]
@@ -36,5 +36,6 @@ pub fn run(args: Args) -> Result<()> {
         with_sessions: args.with_sessions,
         force: args.force,
     };
-    Report::of(sharing::export(repo, &request)?).show("Exported", &format!("to {}", args.file.display()), args.json)
+    let exported = sharing::export(repo, &request, &announce_untracked)?;
+    Report::of(exported).show("Exported", &format!("to {}", args.file.display()), args.json)
 }

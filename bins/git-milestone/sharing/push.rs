@@ -1,7 +1,7 @@
 use anyhow::Result;
 use git_milestone::sharing::{self, Direction, PushOptions, Remote};
 
-use super::report::Report;
+use super::report::{Report, announce_untracked};
 
 /// Send milestones and their notes to a remote
 #[derive(clap::Args)]
@@ -25,5 +25,6 @@ pub fn run(args: Args) -> Result<()> {
     let repo = &crate::common::open()?.repo;
     let (remote, names) = Remote::from_words(repo, &args.words, Direction::Push)?;
     let options = PushOptions { force: args.force, no_verify: args.no_verify };
-    Report::of(sharing::push(repo, &remote, names, options)?).show("Pushed", &format!("to {}", remote.label), args.json)
+    let pushed = sharing::push(repo, &remote, names, options, &announce_untracked)?;
+    Report::of(pushed).show("Pushed", &format!("to {}", remote.label), args.json)
 }

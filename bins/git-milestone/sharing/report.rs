@@ -8,6 +8,15 @@ use git_milestone::text::{count, printable};
 
 use crate::common::output::{self, MILESTONE, Paint};
 
+/// Names every one of them: the one that matters could be the last.
+pub fn announce_untracked(leaving: &[Transfer]) {
+    for transfer in leaving.iter().filter(|transfer| !transfer.untracked.is_empty()) {
+        let (name, files) = (printable(&transfer.source_name), count(transfer.untracked.len(), "untracked file"));
+        output::warn(format_args!("sharing \"{name}\" publishes {files}:"));
+        transfer.untracked.iter().for_each(|path| output::say(format_args!("  {}", printable(path))));
+    }
+}
+
 #[derive(serde::Serialize)]
 pub struct Report {
     milestones: Vec<Transfer>,

@@ -83,7 +83,7 @@ impl<'a> Filter<'a> {
         let words = given(query.kind.as_deref()).into_iter().flat_map(|words| words.split(','));
         let kinds: Vec<_> = words.map(kind).collect::<Result<_>>()?;
         let milestones = if kinds.is_empty() { Vec::new() } else { milestone::all(repo)? };
-        let named = milestones.iter().filter_map(|named| milestone::record_id(repo, named.commit).ok()?).collect();
+        let named = milestones.iter().filter_map(|named| Some(named.own_record(repo).ok()??.id)).collect();
         Ok(Filter { kinds, named, search: query.search.as_deref().unwrap_or_default().trim().to_lowercase(), session })
     }
 
