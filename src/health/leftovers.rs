@@ -58,7 +58,7 @@ fn is_stale_lock(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "lock") && age().is_some_and(|age| age > STALE_AFTER)
 }
 
-fn remove(path: &Path) -> Result<()> {
+pub(super) fn remove(path: &Path) -> Result<()> {
     if_present(fs::remove_file(path)).map(drop).with_context(|| format!("cannot remove {}", path.display()))
 }
 

@@ -37,7 +37,7 @@ impl Visit<'_> {
         // An error here means that the ref may be sound, and only closed to this user.
         std::fs::read(repo.location.common_dir.join(&ref_name))?;
         let recorded = self.record_named(name, entries).and_then(|record| Some(record.about.milestone?.commit));
-        let commit = recorded.or_else(|| self.fetched_commit_named(name));
+        let commit = recorded.filter(|commit| repo.has(*commit)).or_else(|| self.fetched_commit_named(name));
         let remedy = commit.map_or("delete it; fetch or import that milestone again", |_| "put it back");
         if self.found(format!("{} is unreadable, which stops git gc and git fetch", printable(&ref_name)), remedy) {
             let _lock = repo.lock_refs()?;
@@ -72,6 +72,10 @@ impl Visit<'_> {
         let lost = commit.as_ref().map(|commit| self.survey.lost_in(commit.tree)).transpose()?;
         let own = commit.as_ref().and_then(|_| milestone.own_record(repo).ok()?);
         self.health.snapshots += usize::from(own.is_none());
+        // Made again from its record, the commit would bring back what the rewrite took out.
+        let is_rewritten = own.as_ref().is_some_and(|record| milestone.is_rewritten(record));
+        let own = own.filter(|_| !is_rewritten);
+        self.health.rewritten.extend(is_rewritten.then(|| milestone.name.clone()));
         let what = match lost {
             Some(lost) if lost.is_empty() => return Ok(()),
             Some(lost) => {
@@ -145,7 +149,9 @@ impl Visit<'_> {
         let (milestones, notes) = (milestone::all(repo)?, Notes::load(repo)?);
         for milestone in milestones.iter().filter(|milestone| notes.has(milestone.commit).is_ok_and(|has| !has)) {
             match milestone.own_record(repo) {
-                Ok(Some(record)) => missing.push((milestone.commit, Note::of(&record).to_bytes()?)),
+                Ok(Some(record)) if !milestone.is_rewritten(&record) => {
+                    missing.push((milestone.commit, Note::of(&record).to_bytes()?))
+                }
                 Err(error) if is_from_later_release(&error) => return Err(error),
                 _ => {}
             }

@@ -3,8 +3,10 @@
 //! Repairs go from the bottom up: files that block git, objects, the timeline, then names and notes.
 //! Each can be run again after a crash.
 
+mod eviction;
 mod leftovers;
 mod milestones;
+mod mixed_hashes;
 mod records;
 mod structure;
 mod survey;
@@ -28,6 +30,8 @@ pub struct Health {
     /// How many snapshots were read to the last byte.
     pub snapshots: usize,
     pub findings: Vec<Finding>,
+    /// The milestones whose ref a history rewrite has moved. That is no damage.
+    pub rewritten: Vec<String>,
 }
 
 /// Changes nothing.
@@ -54,6 +58,7 @@ fn run(workspace: &Workspace, repairs: bool) -> Result<Health> {
     let mut visit = Visit { workspace, repo, repairs, survey: survey::Survey::new(repo), health: Health::default() };
     visit.leftovers()?;
     let entries = visit.timeline_structure()?;
+    let entries = visit.mixed_hashes(entries)?;
     visit.records(&entries)?;
     visit.milestones(&entries)?;
     Ok(visit.health)

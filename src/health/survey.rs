@@ -59,6 +59,12 @@ impl<'r> Survey<'r> {
         self.damaged.iter().copied().collect()
     }
 
+    /// Stops counting an object as damaged, because it has been reported for what it is.
+    pub fn excuse(&mut self, oid: Oid) {
+        self.damaged.remove(&oid);
+        self.lost_below.insert(oid, Vec::new());
+    }
+
     /// The paths in a tree that cannot be read. The empty path stands for the tree itself.
     pub fn lost_in(&mut self, tree: TreeId) -> Result<Vec<Text>> {
         let Some(oid) = tree else { return Ok(Vec::new()) };

@@ -44,7 +44,7 @@ pub use pathspec::{PathPatterns, Pathspec};
 pub use reflog::{ReflogEntry, ReflogMark, StashEntry};
 pub use refs::{Head, RefMove, Refs};
 pub use scratch::Scratch;
-pub use tree::{Change, Item, Mode, Tree, TreeId, is_safe_name};
+pub use tree::{Change, Item, Mode, Tree, TreeId, is_safe_name, passes_fsck};
 
 use crate::error::problem;
 use crate::progress::Progress;

@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result, ensure};
+use gix::bstr::ByteSlice;
 use gix::objs::tree::EntryKind;
 use serde::{Deserialize, Serialize};
 
 use super::{ObjectKind, Oid, Pathspec, Repo};
+use crate::error::problem;
 use crate::text::Text;
 
 /// `None` is the empty tree.
@@ -99,6 +101,20 @@ pub fn is_safe_name(name: &[u8], mode: Mode) -> bool {
     gix::validate::path::component(name.into(), (mode == Mode::Symlink).then_some(Symlink), options).is_ok()
 }
 
+/// Whether `git fsck` also passes an entry of this name. It insists that `.gitmodules` and
+/// `.gitattributes` are files, and takes a backslash for the start of another name.
+pub fn passes_fsck(name: &[u8], mode: Mode) -> bool {
+    let is_sound = |part: &[u8]| {
+        // Windows drops spaces and dots at the end, and has a short name for each long one.
+        let stem = part.trim_end_with(|end| end == ' ' || end == '.');
+        let is_attributes = [&b".gitattributes"[..], b"gitatt~1"].iter().any(|known| stem.eq_ignore_ascii_case(known));
+        // The names that a symlink may not have are `.gitmodules` and `.git`, in any spelling.
+        let strictest = if mode.is_regular() { mode } else { Mode::Symlink };
+        stem.is_empty() || (is_safe_name(part, strictest) && !(is_attributes && mode == Mode::Tree))
+    };
+    is_safe_name(name, mode) && name.split(|&byte| byte == b'\\').all(is_sound)
+}
+
 impl Repo {
     pub fn tree(&self, id: TreeId) -> Result<Arc<Tree>> {
         let Some(oid) = id else { return Ok(Arc::default()) };
@@ -124,11 +140,8 @@ impl Repo {
         if entries.is_empty() {
             return Ok(None);
         }
-        // Git sorts a directory as if its name ended in a slash.
-        fn key<'a>((name, item): &(&'a [u8], Item)) -> impl Iterator<Item = &'a u8> + use<'a> {
-            name.iter().chain((item.mode == Mode::Tree).then_some(&b'/'))
-        }
-        entries.sort_by(|a, b| key(a).cmp(key(b)));
+        entries.sort_by(|a, b| sort_key(a).cmp(sort_key(b)));
+        self.check_entries(&entries)?;
         let mut content = Vec::with_capacity(entries.len() * 48);
         for (name, item) in entries {
             for part in [item.mode.octal().as_bytes(), b" ", name, b"\0", item.oid.as_bytes()] {
@@ -136,6 +149,29 @@ impl Repo {
             }
         }
         self.write_unless(ObjectKind::Tree, content, reachable).map(Some)
+    }
+
+    /// Refuses sorted entries that would make `git fsck` or `git gc` fail for as long as the tree exists.
+    fn check_entries(&self, entries: &[(&[u8], Item)]) -> Result<()> {
+        let hash = self.gix().object_hash();
+        for (at, &(name, item)) in entries.iter().enumerate() {
+            // Other names can sort between a file and a directory of the same name.
+            let mut same_start = entries[..at].iter().rev().take_while(|(earlier, _)| earlier.starts_with(name));
+            let flaw = match name {
+                _ if item.oid.0.kind() != hash => "has an id from another hash function",
+                _ if item.oid.0.is_null() => "has an id of all zeroes",
+                b"" | b"." | b".." | b".git" => "is not a name that git accepts",
+                _ if name.contains(&b'/') || name.contains(&0) => "is not a name that git accepts",
+                _ if item.mode == Mode::Symlink && !is_safe_name(name, item.mode) => "must not be a symlink",
+                _ if same_start.any(|(earlier, _)| *earlier == name) => "is listed twice",
+                _ => continue,
+            };
+            return Err(problem(
+                format!("cannot store a directory, because \"{}\" in it {flaw}", Text::from(name)),
+                "move that file or directory out of the worktree or ignore it, then run the command again",
+            ));
+        }
+        Ok(())
     }
 
     /// An id that git accepts. It knows the empty tree without storing it.
@@ -236,6 +272,11 @@ impl Repo {
         }
         Ok(())
     }
+}
+
+/// Git sorts a directory as if its name ended in a slash.
+fn sort_key<'a>((name, item): &(&'a [u8], Item)) -> impl Iterator<Item = &'a u8> + use<'a> {
+    name.iter().chain((item.mode == Mode::Tree).then_some(&b'/'))
 }
 
 fn parse(content: &[u8], oid: Oid) -> Result<Tree> {

@@ -8,7 +8,7 @@ use rustix::fs::{Dir, FileType};
 
 use super::node::{Entry, Holds, Kind, Stamp};
 use crate::platform::FileStat;
-use crate::repo::{IndexDirectory, Mode, is_safe_name};
+use crate::repo::{IndexDirectory, Mode, passes_fsck};
 
 pub struct Name {
     pub name: Vec<u8>,
@@ -70,7 +70,7 @@ pub fn classify(
         let known = cached.binary_search_by(|entry| entry.name.as_ref().cmp(&name)).ok().map(|at| cached[at].kind);
         let kind = match known {
             _ if is_ignored && !is_tracked => Kind::Ignored { is_dir },
-            _ if !is_tracked && !is_safe_name(&name, mode) => Kind::Refused,
+            _ if !is_tracked && !passes_fsck(&name, mode) => Kind::Refused,
             Some(Kind::Directory { holds, .. }) if is_dir => Kind::Directory { is_ignored, holds },
             _ if is_dir => Kind::Directory { is_ignored, holds: Holds::NotCovered },
             Some(file @ Kind::File { .. }) => file,

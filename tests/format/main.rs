@@ -4,5 +4,7 @@
 mod support;
 
 mod fuzzing;
+mod mixed_hashes;
 mod parsers;
+mod trees;
 mod version_one;
