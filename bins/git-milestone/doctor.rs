@@ -1,9 +1,9 @@
 use anyhow::Result;
 use git_milestone::error::{hint, problem};
-use git_milestone::guard::{self, Gap};
+use git_milestone::guard::{self, Gap, Scope};
 use git_milestone::health::{self, Finding};
 use git_milestone::repo::Location;
-use git_milestone::text::{count, printable};
+use git_milestone::text::{count, printable, some_of};
 use git_milestone::workspace::Workspace;
 
 use crate::common::output::{self, GREEN, Paint, RED, YELLOW};
@@ -51,6 +51,8 @@ pub fn run(args: Args) -> Result<()> {
         vec![mistake.map_or_else(|| Check::passed("the settings are valid"), |mistake| Check::failed(&mistake))];
     checks.extend(check_storage(&workspace, args.fix).unwrap_or_else(|error| vec![Check::failed(&error)]));
     checks.extend(check_guard(&workspace).unwrap_or_else(|error| vec![Check::failed(&error)]));
+    let hazard = guard::split_index_hazard(Scope::Repository(&workspace.repo.location));
+    checks.extend(hazard.map_or_else(|error| Some(Check::failed(&error)), |hazard| hazard.map(Check::from)));
 
     let problems = checks.iter().filter(|check| !check.ok).count();
     if args.json {
@@ -85,6 +87,12 @@ fn check_storage(workspace: &Workspace, fix: bool) -> Result<Vec<Check>> {
             "checked {}: nothing is missing or corrupt",
             count(health.snapshots, "snapshot")
         )));
+    }
+    if !health.rewritten.is_empty() {
+        checks.push(Check {
+            hint: Some("restore and show use the files as they were saved; push and export send the new commit".into()),
+            ..Check::passed(format!("a history rewrite has moved the ref of {}", some_of(&health.rewritten)))
+        });
     }
     for Finding { what, remedy } in health.findings {
         let hint = match fix {

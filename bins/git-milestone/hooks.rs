@@ -1,9 +1,10 @@
 use anyhow::Result;
 use git_milestone::error::problem;
-use git_milestone::guard::{self, Scope};
+use git_milestone::guard::{self, Gap, Scope};
 use git_milestone::register::Place;
 use git_milestone::repo::Location;
 use git_milestone::text::{Text, printable};
+use git_milestone::workspace::Workspace;
 
 use crate::agents;
 use crate::common::output::{self, say};
@@ -67,7 +68,8 @@ pub fn run(args: Args) -> Result<()> {
         unregister(scope, Place::git_config(file.as_path()));
     }
     let setting = guard::effective_setting(here.as_ref().map_or(Scope::Global, Scope::Repository))?;
-    let (installed, active) = (guard::is_installed(scope)?, setting.as_ref().is_some_and(guard::Setting::is_active));
+    let active = setting.as_ref().is_some_and(guard::Setting::is_active) && gaps_in(here.as_ref())?.is_empty();
+    let installed = guard::is_installed(scope)?;
     let origin = setting.as_ref().map(|setting| setting.origin.as_str());
     if args.json {
         return output::print_json(
@@ -81,12 +83,21 @@ pub fn run(args: Args) -> Result<()> {
         (Action::Status, true, false) => {
             output::print_line(format_args!("The guard is in {file} but not in effect; git milestone doctor says why"))?
         }
+        (Action::Status, false, false) if setting.as_ref().is_some_and(guard::Setting::is_active) => {
+            output::print_line(format_args!(
+                "The guard is in {origin} but not in effect; git milestone doctor says why"
+            ))?
+        }
         (Action::Status, false, false) => {
             output::print_line("The guard is not installed; turn it on with: git milestone hooks install")?
         }
         _ => {}
     }
-    if args.action == Action::Status { agents::install::list(scope) } else { Ok(()) }
+    if args.action != Action::Status {
+        return Ok(());
+    }
+    guard::split_index_hazard(here.as_ref().map_or(Scope::Global, Scope::Repository))?.iter().for_each(warn_of);
+    agents::install::list(scope)
 }
 
 /// Installs the guard, then asks git whether it is in effect.
@@ -94,20 +105,31 @@ pub fn install(scope: Scope<'_>, here: Option<&Location>) -> Result<()> {
     let is_new = guard::install(scope)?;
     register(scope, Place::git_config(&scope.file()?));
     let file = Text::from(scope.file()?.as_path());
-    let overriding =
-        |scope| guard::effective_setting(scope).map(|setting| setting.filter(|setting| !setting.is_active()));
-    if let Some(setting) = overriding(scope)? {
+    if let Some(setting) = guard::effective_setting(scope)?.filter(|setting| !setting.is_active()) {
         return Err(problem(
             format!("the guard is in {file}, but core.fsmonitor in {} overrides it", setting.origin),
             "remove that setting, then run the command again",
         ));
     }
     say(format_args!("{} {file}", if is_new { "Installed the guard in" } else { "The guard is already in" }));
-    if let Some(setting) = here.map(|location| overriding(Scope::Repository(location))).transpose()?.flatten() {
-        output::warn(format_args!("in this repository, core.fsmonitor in {} overrides it", printable(&setting.origin)));
-        output::hint("keep both with: git milestone hooks install");
+    for gap in gaps_in(here)? {
+        warn_of(&Gap { cause: format!("this repository is not protected: {}", gap.cause), ..gap });
     }
+    guard::split_index_hazard(here.map_or(scope, Scope::Repository))?.iter().for_each(warn_of);
     Ok(())
+}
+
+/// What keeps the guard from working in the current worktree, if there is one.
+fn gaps_in(here: Option<&Location>) -> Result<Vec<Gap>> {
+    match here.and_then(|location| Workspace::open_despite_mistakes(location.clone()).ok()) {
+        Some((workspace, _)) if workspace.repo.root().is_ok() => guard::gaps(&workspace),
+        _ => Ok(Vec::new()),
+    }
+}
+
+fn warn_of(gap: &Gap) {
+    output::warn(printable(&gap.cause));
+    output::hint(printable(&gap.hint));
 }
 
 /// Notes the repository, or else the place of the global install.

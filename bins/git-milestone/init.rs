@@ -34,7 +34,7 @@ pub fn run(args: Args) -> Result<()> {
     if is_created {
         output::say(format_args!("Created a repository in {root}"));
     }
-    crate::hooks::install(Scope::Repository(&workspace.repo.location), None)?;
+    crate::hooks::install(Scope::Repository(&workspace.repo.location), Some(&workspace.repo.location))?;
     if args.json {
         return output::print_json(&serde_json::json!({"path": root.lossy(), "created": is_created}));
     }

@@ -21,11 +21,13 @@ pub fn run(args: Args) -> Result<()> {
     let (milestones, disk_bytes) = (milestone::all(repo)?.len(), retention::disk_usage(repo)?);
     let (low_disk, upkeep_failure) =
         (retention::low_disk(repo, &workspace.settings.retention), retention::last_failure(repo));
+    let hazard = guard::split_index_hazard(guard::Scope::Repository(&repo.location))?;
     let is_watched = watch::is_running(&repo.location);
     if args.json {
         return output::print_json(&serde_json::json!({
             "protected": gaps.is_empty(),
             "gaps": gaps,
+            "warnings": hazard.as_slice(),
             "watched": is_watched,
             "latest": latest,
             "milestones": milestones,
@@ -51,6 +53,9 @@ pub fn run(args: Args) -> Result<()> {
             printable(&gap.hint)
         ));
     }
+    lines.extend(hazard.map(|hazard| {
+        format!("{} {}\n  {}", paint.with(YELLOW, "Warning:"), printable(&hazard.cause), printable(&hazard.hint))
+    }));
     lines.extend(is_watched.then(|| format!("{}: the watcher is running", paint.with(GREEN, "Watched"))));
     lines.extend(failure.map(|failure| format!("{} {}", paint.with(RED, "Failed:"), snapshots::failure(&failure))));
     let paused = |free| {

@@ -15,6 +15,8 @@ const ADDED_NEWLINE: &str = " (ended the line above)";
 const BEGAN_FILE: &str = " (began the file)";
 /// `git config` drops the comment when the user sets a value of their own.
 const UNTRACKED_CACHE: &str = "\tuntrackedCache = true # set by git milestone watch\n";
+/// Without it git calls no fsmonitor on a network or FUSE file system, and warns at every command there.
+const ALLOW_REMOTE: &str = "allowRemote = true # set by git milestone hooks install";
 
 /// What answers git's question after the guard has had its turn.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -59,13 +61,15 @@ impl GuardLine {
         })
     }
 
-    pub fn block(&self) -> String {
+    /// All of our lines.
+    pub fn block(&self, allows_remote: bool) -> String {
         let value = self.value().replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
         let section = |name: &str, line: String| format!("[{name}] {TAG}{FORMAT_VERSION}\n\t{line}\n");
         // Hiding the timeline keeps `git fetch` from walking it, and other repositories from seeing it.
         let hide = || format!("hideRefs = {TIMELINE_REF}");
-        [section("core", format!("fsmonitor = \"{value}\"")), section("fetch", hide()), section("transfer", hide())]
-            .concat()
+        let remote = if allows_remote { section("fsmonitor", ALLOW_REMOTE.to_owned()) } else { String::new() };
+        let guard = section("core", format!("fsmonitor = \"{value}\""));
+        [guard, remote, section("fetch", hide()), section("transfer", hide())].concat()
     }
 }
 
@@ -81,16 +85,16 @@ impl Next {
     }
 }
 
-pub fn append(config: &[u8], line: &GuardLine) -> Vec<u8> {
+pub fn append(config: &[u8], block: &str) -> Vec<u8> {
     if config.last().is_none_or(|&byte| byte == b'\n') {
-        return [config, line.block().as_bytes()].concat();
+        return [config, block.as_bytes()].concat();
     }
-    [config, b"\n", line.block().replacen('\n', &format!("{ADDED_NEWLINE}\n"), 1).as_bytes()].concat()
+    [config, b"\n", block.replacen('\n', &format!("{ADDED_NEWLINE}\n"), 1).as_bytes()].concat()
 }
 
 /// The whole of a file that exists only for our lines.
-pub fn new_file(line: &GuardLine) -> Vec<u8> {
-    line.block().replacen('\n', &format!("{BEGAN_FILE}\n"), 1).into_bytes()
+pub fn new_file(block: &str) -> Vec<u8> {
+    block.replacen('\n', &format!("{BEGAN_FILE}\n"), 1).into_bytes()
 }
 
 /// Whether we created the file, and nobody has added to it.
@@ -114,12 +118,19 @@ pub fn has_guard(config: &[u8]) -> bool {
     config.split(|&byte| byte == b'\n').any(|line| is_guard_line(&String::from_utf8_lossy(line)))
 }
 
+pub fn allows_remote(config: &[u8]) -> bool {
+    config.contains_str(ALLOW_REMOTE)
+}
+
 /// The config without our lines. A section of ours stays if `git config` has put other lines in it.
 pub fn remove(config: &[u8]) -> Result<Vec<u8>> {
     let lines: Vec<_> =
         config.split_inclusive(|&byte| byte == b'\n').map(|line| (line, String::from_utf8_lossy(line))).collect();
-    let is_ours =
-        |line: &str| is_guard_line(line) || setting(line, "hiderefs").is_some_and(|value| value == TIMELINE_REF);
+    let is_ours = |line: &str| {
+        is_guard_line(line)
+            || line.trim() == ALLOW_REMOTE
+            || setting(line, "hiderefs").is_some_and(|value| value == TIMELINE_REF)
+    };
     let (mut kept, mut had_no_newline_at) = (Vec::new(), None);
     for (at, (bytes, text)) in lines.iter().enumerate().filter(|(_, (_, text))| !is_ours(text)) {
         let Some((header, tag)) = text.split_once(TAG).filter(|_| text.starts_with('[')) else {
@@ -159,7 +170,7 @@ mod tests {
             let line = GuardLine { executable: "'/x && y/git-milestone'".into(), next };
             assert_eq!(GuardLine::parse(&line.value()).as_ref(), Some(&line));
             for config in ["", "[a]\n\tb = c", "\u{feff}[core]\r\n\tfsmonitor = true\r\n\r\n", "# only a comment\n"] {
-                let installed = append(config.as_bytes(), &line);
+                let installed = append(config.as_bytes(), &line.block(true));
                 assert!(has_guard(&installed));
                 assert_eq!(remove(&installed).unwrap(), config.as_bytes());
             }

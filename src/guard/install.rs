@@ -58,21 +58,35 @@ impl Scope<'_> {
             .filter(|path| path.exists() && !usual.exists())
             .unwrap_or(usual))
     }
+
+    /// A git that reads the config of this scope.
+    pub(super) fn git(self) -> Git {
+        match self {
+            Scope::Global => Git::as_user(Path::new("/")).env("GIT_DIR", "/dev/null"),
+            Scope::Repository(location) => Git::as_user(&location.git_dir).env("GIT_DIR", &location.git_dir),
+        }
+    }
+
+    pub(super) fn config_bool(self, key: &str) -> Result<Option<bool>> {
+        let value = self.git().args(["config", "--type=bool", key]).outcome()?.stdout;
+        Ok(String::from_utf8_lossy(&value).trim().parse().ok())
+    }
 }
 
 /// Returns whether the file changed.
 pub fn install(scope: Scope<'_>) -> Result<bool> {
     let line = planned_line(scope)?;
     let is_current = effective_setting(scope)?.is_some_and(|setting| setting.value == line.value());
-    let file = scope.file()?;
+    let allows_remote = may_allow_remote(scope, &line)?;
+    let (file, block) = (scope.file()?, line.block(allows_remote));
     let is_missing = file.symlink_metadata().is_err();
     edit(&file, |config| {
-        Ok(if is_current && config_lines::has_guard(config) {
+        Ok(if is_current && config_lines::has_guard(config) && config_lines::allows_remote(config) == allows_remote {
             config.to_vec()
         } else if (is_missing && config.is_empty()) || config_lines::is_all_ours(config) {
-            config_lines::new_file(&line)
+            config_lines::new_file(&block)
         } else {
-            config_lines::append(&config_lines::remove(config)?, &line)
+            config_lines::append(&config_lines::remove(config)?, &block)
         })
     })
 }
@@ -122,7 +136,8 @@ pub fn is_installed(scope: Scope<'_>) -> Result<bool> {
 }
 
 pub fn lines_to_install(scope: Scope<'_>) -> Result<String> {
-    Ok(planned_line(scope)?.block())
+    let line = planned_line(scope)?;
+    Ok(line.block(may_allow_remote(scope, &line)?))
 }
 
 /// The value that git uses: in that repository, or in one that sets none of its own.
@@ -169,13 +184,16 @@ fn planned_line(scope: Scope<'_>) -> Result<GuardLine> {
     })
 }
 
+/// The guard's own answer is right on any file system. Another monitor's may not be, and a user's
+/// own choice stands.
+fn may_allow_remote(scope: Scope<'_>, line: &GuardLine) -> Result<bool> {
+    Ok(line.next == Next::Nothing && scope.config_bool("fsmonitor.allowRemote")? != Some(false))
+}
+
 /// Every value, in the order that git reads them.
 fn settings(scope: Scope<'_>) -> Result<Vec<Setting>> {
-    let git = match scope {
-        Scope::Global => Git::as_user(Path::new("/")).env("GIT_DIR", "/dev/null"),
-        Scope::Repository(location) => Git::as_user(&location.git_dir).env("GIT_DIR", &location.git_dir),
-    };
-    let outcome = git.args(["config", "--show-origin", "-z", "--get-regexp", r"^core\.fsmonitor$"]).outcome()?;
+    let outcome =
+        scope.git().args(["config", "--show-origin", "-z", "--get-regexp", r"^core\.fsmonitor$"]).outcome()?;
     if !matches!(outcome.status.code(), Some(0 | 1)) {
         let said = String::from_utf8_lossy(&outcome.stderr);
         return Err(problem(

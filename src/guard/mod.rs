@@ -29,7 +29,7 @@ pub use install::{
     portable_executable, uninstall,
 };
 pub use memory::{Failure, dismiss_failure, last_failure};
-pub use protection::{Gap, gaps, prove};
+pub use protection::{Gap, gaps, prove, split_index_hazard};
 
 use crate::platform::processes::is_owned_by_us;
 use crate::repo::{Location, Repo, nul_separated};

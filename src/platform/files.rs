@@ -130,20 +130,3 @@ pub fn map_file(file: &File) -> io::Result<memmap2::Mmap> {
     // SAFETY: no writer changes or removes bytes that are already in the file.
     unsafe { memmap2::Mmap::map(file) }
 }
-
-#[cfg(target_os = "linux")]
-pub fn is_on_network(path: &Path) -> bool {
-    const NFS: u32 = 0x6969;
-    const SMB: u32 = 0x517b;
-    const SMB2: u32 = 0xfe53_4d42;
-    const CIFS: u32 = 0xff53_4d42;
-    const AFS: u32 = 0x5346_414f;
-    const CEPH: u32 = 0x00c3_6400;
-    const PLAN_9: u32 = 0x0102_1997;
-    rustix::fs::statfs(path).is_ok_and(|fs| matches!(fs.f_type as u32, NFS | SMB | SMB2 | CIFS | AFS | CEPH | PLAN_9))
-}
-
-#[cfg(not(target_os = "linux"))]
-pub fn is_on_network(path: &Path) -> bool {
-    rustix::fs::statfs(path).is_ok_and(|fs| fs.f_flags & libc::MNT_LOCAL as u32 == 0)
-}

@@ -1,7 +1,7 @@
 //! `git milestone status` and `doctor`.
 
 use crate::helpers::{add_work, copy_executables, globally_guarded, guard_log, guarded, has_timeline, noise};
-use crate::support::{Repo, files_under, text};
+use crate::support::{Repo, Sandbox, files_under, git_at_least, has_program, skip, text};
 
 #[test]
 fn an_unguarded_repository_is_told_how_to_get_protection() {
@@ -54,5 +54,85 @@ fn whatever_disables_a_global_guard_is_named() {
         repo.git(&["config", key, value]).ok();
         assert_eq!(repo.milestone(&["status"]).json()["protected"], false);
         repo.milestone(&["doctor"]).exits(1).says(key);
+    }
+}
+
+#[test]
+fn doctor_works_through_git_dir_and_leaves_that_worktree_alone() {
+    let tree = globally_guarded().sandbox.dir("tree");
+    tree.git(&["init", "-q", "--bare", "../store"]).ok();
+    tree.write("file", "mine\n").write("other", "mine too\n");
+    let dotfiles = |words: &[&str]| tree.git(&["--git-dir=../store", "--work-tree=."]).args(words);
+    dotfiles(&["add", "other"]).ok();
+    let before = files_under(&tree.root);
+    dotfiles(&["milestone", "doctor"]).ok().out_has("saved and rewound");
+    assert_eq!(files_under(&tree.root), before);
+}
+
+/// A FUSE mount in a sandbox, for as long as this lives.
+struct Mount(Repo);
+
+impl Mount {
+    fn new() -> Option<Mount> {
+        let sandbox = Sandbox::new();
+        let (source, target) = (sandbox.dir("source").root, sandbox.dir("mount").root);
+        let bind = || sandbox.command("bindfs").arg("--no-allow-other").arg(&source).arg(&target).run();
+        (has_program("bindfs") && bind().status.success()).then(|| Mount(sandbox.init("mount/project")))
+    }
+}
+
+impl Drop for Mount {
+    fn drop(&mut self) {
+        self.0.sandbox.command("fusermount3").arg("-uz").arg(self.0.sandbox.path("mount")).run();
+    }
+}
+
+#[test]
+fn on_fuse_the_guard_works_and_is_never_said_to_when_git_does_not_call_it() {
+    let Some(mount) = Mount::new() else { return skip("bindfs cannot mount here") };
+    let repo = &mount.0;
+    repo.seed();
+    let is_saved = || repo.write("a.txt", "work\n").git(&["reset", "--hard"]).ok().stderr.contains("milestone: saved");
+    repo.milestone(&["hooks", "install"]).ok().err_lacks("warning");
+    assert!(is_saved());
+    repo.milestone(&["doctor"]).ok();
+
+    // Only some releases of git refuse, so what it really does decides what is true.
+    repo.git(&["config", "fsmonitor.allowRemote", "false"]).ok();
+    let installed = repo.milestone(&["hooks", "install"]).ok();
+    let is_protected = is_saved();
+    assert_eq!(installed.stderr.contains("FUSE"), !is_protected);
+    assert_eq!(repo.milestone(&["status"]).json()["protected"], is_protected);
+    assert_eq!(repo.milestone(&["hooks", "status"]).json()["active"], is_protected);
+    assert_eq!(repo.milestone(&["doctor"]).run().status.success(), is_protected);
+}
+
+#[test]
+fn remote_file_systems_are_allowed_only_where_nobody_else_has_a_say() {
+    for (key, value, allowed) in
+        [("core.abbrev", "9", "true"), ("fsmonitor.allowRemote", "false", "false"), ("core.fsmonitor", "true #", "")]
+    {
+        let repo = Repo::new();
+        repo.git(&["config", key, value]).ok();
+        let original = repo.read(".git/config");
+        repo.milestone(&["hooks", "install"]).ok();
+        assert_eq!(repo.git(&["config", "fsmonitor.allowRemote"]).run().stdout.trim(), allowed);
+        repo.milestone(&["hooks", "uninstall"]).ok();
+        assert_eq!(repo.read(".git/config"), original);
+    }
+}
+
+#[test]
+fn a_split_index_is_warned_of_where_git_mishandles_it() {
+    let is_mishandled = !git_at_least(2, 41);
+    for split in ["git config core.splitIndex true", "git update-index --split-index"] {
+        let repo = Repo::new();
+        repo.sh(split);
+        for command in [&["hooks", "install"][..], &["hooks", "status"], &["status"], &["doctor"]] {
+            assert_eq!(repo.milestone(command).run().both().contains("split index"), is_mishandled, "{command:?}");
+        }
+        assert_eq!(repo.milestone(&["status"]).json()["warnings"][0].is_object(), is_mishandled);
+        repo.git(&["config", "core.splitIndex", "false"]).ok();
+        repo.milestone(&["doctor"]).ok();
     }
 }
