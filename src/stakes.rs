@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::platform::FileStat;
-use crate::repo::{Mode, OwnDirectories, is_safe_name};
+use crate::repo::{Mode, OwnDirectories, passes_fsck};
 use crate::settings::Settings;
 use crate::snapshot::{SkipReason, Skipped, store_file};
 use crate::text::Text;
@@ -124,11 +124,13 @@ impl<'w> Lister<'w> {
 
     fn note(&self, path: Text, stat: FileStat, listing: &mut Listing, directories: &mut Vec<Text>) {
         let mode = Mode::of_file(stat.mode);
-        let is_refused = !path.is_empty() && !is_safe_name(path.split_name().1, mode.unwrap_or(Mode::Tree));
+        let is_refused = !path.is_empty() && !passes_fsck(path.split_name().1, mode.unwrap_or(Mode::Tree));
         if is_refused || self.own_directories.include(&stat) {
             // A worktree's own `.git` goes with it, and holds no work.
             let is_ours = &*path == b".git";
-            listing.passed_over.extend((!is_ours).then_some(Skipped { path, reason: SkipReason::Repository }));
+            let is_repository = !is_refused || path.split_name().1 == b".git";
+            let reason = if is_repository { SkipReason::Repository } else { SkipReason::UnsafeName };
+            listing.passed_over.extend((!is_ours).then_some(Skipped { path, reason }));
         } else if stat.is_dir() {
             directories.push(path);
         } else if mode.is_some() {

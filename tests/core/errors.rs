@@ -183,7 +183,8 @@ fn restoring_a_snapshot_that_has_lost_an_object() {
         mv "$pack" ../pack; rm -f "${pack%pack}"*; git unpack-objects -q <../pack
     done"#);
     repo.remove(format!(".git/objects/{}/{}", &blob[..2], &blob[2..]));
-    refused(&repo, repo.milestone(&["restore", "work"]));
+    repo.milestone(&["restore", "work"]).fails().err_has("cannot restore z.txt").err_has("the rest was restored");
+    assert_eq!((repo.read("a.txt"), repo.exists("z.txt")), ("fine\n".into(), false));
 }
 
 #[test]
