@@ -54,6 +54,20 @@ pub fn small(lab: &Lab) -> Result<Tree> {
     Tree::new(root, SMALL_EDITED)
 }
 
+/// [`small`] with an ignored `.env`, and an ignored `node_modules` of 30,000 files in 1,500 packages.
+pub fn with_node_modules(lab: &Lab) -> Result<Tree> {
+    let tree = small(lab)?;
+    fs::write(tree.root.join(".git/info/exclude"), ".env\nnode_modules\n")?;
+    fs::write(tree.root.join(".env"), "KEY=value\n")?;
+    for package in 0..1500 {
+        let dir = tree.root.join(format!("node_modules/p{package}/lib"));
+        fs::create_dir_all(&dir)?;
+        (0..20).try_for_each(|file| fs::write(dir.join(format!("{file}.js")), format!("exports.id = {package};\n")))?;
+    }
+    settle(lab, &tree.root)?;
+    Ok(tree)
+}
+
 /// A throwaway copy of a repository of 5,000 files with this many checkpoints, each of which changed
 /// one line. It has been through `git milestone prune`, and not through `git gc`.
 pub fn with_checkpoints(lab: &Lab, count: usize) -> Result<Tree> {

@@ -13,7 +13,7 @@ mod survey;
 
 use anyhow::Result;
 
-use crate::error::hint;
+use crate::error::is_from_later_release;
 use crate::progress::Unit;
 use crate::repo::Repo;
 use crate::workspace::Workspace;
@@ -78,9 +78,4 @@ impl Visit<'_> {
         }
         self.repo.git(["update-ref", "--no-deref", "-d", name]).run()
     }
-}
-
-/// What a later release wrote is not damaged, and must be left as it is.
-fn is_from_later_release(error: &anyhow::Error) -> bool {
-    hint(error).is_some_and(|hint| hint.starts_with("upgrade"))
 }

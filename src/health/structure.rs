@@ -10,7 +10,9 @@ use super::{Visit, is_from_later_release};
 use crate::error::if_present;
 use crate::repo::{Item, ObjectKind, Oid, Repo, TreeId};
 use crate::text::{Text, count};
-use crate::timeline::{Editor, Entry, Record, TIMELINE_REF, TimelineId, Timelines, set_root, tip_copy_path};
+use crate::timeline::{
+    Editor, Entry, Record, TIMELINE_REF, TimelineId, Timelines, loss_note_path, set_root, tip_copy_path,
+};
 
 /// A timeline, two levels of buckets, then the record.
 const RECORD_LEVEL: usize = 4;
@@ -60,6 +62,15 @@ impl Visit<'_> {
             changes = self.found(format!("{TIMELINE_REF} {how}"), "put it back");
         }
 
+        let has_lost_a_root = loss_note_path(repo).exists()
+            && self.found(
+                "the timeline's top tree was lost",
+                "bring back the earlier snapshots that git's objects still hold",
+            );
+        if has_lost_a_root {
+            (root, changes) = (repo.edit_tree(root, &timelines_outside(repo, root)?)?, true);
+        }
+
         let mut reach = Reach::of(repo, root)?;
         reach.lost.iter().try_for_each(|(_, oid)| check_readable(repo, *oid))?;
         let what = format!("the timeline has {}", count(reach.lost.len(), "unreadable part"));
@@ -77,6 +88,9 @@ impl Visit<'_> {
                 // This writes the version file again, if that was lost.
                 Editor::begin(repo)?.commit()?;
             }
+        }
+        if has_lost_a_root {
+            std::fs::remove_file(loss_note_path(repo))?;
         }
         Ok(reach.entries)
     }
@@ -156,6 +170,21 @@ fn fullest_root(repo: &Repo) -> Result<TreeId> {
     };
     let roots = trees_with(repo, "version")?.into_iter().filter_map(|root| Some((progress(root)?, root)));
     Ok(roots.max_by_key(|(progress, _)| *progress).map(|(_, root)| root))
+}
+
+/// The timelines that earlier roots have and this one lacks, each where it got furthest.
+fn timelines_outside(repo: &Repo, root: TreeId) -> Result<Vec<(Text, Option<Item>)>> {
+    let (present, mut found) = (repo.tree(root)?, BTreeMap::<Text, Item>::new());
+    for earlier in trees_with(repo, "version")? {
+        let timelines = repo.tree(Some(earlier))?;
+        let is_outside = |name: &Text| TimelineId::parse(name).is_some() && !present.contains_key(name);
+        for (name, item) in timelines.iter().filter(|(name, item)| is_outside(name) && repo.has(item.oid)) {
+            if found.get(name).is_none_or(|known| end_of(repo, *known) <= end_of(repo, *item)) {
+                found.insert(name.clone(), *item);
+            }
+        }
+    }
+    Ok(found.into_iter().map(|(name, item)| (name, Some(item))).collect())
 }
 
 /// One past a timeline's last sequence number, or 0 if the way there is lost.

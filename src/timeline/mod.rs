@@ -26,7 +26,7 @@ pub use id::{SHORT_LENGTH, TimelineId, short_id};
 pub use record::{
     About, Cursor, Frame, HeldFile, Kind, Naming, Position, Record, RefAt, RefChanges, Stakes, parse_versioned,
 };
-pub use tip::{TIMELINE_REF, copy_path as tip_copy_path, write as set_root};
+pub use tip::{TIMELINE_REF, copy_path as tip_copy_path, loss_note_path, write as set_root};
 pub use write::{Editor, git_dir_of};
 
 use crate::error::{check_version, is_damage, problem};

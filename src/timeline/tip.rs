@@ -17,6 +17,16 @@ pub fn copy_path(repo: &Repo) -> PathBuf {
     repo.location.shared_state_dir().join("tip")
 }
 
+/// Exists from when new timelines were begun in place of a lost root until `doctor --fix` has looked for the old.
+pub fn loss_note_path(repo: &Repo) -> PathBuf {
+    repo.location.shared_state_dir().join("lost-root")
+}
+
+/// Whether there has ever been a root.
+pub(super) fn was_written(repo: &Repo) -> bool {
+    std::fs::read(copy_path(repo)).ok().and_then(Oid::parse).is_some()
+}
+
 pub(super) fn read(repo: &Repo) -> Result<TreeId> {
     let is_tree = |oid: &Oid| repo.header(*oid).is_some_and(|(kind, _)| kind == ObjectKind::Tree);
     // A power cut can leave the ref unreadable.

@@ -2,10 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 
 use super::record::FORMAT_VERSION;
-use super::{Entry, INFO_FILE, Position, Record, TimelineId, TimelineInfo, Timelines, VERSION_FILE, id_file, tip};
+use super::{
+    Entry, INFO_FILE, Position, Record, TimelineId, TimelineInfo, Timelines, VERSION_FILE, as_damage, id_file, tip,
+};
 use crate::error::is_damage;
 use crate::repo::{Item, Lock, Repo};
 use crate::text::Text;
@@ -104,6 +106,9 @@ impl<'r> Editor<'r> {
     /// Returns the lock, for refs that have to change together with the timeline.
     pub fn commit(mut self) -> Result<Lock> {
         let Timelines { repo, root } = self.timelines;
+        if self.timelines.is_root_lost() {
+            repo.scratch()?.replace(&tip::loss_note_path(repo), b"", true)?;
+        }
         if repo.find(root, VERSION_FILE.as_bytes())?.is_none_or(|file| !repo.has(file.oid)) {
             self.edits.push((VERSION_FILE.into(), Some(Item::file(repo.write_blob(format!("{FORMAT_VERSION}\n"))?))));
         }
@@ -143,7 +148,15 @@ impl Timelines<'_> {
 
     /// What is lost of the parts that adding a record has to read.
     pub fn damage_at_end(&self, timeline: TimelineId) -> Option<anyhow::Error> {
+        let is_there = self.repo.tree(self.root).is_ok_and(|root| root.contains_key(timeline.to_string().as_bytes()));
+        if !is_there && (self.is_root_lost() || tip::loss_note_path(self.repo).exists()) {
+            return Some(as_damage(anyhow!("its top tree is missing")));
+        }
         self.next_sequence(timeline).err().filter(is_damage)
+    }
+
+    fn is_root_lost(&self) -> bool {
+        self.root.is_none() && tip::was_written(self.repo)
     }
 
     /// Whether a worktree that still exists writes to this timeline.

@@ -5,9 +5,15 @@ use crate::guarded;
 #[test]
 fn it_goes_on_saving_and_names_the_repair() {
     let record = "$(git ls-tree -rd --name-only refs/milestones-timeline | grep -e -guard$ | tail -n 1)";
-    for place in
-        ["${record%%/*}", "${record%/*/*}", "${record%/*}", "$record", "$record/meta.toml", "${record%%/*}/info.toml"]
-    {
+    for place in [
+        "",
+        "${record%%/*}",
+        "${record%/*/*}",
+        "${record%/*}",
+        "$record",
+        "$record/meta.toml",
+        "${record%%/*}/info.toml",
+    ] {
         let repo = guarded();
         repo.sh("echo older >a.txt; git reset --hard; echo old >a.txt; git reset --hard");
         repo.sh(&format!(

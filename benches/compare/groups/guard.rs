@@ -32,6 +32,16 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
     let [ours, peer] = race(11, contenders);
     report.ratio("500 files", &ours, &peer, Some(1.3));
 
+    let (bare, with_modules) = (&fixtures::small(lab)?, &fixtures::with_node_modules(lab)?);
+    let contenders = [
+        reset("git reset --hard", guarded, with_modules),
+        reset("with no ignored file", guarded, bare),
+        reset(UNGUARDED, plain, with_modules),
+    ];
+    let [ours, without, peer] = race(41, contenders);
+    report.ratio("node_modules", &ours, &without, Some(1.2));
+    report.ratio("node_modules", &ours, &peer, None);
+
     let linux = &fixtures::linux(lab)?;
     linux.edit()?;
     let contenders =
@@ -40,18 +50,7 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
     report.ratio("Linux", &ours, &peer, Some(1.3));
     report.ratio("Linux", &ours, &least, None);
 
-    let reset = |user: &User| {
-        linux.edit()?;
-        user.git(&linux.root, &["status"])?;
-        timed(|| user.git(&linux.root, &["reset", "--hard"]))
-    };
-    let guarded_reset = Contender::new("git reset --hard", || {
-        let time = reset(guarded)?;
-        linux.check_edits_are_saved(plain)?;
-        Ok(time)
-    });
-    let plain_reset = Contender::new(UNGUARDED, || reset(plain));
-    let [ours, peer] = race(11, [guarded_reset, plain_reset]);
+    let [ours, peer] = race(11, [reset("git reset --hard", guarded, linux), reset(UNGUARDED, plain, linux)]);
     report.ratio("Linux", &ours, &peer, Some(2.0));
     Ok(())
 }
@@ -76,6 +75,18 @@ fn status<'a>(name: &'static str, user: &'a User, tree: &'a Tree) -> Contender<'
         // The first run converts the index from the previous contender's setting.
         user.git(&tree.root, &["status"])?;
         timed(|| user.git(&tree.root, &["status"]))
+    })
+}
+
+fn reset<'a>(name: &'static str, user: &'a User, tree: &'a Tree) -> Contender<'a> {
+    Contender::new(name, move || {
+        tree.edit()?;
+        user.git(&tree.root, &["status"])?;
+        let time = timed(|| user.git(&tree.root, &["reset", "--hard"]))?;
+        if name != UNGUARDED {
+            tree.check_edits_are_saved(user)?;
+        }
+        Ok(time)
     })
 }
 
