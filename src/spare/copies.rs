@@ -16,6 +16,7 @@ use super::step::{Observer, Spare, Step, Verdict};
 use super::{copies_directory, create_privately, entries_of, steps_directory, worktree_key};
 use crate::platform::FileStat;
 use crate::repo::Repo;
+use crate::restore::held_path;
 use crate::snapshot::{SkipReason, Skipped, open_regular};
 use crate::text::Text;
 use crate::timeline::{About, HeldFile};
@@ -72,6 +73,10 @@ pub fn keep(
                 Err(_) => leave_out(path, if file.is_held { SkipReason::TooLarge } else { SkipReason::Unreadable }),
             }
         }
+    }
+    if spares.iter().any(|spare| spare.is_held) {
+        // Now, because on a full disk `prune --held` must still get them there.
+        repo.scratch()?.create_directories(&held_path(repo, ""))?;
     }
     let mut needed: HashSet<String> = spares.iter().map(|spare| spare.name.clone()).collect();
     if !spares.is_empty() {

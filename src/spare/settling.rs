@@ -70,15 +70,13 @@ fn add_to_checkpoint(repo: &Repo, step: &Step, verdict: Verdict) -> Result<()> {
     Ok(())
 }
 
-/// Leaves the copies where they are, so that a run that is killed can be repeated.
+/// A run that is killed in here can be repeated.
 fn store(repo: &Repo, copies: &Path, destroyed: &[&Spare]) -> Result<Stakes> {
     let (to_hold, to_store): (Vec<&Spare>, Vec<&Spare>) = destroyed.iter().partition(|spare| spare.is_held);
     let mut stakes = Stakes::default();
     for spare in to_hold {
-        let held = held_path(repo, &spare.name);
-        repo.scratch()?.create_directories(&held_path(repo, ""))?;
-        if_present(fs::rename(copies.join(&spare.name), &held))?;
-        stakes.held.extend(held.exists().then(|| spare.as_held()));
+        if_present(fs::rename(copies.join(&spare.name), held_path(repo, &spare.name)))?;
+        stakes.held.push(spare.as_held());
     }
     let store_one = |spare: &&Spare| {
         let stored = if_present(store_file(repo, &copies.join(&spare.name))?)?;

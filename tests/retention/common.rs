@@ -81,7 +81,7 @@ pub fn guarded() -> Repo {
 pub fn with_held_file() -> Repo {
     let repo = guarded();
     repo.sandbox.settings("[checkpoint]\nmax_file_size = \"64 KiB\"\n");
-    repo.write("dump.big", [SECRET.as_bytes(), &noise(MIB, 0)].concat()).sh("git clean -qfd");
+    repo.write("dump.big", [SECRET.as_bytes(), &noise(MIB, 0)].concat()).sh("git clean -qfd; git milestone log");
     assert_eq!(held_files(&repo).len(), 1);
     repo
 }
