@@ -144,6 +144,7 @@ ignored_max_size = {MAX_DIRECTORY_SIZE}
 settle = '100ms'
 exit_when_idle = '2m'
 END
+git config --global advice.detachedHead false
 git config --global help.autocorrect immediate
 git config --global alias.jump 'checkout -f'
 git config --global alias.wipe '!git reset --hard'

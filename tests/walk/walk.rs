@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use fastrand::Rng;
 
 use crate::commands::{BRANCHES, COMMITS, Step, placeholders, scenes};
-use crate::edits::{BULKY_DIRECTORY, Editor, MAX_FILE_SIZE};
+use crate::edits::{BULKY_DIRECTORY, Editor};
 use crate::layouts::Layout;
-use crate::oracle::{Loss, Secrets, differences, is_named, losses};
+use crate::oracle::{Loss, Secrets, differences, is_left_alone, is_named, losses};
 use crate::shell::Shell;
 use crate::support::Output;
 use crate::tally::{Kind, Outcome, Tally};
@@ -168,7 +168,14 @@ impl Walk<'_> {
 
         // Drawn whatever happened, so that one difference between two gits does not change the whole walk.
         let [wants_proof, by_id, stays] = [0.65, 0.5, 0.25].map(|chance| self.rng.f32() < chance);
-        let has_changed = effect.before.files != effect.after.files || effect.before.index != effect.after.index;
+        let Effect { before, after, .. } = &effect;
+        let needs_restoring = |path: &PathBuf| {
+            before.files.get(path) != after.files.get(path)
+                && excuse(path).is_none()
+                && !is_left_alone(path, after, before)
+        };
+        let has_changed =
+            before.index != after.index || before.files.keys().chain(after.files.keys()).any(needs_restoring);
         let is_proved = wants_proof && has_changed;
         if is_proved {
             let is_offered = output.stderr.contains("git rewind --to") && !step.command.contains("submodule");
@@ -214,12 +221,8 @@ impl Walk<'_> {
         if proof.command.ends_with("--continue") && output.stderr.contains("only files are restored") {
             (expected.head, expected.index) = (from.head.clone(), from.index.clone());
         }
-        // A restore never deletes an untracked file over the size limit.
-        let is_spared = |path: &Path| {
-            let is_large = from.files.get(path).is_some_and(|file| file.size > MAX_FILE_SIZE);
-            is_large && !from.tracks(path) && !expected.files.contains_key(path)
-        };
-        let wrong = differences(&expected, &effect.after, |path| (proof.is_excused)(path) || is_spared(path));
+        let is_excused = |path: &Path| (proof.is_excused)(path) || is_left_alone(path, from, &expected);
+        let wrong = differences(&expected, &effect.after, is_excused);
         assert!(wrong.is_empty(), "`{rewind}` gave the wrong state {said}--- differences\n{wrong}");
         self.assert_branches_survive(&effect, rewind);
         effect

@@ -32,6 +32,8 @@ pub struct View {
     pub files: BTreeMap<PathBuf, File>,
     pub ignored: BTreeSet<PathBuf>,
     pub index: BTreeSet<IndexEntry>,
+    /// The paths that a sparse checkout leaves out.
+    pub sparse: BTreeSet<PathBuf>,
     /// HEAD's commit and its branch.
     pub head: Vec<String>,
     /// The commit of each branch.
@@ -76,7 +78,8 @@ impl Worktree {
         self.read_directory(Path::new(""), &mut view.files);
         let ignored = self.peek(&["ls-files", "-z", "--others", "--ignored", "--exclude-standard"]).ok().bytes;
         view.ignored = ignored.split(|&byte| byte == 0).map(path_of).collect();
-        for ([mode, blob, stage], path) in listing(self.peek(&["ls-files", "-z", "--stage"])) {
+        for ([tag, mode, blob, stage], path) in listing(self.peek(&["ls-files", "-zt", "--stage"])) {
+            view.sparse.extend((tag == "S").then(|| path.clone()));
             if mode != "160000" {
                 view.index.insert(IndexEntry { path, stage, blob });
             }
@@ -120,7 +123,7 @@ impl Worktree {
     }
 
     pub fn paths_in(&self, commit: &str) -> Vec<PathBuf> {
-        listing(self.peek(&["ls-tree", "-rz", commit])).into_iter().map(|(_, path)| path).collect()
+        listing::<3>(self.peek(&["ls-tree", "-rz", commit])).into_iter().map(|(_, path)| path).collect()
     }
 
     /// Those of these objects that are in the object store.
@@ -170,8 +173,8 @@ fn path_of(bytes: &[u8]) -> PathBuf {
     OsStr::from_bytes(bytes).into()
 }
 
-/// Parses the `-z` output of `ls-tree` or `ls-files --stage`: three fields, a tab and a path.
-fn listing(command: Cmd) -> Vec<([String; 3], PathBuf)> {
+/// Parses the `-z` output of `ls-tree` or `ls-files --stage`: some fields, a tab and a path.
+fn listing<const FIELDS: usize>(command: Cmd) -> Vec<([String; FIELDS], PathBuf)> {
     let parse = |line: &[u8]| {
         let tab = line.iter().position(|&byte| byte == b'\t')?;
         let fields: Vec<String> = String::from_utf8_lossy(&line[..tab]).split(' ').map(String::from).collect();
