@@ -50,8 +50,8 @@ pub fn is_named(stderr: &str, path: &Path) -> bool {
     words.any(|word| !word.is_empty() && path.starts_with(word))
 }
 
-/// Whether a restore from one state to another need not make this path as it was.
-pub fn is_left_alone(path: &Path, from: &View, to: &View) -> bool {
+/// Whether a restore from one state to another may leave this path as it is in `actual`.
+pub fn is_left_alone(path: &Path, from: &View, to: &View, actual: &View) -> bool {
     // It never deletes an untracked file over the size limit.
     let is_large = from.files.get(path).is_some_and(|file| file.size > MAX_FILE_SIZE);
     // The patterns of a sparse checkout are no part of a snapshot, so an unedited file may be there or not.
@@ -61,7 +61,7 @@ pub fn is_left_alone(path: &Path, from: &View, to: &View) -> bool {
     };
     let is_sparse = from.sparse.contains(path) || to.sparse.contains(path);
     (is_large && !from.tracks(path) && !to.files.contains_key(path))
-        || (is_sparse && is_unedited(from) && is_unedited(to))
+        || (is_sparse && is_unedited(actual) && is_unedited(to))
 }
 
 /// One line for each way in which `actual` is not `expected`, other than at the excused paths.

@@ -172,7 +172,7 @@ impl Walk<'_> {
         let needs_restoring = |path: &PathBuf| {
             before.files.get(path) != after.files.get(path)
                 && excuse(path).is_none()
-                && !is_left_alone(path, after, before)
+                && !is_left_alone(path, after, before, after)
         };
         let has_changed =
             before.index != after.index || before.files.keys().chain(after.files.keys()).any(needs_restoring);
@@ -221,7 +221,7 @@ impl Walk<'_> {
         if proof.command.ends_with("--continue") && output.stderr.contains("only files are restored") {
             (expected.head, expected.index) = (from.head.clone(), from.index.clone());
         }
-        let is_excused = |path: &Path| (proof.is_excused)(path) || is_left_alone(path, from, &expected);
+        let is_excused = |path: &Path| (proof.is_excused)(path) || is_left_alone(path, from, &expected, &effect.after);
         let wrong = differences(&expected, &effect.after, is_excused);
         assert!(wrong.is_empty(), "`{rewind}` gave the wrong state {said}--- differences\n{wrong}");
         self.assert_branches_survive(&effect, rewind);
