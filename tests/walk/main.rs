@@ -27,7 +27,7 @@ use layouts::Layout;
 use tally::{Kind, Tally};
 
 /// A long run is many short walks, so that each failure has a short script.
-const STEPS_IN_A_WALK: u64 = 20;
+const STEPS_IN_A_WALK: u64 = 16;
 
 fn number_from(variable: &str) -> Option<u64> {
     std::env::var(variable).ok().map(|text| text.parse().unwrap_or_else(|_| panic!("{variable} must be a number")))
