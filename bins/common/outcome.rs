@@ -154,6 +154,8 @@ fn ref_lines(repo: &Repo, plan: &Plan, paint: Paint) -> Result<Vec<String>> {
 
 /// It writes two small trees, so it can fail where the restore itself did not.
 fn count_lines(repo: &Repo, changes: &[FileChange]) -> Result<HashMap<Text, FileDiff>> {
+    // A dry run does not store the ignored files that are in its way.
+    let changes: Vec<_> = changes.iter().filter(|change| change.before.is_none_or(|item| repo.has(item.oid))).collect();
     let side = |pick: fn(&FileChange) -> _| {
         repo.edit_tree(None, &changes.iter().map(|change| (change.path.clone(), pick(change))).collect::<Vec<_>>())
     };

@@ -1,5 +1,7 @@
 //! One worktree's checkpoint before one command, with all that the command has at stake.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use super::command::GitCommand;
@@ -60,7 +62,7 @@ pub fn take(workspace: &Workspace, request: &Request<'_>) -> Result<Saved> {
         }
     };
     let mut saved = Saved { files: changed_files, ..Saved::default() };
-    let stakes = refs_at_stake(repo, &head, &threat, &mut saved)?;
+    let mut stakes = refs_at_stake(repo, &head, &threat, &mut saved)?;
     // A rebased branch lives on, and so does a popped stash entry.
     if request.command.subcommand != "branch" {
         saved.branches.clear();
@@ -75,6 +77,7 @@ pub fn take(workspace: &Workspace, request: &Request<'_>) -> Result<Saved> {
     if git.is_some() && !scanned.ignored.is_empty() {
         scanned.snapshot.note_ignored_paths(repo, selection.ignored_paths())?;
     }
+    stakes.absent = in_unseen_places(&forecast.new_files, &scanned, &selection);
     let skipped = &mut scanned.snapshot.skipped;
     skipped.extend(selection.forecast_losses().cloned());
     skipped.sort();
@@ -102,6 +105,15 @@ pub fn take(workspace: &Workspace, request: &Request<'_>) -> Result<Saved> {
     saved.not_saved.dedup();
     saved.problems.extend(taken.damage);
     Ok(Saved { id: taken.record.short_id().to_owned(), ..saved })
+}
+
+/// Those of the paths that lie where nothing was looked at. A rewind could not tell that they were new.
+fn in_unseen_places(paths: &[Text], scanned: &Scanned, selection: &Selection) -> Vec<Text> {
+    let skipped = scanned.snapshot.skipped.iter().filter(|skipped| skipped.reason != SkipReason::Repository);
+    let unseen: BTreeSet<&[u8]> =
+        skipped.map(|skipped| &skipped.path).chain(selection.places_left_out()).map(|path| &path[..]).collect();
+    let is_unseen = |path: &&Text| path.parents().chain([&b""[..]]).any(|parent| unseen.contains(parent));
+    paths.iter().filter(is_unseen).cloned().collect()
 }
 
 fn refs_at_stake(repo: &Repo, head: &Head, threat: &Threat, saved: &mut Saved) -> Result<Stakes> {

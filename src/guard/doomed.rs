@@ -76,6 +76,7 @@ impl Survey<'_> {
         if ignored.is_empty() && skipped.is_empty() {
             return Ok(Default::default());
         }
+        let mut new_files = Vec::new();
         let doomed = match self.threat.loss {
             Loss::Everything => BTreeSet::from([Text::default()]),
             Loss::Cleaned
@@ -84,12 +85,12 @@ impl Survey<'_> {
                 BTreeSet::new()
             }
             Loss::Cleaned => self.cleaned(command)?,
-            _ => self.overwritten()?,
+            _ => self.overwritten(&mut new_files)?,
         };
         let ignored = overlap(&doomed, &ignored);
         let untracked =
             overlap(&doomed, &skipped).into_iter().filter(|path| ignored.binary_search(path).is_err()).collect();
-        Ok(Forecast { ignored, untracked })
+        Ok(Forecast { ignored, untracked, new_files })
     }
 
     /// Asks git what the same `clean` would remove.
@@ -113,8 +114,9 @@ impl Survey<'_> {
         Ok(listed.split(|&byte| byte == b'\n').filter_map(path).collect())
     }
 
-    /// What is on disk where git is going to write a file that is not there now.
-    fn overwritten(&self) -> Result<BTreeSet<Text>> {
+    /// What is on disk where git is going to write a file that is not there now. It adds the paths that have
+    /// no file to `new_files`.
+    fn overwritten(&self, new_files: &mut Vec<Text>) -> Result<BTreeSet<Text>> {
         let (repo, root) = (self.repo, self.repo.root()?);
         let state = &self.scanned.snapshot.state;
         let staged = state.index.get(Layer::Staged);
@@ -131,8 +133,11 @@ impl Survey<'_> {
                     Some((Text::from(path), FileStat::of_path(&root.join(crate::text::as_path(path))).ok()?))
                 };
                 let mut existing = added.path.parents().chain([&added.path[..]]).map_while(on_disk);
-                doomed
-                    .extend(existing.find(|(path, stat)| !stat.is_dir() || *path == added.path).map(|(path, _)| path));
+                let obstacle = existing.find(|(path, stat)| !stat.is_dir() || *path == added.path);
+                if obstacle.as_ref().is_none_or(|(path, stat)| stat.is_dir() || *path != added.path) {
+                    new_files.push(added.path.clone());
+                }
+                doomed.extend(obstacle.map(|(path, _)| path));
             }
         }
         Ok(doomed)

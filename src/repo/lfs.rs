@@ -35,7 +35,7 @@ impl LfsPointer {
         let (mut hasher, mut buffer) = (gix::hash::hasher(gix::hash::Kind::Sha256), vec![0; 1 << 18]);
         loop {
             match file.read(&mut buffer) {
-                Ok(0) => return hasher.try_finalize().is_ok_and(|id| id.to_string() == self.id),
+                Ok(0) => return hasher.try_finalize().is_ok_and(|id| Oid::parse(&self.id) == Some(Oid(id))),
                 Ok(length) => hasher.update(&buffer[..length]),
                 Err(_) => return false,
             }

@@ -1,7 +1,7 @@
 //! Reading objects, and naming new ones.
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{self, Read, Write};
 
 use anyhow::{Context, Result};
 pub use gix::objs::Kind as ObjectKind;
@@ -15,6 +15,20 @@ pub const IN_MEMORY_LIMIT: u64 = 8 << 20;
 impl Repo {
     pub fn hash(&self, kind: ObjectKind, content: &[u8]) -> Result<Oid> {
         Ok(Oid(gix::objs::compute_hash(self.gix().object_hash(), kind, content)?))
+    }
+
+    /// The id of a blob of the next `size` bytes.
+    pub fn hash_stream(&self, mut source: impl Read, size: u64) -> io::Result<Oid> {
+        let (hash, mut progress) = (self.gix().object_hash(), gix::progress::Discard);
+        let id = gix::objs::compute_stream_hash(
+            hash,
+            ObjectKind::Blob,
+            &mut source,
+            size,
+            &mut progress,
+            &Default::default(),
+        );
+        id.map(Oid).map_err(io::Error::other)
     }
 
     /// Names an object and queues it. It is readable at once and on disk after [`Repo::flush`].

@@ -21,7 +21,7 @@ use super::{REPLACED_PREFIX, held_path};
 use crate::error::if_present;
 use crate::platform::{FileStat, has_writer};
 use crate::repo::{Item, Repo};
-use crate::snapshot::{open_regular, store_file};
+use crate::snapshot::{identify_file, open_regular};
 use crate::text::{Text, as_path};
 
 /// How long, in all, a restore waits for programs to finish writing the files that it replaced.
@@ -252,8 +252,8 @@ impl Disk<'_> {
     }
 
     fn is_saved(&self, file: &Path, found: &FileStat, saved: Option<Item>) -> bool {
-        let read_again = || store_file(self.repo, file).ok()?.ok().map(|stored| stored.item);
-        saved.is_some() && (found.changed < self.scanned_at - found.tick() || read_again() == saved)
+        saved.is_some()
+            && (found.changed < self.scanned_at - found.tick() || identify_file(self.repo, file).ok() == saved)
     }
 
     /// A new file in a directory of the worktree: a copy of `original`, or else empty.

@@ -7,7 +7,7 @@ use super::plan::{LeftAlone, Plan};
 use super::planner::Planner;
 use super::ref_history::OUR_PREFIX;
 use super::staging::{Staged, check_writable};
-use super::{Outcome, disk};
+use super::{Outcome, disk, obstacles};
 use crate::error::problem;
 use crate::platform::Uninterrupted;
 use crate::repo::{IndexEdit, IndexState, RefMove, Repo};
@@ -41,6 +41,7 @@ impl Planner<'_> {
         let Planner { locked, scanned, .. } = self;
         let repo = locked.repo();
         check_writable(repo, &plan.effect)?;
+        obstacles::save(repo, &mut plan)?;
         let (index, scanned_at) = (scanned.snapshot.state.index, scanned.started);
         let staged = Staged::write(repo, &plan.effect)?;
         // A lock that is held now should not leave a checkpoint behind.

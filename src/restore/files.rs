@@ -240,14 +240,18 @@ impl<'a> BlindSpots<'a> {
 
     /// Why the snapshot would not hold a file at this path, even if there had been one.
     pub fn explain(&mut self, path: &Text) -> Result<Option<&'static str>> {
-        use SkipReason::{Repository, Unreadable};
+        use SkipReason::{Repository, TooLarge, Unreadable};
         let is_tracked = self.repo.index_entry(&self.snapshot.state.index, path)?.item().is_some();
         // The list is sorted, and a path is covered only by itself or by a directory above it.
         let skipped = &self.snapshot.skipped;
         let covers = |place: &[u8]| {
             let first = skipped.partition_point(|skipped| skipped.path[..] < *place);
             let mut at_place = skipped[first..].iter().take_while(|skipped| *skipped.path == *place);
-            at_place.any(|skipped| !is_tracked || matches!(skipped.reason, Unreadable | Repository))
+            // Nothing is below a file.
+            at_place.any(|skipped| {
+                (skipped.reason != TooLarge || *place == **path)
+                    && (!is_tracked || matches!(skipped.reason, Unreadable | Repository))
+            })
         };
         if [&b""[..], path].into_iter().chain(path.parents()).any(covers) {
             return Ok(Some("the snapshot skipped it"));

@@ -12,7 +12,7 @@ use super::staging::Staged;
 use crate::error::{check_version, if_present, problem};
 use crate::platform::FileStat;
 use crate::repo::{Head, Repo};
-use crate::snapshot::store_file;
+use crate::snapshot::identify_file;
 use crate::timeline::{About, Kind, RefChanges};
 use crate::workspace::Workspace;
 
@@ -126,7 +126,7 @@ fn remaining(planner: &Planner<'_>, mut effect: Effect, left_alone: &mut Vec<Lef
         let on_disk = repo.root()?.join(path.as_path());
         let found = match repo.find_leaf(now.files.disk, path)? {
             _ if FileStat::of_path(&on_disk).map_or(true, |found| found.is_dir()) => None,
-            None => store_file(repo, &on_disk)?.ok().map(|stored| stored.item),
+            None => identify_file(repo, &on_disk).ok(),
             held => held,
         };
         if found == *before {

@@ -9,7 +9,7 @@ use crate::error::problem;
 use crate::history::committed_tree;
 use crate::platform::FileStat;
 use crate::repo::{Change, ConflictChoice, Pathspec, TreeId};
-use crate::snapshot::{Files, Snapshot, companions, store_file};
+use crate::snapshot::{Files, Snapshot, companions, identify_file};
 use crate::text::{count, some_of};
 use crate::timeline::{Record, Stakes, revive_commits};
 
@@ -86,7 +86,7 @@ impl Planner<'_> {
             let full = repo.root()?.join(path.as_path());
             let size = repo.header(item.oid).map(|(_, size)| size);
             let Some(found) = FileStat::of_path(&full).ok().filter(|_| !is_written) else { continue };
-            if Some(found.size) != size || !store_file(repo, &full)?.is_ok_and(|stored| stored.item == item) {
+            if Some(found.size) != size || identify_file(repo, &full).ok() != Some(item) {
                 plan.left_alone.push(LeftAlone::new(&path, "it is ignored, and another version is there now"));
             }
         }

@@ -11,8 +11,8 @@ use super::plan::{FileChange, LeftAlone, Plan};
 use super::planner::Planner;
 use crate::error::if_present;
 use crate::platform::FileStat;
-use crate::repo::Item;
-use crate::snapshot::{SkipReason, store_file};
+use crate::repo::Repo;
+use crate::snapshot::{SkipReason, identify_file, store_file};
 use crate::text::Text;
 use crate::timeline::Record;
 
@@ -32,8 +32,7 @@ struct Survey<'a> {
     root: &'a Path,
     wanted: Wanted,
     parents: HashMap<Text, Parent>,
-    saved: Vec<(Text, Option<Item>)>,
-    private: Vec<Text>,
+    to_save: Vec<Text>,
 }
 
 pub fn clear_the_way(planner: &Planner<'_>, target: &Record, wanted: Wanted, plan: &mut Plan) -> Result<()> {
@@ -46,8 +45,7 @@ pub fn clear_the_way(planner: &Planner<'_>, target: &Record, wanted: Wanted, pla
         .collect();
     // Deletions first: they decide whether a directory can make way for a file.
     unheld.sort();
-    let mut survey =
-        Survey { planner, root: repo.root()?, wanted, parents: HashMap::new(), saved: Vec::new(), private: Vec::new() };
+    let mut survey = Survey { planner, root: repo.root()?, wanted, parents: HashMap::new(), to_save: Vec::new() };
     for (is_write, path) in unheld {
         if let Some(reason) = survey.inspect(&path, is_write)? {
             survey.wanted.remove(&path);
@@ -75,10 +73,24 @@ pub fn clear_the_way(planner: &Planner<'_>, target: &Record, wanted: Wanted, pla
             .filter(|path| !plan.effect.files.iter().any(|change| change.path == *path)),
     );
     let is_changed = |path: &Text| plan.effect.files.binary_search_by(|change| change.path.cmp(path)).is_ok();
-    survey.saved.retain(|(path, _)| is_changed(path));
-    survey.private.retain(is_changed);
-    survey.private.sort();
-    (plan.stakes.files, plan.stakes.private) = (repo.edit_tree(None, &survey.saved)?, survey.private);
+    plan.obstacles = survey.to_save.into_iter().filter(is_changed).collect();
+    plan.obstacles.sort();
+    Ok(())
+}
+
+/// Adds the plan's obstacles to what the safety checkpoint will hold.
+pub fn save(repo: &Repo, plan: &mut Plan) -> Result<()> {
+    let mut saved = Vec::new();
+    for path in &plan.obstacles {
+        if let Ok(stored) = store_file(repo, &repo.root()?.join(path.as_path()))? {
+            plan.stakes.private.extend(stored.is_private().then(|| path.clone()));
+            saved.push((path.clone(), Some(stored.item)));
+        } else {
+            plan.effect.files.retain(|change| change.path != *path);
+            plan.left_alone.push(LeftAlone::new(path, "what is there now cannot be saved"));
+        }
+    }
+    plan.stakes.files = repo.edit_tree(None, &saved)?;
     Ok(())
 }
 
@@ -97,7 +109,7 @@ impl Survey<'_> {
             Ok(Some(found)) if found.is_dir() => {
                 Ok(self.survivor_in(path).map(|file| format!("a directory is in its place, with {file} in it")))
             }
-            _ => self.save(path),
+            _ => Ok(self.note_obstacle(path)),
         }
     }
 
@@ -116,7 +128,7 @@ impl Survey<'_> {
             Ok(Some(found)) if found.is_dir() => Parent::Directory,
             _ if !is_write => return Ok(Parent::Clear),
             _ if self.is_deleted(path) => Parent::Clear,
-            _ => match self.save(path)? {
+            _ => match self.note_obstacle(path) {
                 Some(_) => Parent::Blocked(format!("{path} is in the way and cannot be saved")),
                 None => Parent::Clear,
             },
@@ -125,17 +137,16 @@ impl Survey<'_> {
         Ok(parent)
     }
 
-    /// Adds the file at `path` to the safety checkpoint, to be replaced or deleted.
-    fn save(&mut self, path: &Text) -> Result<Blocked> {
-        let stored = match store_file(self.planner.repo(), &self.root.join(path.as_path()))? {
-            Ok(stored) => stored,
-            Err(error) => return Ok(Some(format!("what is there now cannot be saved: {error}"))),
+    /// Notes the file at `path` for the safety checkpoint, to be replaced or deleted.
+    fn note_obstacle(&mut self, path: &Text) -> Blocked {
+        let item = match identify_file(self.planner.repo(), &self.root.join(path.as_path())) {
+            Ok(item) => item,
+            Err(error) => return Some(format!("what is there now cannot be saved: {error}")),
         };
         self.wanted.entry(path.clone()).or_insert_with(|| FileChange::new(path.clone(), None, None)).before =
-            Some(stored.item);
-        self.saved.push((path.clone(), Some(stored.item)));
-        self.private.extend(stored.is_private().then(|| path.clone()));
-        Ok(None)
+            Some(item);
+        self.to_save.push(path.clone());
+        None
     }
 
     fn is_deleted(&self, path: &Text) -> bool {

@@ -11,6 +11,8 @@ pub struct Plan {
     pub effect: Effect,
     /// What the safety checkpoint must hold beyond its snapshot.
     pub stakes: Stakes,
+    /// Files in the way that the snapshot does not hold. They are stored only if the plan is carried out.
+    pub obstacles: Vec<Text>,
     pub left_alone: Vec<LeftAlone>,
     /// Commits that leave their branch, newest first.
     pub leaving: Vec<Oid>,

@@ -14,7 +14,7 @@ const FILE: &str = "present";
 /// A longer list would cost every checkpoint more than it is worth.
 const MAX_PATHS: usize = 10_000;
 
-/// Each stands for everything below it too.
+/// A directory ends in a slash, and stands for everything below it.
 pub struct IgnoredPaths(Option<BTreeSet<Text>>);
 
 impl IgnoredPaths {
@@ -25,16 +25,24 @@ impl IgnoredPaths {
 
     /// True only if the snapshot knows that no ignored file was at this path.
     pub fn rule_out(&self, path: &Text) -> bool {
-        self.0.as_ref().is_some_and(|known| !path.parents().chain([&path[..]]).any(|place| known.contains(place)))
+        let mut directories = path.parents().map(|parent| &path[..=parent.len()]);
+        self.0.as_ref().is_some_and(|known| !known.contains(path) && !directories.any(|place| known.contains(place)))
     }
 }
 
 impl Snapshot {
-    /// Notes every ignored path that exists. Too long a list leaves the snapshot as it is.
-    pub fn note_ignored_paths<'a>(&mut self, repo: &Repo, paths: impl IntoIterator<Item = &'a Text>) -> Result<()> {
-        let paths: BTreeSet<&Text> = paths.into_iter().take(MAX_PATHS + 1).collect();
+    /// Notes every ignored path that exists, and whether it is a directory. Too long a list leaves the snapshot as it is.
+    pub fn note_ignored_paths<'a>(
+        &mut self,
+        repo: &Repo,
+        paths: impl IntoIterator<Item = (&'a Text, bool)>,
+    ) -> Result<()> {
+        let paths: BTreeSet<_> = paths.into_iter().take(MAX_PATHS + 1).collect();
         if paths.len() <= MAX_PATHS {
-            let content: Vec<u8> = paths.into_iter().flat_map(|path| path.iter().copied().chain([0])).collect();
+            let content: Vec<u8> = paths
+                .into_iter()
+                .flat_map(|(path, is_dir)| path.iter().copied().chain(is_dir.then_some(b'/')).chain([0]))
+                .collect();
             let file = Item::file(repo.write_blob(content)?);
             self.ignore_rules = repo.edit_tree(self.ignore_rules, &[(FILE.into(), Some(file))])?;
         }

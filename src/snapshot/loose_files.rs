@@ -43,6 +43,21 @@ pub fn store_file(repo: &Repo, path: &Path) -> Result<io::Result<Stored>> {
     store_and_inspect(repo, path, &[], |_| Ok(()))
 }
 
+/// What [`store_file`] would give, without storing anything.
+pub fn identify_file(repo: &Repo, path: &Path) -> io::Result<Item> {
+    let (mode, oid) = match std::fs::read_link(path) {
+        Ok(target) => {
+            let target = Text::from(target.as_path());
+            (Mode::Symlink, repo.hash_stream(&target[..], target.len() as u64))
+        }
+        Err(_) => {
+            let (file, stat) = open_regular(CWD, path)?;
+            (Mode::of_file(stat.mode).unwrap_or(Mode::File), repo.hash_stream(file, stat.size))
+        }
+    };
+    Ok(Item { mode, oid: oid? })
+}
+
 /// `inspect` sees the content if it fits in memory. See [`Repo::write_unless`] for `reachable`.
 pub(super) fn store_and_inspect(
     repo: &Repo,

@@ -29,7 +29,7 @@ use serde::{Deserialize, Serialize};
 pub use cache::CacheUpdate;
 pub use ignored_paths::IgnoredPaths;
 pub use index_entries::for_each_tracked_path;
-pub use loose_files::{Stored, open_regular, store_file};
+pub use loose_files::{Stored, identify_file, open_regular, store_file};
 pub use rules::{IGNORE_FILE, PastIgnores, read_ignore_file, read_rule_file, refuse_pipes};
 pub use staging::Unconverted;
 
@@ -242,7 +242,7 @@ pub fn take(
         unconverted: notes.unconverted,
         head_log,
     };
-    snapshot.note_ignored_paths(repo, notes.ignored.iter().map(|(path, _)| path))?;
+    snapshot.note_ignored_paths(repo, notes.ignored.iter().map(|(path, is_dir)| (path, *is_dir)))?;
     let header = Header {
         record: 0,
         top: top.block,

@@ -32,6 +32,8 @@ pub struct Forecast {
     pub ignored: Vec<Text>,
     /// Not ignored, but skipped by the snapshot.
     pub untracked: Vec<Text>,
+    /// Where it will write a file, and there is none yet.
+    pub new_files: Vec<Text>,
 }
 
 pub(super) struct Chosen {
@@ -120,10 +122,14 @@ impl Selection {
         self.groups.iter().any(|group| group.is_forecast)
     }
 
-    /// Every file that was found, and every place that was not looked into.
-    pub fn ignored_paths(&self) -> impl Iterator<Item = &Text> {
-        let files = self.groups.iter().flat_map(|group| &group.files).map(|(path, _)| path);
-        files.chain(self.left_out.keys().map(|skipped| &skipped.path))
+    /// Every file that was found, and every place that was not looked into, which may be a file or a directory.
+    pub fn ignored_paths(&self) -> impl Iterator<Item = (&Text, bool)> {
+        let files = self.groups.iter().flat_map(|group| &group.files).map(|(path, _)| (path, false));
+        files.chain(self.places_left_out().flat_map(|path| [(path, false), (path, true)]))
+    }
+
+    pub fn places_left_out(&self) -> impl Iterator<Item = &Text> {
+        self.left_out.keys().map(|skipped| &skipped.path)
     }
 
     /// What is in the forecast and has no spare copy.

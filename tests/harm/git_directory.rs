@@ -104,4 +104,5 @@ fn the_first_checkout_of_dotfiles() {
         "{DOT}; git clone -q --bare ../repo .dotfiles; dot checkout -f; test $(cat a.txt) = a; dot rewind"
     ));
     assert_eq!(home.sh("cat a.txt dir/c.txt"), "MINE\nMINE TOO");
+    assert!(!home.exists("b.txt"));
 }

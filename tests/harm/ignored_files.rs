@@ -160,6 +160,28 @@ fn only_what_was_destroyed_enters_the_object_store() {
 }
 
 #[test]
+fn a_step_that_is_only_considered_stores_nothing() {
+    let repo = with_ignored_files("");
+    repo.sh("echo work >a.txt; git reset --hard; git clean -fX .env; echo NEWER >.env");
+    repo.sh("git rewind --list; git rewind --dry-run; git rewind 2");
+    assert_eq!(repo.sh("cat a.txt .env"), "work\nNEWER");
+    assert!(!is_in_objects(&repo, "NEWER"));
+}
+
+#[test]
+fn a_file_that_a_directory_replaced() {
+    for limit in [2, 1000] {
+        let repo = with_ignored_files("");
+        repo.sandbox.settings(format!("[checkpoint]\nmax_file_size = {limit}\n"));
+        repo.remove("local").write("local", "a file\n");
+        let before = repo.state();
+        repo.git(&["checkout", "tracks"]).ok();
+        repo.rewind(&[]).ok();
+        repo.assert_state(&before);
+    }
+}
+
+#[test]
 fn a_command_that_is_still_running_is_judged_only_when_it_ends() {
     let repo = with_ignored_files("git commit -qm Ahead --allow-empty; git branch other tracks");
     let edit = r#"git milestone checkpoint; f() { echo "pick $(git rev-parse tracks)" >"$1"; }; f"#;
