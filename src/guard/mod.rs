@@ -202,10 +202,7 @@ fn is_switched_off() -> bool {
 
 /// Under `sudo`, our files would be root's, and the owner's next checkpoint or `git gc` would fail.
 fn check_owner(repo: &Repo) -> Result<()> {
-    let is_shared = repo
-        .config_text("core.sharedRepository")
-        .is_some_and(|value| !["umask", "false", "0"].contains(&value.as_str()));
-    ensure!(is_shared || is_owned_by_us(&repo.location.common_dir), "the repository belongs to another user");
+    ensure!(repo.is_shared() || is_owned_by_us(&repo.location.common_dir), "the repository belongs to another user");
     Ok(())
 }
 

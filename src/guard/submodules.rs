@@ -43,7 +43,7 @@ pub fn populated(repo: &Repo, paths: &Pathspec) -> Result<Vec<(Text, Location)>>
     let listed =
         repo.git(["config", "--file", ".gitmodules", "-z", "--get-regexp", r"^submodule\..*\.path$"]).outcome()?.stdout;
     let submodule = |entry: &[u8]| {
-        let path = entry.splitn(2, |&byte| byte == b'\n').nth(1).filter(|path| paths.matches(path))?;
+        let path = entry.splitn(2, |&byte| byte == b'\n').nth(1).filter(|path| paths.matches_directory(path))?;
         // The file arrives with a clone, and may point anywhere.
         let directory =
             root.join(as_path(path)).canonicalize().ok().filter(|found| found.starts_with(root) && found != root)?;

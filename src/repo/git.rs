@@ -2,13 +2,17 @@
 
 use std::ffi::OsStr;
 use std::io::{Read, Write};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitStatus, Output, Stdio};
 
 use anyhow::{Context, Result};
 
-use super::Location;
+use super::config::Config;
+use super::pipes::RulePipes;
+use super::setup::Setup;
+use super::{Location, hooks};
 use crate::error::Fault;
 
 /// What a calling git or hook exports about *its* repository and command.
@@ -58,18 +62,41 @@ impl Git {
 
     /// Git as plumbing in `directory`: no hooks, no fsmonitor, no maintenance.
     pub fn plumbing(directory: &Path) -> Git {
+        let config = match Location::discover(directory) {
+            Ok(location) => Setup::read(&location).and_then(|setup| setup.whole_config(&location)),
+            Err(_) => Config::load(None, &[]),
+        };
+        // Git itself reports a config that cannot be read.
+        Git::quiet(directory).without_hooks_of(&config.unwrap_or_default())
+    }
+
+    /// For a command that writes, add [`Git::without_hooks_of`].
+    pub(super) fn plumbing_in(location: &Location) -> Git {
+        Git::quiet(location.directory_to_run_in()).in_repository(location)
+    }
+
+    fn quiet(directory: &Path) -> Git {
         let mut git = Git::as_user(directory).env("GIT_OPTIONAL_LOCKS", "0");
         git.command.args(QUIET_CONFIG.iter().flat_map(|setting| ["-c", setting]));
         git
     }
 
-    pub(super) fn plumbing_in(location: &Location) -> Git {
-        let git = Git::plumbing(location.work_dir.as_ref().unwrap_or(&location.git_dir));
-        let git = git.env("GIT_DIR", &location.git_dir);
+    pub(super) fn in_repository(self, location: &Location) -> Git {
+        let git = self.env("GIT_DIR", location.git_dir_as_typed());
         match &location.work_dir {
             Some(root) => git.env("GIT_WORK_TREE", root),
             None => git,
         }
+    }
+
+    /// `core.hooksPath` does not reach the hooks that are set in the config.
+    pub(super) fn without_hooks_of(mut self, config: &Config) -> Git {
+        for name in hooks::names(config) {
+            // Unlike `-c`, this option takes a name with `=` in it.
+            let option = [b"--config-env=hook.", name, b".enabled=GIT_MILESTONE_RUN_HOOKS"].concat();
+            self.command.arg(OsStr::from_bytes(&option)).env("GIT_MILESTONE_RUN_HOOKS", "false");
+        }
+        self
     }
 
     pub fn arg(mut self, argument: impl AsRef<OsStr>) -> Git {
@@ -87,6 +114,11 @@ impl Git {
 
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Git {
         self.command.env(name, value);
+        self
+    }
+
+    pub(super) fn without_env(mut self, name: &str) -> Git {
+        self.command.env_remove(name);
         self
     }
 
@@ -136,8 +168,10 @@ impl Git {
             .map_err(cannot_start)?;
         let mut head = Vec::new();
         // Closing the pipe ends git.
-        let read = child.stdout.take().map(|pipe| pipe.take(limit).read_to_end(&mut head)).transpose();
-        child.wait().and(read).context("cannot read from git")?;
+        RulePipes::of(&self.command).answer_during(|| {
+            let read = child.stdout.take().map(|pipe| pipe.take(limit).read_to_end(&mut head)).transpose();
+            child.wait().and(read).context("cannot read from git")
+        })?;
         Ok(head)
     }
 
@@ -148,7 +182,7 @@ impl Git {
 
     /// Runs on our own standard streams, with git's pager and colours.
     pub fn interactive(mut self) -> Result<ExitStatus> {
-        self.command.status().map_err(cannot_start)
+        RulePipes::of(&self.command).answer_during(|| self.command.status()).map_err(cannot_start)
     }
 
     fn checked(self, stdout: Stdio) -> Result<Vec<u8>> {
@@ -177,7 +211,7 @@ impl Git {
                 // If git stops reading, its exit status tells why.
                 scope.spawn(move || pipe.write_all(input));
             }
-            child.wait_with_output().context("cannot read from git")
+            RulePipes::of(&self.command).answer_during(|| child.wait_with_output()).context("cannot read from git")
         })
     }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use gix::glob::pattern::Case;
 
-use super::Repo;
+use super::{Repo, rule_files};
 use crate::text::as_path;
 
 /// The patterns of one ignore file.
@@ -33,16 +33,20 @@ impl Repo {
 
     /// `core.excludesFile` followed by `info/exclude`, so that a later line wins as in one file.
     pub fn global_ignores(&self) -> Vec<u8> {
-        let user_file = self.config_path("core.excludesFile").or_else(|| Some(config_home()?.join("git/ignore")));
-        let root = self.location.work_dir.as_ref().unwrap_or(&self.location.git_dir);
-        let files =
-            user_file.map(|path| root.join(path)).into_iter().chain([self.location.common_dir.join("info/exclude")]);
+        let user_file = self.users_rule_file("core.excludesFile", "git/ignore");
+        let files = user_file.into_iter().chain([self.location.common_dir.join("info/exclude")]);
         let mut content = Vec::new();
-        for bytes in files.filter_map(|path| std::fs::read(path).ok()) {
+        for bytes in files.filter_map(|path| rule_files::read_outer(&path)) {
             content.extend_from_slice(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes));
             content.push(b'\n');
         }
         content
+    }
+
+    /// The file that `key` names, or else the usual one below the user's config directory.
+    pub(super) fn users_rule_file(&self, key: &str, usual: &str) -> Option<PathBuf> {
+        let path = self.config_path(key).or_else(|| Some(config_home()?.join(usual)))?;
+        Some(self.location.directory_to_run_in().join(path))
     }
 
     pub(super) fn case(&self) -> Case {

@@ -46,7 +46,7 @@ impl Location {
     pub fn discover(directory: &Path) -> Result<Location> {
         let options = gix::discover::upwards::Options {
             match_ceiling_dir_or_error: false,
-            cross_fs: env::var("GIT_DISCOVERY_ACROSS_FILESYSTEM").is_ok_and(|value| value == "1" || value == "true"),
+            cross_fs: super::config::is_variable_true("GIT_DISCOVERY_ACROSS_FILESYSTEM"),
             ..Default::default()
         };
         let (found, _) = gix::discover::upwards_opts(directory, options.apply_environment())
@@ -74,6 +74,18 @@ impl Location {
 
     pub fn with_work_dir(self, root: PathBuf) -> Location {
         Location { work_dir: Some(root), work_dir_is_explicit: true, ..self }
+    }
+
+    pub(super) fn directory_to_run_in(&self) -> &Path {
+        self.work_dir.as_ref().unwrap_or(&self.git_dir)
+    }
+
+    /// The git directory through the symlinks that the user came by. `includeIf "gitdir:"` matches that too.
+    pub(super) fn git_dir_as_typed(&self) -> PathBuf {
+        let git_dir = env::var_os("GIT_DIR").unwrap_or_else(|| ".git".into());
+        let typed = Path::new(&env::var_os("PWD").unwrap_or_default()).join(git_dir);
+        let is_same = || typed.is_absolute() && typed.canonicalize().is_ok_and(|real| real == self.git_dir);
+        if typed != self.git_dir && is_same() { typed } else { self.git_dir.clone() }
     }
 
     pub fn is_linked_worktree(&self) -> bool {

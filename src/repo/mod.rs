@@ -1,10 +1,14 @@
 //! Git's objects, refs, index and rules. Only this module knows whether gix or the git executable
 //! does the work.
 
+mod attribute_stack;
 mod attributes;
 mod checkout;
 mod commits;
+mod config;
+mod database;
 mod git;
+mod hooks;
 mod ignore;
 mod index;
 mod index_edit;
@@ -15,10 +19,14 @@ mod loose;
 mod merge;
 mod objects;
 mod oid;
+mod path_pattern;
 mod pathspec;
+mod pipes;
 mod reflog;
 mod refs;
+mod rule_files;
 mod scratch;
+mod setup;
 mod tree;
 
 use std::path::{Path, PathBuf};
@@ -48,6 +56,10 @@ pub use tree::{Change, Item, Mode, Tree, TreeId, is_safe_name};
 
 use crate::error::problem;
 use crate::progress::Progress;
+use config::Config;
+use database::Database;
+use scratch::Sharing;
+use setup::Setup;
 
 pub struct Repo {
     pub location: Location,
@@ -55,50 +67,53 @@ pub struct Repo {
     pub progress: Arc<Progress>,
     /// How long to wait for one of our own locks.
     pub lock_wait: Duration,
-    shared: gix::ThreadSafeRepository,
-    handles: ThreadLocal<gix::Repository>,
+    config: Config,
+    store: Arc<gix::odb::Store>,
+    handles: ThreadLocal<Database>,
+    indexed_attributes: rule_files::IndexedAttributes,
     pending: loose::Pending,
     trees: tree::TreeCache,
     scratch: OnceLock<Scratch>,
 }
 
 impl Repo {
-    pub fn open(mut location: Location) -> Result<Repo> {
-        let shared = gix::ThreadSafeRepository::open_opts(&location.git_dir, open_options()).map_err(|error| {
-            // gix cannot tell who owns a directory that is not there, and calls that unsafe.
-            if let Some(root) = location.linked_root().filter(|root| !root.exists()) {
-                return problem(
-                    format!("the worktree {} is gone", root.display()),
-                    "change into another worktree; its snapshots are in: git milestone log --all",
-                );
-            }
+    pub fn open(location: Location) -> Result<Repo> {
+        if location.is_linked_worktree()
+            && location.work_dir.as_ref().is_none_or(|root| !root.exists())
+            && let Some(root) = location.linked_root().filter(|root| !root.exists())
+        {
+            return Err(problem(
+                format!("the worktree {} is gone", root.display()),
+                "change into another worktree; its snapshots are in: git milestone log --all",
+            ));
+        }
+        Repo::read_setup(&location).map_err(|error| {
             problem(
                 format!("cannot open the repository in {}: {error}", location.git_dir.display()),
                 "check that `git status` works here; another user's repository must be listed in safe.directory",
             )
-        })?;
-        let handle = shared.to_thread_local();
-        if !location.work_dir_is_explicit && !location.is_linked_worktree() {
-            let config = handle.config_snapshot();
-            if config.boolean("core.bare") == Some(true) {
-                location.work_dir = None;
-            } else if let Some(root) = config.string("core.worktree") {
-                location.work_dir = location.git_dir.join(crate::text::as_path(&root)).canonicalize().ok();
-            }
-        }
-        let repo = Repo {
-            refs: Refs::new(&location, handle.object_hash()),
+        })
+    }
+
+    fn read_setup(found: &Location) -> Result<Repo> {
+        let setup = Setup::read(found)?;
+        let (location, hash) = (setup.apply_to(found.clone()), setup.hash()?);
+        let config = setup.whole_config(&location)?;
+        setup::check_trust(found, &config)?;
+        let refs = Refs::new(&location, hash, setup.has_plain_refs());
+        Ok(Repo {
+            store: database::open(&location, hash, &refs, &config)?,
+            refs,
             location,
+            config,
             progress: Arc::default(),
             lock_wait: Duration::from_secs(120),
-            shared,
             handles: ThreadLocal::new(),
+            indexed_attributes: Default::default(),
             pending: Default::default(),
             trees: Default::default(),
             scratch: OnceLock::new(),
-        };
-        repo.handles.get_or(|| handle);
-        Ok(repo)
+        })
     }
 
     /// The worktree's root.
@@ -113,7 +128,7 @@ impl Repo {
 
     /// A plumbing command in this repository, run from the worktree's root.
     pub fn git(&self, arguments: impl IntoIterator<Item = impl AsRef<std::ffi::OsStr>>) -> Git {
-        Git::plumbing_in(&self.location).args(arguments)
+        Git::plumbing_in(&self.location).without_hooks_of(&self.config).args(arguments)
     }
 
     /// For comparing trees. With an index, git reads a file on disk in place of a blob that it
@@ -123,19 +138,24 @@ impl Repo {
     }
 
     pub fn config_bool(&self, key: &str) -> Option<bool> {
-        self.gix().config_snapshot().boolean(key)
+        self.config.boolean(key)
     }
 
     pub fn config_text(&self, key: &str) -> Option<String> {
-        self.gix().config_snapshot().string(key).map(|value| value.to_string())
+        self.config.value(key).map(|value| value.lossy().into_owned())
     }
 
     pub fn config_path(&self, key: &str) -> Option<PathBuf> {
-        self.gix().config_snapshot().trusted_path(key).ok().flatten()
+        self.config.path(key, &self.location)
     }
 
     pub fn is_sparse(&self) -> bool {
         self.config_bool("core.sparseCheckout") == Some(true)
+    }
+
+    /// Whether `core.sharedRepository` lets other users write here.
+    pub fn is_shared(&self) -> bool {
+        Sharing::of(&self.config).lets_others_write()
     }
 
     /// Where temporary files go. Using it first clears what crashed runs left behind.
@@ -143,33 +163,11 @@ impl Repo {
         if let Some(scratch) = self.scratch.get() {
             return Ok(scratch);
         }
-        let sharing = self.config_text("core.sharedRepository");
-        let scratch = Scratch::open(&self.location.shared_state_dir(), sharing.as_deref())?;
+        let scratch = Scratch::open(&self.location.shared_state_dir(), Sharing::of(&self.config))?;
         Ok(self.scratch.get_or_init(|| scratch))
     }
 
-    fn gix(&self) -> &gix::Repository {
-        self.handles.get_or(|| self.shared.to_thread_local())
+    fn gix(&self) -> &Database {
+        self.handles.get_or(|| Database { objects: self.store.to_cache_arc() })
     }
-}
-
-fn open_options() -> gix::open::Options {
-    let mut options = gix::open::Options::default().open_path_as_is(true).bail_if_untrusted(true);
-    // gix does not read what `git -c` hands down.
-    if let Some(words) = std::env::var("GIT_CONFIG_PARAMETERS").ok().and_then(|text| shell_words::split(&text).ok()) {
-        options = options.cli_overrides(words);
-    }
-    if let Some(path) = system_config_of_other_prefix() {
-        options = options.system_config_path(path);
-    }
-    options
-}
-
-/// gix assumes `/etc/gitconfig`; a git from Homebrew or conda keeps its own.
-fn system_config_of_other_prefix() -> Option<PathBuf> {
-    if std::env::var_os("GIT_CONFIG_SYSTEM").is_some() || std::env::var_os("GIT_CONFIG_NOSYSTEM").is_some() {
-        return None;
-    }
-    let inside_prefix = std::env::var_os("GIT_EXEC_PATH").map(PathBuf::from).or_else(|| which::which("git").ok())?;
-    Some(inside_prefix.parent()?.parent()?.join("etc/gitconfig")).filter(|path| path.is_file())
 }

@@ -48,8 +48,7 @@ impl Repo {
         if let Some(found) = self.read_pending(oid)? {
             return Ok(Some(found));
         }
-        let object = self.gix().try_find_object(oid.0).with_context(|| format!("cannot read object {oid}"))?;
-        Ok(object.map(|object| (object.kind, object.detach().data)))
+        self.gix().try_find_object(oid.0).with_context(|| format!("cannot read object {oid}"))
     }
 
     /// An object's kind and size, if it is here.

@@ -1,6 +1,5 @@
 //! Git's pathspecs.
 
-use std::cell::RefCell;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 
@@ -8,6 +7,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::Repo;
+use super::path_pattern::Pattern;
 use crate::error::Fault;
 use crate::text::Text;
 
@@ -38,50 +38,50 @@ impl PathPatterns {
 
 /// The default matches every path.
 #[derive(Default)]
-pub struct Pathspec(Option<RefCell<gix::pathspec::Search>>);
+pub struct Pathspec(Vec<Pattern>);
 
 impl Pathspec {
     pub fn all() -> Pathspec {
-        Pathspec(None)
+        Pathspec::default()
     }
 
     pub fn new(repo: &Repo, typed: &PathPatterns) -> Result<Pathspec> {
-        if typed.is_empty() {
-            return Ok(Pathspec::all());
-        }
-        let refuse = |why: &dyn std::fmt::Display| {
-            Fault::Request.problem(
-                format!("cannot use the path {}: {why}", crate::text::some_of(&typed.patterns)),
-                "give paths inside this worktree, relative to the current directory",
-            )
+        let parse = |text: &Text| {
+            Pattern::parse(text, &typed.directory, repo.root()?).map_err(|why| {
+                Fault::Request.problem(
+                    format!("cannot use the path {text}: {why}"),
+                    "give paths inside this worktree, relative to the current directory",
+                )
+            })
         };
-        let defaults = repo.gix().pathspec_defaults_inherit_ignore_case(false)?;
-        let mut patterns = Vec::new();
-        for text in &typed.patterns {
-            let pattern = gix::pathspec::parse(text, defaults).map_err(|error| refuse(&error))?;
-            if !pattern.attributes.is_empty() {
-                return Err(refuse(&"the attr magic is not supported"));
-            }
-            patterns.push(pattern);
-        }
-        let search = gix::pathspec::Search::from_specs(patterns, Some(typed.directory.as_path()), repo.root()?)
-            .map_err(|error| refuse(&error))?;
-        Ok(Pathspec(Some(RefCell::new(search))))
+        typed.patterns.iter().map(parse).collect::<Result<_>>().map(Pathspec)
     }
 
+    /// Whether no pattern was given.
     pub fn is_all(&self) -> bool {
-        self.0.is_none()
+        self.0.is_empty()
     }
 
     pub fn matches(&self, path: &[u8]) -> bool {
-        self.0.as_ref().is_none_or(|search| {
-            let mut search = search.borrow_mut();
-            let found = search.pattern_matching_relative_path(path.into(), Some(false), &mut |_, _, _, _| false);
-            found.is_some_and(|found| !found.is_excluded())
-        })
+        self.selects(|pattern| pattern.matches(path))
+    }
+
+    /// For a directory that is handled as a whole, such as a submodule. `name/` matches it too.
+    pub fn matches_directory(&self, path: &[u8]) -> bool {
+        self.selects(|pattern| pattern.matches(path) || pattern.names_directory(path))
     }
 
     pub fn may_match_below(&self, directory: &[u8]) -> bool {
-        self.0.as_ref().is_none_or(|search| search.borrow().can_match_relative_path(directory.into(), Some(true)))
+        self.includes(|pattern| pattern.may_match_below(directory))
+    }
+
+    fn selects(&self, is_match: impl Fn(&Pattern) -> bool) -> bool {
+        self.includes(&is_match) && !self.0.iter().any(|pattern| pattern.excludes() && is_match(pattern))
+    }
+
+    /// As in `git restore`, exclusions alone start from the whole worktree.
+    fn includes(&self, is_match: impl Fn(&Pattern) -> bool) -> bool {
+        let mut inclusions = self.0.iter().filter(|pattern| !pattern.excludes()).peekable();
+        inclusions.peek().is_none() || inclusions.any(is_match)
     }
 }

@@ -33,13 +33,13 @@ impl RefMove {
 
 pub struct Refs {
     pub(super) location: Location,
-    /// `None` for reftable, where gix would see no refs and lose what it writes.
+    /// `None` for reftable and for refs outside the git directory, where gix would see no refs and lose what it writes.
     pub(super) store: Option<gix::refs::file::Store>,
 }
 
 impl Refs {
-    pub(super) fn new(location: &Location, hash: gix::hash::Kind) -> Refs {
-        let store = (!location.common_dir.join("reftable").is_dir()).then(|| {
+    pub(super) fn new(location: &Location, hash: gix::hash::Kind, are_plain: bool) -> Refs {
+        let store = are_plain.then(|| {
             let git_dir = location.git_dir.clone();
             match location.is_linked_worktree() {
                 true => gix::refs::file::Store::for_linked_worktree(git_dir, location.common_dir.clone(), hash),
@@ -118,7 +118,8 @@ impl Repo {
     /// HEAD of the repository whose worktree is at `root`. `None` if there is no repository.
     pub fn nested_head(&self, root: &std::path::Path) -> Option<Head> {
         let location = Location::at(root)?;
-        Some(Refs::new(&location, self.gix().object_hash()).head().unwrap_or_default())
+        let are_plain = super::Setup::read(&location).is_ok_and(|setup| setup.has_plain_refs());
+        Some(Refs::new(&location, self.gix().object_hash(), are_plain).head().unwrap_or_default())
     }
 
     /// Points one of our own refs at an object, after flushing. Hold [`Repo::lock_refs`].

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use tempfile::{NamedTempFile, TempDir};
 
+use super::config::Config;
 use crate::platform::FileStat;
 
 /// A directory inside the git directory. Every user holds a shared lock on it, so whoever gets an
@@ -15,20 +16,49 @@ use crate::platform::FileStat;
 pub struct Scratch {
     path: PathBuf,
     handle: File,
-    /// The permission bits that `core.sharedRepository` adds.
-    shared_bits: u32,
+    sharing: Sharing,
+}
+
+/// The permissions that `core.sharedRepository` asks for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Sharing {
+    Umask,
+    AtLeast(u32),
+    Exactly(u32),
+}
+
+impl Sharing {
+    pub fn of(config: &Config) -> Sharing {
+        let Some(entry) = config.last("core.sharedRepository") else { return Sharing::Umask };
+        let word = entry.value.as_ref().map(|value| value.lossy()).unwrap_or_default();
+        match (word.trim_start(), u32::from_str_radix(word.trim_start(), 8)) {
+            ("all" | "world" | "everybody", _) | (_, Ok(2)) => Sharing::AtLeast(0o664),
+            (_, Ok(mode @ 0o600..)) => Sharing::Exactly(mode & 0o666),
+            (word, _) if word == "group" || entry.boolean() == Some(true) => Sharing::AtLeast(0o660),
+            _ => Sharing::Umask,
+        }
+    }
+
+    pub fn lets_others_write(self) -> bool {
+        self.applied_to(0, 0o666) & 0o022 != 0
+    }
+
+    /// The mode for something that has `current` and was created asking for `wanted`.
+    fn applied_to(self, current: u32, wanted: u32) -> u32 {
+        let with_search = |bits: u32| (bits | (bits & 0o444) >> 2) & wanted;
+        match self {
+            Sharing::Umask => current,
+            Sharing::AtLeast(bits) => current | with_search(bits),
+            Sharing::Exactly(bits) => current & !0o777 | with_search(bits),
+        }
+    }
 }
 
 impl Scratch {
-    pub(super) fn open(state_dir: &Path, sharing: Option<&str>) -> Result<Scratch> {
-        let shared_bits = match sharing.map(str::to_ascii_lowercase).as_deref() {
-            Some("group" | "true" | "1") => 0o660,
-            Some("all" | "world" | "everybody" | "2") => 0o664,
-            other => other.and_then(|octal| u32::from_str_radix(octal, 8).ok()).unwrap_or(0) & 0o666,
-        };
+    pub(super) fn open(state_dir: &Path, sharing: Sharing) -> Result<Scratch> {
         let path = state_dir.join("tmp");
         let open = || {
-            create_directories(&path, shared_bits)?;
+            create_directories(&path, sharing)?;
             let handle = File::open(&path)?;
             if handle.try_lock().is_ok() {
                 for left_over in fs::read_dir(&path)?.flatten().map(|entry| entry.path()) {
@@ -39,7 +69,7 @@ impl Scratch {
             io::Result::Ok(handle)
         };
         let handle = open().with_context(|| format!("cannot write to {}", state_dir.display()))?;
-        Ok(Scratch { path, handle, shared_bits })
+        Ok(Scratch { path, handle, sharing })
     }
 
     /// A new file with `mode` less the umask.
@@ -94,7 +124,7 @@ impl Scratch {
     }
 
     pub fn create_directories(&self, path: &Path) -> io::Result<()> {
-        create_directories(path, self.shared_bits)
+        create_directories(path, self.sharing)
     }
 
     /// The time that the file system would give a file written now.
@@ -109,28 +139,30 @@ impl Scratch {
     }
 
     pub(super) fn share(&self, file: &File, mode: u32) -> io::Result<()> {
-        if self.shared_bits != 0 {
+        if self.sharing != Sharing::Umask {
             let current = file.metadata()?.permissions().mode();
-            file.set_permissions(Permissions::from_mode(current | (self.shared_bits & mode)))?;
+            file.set_permissions(Permissions::from_mode(self.sharing.applied_to(current, mode)))?;
         }
         Ok(())
     }
 }
 
-fn create_directories(path: &Path, shared_bits: u32) -> io::Result<()> {
+fn create_directories(path: &Path, sharing: Sharing) -> io::Result<()> {
     if path.is_dir() {
         return Ok(());
     }
     if let Some(parent) = path.parent() {
-        create_directories(parent, shared_bits)?;
+        create_directories(parent, sharing)?;
     }
     match fs::create_dir(path) {
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists && path.is_dir() => Ok(()),
-        Ok(()) if shared_bits != 0 => {
+        Ok(()) if sharing != Sharing::Umask => {
             const SET_GROUP_ID: u32 = 0o2000;
-            let searchable = (shared_bits & 0o444) >> 2;
-            let mode = fs::metadata(path)?.permissions().mode() | shared_bits | searchable | SET_GROUP_ID;
-            fs::set_permissions(path, Permissions::from_mode(mode))
+            let mode = sharing.applied_to(fs::metadata(path)?.permissions().mode(), 0o777);
+            fs::set_permissions(
+                path,
+                Permissions::from_mode(if mode & 0o060 == 0 { mode } else { mode | SET_GROUP_ID }),
+            )
         }
         other => other,
     }

@@ -226,7 +226,8 @@ impl Repo {
             let path = directory.join(name);
             let sides = [old.get(name).copied(), new.get(name).copied()];
             let [before, after] = sides.map(|side| side.and_then(Item::as_leaf));
-            if before != after && paths.matches(&path) {
+            let is_submodule = [before, after].iter().flatten().any(|item| item.mode == Mode::Gitlink);
+            if before != after && if is_submodule { paths.matches_directory(&path) } else { paths.matches(&path) } {
                 changes.push(Change { path: path.clone(), before, after });
             }
             let subtrees = sides.map(|side| side.and_then(Item::as_tree));

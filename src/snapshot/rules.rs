@@ -14,7 +14,7 @@ use super::node::{RuleFile, Stamp};
 use super::{Scan, Snapshot};
 use crate::error::problem;
 use crate::platform::FileStat;
-use crate::repo::{ATTRIBUTES_FILE, IgnoreList, Item, Repo, TreeId};
+use crate::repo::{ATTRIBUTES_FILE, IgnoreList, IndexEntry, IndexState, Item, Layer, Oid, Repo, TreeId};
 use crate::text::Text;
 
 pub const IGNORE_FILE: &[u8] = b".gitignore";
@@ -32,7 +32,8 @@ pub struct Ignores<'a> {
 
 pub enum Source<'a> {
     Global(&'a [u8]),
-    Directory(BorrowedFd<'a>, &'a Text),
+    /// With that directory's part of the index.
+    Directory(BorrowedFd<'a>, &'a Text, &'a IndexState),
 }
 
 impl Ignores<'_> {
@@ -40,14 +41,25 @@ impl Ignores<'_> {
         let verdict = |rules: &Ignores<'_>| {
             let list = rules.list.get_or_init(|| match rules.source {
                 Source::Global(content) => repo.ignore_list(b"", content),
-                Source::Directory(handle, path) => {
-                    repo.ignore_list(path, &read_rule_file(handle, IGNORE_FILE).unwrap_or_default())
+                Source::Directory(handle, path, index) => {
+                    let indexed = || repo.read(stand_in(repo.index_entry(index, IGNORE_FILE).ok()?, IGNORE_FILE)?).ok();
+                    repo.ignore_list(path, &read_rule_file(handle, IGNORE_FILE).or_else(indexed).unwrap_or_default())
                 }
             });
             list.verdict(path, is_dir)
         };
         std::iter::successors(Some(self), |rules| rules.outer).find_map(verdict).unwrap_or(false)
     }
+}
+
+/// The blob that git reads in place of a rule file that is not on disk. A tracked attribute file
+/// always has one, and an ignore file only if it is left out on purpose, as by a sparse checkout.
+fn stand_in(entry: IndexEntry, name: &[u8]) -> Option<Oid> {
+    let item = match name {
+        IGNORE_FILE => entry.get(Layer::SkipWorktree),
+        _ => entry.get(Layer::Staged).or(entry.get(Layer::Ours)),
+    };
+    item.map(|item| item.oid)
 }
 
 /// As in git, a symlink counts as no file.
@@ -79,9 +91,9 @@ impl RuleFile {
         name: Option<&[u8]>,
         cached: RuleFile,
         inherited: u64,
-        (path, depth): (&Text, usize),
+        (path, depth, index): (&Text, usize, &IndexState),
     ) -> RuleFile {
-        let own = name.and_then(|name| {
+        let on_disk = name.and_then(|name| {
             let stat = FileStat::at(directory, name).ok()?;
             if stat.is_pipe() && name == ATTRIBUTES_FILE {
                 scan.note(|notes| notes.pipes.push(path.join(name)));
@@ -92,6 +104,10 @@ impl RuleFile {
                 .own
                 .filter(|(known, _)| known.matches(stamp))
                 .or_else(|| Some((stamp, xxh3_64(&read_rule_file(directory, name)?))))
+        });
+        let own = on_disk.or_else(|| {
+            let blob = stand_in(scan.repo.index_entry(index, name?).ok()?, name?)?;
+            Some((Stamp::UNSETTLED, xxh3_64(blob.as_bytes())))
         });
         // The same patterns mean something else in another directory.
         let with_own = |(_, hash): (Stamp, u64)| {
@@ -184,7 +200,8 @@ impl<'a> PastIgnores<'a> {
             None => repo.find(rules, GLOBAL_RULES.as_bytes())?,
             Some(path) => repo
                 .find(self.snapshot.state.files.disk, &path)?
-                .or(repo.find(rules, &Text::from(HIDDEN_RULES).join(&path))?),
+                .or(repo.find(rules, &Text::from(HIDDEN_RULES).join(&path))?)
+                .or(repo.find(self.snapshot.state.index.get(Layer::SkipWorktree), &path)?),
         };
         let Some(file) = found.filter(|item| item.mode.is_regular()) else { return Ok(None) };
         Ok(Some(repo.ignore_list(directory.map_or(&[], |path| path), &repo.read(file.oid)?)))

@@ -100,6 +100,7 @@ pub fn worktree<'a>(
     let device = FileStat::of(root)?.device;
     let trusted_device = keeps_directory_times(root).then_some(device);
     let ignore_case = scan.repo.config_bool("core.ignoreCase") == Some(true);
+    scan.attributes.use_index(index);
     let place = Place {
         path: Text::default(),
         depth: 0,
@@ -148,17 +149,17 @@ impl<'a> Walk<'a> {
             RuleFile::refresh(
                 scan,
                 handle,
-                (!is_same_listing || cached.own.is_some()).then_some(name),
+                (!is_same_listing || !is_same_index || cached.own.is_some()).then_some(name),
                 cached,
                 inherited,
-                (&place.path, place.depth),
+                (&place.path, place.depth, &place.index),
             )
         };
         let ignore = refresh(IGNORE_FILE, node.ignore, place.ignores_in_effect);
         let attributes = refresh(ATTRIBUTES_FILE, node.attributes, place.attributes_in_effect);
         let own_ignores = Ignores {
             outer: Some(place.ignores),
-            source: Source::Directory(handle, &place.path),
+            source: Source::Directory(handle, &place.path, &place.index),
             list: OnceLock::new(),
         };
         let ignores = if ignore.own.is_some() { &own_ignores } else { place.ignores };
