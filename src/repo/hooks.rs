@@ -12,7 +12,7 @@ pub fn names(config: &Config) -> BTreeSet<&[u8]> {
 }
 
 impl Repo {
-    /// The shell commands that are set for an event, in the order in which git would run them.
+    /// The shell commands that are set for an event, in the order of the config.
     pub fn configured_hooks(&self, event: &str) -> Vec<Text> {
         let mut names: Vec<&[u8]> = Vec::new();
         for (name, _, entry) in self.config.named_in("hook").filter(|(_, field, _)| *field == b"event") {

@@ -26,8 +26,10 @@ impl Repo {
     pub fn ignore_list(&self, directory: &[u8], content: &[u8]) -> IgnoreList {
         let mut search = gix::ignore::Search::default();
         let source = Path::new("/").join(as_path(directory)).join(".gitignore");
+        // Git drops a carriage return from the last line even if no newline follows.
+        let content = [content, b"\n"].concat();
         // Only a source outside the root fails, and this one is built from it.
-        let _ = search.add_patterns_buffer(content, source, Some(Path::new("/")), Default::default());
+        let _ = search.add_patterns_buffer(&content, source, Some(Path::new("/")), Default::default());
         IgnoreList { search, case: self.case() }
     }
 

@@ -51,6 +51,7 @@ pub use oid::Oid;
 pub use pathspec::{PathPatterns, Pathspec};
 pub use reflog::{ReflogEntry, ReflogMark, StashEntry};
 pub use refs::{Head, RefMove, Refs};
+pub use rule_files::read_rule_file;
 pub use scratch::Scratch;
 pub use tree::{Change, Item, Mode, Tree, TreeId, is_safe_name};
 

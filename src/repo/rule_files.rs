@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::Read;
+use std::os::fd::BorrowedFd;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::Result;
-use rustix::fs::OFlags;
+use rustix::fs::{CWD, OFlags};
 use tempfile::TempDir;
 
 use super::{ATTRIBUTES_FILE, Oid, Repo, TreeId};
@@ -18,18 +19,22 @@ const MAX_RULE_FILE: u64 = 100 << 20;
 
 /// A rule file of the user's, the system's or the git directory's. It may be a symlink.
 pub fn read_outer(path: &Path) -> Option<Vec<u8>> {
-    read(path, OFlags::empty())
+    read(CWD, path.as_os_str().as_encoded_bytes(), OFlags::empty())
 }
 
 /// As in git, a symlink in the worktree counts as no file.
+pub fn read_rule_file(directory: BorrowedFd<'_>, name: &[u8]) -> Option<Vec<u8>> {
+    read(directory, name, OFlags::NOFOLLOW)
+}
+
 pub fn read_in_worktree(path: &Path) -> Option<Vec<u8>> {
-    read(path, OFlags::NOFOLLOW)
+    read_rule_file(CWD, path.as_os_str().as_encoded_bytes())
 }
 
 /// Never waits on a pipe.
-fn read(path: &Path, more_flags: OFlags) -> Option<Vec<u8>> {
+fn read(directory: BorrowedFd<'_>, name: &[u8], more_flags: OFlags) -> Option<Vec<u8>> {
     let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC | more_flags;
-    let file = File::from(rustix::fs::open(path, flags, rustix::fs::Mode::empty()).ok()?);
+    let file = File::from(rustix::fs::openat(directory, name, flags, rustix::fs::Mode::empty()).ok()?);
     file.metadata().ok().filter(|found| found.is_file() && found.len() < MAX_RULE_FILE)?;
     let mut content = Vec::new();
     file.take(MAX_RULE_FILE).read_to_end(&mut content).ok().map(|_| content)

@@ -1,7 +1,6 @@
 //! Ignore rules: those in effect during a scan, and those that a snapshot was taken under.
 
 use std::collections::HashMap;
-use std::io::Read;
 use std::os::fd::BorrowedFd;
 use std::sync::OnceLock;
 
@@ -9,17 +8,15 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::loose_files::open_regular;
 use super::node::{RuleFile, Stamp};
 use super::{Scan, Snapshot};
 use crate::error::problem;
 use crate::platform::FileStat;
+pub use crate::repo::read_rule_file;
 use crate::repo::{ATTRIBUTES_FILE, IgnoreList, IndexEntry, IndexState, Item, Layer, Oid, Repo, TreeId};
 use crate::text::Text;
 
 pub const IGNORE_FILE: &[u8] = b".gitignore";
-/// Git does not read larger rule files either.
-const MAX_RULE_FILE: u64 = 100 << 20;
 const GLOBAL_RULES: &str = "global";
 const HIDDEN_RULES: &str = "hidden";
 
@@ -60,13 +57,6 @@ fn stand_in(entry: IndexEntry, name: &[u8]) -> Option<Oid> {
         _ => entry.get(Layer::Staged).or(entry.get(Layer::Ours)),
     };
     item.map(|item| item.oid)
-}
-
-/// As in git, a symlink counts as no file.
-pub fn read_rule_file(directory: BorrowedFd<'_>, name: &[u8]) -> Option<Vec<u8>> {
-    let mut content = Vec::new();
-    open_regular(directory, name).ok()?.0.take(MAX_RULE_FILE).read_to_end(&mut content).ok()?;
-    Some(content)
 }
 
 /// The rules in the ignore file of `directory`, a path below `root`.

@@ -35,11 +35,13 @@ fn check_changing_rules(mut rng: Rng, name: &str, outer_files: [&str; 2], line: 
     repo.write("first", "").commit("Start");
     repo.git(&["config", "filter.rot.clean", ROT13]).ok();
     write_every_file(&repo, "$Id: 1 $\r\ntext\r\n");
+    // With `core.ignoreCase`, git takes names that differ only in case for one file.
+    repo.sh("rm -r A; find . -name X -delete");
     let mut history = String::new();
     for _ in 0..25 {
         let lines: Vec<_> = (0..rng.usize(1..6)).map(|_| line(&mut rng)).collect();
         let content = lines.join("\n") + pick(&mut rng, &["\n", "\n", ""]);
-        let file = pick(&mut rng, &DIRECTORIES).to_owned() + name;
+        let file = pick(&mut rng, &DIRECTORIES).to_lowercase() + name;
         let in_index = r#"git update-index --add --cacheinfo "100644,$(git hash-object -w --stdin),$0""#;
         let script = match rng.u8(..12) {
             0..4 => r#"git update-index --force-remove "$0"; cat >"$0""#.to_owned(),
@@ -52,10 +54,6 @@ fn check_changing_rules(mut rng: Rng, name: &str, outer_files: [&str; 2], line: 
         };
         repo.script(&script).arg(&file).stdin(&content).ok();
         history += &format!("{file} {content:?}: {script}\n");
-        // With `core.ignoreCase`, git takes names that differ only in case for one file.
-        if script.ends_with("ignoreCase true") {
-            repo.sh("git update-index --force-remove A/.gitignore A/.gitattributes; rm -rf A; find . -name X -delete");
-        }
         assert_saves_as_git_adds(&repo, |arguments| repo.git(arguments), &history);
     }
 }
@@ -87,6 +85,13 @@ fn a_filter_named_outside_the_sparse_checkout_runs_in_both_directions() {
     clone.sh("git config filter.rot.clean dir/rot; git config filter.rot.smudge dir/rot");
     clone.milestone(&["restore", "sparse", "--", "dir/secret"]).ok();
     assert_eq!(clone.read("dir/secret"), "password");
+}
+
+#[test]
+fn the_last_ignore_rule_may_end_in_a_carriage_return_alone() {
+    let repo = Repo::new();
+    repo.write(".gitignore", "secret\r").write("secret", "");
+    assert_saves_as_git_adds(&repo, |arguments| repo.git(arguments), "no newline");
 }
 
 #[test]
