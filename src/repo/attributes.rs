@@ -133,7 +133,7 @@ impl<'r> Attributes<'r> {
     }
 
     fn conversion_for(&self, [filter, ident, encoding, text, crlf, eol]: [StateRef<'_>; 6]) -> Conversion {
-        let filter = filter.as_bstr().filter(|name| self.filters.iter().any(|known| *known == &name[..]));
+        let filter = filter.as_bstr().filter(|name| self.filters.contains(&name.as_ref()));
         let may_be_text = !text.is_unset()
             && (self.options.eol_config.auto_crlf != AutoCrlf::Disabled
                 || [text, crlf, eol].iter().any(|state| !state.is_unspecified()));

@@ -96,7 +96,11 @@ fn check_generated_config(mut rng: Rng, init_options: &[&str]) {
             (".git/config", local.clone() + &config_file(&mut rng, &["~/one", "../../home/two", "missing"])),
             ("../home/.gitconfig", global.clone() + &config_file(&mut rng, &["one", "~/two"])),
             ("../home/one", config_file(&mut rng, &["two"])),
-            ("../home/two", config_file(&mut rng, &[])),
+            (
+                "../home/two",
+                pick(&mut rng, &["", "\u{feff}"]).to_owned()
+                    + config_file(&mut rng, &[]).trim_end_matches(['\r', '\n']),
+            ),
         ];
         files.iter().for_each(|(file, content)| _ = main.write(file, content));
         let (section, key, value) = setting(&mut rng);
