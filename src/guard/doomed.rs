@@ -8,10 +8,9 @@ use anyhow::Result;
 
 use super::command::GitCommand;
 use super::threat::{Loss, Threat};
-use crate::platform::FileStat;
 use crate::repo::{Change, Layer, Mode, ObjectKind, PathPatterns, Pathspec, Repo, TreeId};
 use crate::snapshot::{Scanned, SkipReason};
-use crate::spare::Forecast;
+use crate::spare::{Forecast, obstacle_to};
 use crate::text::Text;
 
 pub struct Survey<'a> {
@@ -129,15 +128,10 @@ impl Survey<'_> {
                 change.before.is_none() && change.after.is_some_and(|item| item.mode != Mode::Gitlink)
             };
             for added in repo.diff_trees(here, tree, &self.pathspec())?.into_iter().filter(is_new_file) {
-                let on_disk = |path: &[u8]| {
-                    Some((Text::from(path), FileStat::of_path(&root.join(crate::text::as_path(path))).ok()?))
-                };
-                let mut existing = added.path.parents().chain([&added.path[..]]).map_while(on_disk);
-                let obstacle = existing.find(|(path, stat)| !stat.is_dir() || *path == added.path);
-                if obstacle.as_ref().is_none_or(|(path, stat)| stat.is_dir() || *path != added.path) {
-                    new_files.push(added.path.clone());
-                }
-                doomed.extend(obstacle.map(|(path, _)| path));
+                let obstacle = obstacle_to(root, &added.path);
+                new_files
+                    .extend(obstacle.as_ref().is_none_or(|found| !found.is_file_at(&added.path)).then_some(added.path));
+                doomed.extend(obstacle.map(|found| found.path));
             }
         }
         Ok(doomed)

@@ -1,11 +1,12 @@
 //! Commits and history.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 
 use anyhow::{Context, Result};
 use chrono::{DateTime, FixedOffset};
 
-use super::{ObjectKind, Oid, Repo, TreeId};
+use super::{ObjectKind, Oid, Repo, TreeId, nul_separated};
 use crate::text::Text;
 
 const FALLBACK_NAME: &str = "git-milestone";
@@ -84,6 +85,15 @@ impl Repo {
             Some((ObjectKind::Tag, _)) => self.resolve_commit(oid.to_string()),
             _ => Ok(None),
         }
+    }
+
+    /// The paths that the newest `commits` of all branches and the stash have added or deleted.
+    pub fn paths_in_history(&self, commits: usize) -> Result<BTreeSet<Text>> {
+        let tips = ["--branches", "--remotes", "--tags", "--reflog"];
+        let listed = self.git(["rev-list", &format!("--max-count={commits}")]).args(tips).output()?;
+        let format = ["--root", "-r", "-z", "--no-commit-id", "--name-only", "--no-renames", "--diff-filter=AD"];
+        let paths = self.git_without_index(["diff-tree", "--stdin"]).args(format).input(listed).output()?;
+        Ok(nul_separated(&paths).map(Text::from).collect())
     }
 
     pub fn is_ancestor(&self, ancestor: Oid, of: Oid) -> Result<bool> {

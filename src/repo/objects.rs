@@ -62,8 +62,7 @@ impl Repo {
         if let Some(found) = self.read_pending(oid)? {
             return Ok(Some(found));
         }
-        let object = self.gix().try_find_object(oid.0).with_context(|| format!("cannot read object {oid}"))?;
-        Ok(object.map(|object| (object.kind, object.detach().data)))
+        self.gix().try_find_object(oid.0).with_context(|| format!("cannot read object {oid}"))
     }
 
     /// An object's kind and size, if it is here.
@@ -77,7 +76,7 @@ impl Repo {
     /// A commit that only a replace ref answers for, as `git filter-repo` leaves them, is not here:
     /// a branch that named it would be broken.
     pub fn has(&self, oid: Oid) -> bool {
-        let is_stored = || self.pending.header(oid).is_some() || self.gix().has_object(oid.0);
+        let is_stored = || self.pending.header(oid).is_some() || gix::objs::Exists::exists(&self.gix().objects, &oid.0);
         self.header(oid).is_some_and(|(kind, _)| kind != ObjectKind::Commit || is_stored())
     }
 

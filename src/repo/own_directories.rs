@@ -59,6 +59,10 @@ impl Repo {
         if location.is_linked_worktree() {
             own.add_with_links(&location.git_dir);
         }
+        let ref_storage = self.config_text("extensions.refStorage").unwrap_or_default();
+        if let Some((_, directory)) = ref_storage.split_once("://") {
+            own.add(&location.common_dir.join(directory));
+        }
         own.add(&self.lfs_store());
         own
     }

@@ -147,7 +147,7 @@ pub fn name_lost(planner: &Planner<'_>, steps: &[&Record], plan: &mut Plan) -> R
         let path = &skipped.path;
         let comes_back = || plan.effect.paths().any(|restored| restored.is_within(path));
         if !matches!(skipped.reason, SkipReason::Forgotten | SkipReason::Untracked)
-            && planner.paths.matches(path)
+            && planner.paths.matches_directory(path)
             && FileStat::of_path(&root.join(path.as_path())).is_err()
             && !plan.left_alone.iter().any(|left| left.path == *path)
             && !comes_back()
@@ -161,7 +161,7 @@ pub fn name_lost(planner: &Planner<'_>, steps: &[&Record], plan: &mut Plan) -> R
 
 /// Names what is here but could not be saved, and so stays although the target does not have it.
 pub fn name_unsaved(planner: &Planner<'_>, target: &Record, plan: &mut Plan) {
-    for skipped in planner.current().skipped.iter().filter(|skipped| planner.paths.matches(&skipped.path)) {
+    for skipped in planner.current().skipped.iter().filter(|skipped| planner.paths.matches_directory(&skipped.path)) {
         let path = &skipped.path;
         let is_accounted_for = target.snapshot.skipped.binary_search(skipped).is_ok()
             || planner.repo().find(target.state().files.disk, path).is_ok_and(|found| found.is_some())

@@ -17,7 +17,6 @@ use crate::kept_lfs;
 use crate::platform::FileStat;
 use crate::progress::Unit;
 use crate::repo::{ATTRIBUTES_FILE, Attributes, Conversion, Item, Mode, Repo};
-use crate::snapshot::read_rule_file;
 use crate::text::{Text, as_path};
 use crate::timeline::HeldFile;
 
@@ -33,7 +32,8 @@ impl Staged {
         repo.flush()?;
         kept_lfs::return_to_store(repo);
         let staged = Staged { directory: repo.scratch()?.directory()?, failures: HashMap::new() };
-        let (attributes, rules) = (Attributes::new(repo)?, staged.future_attributes(repo, &effect.files)?);
+        let attributes = Attributes::new(repo)?;
+        let rules = staged.future_attributes(repo, &attributes, &effect.files)?;
         let _phase =
             repo.progress.begin("Restoring", Unit::Files, Some((effect.files.len() + effect.held.len()) as u64));
         let write_file = |(position, change): (usize, &FileChange)| {
@@ -78,7 +78,12 @@ impl Staged {
     }
 
     /// If the restore changes attributes, a directory with the ones that will then apply.
-    fn future_attributes(&self, repo: &Repo, changes: &[FileChange]) -> Result<Option<PathBuf>> {
+    fn future_attributes(
+        &self,
+        repo: &Repo,
+        today: &Attributes<'_>,
+        changes: &[FileChange],
+    ) -> Result<Option<PathBuf>> {
         let changed: HashMap<&Text, _> = changes
             .iter()
             .filter(|change| change.path.split_name().1 == ATTRIBUTES_FILE)
@@ -95,7 +100,7 @@ impl Staged {
             let path = Text::from(directory).join(ATTRIBUTES_FILE);
             let content = match changed.get(&path) {
                 Some(after) => after.map(|item| repo.read(item.oid)).transpose()?,
-                None => read_rule_file(rustix::fs::CWD, &Text::from(repo.root()?).join(&path)),
+                None => Some(today.file_content(&path)?),
             };
             fs::create_dir_all(root.join(as_path(directory)))?;
             // An empty one too, or git would fall back on the index's.

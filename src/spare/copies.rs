@@ -79,8 +79,9 @@ pub fn keep(
         repo.scratch()?.create_directories(&held_path(repo, ""))?;
     }
     let mut needed: HashSet<String> = spares.iter().map(|spare| spare.name.clone()).collect();
-    if !spares.is_empty() {
+    if !spares.is_empty() || !selection.vacant.is_empty() {
         let mut step = Step::new(repo, key, taken, about, spares)?;
+        step.vacant = std::mem::take(&mut selection.vacant);
         step.not_kept = selection.left_out.keys().take(Step::MAX_NOT_KEPT).cloned().collect();
         match observer {
             Some(observer) => observer.hand_over(repo, step)?,

@@ -17,7 +17,7 @@ mod step;
 use std::path::PathBuf;
 
 pub use copies::{discard_copies, keep, room_taken};
-pub use selection::{Forecast, Selection};
+pub use selection::{Forecast, Selection, obstacle_to};
 pub use settling::settle;
 pub use step::{OBSERVER_FLAG, Observer, observe};
 

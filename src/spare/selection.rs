@@ -11,7 +11,7 @@ use crate::platform::FileStat;
 use crate::retention::low_disk;
 use crate::snapshot::{Scanned, SkipReason, Skipped};
 use crate::stakes::{Budget, Lister, Listing, by_likely_value};
-use crate::text::Text;
+use crate::text::{Text, as_path};
 use crate::workspace::Workspace;
 
 /// Listing and copying each get this long for the files that nothing threatens in particular.
@@ -20,6 +20,8 @@ const TIME_BUDGET: Duration = Duration::from_millis(50);
 const ALWAYS_IN_TIME: usize = 1000;
 /// An untracked directory that is too large to copy is held by link, up to this many entries.
 const MAX_LINKED_ENTRIES: usize = 50_000;
+/// In a home directory, how far back the history is searched for paths that git might write.
+const COMMITS_SEARCHED: usize = 2000;
 /// Our copies must not take the room that git needs.
 const BYTES_ON_A_LOW_DISK: u64 = 1 << 20;
 /// Programs put this into a directory that they can make again, so that backups pass over it.
@@ -34,6 +36,25 @@ pub struct Forecast {
     pub untracked: Vec<Text>,
     /// Where it will write a file, and there is none yet.
     pub new_files: Vec<Text>,
+}
+
+/// What git would have to remove in order to write a file.
+pub struct Obstacle {
+    pub path: Text,
+    is_dir: bool,
+}
+
+impl Obstacle {
+    pub fn is_file_at(&self, path: &Text) -> bool {
+        !self.is_dir && self.path == *path
+    }
+}
+
+pub fn obstacle_to(root: &Path, file: &Text) -> Option<Obstacle> {
+    let on_disk = |path: &[u8]| {
+        Some(Obstacle { is_dir: FileStat::of_path(&root.join(as_path(path))).ok()?.is_dir(), path: path.into() })
+    };
+    file.parents().chain([&file[..]]).map_while(on_disk).find(|found| !found.is_dir || found.path == *file)
 }
 
 pub(super) struct Chosen {
@@ -54,6 +75,9 @@ pub struct Selection {
     pub(super) groups: Vec<Group>,
     /// What has no spare copy, and whether it is in the forecast.
     pub(super) left_out: BTreeMap<Skipped, bool>,
+    /// Paths without a file, in places of which the snapshot knows nothing. If git puts one there, a
+    /// rewind could not otherwise tell that it is new.
+    pub(super) vacant: Vec<Text>,
     earlier: Crowded,
     crowded: Crowded,
 }
@@ -92,6 +116,7 @@ impl Selection {
             selection: Selection {
                 groups: Vec::new(),
                 left_out: BTreeMap::new(),
+                vacant: Vec::new(),
                 crowded: earlier.successor(budget),
                 earlier,
             },
@@ -111,11 +136,34 @@ impl Selection {
                 false => deadline.files += selector.add_unthreatened(path),
             }
         }
+        let mut new_files = forecast.new_files.clone();
+        if scanned.snapshot.skipped.contains(&Skipped { path: Text::default(), reason: SkipReason::Untracked }) {
+            // Nobody can list a home directory, but git can write only the paths that its commits have.
+            for path in repo.paths_in_history(COMMITS_SEARCHED).unwrap_or_default() {
+                let obstacle = obstacle_to(selector.root, &path);
+                new_files.extend(obstacle.as_ref().is_none_or(|found| !found.is_file_at(&path)).then_some(path));
+                let is_unseen =
+                    |path: &Text| repo.find(scanned.snapshot.state.files.disk, path).is_ok_and(|held| held.is_none());
+                obstacle
+                    .filter(|found| is_unseen(&found.path))
+                    .inspect(|found| _ = selector.add_unthreatened(&found.path));
+            }
+        }
+        selector.selection.note_vacant(new_files, scanned);
         Ok(selector.selection)
     }
 
     pub fn is_empty(&self) -> bool {
-        self.groups.is_empty()
+        self.groups.is_empty() && self.vacant.is_empty()
+    }
+
+    fn note_vacant(&mut self, mut paths: Vec<Text>, scanned: &Scanned) {
+        let skipped = scanned.snapshot.skipped.iter().filter(|skipped| skipped.reason != SkipReason::Repository);
+        let unseen: BTreeSet<&[u8]> = skipped.chain(self.left_out.keys()).map(|skipped| &skipped.path[..]).collect();
+        paths.retain(|path| path.parents().chain([&b""[..]]).any(|parent| unseen.contains(parent)));
+        paths.sort();
+        paths.dedup();
+        self.vacant = paths;
     }
 
     pub fn has_forecast_files(&self) -> bool {
@@ -125,11 +173,7 @@ impl Selection {
     /// Every file that was found, and every place that was not looked into, which may be a file or a directory.
     pub fn ignored_paths(&self) -> impl Iterator<Item = (&Text, bool)> {
         let files = self.groups.iter().flat_map(|group| &group.files).map(|(path, _)| (path, false));
-        files.chain(self.places_left_out().flat_map(|path| [(path, false), (path, true)]))
-    }
-
-    pub fn places_left_out(&self) -> impl Iterator<Item = &Text> {
-        self.left_out.keys().map(|skipped| &skipped.path)
+        files.chain(self.left_out.keys().flat_map(|skipped| [(&skipped.path, false), (&skipped.path, true)]))
     }
 
     /// What is in the forecast and has no spare copy.

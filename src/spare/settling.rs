@@ -56,7 +56,7 @@ fn add_to_checkpoint(repo: &Repo, step: &Step, verdict: Verdict) -> Result<()> {
             true => found,
             false => Record::new(step.about.clone(), found.snapshot, Stakes::default()),
         };
-        record.stakes = Stakes { files, private, held, ..record.stakes };
+        record.stakes = Stakes { files, private, held, absent: verdict.created, ..record.stakes };
         let skipped = &mut record.snapshot.skipped;
         skipped.extend(verdict.lost);
         skipped.sort();

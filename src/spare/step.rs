@@ -14,7 +14,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{copies_directory, steps_directory};
+use super::{copies_directory, obstacle_to, steps_directory};
 use crate::platform::processes::Process;
 use crate::platform::watching::detach;
 use crate::platform::{FileStat, sync_file_system, sync_to_device};
@@ -47,6 +47,7 @@ pub(super) struct Step {
     pub is_own_record: bool,
     pub spares: Vec<Spare>,
     pub not_kept: Vec<Skipped>,
+    pub vacant: Vec<Text>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -70,11 +71,13 @@ pub(super) struct Verdict {
     pub destroyed: BTreeSet<usize>,
     /// Those that were not kept, and are gone.
     pub lost: Vec<Skipped>,
+    /// The vacant paths that have a file now.
+    pub created: Vec<Text>,
 }
 
 impl Verdict {
     pub fn everything(step: &Step) -> Verdict {
-        Verdict { destroyed: (0..step.spares.len()).collect(), lost: step.not_kept.clone() }
+        Verdict { destroyed: (0..step.spares.len()).collect(), lost: step.not_kept.clone(), created: Vec::new() }
     }
 }
 
@@ -115,6 +118,7 @@ impl Step {
             is_own_record: taken.is_new,
             spares,
             not_kept: Vec::new(),
+            vacant: Vec::new(),
         })
     }
 
@@ -152,6 +156,8 @@ impl Step {
         let is_missing = |skipped: &&Skipped| FileStat::of_path(&root.join(skipped.path.as_path())).is_err();
         let mut verdict =
             Verdict { lost: self.not_kept.iter().filter(is_missing).cloned().collect(), ..Verdict::default() };
+        let has_file = |path: &&Text| obstacle_to(root, path).is_some_and(|found| found.is_file_at(path));
+        verdict.created = self.vacant.iter().filter(has_file).cloned().collect();
         for (position, spare) in self.spares.iter().enumerate() {
             let path = &spare.path[..];
             if gone.contains(path) || companions::database_of(path).is_some_and(|database| gone.contains(database)) {

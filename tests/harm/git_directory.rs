@@ -97,6 +97,16 @@ fn a_save_in_the_home_directory_takes_untracked_files_only_when_asked() {
 }
 
 #[test]
+fn an_ignored_file_in_the_home_directory_that_an_old_commit_tracked() {
+    let home = guarded().sandbox.dir("home");
+    let run = |script: &str| home.sh(&format!("{DOT}; {script}"));
+    run("git clone -q --bare ../repo .dotfiles; dot checkout -f; dot rm -q a.txt b.txt; dot commit -qm Untrack");
+    home.write(".dotfiles/info/exclude", "*\n").write("a.txt", "MINE\n");
+    assert_eq!(run("dot revert --no-edit HEAD >&2; cat a.txt b.txt"), "a\nb");
+    assert_eq!(run("dot rewind; cat a.txt; test ! -e b.txt"), "MINE");
+}
+
+#[test]
 fn the_first_checkout_of_dotfiles() {
     let home = guarded().sandbox.dir("home");
     home.write("a.txt", "MINE\n").write("dir/c.txt", "MINE TOO\n");
