@@ -1,5 +1,6 @@
 //! Listing files that a snapshot leaves out, within a budget, and saving the small ones.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::Result;
@@ -63,8 +64,17 @@ impl Listing {
 
 /// The ignored paths of a scan, with those first that people are likely to have written by hand.
 pub fn by_likely_value(ignored: &[(Text, bool)]) -> Vec<&Text> {
+    // Many files with one ending, such as `.o`, are a build's.
+    const MANY: usize = 50;
+    let mut counts = HashMap::<_, usize>::new();
+    for (path, _) in ignored {
+        *counts.entry(path.as_path().extension()).or_default() += 1;
+    }
     let mut sorted: Vec<_> = ignored.iter().collect();
-    sorted.sort_by_cached_key(|(path, is_dir)| (path.parents().count(), *is_dir, !is_hidden(path)));
+    sorted.sort_by_cached_key(|(path, is_dir)| {
+        let is_one_of_many = path.as_path().extension().is_some_and(|ending| counts[&Some(ending)] > MANY);
+        (is_one_of_many, path.parents().count(), *is_dir, !is_hidden(path))
+    });
     sorted.into_iter().map(|(path, _)| path).collect()
 }
 

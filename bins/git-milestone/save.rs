@@ -1,9 +1,10 @@
 use anyhow::Result;
 use git_milestone::history::summarize_one;
 use git_milestone::milestone::{self, SaveRequest};
-use git_milestone::repo::Repo;
+use git_milestone::repo::{Pathspec, Repo};
 use git_milestone::session::Store;
 use git_milestone::snapshot::SkipReason;
+use git_milestone::snapshot::companions::database_of;
 use git_milestone::timeline::Record;
 
 use crate::common::output::{MILESTONE, Paint, hint, print_json, say, warn};
@@ -67,6 +68,11 @@ pub fn report(repo: &Repo, record: Record, as_json: bool) -> Result<()> {
     }
     let skipped = &summary.record.snapshot.skipped;
     snapshots::report_skipped(skipped);
+    let files = summary.record.state().files;
+    let unshared = repo.diff_trees(files.staged, files.disk, &Pathspec::all())?.into_iter();
+    for change in unshared.filter(|change| change.before.is_none() && database_of(&change.path).is_some()) {
+        say(format_args!("  saved on this machine only, because it is ignored: {}", change.path));
+    }
     if skipped.iter().any(|skipped| skipped.reason == SkipReason::Untracked && skipped.path.is_empty()) {
         hint("to take every untracked file here too, keys and all: git milestone save --include-untracked");
     }

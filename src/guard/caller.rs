@@ -82,13 +82,15 @@ impl Caller {
         self.is_direct() && matches!(self.typed().command.subcommand.as_str(), "pull" | "worktree")
     }
 
-    /// Whether the command is part of `git-crypt lock`, which has made sure that no file has an edit.
-    /// Its key is gone by then, so the files could only be saved as plain text.
-    pub fn is_locking_clean_files(&self) -> bool {
+    /// Whether the command is part of `git-crypt lock` or `unlock`, which has made sure that no file has
+    /// an edit. Locking has deleted the key by then, so the files could only be saved as plain text.
+    pub fn is_git_crypt_on_clean_files(&self) -> bool {
         let parent = (self.typed().command.subcommand == "checkout").then(|| Call::of(self.typed().process.parent()?));
         parent.flatten().is_some_and(|Call { command, .. }| {
             let arguments = command.sorted_arguments();
-            command.subcommand == "crypt" && arguments.action() == "lock" && !arguments.has(&["-f", "--force"])
+            command.subcommand == "crypt"
+                && matches!(arguments.action(), "lock" | "unlock")
+                && !arguments.has(&["-f", "--force"])
         })
     }
 

@@ -75,17 +75,16 @@ pub fn take(workspace: &Workspace, request: &Request<'_>) -> Result<Saved> {
     if git.is_some() && !scanned.ignored.is_empty() {
         scanned.snapshot.note_ignored_paths(repo, selection.ignored_paths())?;
     }
-    let skipped = &mut scanned.snapshot.skipped;
-    skipped.extend(selection.forecast_losses().cloned());
-    skipped.sort();
-    skipped.dedup();
+    scanned.snapshot.add_skipped(selection.forecast_losses().cloned());
 
     let (about, started) = (About::now(Kind::Guard, request.label), scanned.started);
     // The id that the user is given must be that of the record that will get these files.
     let taken = locked.record_or_reuse(scanned, about.clone(), stakes, !selection.has_forecast_files())?;
+    let mut large_and_kept = Vec::new();
     if git.is_some() || !selection.is_empty() {
         match spare::keep(workspace, selection, &taken, about, observer, started) {
             Ok(kept) => {
+                large_and_kept = kept.large;
                 (saved.files, saved.held, saved.not_saved) =
                     (saved.files + kept.forecast_files, kept.held, kept.not_kept);
             }
@@ -95,6 +94,7 @@ pub fn take(workspace: &Workspace, request: &Request<'_>) -> Result<Saved> {
     // What is in no danger is named once, and a submodule never: it has its own checkpoints.
     let is_news = |skipped: &Skipped| {
         !matches!(skipped.reason, SkipReason::Repository | SkipReason::Untracked)
+            && large_and_kept.binary_search(&skipped.path).is_err()
             && forecast.untracked.binary_search(&skipped.path).is_err()
     };
     saved.not_saved.extend(taken.newly_skipped.into_iter().filter(is_news));

@@ -25,6 +25,16 @@ impl Survey<'_> {
     /// How many of the snapshot's files are about to lose work, and which other places are about to go.
     pub fn foresee(&self, command: &GitCommand) -> Result<(usize, Forecast)> {
         let is_ignored_only = self.threat.loss == Loss::Cleaned && command.sorted_arguments().has(&["-X"]);
+        if self.threat.loss == Loss::Cleaned && command.sorted_arguments().has(&["-i", "--interactive"]) {
+            // Its files can be edited while git waits for an answer, and only spare copies follow that.
+            let mut forecast = self.unheld(command)?;
+            let is_in_snapshot = |path: &Text| {
+                self.repo.find(self.scanned.snapshot.state.files.disk, path).is_ok_and(|found| found.is_some())
+            };
+            forecast.untracked.extend(self.cleaned(command)?.into_iter().filter(is_in_snapshot));
+            forecast.untracked.sort();
+            return Ok((0, forecast));
+        }
         Ok((if is_ignored_only { 0 } else { self.changed()?.len() }, self.unheld(command)?))
     }
 

@@ -73,7 +73,7 @@ pub fn before_git(tell: &mut dyn FnMut(Event)) {
     let (typed, command, identity) = (caller.typed(), &caller.acting().command, caller.acting().process.identity());
     if Memory::read(&location).has_seen(&identity)
         || caller.leaves_the_work_to_a_child()
-        || caller.is_locking_clean_files()
+        || caller.is_git_crypt_on_clean_files()
         || is_on_private_index(command, &location)
         || is_still_empty(&location)
     {

@@ -91,9 +91,7 @@ impl Visit<'_> {
             }
         }
         snapshot.unconverted.retain(|file| !unknown.iter().any(|lost| file.path.is_within(lost)));
-        snapshot.skipped.extend(unknown.into_iter().map(|path| Skipped { path, reason: SkipReason::Unreadable }));
-        snapshot.skipped.sort();
-        snapshot.skipped.dedup();
+        snapshot.add_skipped(unknown.into_iter().map(|path| Skipped { path, reason: SkipReason::Unreadable }));
         Ok(())
     }
 }

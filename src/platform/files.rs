@@ -100,6 +100,23 @@ fn nanos(seconds: i64, part: i64) -> i64 {
     seconds.saturating_mul(1_000_000_000).saturating_add(part)
 }
 
+/// Copies a file to a new one. A disk image that is mostly holes would otherwise fill the disk.
+pub fn copy_keeping_holes(from: &Path, to: &Path) -> io::Result<()> {
+    use rustix::fs::{SeekFrom, seek};
+    let (source, mut copy) = (File::open(from)?, File::create_new(to)?);
+    let (found, mut end) = (source.metadata()?, 0);
+    copy.set_permissions(found.permissions())?;
+    loop {
+        let start = match seek(&source, SeekFrom::Data(end)) {
+            Err(rustix::io::Errno::NXIO) => return copy.set_len(found.len()),
+            start => start?,
+        };
+        end = seek(&source, SeekFrom::Hole(start))?;
+        seek(&source, SeekFrom::Start(start)).and(seek(&copy, SeekFrom::Start(start)))?;
+        io::copy(&mut io::Read::take(&source, end - start), &mut copy)?;
+    }
+}
+
 /// Whether any process has this file open for writing. False where that cannot be told.
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code)]

@@ -4,9 +4,9 @@ use std::ffi::OsString;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use rustix::event::{PollFd, PollFlags, poll};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +36,21 @@ impl Process {
         Ending { identity: self.identity(), handle: system::handle(self.0) }
     }
 
+    /// A number that stays the same for as long as a git and the gits that it started go on sleeping.
+    /// `None` if one of them is awake, or that cannot be told.
+    pub fn sleep_mark(self) -> Option<u64> {
+        let (sleeps, children) = system::sleeps_and_children(self.0)?;
+        let is_git = |child: &Process| {
+            let program = child.arguments().and_then(|words| words.into_iter().next());
+            // One that has just started or ended shows no name.
+            program.is_none_or(|path| {
+                Path::new(&path).file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"git"))
+            })
+        };
+        let marks = children.into_iter().map(Process).filter(is_git).map(Process::sleep_mark);
+        marks.sum::<Option<u64>>().map(|below| sleeps + below)
+    }
+
     pub fn parent(self) -> Option<Process> {
         system::parent_and_start(self.0).map(|(parent, _)| Process(parent))
     }
@@ -62,6 +77,9 @@ impl Process {
     }
 }
 
+/// Where the system cannot say when a process ends.
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
+
 /// The end of a process that is not our child.
 pub struct Ending {
     identity: String,
@@ -70,15 +88,15 @@ pub struct Ending {
 }
 
 impl Ending {
-    pub fn wait(self) {
-        let wait_on =
-            |handle: OwnedFd| rustix::io::retry_on_intr(|| poll(&mut [PollFd::new(&handle, PollFlags::IN)], None));
-        if self.handle.map(wait_on).is_none_or(|outcome| outcome.is_err()) {
-            let began = Instant::now();
-            while Process::is_running(&self.identity) {
-                std::thread::sleep((began.elapsed() / 20).clamp(Duration::from_millis(1), Duration::from_millis(100)));
-            }
-        }
+    pub fn comes_within(&self, pause: Duration) -> bool {
+        let wait_on = |handle| {
+            let timeout = Timespec::try_from(pause).ok()?;
+            rustix::io::retry_on_intr(|| poll(&mut [PollFd::new(handle, PollFlags::IN)], Some(&timeout))).ok()
+        };
+        self.handle.as_ref().and_then(wait_on).map(|ready| ready > 0).unwrap_or_else(|| {
+            std::thread::sleep(pause.min(POLL_INTERVAL));
+            !Process::is_running(&self.identity)
+        })
     }
 }
 
@@ -96,6 +114,19 @@ mod system {
         let mut content = Vec::with_capacity(1024);
         std::fs::File::open(format!("/proc/{pid}/{name}")).ok()?.take(u64::MAX).read_to_end(&mut content).ok()?;
         Some(content)
+    }
+
+    /// If it is asleep: how often it has gone to sleep, and its children.
+    pub fn sleeps_and_children(pid: i32) -> Option<(u64, Vec<i32>)> {
+        let status = String::from_utf8_lossy(&read(pid, "status")?).into_owned();
+        let field = |name| status.lines().find_map(|line| line.strip_prefix(name)).map(str::trim);
+        let sleeps = field("voluntary_ctxt_switches:")
+            .filter(|_| field("State:").is_some_and(|state| state.starts_with('S')))?;
+        let children = String::from_utf8(read(pid, &format!("task/{pid}/children"))?).ok()?;
+        Some((
+            sleeps.parse().ok().filter(|&count| count > 0)?,
+            children.split_whitespace().flat_map(str::parse).collect(),
+        ))
     }
 
     pub fn handle(pid: i32) -> Option<std::os::fd::OwnedFd> {
@@ -122,6 +153,10 @@ mod system {
 #[allow(unsafe_code)]
 mod system {
     use std::ptr::null_mut;
+
+    pub fn sleeps_and_children(_: i32) -> Option<(u64, Vec<i32>)> {
+        None
+    }
 
     pub fn handle(_: i32) -> Option<std::os::fd::OwnedFd> {
         None

@@ -92,6 +92,19 @@ impl Location {
         self.git_dir != self.common_dir
     }
 
+    /// Whether the root is a directory that does not itself lead to this git directory, as with `--work-tree`.
+    pub fn is_borrowed_worktree(&self) -> bool {
+        let leads_here = |root: &Path| {
+            self.git_dir == root.join(".git") || Location::at(root).is_some_and(|found| found.git_dir == self.git_dir)
+        };
+        self.work_dir.as_deref().is_some_and(|root| !leads_here(root))
+    }
+
+    /// Whether the git directory's place says which worktree it belongs to.
+    pub fn has_usual_worktree(&self) -> bool {
+        self.is_linked_worktree() || self.git_dir.ends_with(".git")
+    }
+
     /// Where git last saw a linked worktree.
     pub fn linked_root(&self) -> Option<PathBuf> {
         let link = std::fs::read(self.git_dir.join("gitdir")).ok()?;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::files::Wanted;
-use super::plan::FileChange;
+use super::plan::{FileChange, LeftAlone};
 use super::planner::Planner;
 use crate::platform::FileStat;
 use crate::repo::{Change, Pathspec};
@@ -12,8 +12,8 @@ use crate::text::Text;
 use crate::timeline::Record;
 
 /// A database that is restored takes its companions along, whatever the paths and ignore rules say. One
-/// that the target could not hold keeps today's.
-pub fn keep_together(planner: &Planner<'_>, target: &Record, wanted: &mut Wanted) -> Result<()> {
+/// that stays keeps today's, which are returned.
+pub fn keep_together(planner: &Planner<'_>, target: &Record, wanted: &mut Wanted) -> Result<Vec<LeftAlone>> {
     let (repo, now, then) = (planner.repo(), &planner.current().state, target.state());
     let is_tracked = |path: &Text| {
         anyhow::Ok(repo.index_entry(&now.index, path)?.item().or(repo.index_entry(&then.index, path)?.item()).is_some())
@@ -46,14 +46,17 @@ pub fn keep_together(planner: &Planner<'_>, target: &Record, wanted: &mut Wanted
         let change = FileChange::new(path.clone(), repo.find_leaf(now.files.disk, &path)?, after);
         wanted.insert(path.clone(), FileChange { is_private: target.is_private(repo, &path)?, ..change });
     }
-    for skipped in &target.snapshot.skipped {
-        let comes_back =
-            wanted.contains_key(&skipped.path) || target.stakes.held.iter().any(|file| file.path == skipped.path);
-        for path in companions::of_database(&skipped.path).into_iter().filter(|_| !comes_back) {
-            if wanted.contains_key(&path) && !is_tracked(&path)? {
-                wanted.remove(&path);
-            }
+    let mut strays = Vec::new();
+    for path in wanted.keys() {
+        let Some(database) = companions::database_of(path).map(Text::from) else { continue };
+        let is_there = FileStat::of_path(&repo.root()?.join(database.as_path())).is_ok_and(|found| !found.is_dir());
+        let stays_todays =
+            is_there && !wanted.contains_key(&database) && repo.find_leaf(then.files.disk, &database)?.is_none();
+        let is_asked_for = !planner.paths.is_all() && !planner.paths.matches(&database);
+        if stays_todays && !is_asked_for && !is_tracked(path)? {
+            strays.push(LeftAlone::new(path, format!("it belongs to {database}, which stays as it is")));
         }
     }
-    Ok(())
+    strays.iter().for_each(|stray| _ = wanted.remove(&stray.path));
+    Ok(strays)
 }

@@ -90,7 +90,7 @@ pub fn wanted(planner: &Planner<'_>, target: &Record, passed: &[&Record], plan: 
             };
             match on_disk(path).filter(|found| !found.is_dir()) {
                 Some(found) if (found.size, found.modified) == (kept.size, kept.modified) => continue,
-                Some(found) if found.size > planner.limits.file_size && repo.find_leaf(now.disk, path)?.is_none() => {
+                Some(found) if found.size > planner.limits.new_bytes && repo.find_leaf(now.disk, path)?.is_none() => {
                     plan.left_alone.push(LeftAlone::new(path, "another large file is there now; move it away first"));
                     continue;
                 }
@@ -101,7 +101,8 @@ pub fn wanted(planner: &Planner<'_>, target: &Record, passed: &[&Record], plan: 
             held.insert(path.clone(), file.clone());
         }
     }
-    databases::keep_together(planner, target, &mut wanted)?;
+    wanted.retain(|_, change| change.before.is_none() || change.before != change.after);
+    plan.left_alone.extend(databases::keep_together(planner, target, &mut wanted)?);
     spare_own_directories(repo, &mut wanted)?;
     plan.effect.held = held.into_values().filter(|file| wanted.contains_key(&file.path)).collect();
     wanted.retain(|_, change| change.before.is_none() || change.before != change.after);
@@ -207,7 +208,8 @@ fn why_not_delete(
             .map(|database| planner.repo().find_leaf(target.snapshot.state.files.disk, database))
             .transpose()?
             .is_some_and(|found| found.is_some());
-        let is_git_or_sqlites = belongs_to_database || is_checked_out(planner, path)?;
+        let is_git_or_sqlites =
+            belongs_to_database || planner.repo().index_entry(&planner.current().state.index, path)?.item().is_some();
         if !(reason == IGNORED_THEN && is_git_or_sqlites && target.ignored_paths()?.rule_out(path)) {
             return Ok(Some(reason));
         }

@@ -12,7 +12,7 @@ use super::planner::Planner;
 use crate::error::if_present;
 use crate::platform::FileStat;
 use crate::repo::Repo;
-use crate::snapshot::{SkipReason, identify_file, store_file};
+use crate::snapshot::{PastIgnores, SkipReason, identify_file, store_file};
 use crate::text::Text;
 use crate::timeline::Record;
 
@@ -58,9 +58,13 @@ pub fn clear_the_way(planner: &Planner<'_>, target: &Record, wanted: Wanted, pla
     // So that taking this restore back may delete what it creates.
     let is_extra = |path: &Text| repo.find_leaf(target.state().files.disk, path).map(|found| found.is_none());
     let mut blind_spots = BlindSpots::new(repo, planner.current());
+    let mut coming_rules = PastIgnores::new(repo, &target.snapshot);
     for change in &plan.effect.files {
         if let (None, Some(item)) = (change.before, change.after)
-            && (blind_spots.explain(&change.path)?.is_some() || is_oversized(planner, item) || is_extra(&change.path)?)
+            && (blind_spots.explain(&change.path)?.is_some()
+                || is_oversized(planner, item)
+                || is_extra(&change.path)?
+                || coming_rules.exclude(&change.path)?)
         {
             plan.stakes.absent.push(change.path.clone());
         }

@@ -7,13 +7,14 @@ use anyhow::Result;
 
 use super::execute::Step;
 use super::journal::HALFWAY;
-use super::plan::Plan;
+use super::plan::{LeftAlone, Plan};
 use super::planner::Planner;
 use super::refs::{RefPlan, RefPlanner};
 use super::{HeadChoice, Options, Outcome};
 use crate::error::problem;
-use crate::repo::Pathspec;
-use crate::text::{count, some_of};
+use crate::platform::FileStat;
+use crate::repo::{Pathspec, Repo};
+use crate::text::{Text, count, some_of};
 use crate::timeline::{About, Cursor, Frame, Kind, Position, Record, Timelines};
 use crate::workspace::Workspace;
 
@@ -106,7 +107,8 @@ pub fn redo(workspace: &Workspace, options: &Options) -> Result<Outcome> {
             rewinder.ref_planner().retracing(&frame.refs, &target.state().head, &landed.state().head)?
         }
     };
-    let plan = rewinder.planner.plan(&target, &[], refs)?;
+    let mut plan = rewinder.planner.plan(&target, &[], refs)?;
+    spare_edited_obstacles(repo, &mut plan, &landed)?;
 
     let outer =
         frame.outer.map(|outer| rewinder.record(outer)).transpose()?.flatten().and_then(|record| record.about.rewind);
@@ -127,6 +129,24 @@ pub fn redo(workspace: &Workspace, options: &Options) -> Result<Outcome> {
         plan,
         Step { action: "redo".into(), dry_run: options.dry_run, landing: Some(&|_, _| about.clone()) },
     )
+}
+
+/// No snapshot notices an edit to an ignored file that a rewind brought back, and a redo would delete it.
+fn spare_edited_obstacles(repo: &Repo, plan: &mut Plan, landed: &Record) -> Result<()> {
+    let (root, since) = (repo.root()?, landed.about.time.timestamp_nanos_opt().unwrap_or(i64::MAX));
+    let is_edited =
+        |path: &Text| FileStat::of_path(&root.join(path.as_path())).is_ok_and(|found| found.modified > since);
+    let is_deleted =
+        |path: &Text| plan.effect.files.iter().any(|change| change.path == *path && change.after.is_none());
+    let is_in_the_way = |path: &Text| {
+        plan.effect.paths().any(|other| other != path && (other.is_within(path) || path.is_within(other)))
+    };
+    let spared: Vec<Text> =
+        plan.obstacles.extract_if(.., |path| is_edited(path) && is_deleted(path) && !is_in_the_way(path)).collect();
+    plan.effect.files.retain(|change| !spared.contains(&change.path));
+    plan.effect.held.retain(|file| !spared.contains(&file.path));
+    plan.left_alone.extend(spared.iter().map(|path| LeftAlone::new(path, "it was edited after the rewind")));
+    Ok(())
 }
 
 struct Rewinder<'w> {
@@ -169,6 +189,10 @@ impl<'w> Rewinder<'w> {
             .as_ref()
             .and_then(|record| record.position)
             .unwrap_or(Position { timeline, sequence: u32::MAX });
+        // A rewind of some paths has not used its snapshot up for the others.
+        let last = self.landed.as_ref().and_then(|landed| landed.about.rewind.as_ref()?.redo.as_ref());
+        let is_of_other_paths = last.is_some_and(|last| !last.paths.is_empty() && last.paths != self.options.paths);
+        let end = Position { sequence: end.sequence.saturating_add(is_of_other_paths.into()), ..end };
         let refs = self.ref_planner();
         let (mut passed, mut previous, mut found) = (Vec::new(), None, 0);
         for entry in self.timelines.before(end) {

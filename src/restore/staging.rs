@@ -14,7 +14,7 @@ use tempfile::TempDir;
 use super::plan::{Effect, FileChange};
 use crate::error::{io_kind, problem};
 use crate::kept_lfs;
-use crate::platform::FileStat;
+use crate::platform::{FileStat, copy_keeping_holes};
 use crate::progress::Unit;
 use crate::repo::{ATTRIBUTES_FILE, Attributes, Conversion, Item, Mode, Repo};
 use crate::text::{Text, as_path};
@@ -36,16 +36,20 @@ impl Staged {
         let rules = staged.future_attributes(repo, &attributes, &effect.files)?;
         let _phase =
             repo.progress.begin("Restoring", Unit::Files, Some((effect.files.len() + effect.held.len()) as u64));
+        let uses_git_crypt = repo.location.git_dir.join("git-crypt/keys").is_dir();
         let write_file = |(position, change): (usize, &FileChange)| {
             let Some(item) = change.after else { return Ok(()) };
-            let convert = change.needs_conversion
-                && (rules.is_some() || attributes.conversion(&change.path)? != Conversion::None);
+            // A snapshot of a locked repository has git-crypt's files as they are in git.
+            let is_encrypted = uses_git_crypt && attributes.conversion(&change.path)? == Conversion::Encryption;
+            let convert = is_encrypted
+                || change.needs_conversion
+                    && (rules.is_some() || attributes.conversion(&change.path)? != Conversion::None);
             write_one(repo, change, item, convert.then_some(rules.as_deref()), &staged.file(position))
         };
         let write_held = |(position, file): (usize, &HeldFile)| {
             let (held, copy) = (super::held_path(repo, &file.name), staged.held_file(position));
             // Never a hard link: editing the restored file would change the held one.
-            reflink_copy::reflink_or_copy(&held, &copy)?;
+            reflink_copy::reflink(&held, &copy).or_else(|_| copy_keeping_holes(&held, &copy))?;
             // Its time tells a later restore that it is back already.
             Ok(File::open(&copy)?.set_modified(held.metadata()?.modified()?)?)
         };

@@ -150,12 +150,7 @@ impl<'a> Stripper<'a> {
 }
 
 fn mark(record: &mut Record, paths: Vec<Text>, reason: SkipReason) {
-    if !paths.is_empty() {
-        let skipped = &mut record.snapshot.skipped;
-        skipped.extend(paths.into_iter().map(|path| Skipped { path, reason }));
-        skipped.sort();
-        skipped.dedup();
-    }
+    record.snapshot.add_skipped(paths.into_iter().map(|path| Skipped { path, reason }));
 }
 
 /// The text without its patches to matching paths, and those paths.

@@ -87,6 +87,15 @@ pub struct Snapshot {
     pub head_log: Option<ReflogMark>,
 }
 
+impl Snapshot {
+    /// Keeps [`Snapshot::skipped`] sorted, which lookups depend on.
+    pub fn add_skipped(&mut self, more: impl IntoIterator<Item = Skipped>) {
+        self.skipped.extend(more);
+        self.skipped.sort();
+        self.skipped.dedup();
+    }
+}
+
 /// A file or directory that a snapshot does not hold. A restore never deletes it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Skipped {

@@ -48,6 +48,18 @@ pub struct Node<'a> {
     pub entries: Vec<Entry<'a>>,
 }
 
+impl Node<'_> {
+    /// Whether this is a bare repository, or the git directory of a repository beside it. Restoring an
+    /// earlier state of one would delete commits.
+    pub fn is_git_directory(&self) -> bool {
+        let is_dir = |name: &[u8]| {
+            let at = self.entries.binary_search_by(|entry| entry.name.as_ref().cmp(name)).ok()?;
+            Some(matches!(self.entries[at].kind, Kind::Directory { .. } | Kind::Ignored { is_dir: true }))
+        };
+        [&b"HEAD"[..], b"objects", b"refs"].map(is_dir) == [Some(false), Some(true), Some(true)]
+    }
+}
+
 /// Enough of a directory to reuse it, with everything below, without a visit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Outline {

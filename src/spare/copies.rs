@@ -11,8 +11,9 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 use rustix::fs::CWD;
 
-use super::selection::{Chosen, Deadline, Selection};
-use super::step::{Observer, Spare, Step, Verdict};
+use super::observer::Observer;
+use super::selection::{Chosen, Deadline, LARGEST_COPY, Selection};
+use super::step::{Spare, Step, Verdict};
 use super::{copies_directory, create_privately, entries_of, steps_directory, worktree_key};
 use crate::platform::FileStat;
 use crate::repo::Repo;
@@ -22,9 +23,6 @@ use crate::text::Text;
 use crate::timeline::{About, HeldFile};
 use crate::workspace::{Checkpointed, Workspace};
 
-/// A larger file gets a reflink or a hard link instead of a copy.
-const LARGEST_COPY: u64 = 1 << 20;
-
 /// What the user is told.
 #[derive(Default)]
 pub struct Kept {
@@ -33,6 +31,8 @@ pub struct Kept {
     /// Those of them that will be held outside the object store.
     pub held: Vec<HeldFile>,
     pub not_kept: Vec<Skipped>,
+    /// The files that are too large for the object store, and were kept. Sorted.
+    pub large: Vec<Text>,
 }
 
 /// Keeps the selected files for the command that `taken` is the checkpoint of. Without an `observer`,
@@ -78,6 +78,8 @@ pub fn keep(
         // Now, because on a full disk `prune --held` must still get them there.
         repo.scratch()?.create_directories(&held_path(repo, ""))?;
     }
+    kept.large = spares.iter().filter(|spare| spare.is_held).map(|spare| spare.path.clone()).collect();
+    kept.large.sort();
     let mut needed: HashSet<String> = spares.iter().map(|spare| spare.name.clone()).collect();
     if !spares.is_empty() || !selection.vacant.is_empty() {
         let mut step = Step::new(repo, key, taken, about, spares)?;
@@ -97,15 +99,15 @@ pub fn keep(
     Ok(kept)
 }
 
-struct Copier<'a> {
-    root: &'a Path,
-    directory: PathBuf,
+pub(super) struct Copier<'a> {
+    pub root: &'a Path,
+    pub directory: PathBuf,
     /// The file system's time before any file was looked at.
-    started: i64,
+    pub started: i64,
 }
 
 impl Copier<'_> {
-    fn keep(&self, path: &Text, Chosen { stat, is_held }: &Chosen) -> io::Result<Spare> {
+    pub fn keep(&self, path: &Text, Chosen { stat, is_held }: &Chosen) -> io::Result<Spare> {
         let source = self.root.join(path.as_path());
         let spare = |name, stat: &FileStat, is_link| Spare::new(path.clone(), name, stat, is_link, *is_held);
         if *is_held || stat.size > LARGEST_COPY {

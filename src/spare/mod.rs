@@ -5,11 +5,12 @@
 //!
 //! 1. `selection` lists what fits the budget, and `copies` keeps it. A copy serves again while its file
 //!    is unchanged.
-//! 2. When git has ended, `step` finds out which files are no longer the ones that were kept.
+//! 2. When git has ended, the `observer` finds out which files are no longer the ones that were kept.
 //! 3. Our next run moves those into the command's checkpoint (`settling`).
 
 mod copies;
 mod crowded;
+mod observer;
 mod selection;
 mod settling;
 mod step;
@@ -17,12 +18,14 @@ mod step;
 use std::path::PathBuf;
 
 pub use copies::{discard_copies, keep, room_taken};
+pub use observer::{OBSERVER_FLAG, Observer, observe};
 pub use selection::{Forecast, Selection, obstacle_to};
 pub use settling::settle;
-pub use step::{OBSERVER_FLAG, Observer, observe};
 
 use crate::repo::Repo;
 use crate::text::Text;
+
+const COPIES: &str = "copies";
 
 /// Only this user may enter it. All worktrees share it, because a command can remove a worktree.
 fn directory(repo: &Repo) -> PathBuf {
@@ -36,13 +39,13 @@ fn steps_directory(repo: &Repo) -> PathBuf {
 
 /// Has a directory for each worktree.
 fn copies_directory(repo: &Repo) -> PathBuf {
-    directory(repo).join("copies")
+    directory(repo).join(COPIES)
 }
 
 /// The name of this worktree's directory of copies.
 fn worktree_key(repo: &Repo) -> String {
-    let relative = repo.location.git_dir.strip_prefix(&repo.location.common_dir).unwrap_or(&repo.location.git_dir);
-    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(&Text::from(relative)))
+    let root = Text::from(repo.location.work_dir.as_deref().unwrap_or(&repo.location.git_dir));
+    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(&root))
 }
 
 fn create_privately(path: &std::path::Path) -> std::io::Result<()> {

@@ -18,6 +18,10 @@ use crate::workspace::Workspace;
 const TIME_BUDGET: Duration = Duration::from_millis(50);
 /// This many files are kept however slow the machine is.
 const ALWAYS_IN_TIME: usize = 1000;
+/// A larger file gets a reflink or a hard link instead of a copy, and costs the budget no bytes.
+pub(super) const LARGEST_COPY: u64 = 256 << 10;
+/// Links are made anew for each command, and backup programs take a new link for a change.
+const MAX_LINKS_IN_A_DIRECTORY: usize = 200;
 /// An untracked directory that is too large to copy is held by link, up to this many entries.
 const MAX_LINKED_ENTRIES: usize = 50_000;
 /// In a home directory, how far back the history is searched for paths that git might write.
@@ -102,16 +106,18 @@ impl Selection {
     /// With `is_forecast_only`, nothing else is looked at.
     pub fn make(workspace: &Workspace, scanned: &Scanned, forecast: &Forecast, is_forecast_only: bool) -> Result<Self> {
         let (repo, budget) = (&workspace.repo, Budget::for_one_directory(&workspace.settings));
+        let largest_stored = workspace.settings.checkpoint.max_file_size;
         let is_large_file =
             |skipped: &&Skipped| matches!(skipped.reason, SkipReason::TooLarge | SkipReason::OverBudget);
         let large = scanned.snapshot.skipped.iter().filter(is_large_file).map(|skipped| &skipped.path);
         let ignored = by_likely_value(&scanned.ignored);
         let earlier = if ignored.is_empty() { Crowded::default() } else { Crowded::read(repo) };
         let mut selector = Selector {
-            lister: Lister::new(workspace, workspace.settings.checkpoint.max_file_size)?,
+            lister: Lister::new(workspace, LARGEST_COPY.min(largest_stored))?,
+            largest_stored,
             root: repo.root()?,
             budget,
-            left: budget.for_all_directories(workspace.settings.checkpoint.max_file_size),
+            left: budget.for_all_directories(largest_stored),
             seen: BTreeSet::new(),
             selection: Selection {
                 groups: Vec::new(),
@@ -192,9 +198,14 @@ impl Selection {
     }
 }
 
+fn total_size(listing: &Listing) -> u64 {
+    listing.files.iter().map(|(_, stat)| stat.size).sum()
+}
+
 struct Selector<'w> {
     lister: Lister<'w>,
     root: &'w Path,
+    largest_stored: u64,
     budget: Budget,
     /// What remains for all directories together.
     left: Budget,
@@ -210,7 +221,8 @@ impl Selector<'_> {
             places.map(|(path, is_ignored)| (path, is_ignored, self.lister.list(path, self.budget))).collect();
         listed.sort_by_key(|(path, _, listing)| listing.rank(path));
         for (path, is_ignored, listing) in listed {
-            if listing.fits && self.left.spend(&listing) {
+            let is_large_cache = || total_size(&listing) > self.budget.bytes && self.is_cache(path);
+            if listing.fits && !is_large_cache() && self.left.spend(&listing) {
                 self.add(path, listing, true, false);
             } else if is_ignored {
                 self.leave_out(path, SkipReason::OverBudget, true);
@@ -229,16 +241,16 @@ impl Selector<'_> {
 
     /// Returns how many files it had to look at.
     fn add_unthreatened(&mut self, path: &Text) -> usize {
-        let full = self.root.join(path.as_path());
-        let Ok(found) = FileStat::of_path(&full) else { return 0 };
+        let Ok(found) = FileStat::of_path(&self.root.join(path.as_path())) else { return 0 };
         let known = self.selection.earlier.evidence_for(self.root, path, &found, self.budget);
-        if known.is_some() || (found.is_dir() && full.join(CACHE_TAG).is_file()) {
+        if known.is_some() || (found.is_dir() && self.is_cache(path)) {
             known.into_iter().for_each(|evidence| self.selection.crowded.add(path.clone(), evidence));
             self.leave_out(path, SkipReason::OverBudget, false);
             return 0;
         }
         let listing = self.lister.list_found(path, found, self.budget);
-        if !listing.fits {
+        let links = listing.files.iter().filter(|(_, stat)| !self.lister.is_stored(stat)).count();
+        if !listing.fits || links > MAX_LINKS_IN_A_DIRECTORY {
             // The next command will not have to count it, so it costs the other directories nothing.
             self.selection.crowded.add(path.clone(), Evidence::of(&found, &listing));
             self.leave_out(path, SkipReason::OverBudget, false);
@@ -253,15 +265,30 @@ impl Selector<'_> {
     }
 
     fn add(&mut self, path: &Text, listing: Listing, is_forecast: bool, is_all_held: bool) {
+        // Linked files that are destroyed enter the object store only if there is room for them all.
+        let linked = listing
+            .files
+            .iter()
+            .map(|(_, stat)| stat.size)
+            .filter(|size| (LARGEST_COPY + 1..=self.largest_stored).contains(size));
+        let linked = Listing { bytes: linked.sum(), ..Listing::default() };
+        let is_in_budget = listing.files.len() == 1 || listing.bytes + linked.bytes <= self.budget.bytes;
+        let has_room = !is_all_held && is_in_budget && self.left.spend(&linked);
+        let largest = if has_room { self.largest_stored } else { LARGEST_COPY.min(self.largest_stored) };
         for skipped in listing.passed_over {
             self.leave_out(&skipped.path, skipped.reason, is_forecast);
         }
         let unseen = listing.files.into_iter().filter(|(path, _)| self.seen.insert(path.clone()));
-        let is_held = |stat: &FileStat| !stat.is_symlink() && (is_all_held || !self.lister.is_stored(stat));
+        let is_held = |stat: &FileStat| !stat.is_symlink() && (is_all_held || stat.size > largest);
         let files: Vec<_> = unseen.map(|(path, stat)| (path, Chosen { is_held: is_held(&stat), stat })).collect();
         if !files.is_empty() {
             self.selection.groups.push(Group { path: path.clone(), is_forecast, files });
         }
+    }
+
+    /// Whether a program can make a directory again.
+    fn is_cache(&self, path: &Text) -> bool {
+        path.split_name().1 == b"node_modules" || self.root.join(path.as_path()).join(CACHE_TAG).is_file()
     }
 
     fn leave_out(&mut self, path: &Text, reason: SkipReason, is_forecast: bool) {

@@ -2,9 +2,7 @@
 
 use std::fs;
 use std::io::Read;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
@@ -17,9 +15,6 @@ use crate::restore::held_path;
 use crate::snapshot::store_file;
 use crate::timeline::{Editor, Record, Stakes};
 
-/// Whoever else is at it ends soon, and what we do next may depend on the result.
-const PATIENCE: Duration = Duration::from_secs(3);
-
 /// Settles every command that has ended. One that cannot be settled now keeps its copies for a later run.
 pub fn settle(repo: &Repo) {
     let mut steps: Vec<PathBuf> = entries_of(steps_directory(repo)).collect();
@@ -30,44 +25,36 @@ pub fn settle(repo: &Repo) {
 }
 
 fn settle_one(repo: &Repo, path: &Path) -> Result<()> {
-    let (mut file, mut content) = (open_locked(path, PATIENCE)?, Vec::new());
-    if file.metadata()?.nlink() == 0 {
-        return Ok(());
-    }
+    let (mut file, mut content) = (open_locked(path)?, Vec::new());
     if file.read_to_end(&mut content)? > 0 {
         let (step, verdict) = Step::parse(&content).context("cannot read the step")?;
         if verdict.is_none() && step.is_running() {
             return Ok(());
         }
-        let verdict = verdict.unwrap_or_else(|| step.judge(&step.copies(repo)));
+        let copies = step.copies(path)?;
+        let verdict = verdict.unwrap_or_else(|| step.judge(&copies));
         if verdict != Verdict::default() {
-            add_to_checkpoint(repo, &step, verdict)?;
+            add_to_checkpoint(repo, &step, &copies, verdict)?;
         }
     }
     Ok(fs::remove_file(path)?)
 }
 
-fn add_to_checkpoint(repo: &Repo, step: &Step, verdict: Verdict) -> Result<()> {
+fn add_to_checkpoint(repo: &Repo, step: &Step, copies: &Path, verdict: Verdict) -> Result<()> {
     let destroyed: Vec<&Spare> = verdict.destroyed.iter().filter_map(|&position| step.spares.get(position)).collect();
-    let Stakes { files, private, held, .. } = store(repo, &step.copies(repo), &destroyed)?;
+    let Stakes { files, private, held, .. } = store(repo, copies, &destroyed)?;
     let mut editor = Editor::begin(repo)?;
-    if let Some(found) = editor.timelines.record(step.record)? {
-        let mut record = match step.is_own_record {
-            true => found,
-            false => Record::new(step.about.clone(), found.snapshot, Stakes::default()),
-        };
-        record.stakes = Stakes { files, private, held, absent: verdict.created, ..record.stakes };
-        let skipped = &mut record.snapshot.skipped;
-        skipped.extend(verdict.lost);
-        skipped.sort();
-        skipped.dedup();
-        match step.is_own_record {
-            true => editor.replace(&mut record)?,
-            false => editor.append_to(step.record.timeline, &mut record)?,
-        }
-        editor.commit()?;
-    }
-    Ok(())
+    let (found, is_own) = match editor.timelines.record(step.record) {
+        Ok(Some(found)) => (found, step.is_own_record),
+        // The checkpoint is lost, so the files join a later state rather than none.
+        _ => (editor.timelines.newest()?.filter(|_| step.is_of(repo)).context("the checkpoint is lost")?, false),
+    };
+    let timeline = found.position.context("the checkpoint is not on a timeline")?.timeline;
+    let mut record = if is_own { found } else { Record::new(step.about.clone(), found.snapshot, Stakes::default()) };
+    record.stakes = Stakes { files, private, held, absent: verdict.created, ..record.stakes };
+    record.snapshot.add_skipped(verdict.lost);
+    if is_own { editor.replace(&mut record) } else { editor.append_to(timeline, &mut record) }?;
+    editor.commit().map(drop)
 }
 
 /// A run that is killed in here can be repeated.

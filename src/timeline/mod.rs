@@ -133,14 +133,23 @@ impl<'r> Timelines<'r> {
 
     /// This worktree's timeline, once it has one.
     pub fn own(&self) -> Result<Option<TimelineId>> {
-        if let Some(id) = std::fs::read(id_file(self.repo)).ok().and_then(|content| TimelineId::parse(&content)) {
+        let noted = std::fs::read(id_file(self.repo)).ok().and_then(|content| TimelineId::parse(&content));
+        let is_borrowed = self.repo.location.is_borrowed_worktree();
+        // A git directory without a worktree of its own can be lent to several.
+        let is_anothers = |id: &TimelineId| {
+            let last_root = self.info(*id).map(|info| info.worktree).unwrap_or_default();
+            Some(last_root.as_path()) != self.repo.location.work_dir.as_deref() && last_root.as_path().is_dir()
+        };
+        if let Some(id) = noted.filter(|id| !(is_borrowed && is_anothers(id))) {
             return Ok(Some(id));
         }
         // The main worktree is never removed, so its timeline can be found again without the file.
-        if !self.repo.location.is_linked_worktree() {
+        if is_borrowed || !self.repo.location.is_linked_worktree() {
             let here = Text::from(self.repo.root()?);
             for id in self.ids()? {
-                if self.info(id).is_ok_and(|info| info.is_main && info.worktree == here) {
+                if self.info(id).is_ok_and(|info| (info.is_main || is_borrowed) && info.worktree == here)
+                    && self.damage_at_end(id).is_none()
+                {
                     return Ok(Some(id));
                 }
             }

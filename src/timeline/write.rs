@@ -43,7 +43,14 @@ impl<'r> Editor<'r> {
         // A damaged timeline stays as it is, for `doctor --fix`, and saving goes on in a new one.
         let own = self.timelines.own()?.filter(|own| self.timelines.damage_at_end(*own).is_none());
         let timeline = own.unwrap_or_else(TimelineId::random);
-        if !is_named_in(&id_file(repo), timeline) {
+        let is_file_anothers = || {
+            let replaces_noted =
+                self.timelines.own().ok().flatten().is_some_and(|own| is_named_in(&id_file(repo), own));
+            repo.location.is_borrowed_worktree()
+                && !replaces_noted
+                && (id_file(repo).exists() || repo.location.has_usual_worktree())
+        };
+        if !is_named_in(&id_file(repo), timeline) && !is_file_anothers() {
             repo.scratch()?.replace(&id_file(repo), format!("{timeline}\n").as_bytes(), true)?;
         }
         let stored = self.timelines.info(timeline)?;

@@ -32,6 +32,15 @@ fn it_goes_on_saving_and_names_the_repair() {
 }
 
 #[test]
+fn ignored_files_outlive_the_checkpoint_that_they_were_meant_for() {
+    let repo = guarded();
+    repo.write(".git/info/exclude", ".env\n").write(".env", "MINE\n");
+    repo.sh("git clean -fx; rm .git/objects/$(git rev-parse refs/milestones-timeline | sed 's|..|&/|')");
+    repo.sh("git reset --hard; git rewind");
+    assert_eq!(repo.read(".env"), "MINE\n");
+}
+
+#[test]
 fn a_lost_tree_of_files_is_written_again() {
     let repo = guarded();
     repo.sh("echo new >dir/new.txt; git add dir; git milestone checkpoint");

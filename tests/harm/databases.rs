@@ -31,7 +31,7 @@ fn rows_that_were_only_in_the_wal_come_back_and_stay_private() {
     for way in WAYS {
         let Some(repo) = with_database() else { return };
         write_without_closing(&repo, "insert into t values(1)");
-        repo.save("good");
+        repo.milestone(&["save", "good"]).ok().err_has("saved on this machine only, because it is ignored: app.db-wal");
         repo.git(&["ls-tree", "milestones/good"]).ok().out_has("app.db").out_lacks("-wal");
         repo.sh("sqlite3 app.db 'delete from t; create table u(y)'");
         repo.milestone(&["restore", "good"]).args(way).ok();
@@ -66,4 +66,30 @@ fn a_database_that_was_too_large_to_save_keeps_its_own_wal() {
     write_without_closing(&repo, "insert into t values(2)");
     repo.milestone(&["restore", &id]).ok();
     assert_eq!(rows(&repo), "ok\n1,2");
+}
+
+#[test]
+fn an_ignored_database_keeps_its_own_wal_even_if_that_is_not_ignored() {
+    for has_wal_when_saved in [true, false] {
+        let Some(repo) = with_database() else { return };
+        repo.write(".gitignore", "*.db\n*-shm\n");
+        repo.sh("sqlite3 app.db 'insert into t values(1)'");
+        if has_wal_when_saved {
+            write_without_closing(&repo, "update t set x = 0");
+        }
+        repo.save("good");
+        write_without_closing(&repo, "update t set x = 2");
+        repo.milestone(&["restore", "good"]).ok().err_has("app.db-wal (it belongs to app.db, which stays as it is)");
+        assert_eq!(rows(&repo), "ok\n2");
+    }
+}
+
+#[test]
+fn a_cleaned_wal_comes_back_only_with_its_database() {
+    let Some(repo) = with_database() else { return };
+    repo.write(".gitignore", "app.db*\n").commit("Ignore all");
+    write_without_closing(&repo, "insert into t values(1)");
+    repo.sh("git clean -fx -e app.db; git milestone log; sqlite3 app.db 'insert into t values(2); create table u(y)'");
+    repo.rewind(&[]).ok();
+    assert_eq!(rows(&repo), "ok\n1");
 }

@@ -95,7 +95,11 @@ fn git_crypt_leaves_no_plain_text_in_the_repository() {
     repo.sh("git milestone save edited; git commit -qam Edit; git-crypt lock");
     assert!(!is_in_objects(&repo, "WORD"));
 
+    repo.sh("echo locked >a.txt; git milestone save locked; git checkout a.txt; git-crypt unlock ../key");
+    repo.sh("echo later >secret; git milestone restore locked");
+    assert_eq!(repo.sh("cat secret a.txt; git checkout a.txt"), "SECONDWORD\nlocked");
+
     // Forced, it destroys an edit, which can no longer be encrypted.
-    repo.sh("git-crypt unlock ../key; echo THIRDWORD >secret; git-crypt lock --force; git rewind");
+    repo.sh("echo THIRDWORD >secret; git-crypt lock --force; git rewind");
     assert_eq!(repo.read("secret"), "THIRDWORD\n");
 }

@@ -56,6 +56,27 @@ fn a_file_that_a_checkout_names_is_saved_out_of_a_directory_over_the_budget() {
 }
 
 #[test]
+fn a_large_file_does_not_cost_the_notes_beside_it() {
+    let repo = with_notes(1);
+    repo.sandbox.settings("[guard]\nignored_max_size = 1000\n");
+    repo.write("notes/dump", vec![b'x'; 1 << 20]);
+    let before = repo.state();
+    repo.git(&["clean", "-fdx"]).ok().err_has("holding notes/dump");
+    repo.rewind(&[]).ok();
+    repo.assert_state(&before);
+}
+
+#[test]
+fn a_builds_many_files_do_not_crowd_out_the_one_that_is_unlike_them() {
+    let repo = guarded();
+    repo.sandbox.settings("[guard]\nignored_max_files = 3\n");
+    repo.sh("printf '*.o\\n*.env\\n' >.git/info/exclude; touch $(seq -f %g.o 60); echo MINE >prod.env");
+    repo.git(&["-c", "help.autocorrect=immediate", "claen", "-fx"]).ok();
+    repo.rewind(&[]).ok();
+    assert_eq!(repo.read("prod.env"), "MINE\n");
+}
+
+#[test]
 fn a_directory_that_calls_itself_a_cache_gets_no_copies() {
     let repo = with_notes(3);
     repo.write("notes/CACHEDIR.TAG", "Signature: 8a477f597d28d172789f06886806bc55\n");

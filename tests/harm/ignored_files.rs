@@ -193,6 +193,42 @@ fn a_command_that_is_still_running_is_judged_only_when_it_ends() {
 }
 
 #[test]
+fn a_redo_leaves_a_file_that_was_edited_after_the_rewind() {
+    let repo = with_ignored_files("");
+    repo.sh("git clean -fdx; git rewind; sleep 0.05; echo EDIT >>.env");
+    repo.rewind(&["--redo"]).ok().err_has("left alone: .env (it was edited after the rewind)");
+    assert_eq!((repo.read(".env"), repo.exists("local")), ("MINE\nEDIT\n".into(), false));
+}
+
+#[test]
+fn files_come_back_one_path_at_a_time() {
+    let repo = with_ignored_files("");
+    repo.sh("git clean -fdx; git rewind -- .env; git rewind -- local/notes");
+    assert_eq!(repo.sh("cat .env local/*"), "MINE\nMY NOTES");
+}
+
+#[test]
+fn a_large_file_comes_back_over_its_successor_and_with_its_holes() {
+    let repo = with_ignored_files("");
+    repo.sandbox.settings("[checkpoint]\nmax_file_size = 1000\n");
+    repo.sh(
+        "truncate -s 50M .env; echo END >>.env; cp .env ../wanted; git clean -fx; git milestone log; seq 1000 >.env",
+    );
+    repo.sh("git rewind; cmp .env ../wanted; test $(du -k .env | cut -f1) -lt 1000");
+    repo.sh("git rewind --redo; seq 1000 | cmp .env");
+}
+
+#[test]
+fn a_large_untracked_file_that_is_kept_is_not_called_unsaved() {
+    let repo = guarded();
+    repo.sandbox.settings("[checkpoint]\nmax_file_size = 10\n");
+    repo.write("large", "more than ten bytes\n");
+    repo.git(&["stash", "-u"]).ok().err_lacks("not saved");
+    repo.rewind(&[]).ok();
+    assert!(repo.exists("large"));
+}
+
+#[test]
 fn copies_are_reused_and_old_ones_do_not_linger() {
     let repo = with_ignored_files("");
     repo.write("local/large", vec![b'x'; 2 << 20]);

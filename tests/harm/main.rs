@@ -11,6 +11,8 @@ mod git_directory;
 mod ignored_budget;
 mod ignored_files;
 mod last_moment_writes;
+mod other_repositories;
+mod waiting_git;
 
 use support::Repo;
 

@@ -53,7 +53,9 @@ pub fn is_named(stderr: &str, path: &Path) -> bool {
 /// Whether a restore from one state to another may leave this path as it is in `actual`.
 pub fn is_left_alone(path: &Path, from: &View, to: &View, actual: &View) -> bool {
     // It never deletes an untracked file that is ignored or over the size limit: any program may have made it.
-    let is_spared = from.ignored.contains(path) || from.files.get(path).is_some_and(|file| file.size > MAX_FILE_SIZE);
+    let is_spared = from.ignored.contains(path)
+        || actual.ignored.contains(path)
+        || from.files.get(path).is_some_and(|file| file.size > MAX_FILE_SIZE);
     // The patterns of a sparse checkout are no part of a snapshot, so an unedited file may be there or not.
     let is_unedited = |view: &View| {
         let is_staged = |file: &File| view.index.iter().any(|entry| entry.path == path && entry.blob == file.blob);

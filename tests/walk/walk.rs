@@ -218,7 +218,9 @@ impl Walk<'_> {
         let effect = self.effect(place, from.clone());
         let mut expected = expected.clone();
         // `--continue` runs `git commit`, and a rewind that would pass such a commit restores only files.
-        if proof.command.ends_with("--continue") && output.stderr.contains("only files are restored") {
+        // So does one in a submodule whose HEAD its superproject moved: git logs no reason for that.
+        let may_keep_head = proof.command.ends_with("--continue") || proof.command.contains("--recurse-submodules");
+        if may_keep_head && output.stderr.contains("only files are restored") {
             (expected.head, expected.index) = (from.head.clone(), from.index.clone());
         }
         let is_excused = |path: &Path| (proof.is_excused)(path) || is_left_alone(path, from, &expected, &effect.after);

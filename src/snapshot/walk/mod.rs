@@ -180,6 +180,10 @@ impl<'a> Walk<'a> {
             node.is_partial = !is_complete;
             (node.entries, node.stamp) = (entries, if is_complete { stamp } else { Stamp::UNSETTLED });
         }
+        if place.depth > 0 && place.index.is_empty() && node.is_git_directory() {
+            scan.skip(place.path.clone(), SkipReason::Repository);
+            return Ok(Visited::Opaque(Holds::NotCovered));
+        }
         (node.ignore, node.attributes) = (ignore, attributes);
         (node.outline.index, node.outline.inherited_rules) = (place.index, place.inherited_rules());
         if !self.admit_untracked(place, &mut node, &mut is_changed) {
