@@ -150,12 +150,19 @@ impl<'w> Locked<'w> {
         let known = newest.as_ref().map_or(&[][..], |newest| &newest.snapshot.skipped);
         let newly_skipped: Vec<_> =
             scanned.snapshot.skipped.iter().filter(|skipped| !known.contains(skipped)).cloned().collect();
+        // Rewinding a command must not bring back what an earlier one destroyed.
+        let knows_the_same_ignored_files = |newest: &Record| {
+            let Stakes { files, held, absent, .. } = &newest.stakes;
+            let has_losses =
+                newest.about.kind.is_protective() && (files.is_some() || !held.is_empty() || !absent.is_empty());
+            newest.snapshot.ignore_rules == scanned.snapshot.ignore_rules && !has_losses
+        };
         let holds_all = |newest: &Record| {
             // A new skip needs a record too: it is what keeps a restore from deleting that path.
             may_reuse
                 && damage.is_none()
                 && newest.snapshot.state == scanned.snapshot.state
-                && (about.kind != Kind::Guard || newest.snapshot.ignore_rules == scanned.snapshot.ignore_rules)
+                && (about.kind != Kind::Guard || knows_the_same_ignored_files(newest))
                 && newly_skipped.is_empty()
                 && (stakes.is_empty() || stakes == newest.stakes)
                 && !(about.kind.is_protective() && about.time - newest.about.time > OLDEST_STAND_IN)

@@ -117,6 +117,11 @@ impl Repo {
         Ok(Some((*kind, content)))
     }
 
+    /// Drops the objects that have not been flushed.
+    pub fn discard_queued(&self) {
+        *self.pending.queue() = Queue::default();
+    }
+
     /// Whether [`Repo::flush`] would take long enough to keep others waiting.
     pub fn has_much_to_flush(&self) -> bool {
         let queue = self.pending.queue();

@@ -21,7 +21,7 @@ pub type Wanted = BTreeMap<Text, FileChange>;
 
 pub fn wanted(planner: &Planner<'_>, target: &Record, passed: &[&Record], plan: &mut Plan) -> Result<Wanted> {
     let (repo, now, then) = (planner.repo(), planner.current().state.files, target.state().files);
-    let root = repo.root()?;
+    let (root, is_sparse) = (repo.root()?, repo.is_sparse());
     let on_disk = |path: &Text| FileStat::of_path(&root.join(path.as_path())).ok();
     let is_on_disk = |path: &Text| on_disk(path).is_some();
     let is_file_on_disk = |path: &Text| on_disk(path).is_some_and(|found| !found.is_dir());
@@ -31,7 +31,14 @@ pub fn wanted(planner: &Planner<'_>, target: &Record, passed: &[&Record], plan: 
     for Change { path, before, after } in repo.diff_trees(now.disk, then.disk, &planner.paths)? {
         // A repository of its own is never created, changed or deleted.
         let [mut before, after] = [before, after].map(|item| item.filter(|item| item.mode != Mode::Gitlink));
-        let is_outside_cone = before.is_some() && repo.find(now.in_git_form, &path)?.is_some() && !is_on_disk(&path);
+        let is_left_out_by_git = match before {
+            Some(_) => repo.find(now.in_git_form, &path)?.is_some(),
+            // A file can stand where the directory of such an entry would be.
+            None => {
+                is_sparse && repo.index_entry(&planner.current().state.index, &path)?.get(Layer::SkipWorktree).is_some()
+            }
+        };
+        let is_outside_cone = is_left_out_by_git && !is_on_disk(&path);
         if is_outside_cone {
             before = None;
         }

@@ -12,8 +12,10 @@ use rustix::process::{Pid, Signal, kill_process};
 
 use super::control::own_command;
 use super::pace::Pace;
+use crate::platform::FileStat;
 use crate::repo::Location;
 use crate::settings::WatchSettings;
+use crate::snapshot::Scanned;
 use crate::timeline::{About, Kind, Stakes};
 use crate::workspace::Workspace;
 
@@ -21,6 +23,8 @@ use crate::workspace::Workspace;
 const THOROUGH_EVERY: Duration = Duration::from_secs(600);
 /// Most checkpoints end sooner than this, and are left to finish.
 const GIVE_WAY_WITHIN: Duration = Duration::from_millis(100);
+/// How often a scan is repeated because git was writing files.
+const RESCANS: usize = 3;
 const MAX_REPORT: u64 = 4096;
 
 /// The work of that process. True if it added a record.
@@ -30,8 +34,27 @@ pub fn take_settled_checkpoint(location: Location, is_thorough: bool) -> Result<
     let _background = workspace.repo.announce_background_work()?;
     let locked = workspace.lock()?;
     give_way_when_asked(workspace.repo.location.clone())?;
-    let scanned = locked.scan(if is_thorough { limits.thorough() } else { limits })?;
+    let scan = || locked.scan(if is_thorough { limits.thorough() } else { limits });
+    let mut scanned = scan()?;
+    for _ in 0..RESCANS {
+        if !may_lack_an_ignore_file(&workspace, &scanned) {
+            break;
+        }
+        workspace.repo.discard_queued();
+        std::thread::sleep(GIVE_WAY_WITHIN);
+        scanned = scan()?;
+    }
     Ok(locked.record_unless_held(scanned, About::now(Kind::Watch, ""), Stakes::default())?.is_new)
+}
+
+/// A checkout deletes `.gitignore` before it writes the new one. A scan in between takes ignored files,
+/// secrets among them, for untracked ones.
+fn may_lack_an_ignore_file(workspace: &Workspace, scanned: &Scanned) -> bool {
+    let index = workspace.repo.index_path();
+    let is_git_at_work = index.with_added_extension("lock").exists()
+        || FileStat::of_path(&index).is_ok_and(|found| found.changed >= scanned.started);
+    let earlier_rules = || Some(workspace.timelines().ok()?.newest().ok()??.snapshot.ignore_rules);
+    is_git_at_work && earlier_rules() != Some(scanned.snapshot.ignore_rules)
 }
 
 /// Ends this process if anyone has to wait for it. The signal lets it release git's locks first.
