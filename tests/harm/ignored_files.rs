@@ -266,3 +266,15 @@ fn removing_a_clean_worktree_says_nothing_of_the_main_one() {
     repo.write("a.txt", "work\n");
     assert_eq!(repo.git(&["worktree", "remove", "../side"]).ok().stderr, "");
 }
+
+#[test]
+fn a_file_that_stands_in_the_way_of_a_directory_outside_the_cone_stays() {
+    let repo = guarded();
+    repo.write(".gitignore", "dir\n")
+        .sh("git add .gitignore; git commit -qm Ignore; git sparse-checkout set --cone other");
+    repo.write("dir", "MINE\n");
+    let id = repo.checkpoint();
+    repo.write(".gitignore", "");
+    repo.milestone(&["restore", &id]).ok();
+    assert_eq!(repo.read("dir"), "MINE\n");
+}
