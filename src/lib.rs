@@ -1,58 +1,21 @@
 //! An undo button for git's working tree: named snapshots, a timeline of checkpoints, and a worktree for
 //! each session of work.
 //!
-//! [`api`] is the library's whole public interface. The hidden modules serve this package's executables,
-//! and may change in any release.
+//! [`api`] is the library's whole public interface.
 
 #[warn(missing_docs)]
 pub mod api;
+mod base;
+mod engine;
+mod features;
+mod front;
+mod git;
+mod ops;
 
+/// What this package's executables run. It may change in any release.
 #[doc(hidden)]
-pub mod agents;
-#[doc(hidden)]
-pub mod error;
-#[doc(hidden)]
-pub mod guard;
-#[doc(hidden)]
-pub mod health;
-#[doc(hidden)]
-pub mod history;
-#[doc(hidden)]
-pub mod installation;
-mod kept_lfs;
-#[doc(hidden)]
-pub mod milestone;
-#[doc(hidden)]
-pub mod platform;
-#[doc(hidden)]
-pub mod progress;
-#[doc(hidden)]
-pub mod register;
-#[doc(hidden)]
-pub mod repo;
-#[doc(hidden)]
-pub mod restore;
-#[doc(hidden)]
-pub mod retention;
-#[doc(hidden)]
-pub mod server;
-#[doc(hidden)]
-pub mod session;
-#[doc(hidden)]
-pub mod settings;
-#[doc(hidden)]
-pub mod sharing;
-#[doc(hidden)]
-pub mod snapshot;
-#[doc(hidden)]
-pub mod spare;
-#[doc(hidden)]
-pub mod stakes;
-#[doc(hidden)]
-pub mod text;
-#[doc(hidden)]
-pub mod timeline;
-#[doc(hidden)]
-pub mod watch;
-#[doc(hidden)]
-pub mod workspace;
+pub mod executables {
+    pub use crate::front::cli::milestone::main as git_milestone;
+    pub use crate::front::cli::rewind::main as git_rewind;
+    pub use crate::front::cli::session::main as git_session_worktree;
+}

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Fault, Problem, hint};
+use crate::base::error::{Fault, Problem, hint};
 
 /// The result of every operation.
 pub type Result<T> = std::result::Result<T, Error>;

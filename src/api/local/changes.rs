@@ -5,11 +5,11 @@ use anyhow::Result;
 use super::place::Place;
 use super::{recast, refuse_nul};
 use crate::api::{Name, Restore, Restored, Rewind, Save, Snapshot};
-use crate::error::Fault;
-use crate::history::{resolve, summarize_one};
-use crate::milestone::{self, SaveRequest};
-use crate::repo::{PathPatterns, Repo};
-use crate::restore::{self, HeadChoice, Options, Outcome};
+use crate::base::error::Fault;
+use crate::engine::history::{resolve, summarize_one};
+use crate::engine::milestone::{self, SaveRequest};
+use crate::engine::restore::{self, HeadChoice, Options, Outcome};
+use crate::git::{PathPatterns, Repo};
 
 pub fn save(place: &Place<'_>, request: &Save) -> Result<Snapshot> {
     let Save { message, name, force } = request.clone();

@@ -5,11 +5,11 @@ use anyhow::Result;
 use super::place::Place;
 use super::recast;
 use crate::api::{FileChange, Patch};
-use crate::error::Fault;
-use crate::history::{self, resolve, shareable_tree};
-use crate::repo::{FileDiff, ObjectKind, Oid, Repo, TreeId};
-use crate::text::{Text, printable};
-use crate::timeline::Timelines;
+use crate::base::error::Fault;
+use crate::base::text::{Text, printable};
+use crate::engine::history::{self, resolve, shareable_tree};
+use crate::engine::store::Timelines;
+use crate::git::{FileDiff, ObjectKind, Oid, Repo, TreeId};
 
 const MAX_PATCH_BYTES: usize = 1 << 20;
 

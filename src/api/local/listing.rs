@@ -8,15 +8,15 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::place::{Owner, Place};
 use super::{given, recast};
-use crate::agents::prompt_of;
 use crate::api::{DEFAULT_LIMIT, Prompt, Snapshot, TimelineQuery};
-use crate::error::Fault;
-use crate::history::{resolve, summarize};
-use crate::milestone::{self, REF_PREFIX};
-use crate::repo::{Pathspec, Repo};
-use crate::session::{Store, linked_worktrees};
-use crate::text::printable;
-use crate::timeline::{Entry, Kind, Position, Record, SHORT_LENGTH, TimelineId, Timelines};
+use crate::base::error::Fault;
+use crate::base::text::printable;
+use crate::engine::history::{resolve, summarize};
+use crate::engine::milestone::{self, REF_PREFIX};
+use crate::engine::store::{Entry, Kind, Position, Record, SHORT_LENGTH, TimelineId, Timelines};
+use crate::features::agents::prompt_of;
+use crate::features::session::{Store, linked_worktrees};
+use crate::git::{Pathspec, Repo};
 
 pub fn milestones(place: &Place<'_>, limit: usize) -> Result<Vec<Snapshot>> {
     let repo = &place.repo()?;

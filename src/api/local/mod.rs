@@ -16,9 +16,9 @@ use super::{
     Api, Error, FileChange, Name, NewSession, Patch, Prompt, Removed, Restore, Restored, Result, Rewind, Save, Session,
     SessionDetails, Snapshot, TimelineQuery,
 };
-use crate::error::Fault;
-use crate::repo::{Location, Repo};
-use crate::session::Sessions;
+use crate::base::error::Fault;
+use crate::features::session::Sessions;
+use crate::git::{Location, Repo};
 use place::Place;
 
 /// A git repository with all of its worktrees. It needs `git` on the `PATH`, and no server.
@@ -72,7 +72,7 @@ impl Repository {
     /// Changes a session, then describes it.
     fn change_session(
         &self,
-        change: impl FnOnce(&Sessions) -> anyhow::Result<crate::session::Session>,
+        change: impl FnOnce(&Sessions) -> anyhow::Result<crate::features::session::Session>,
     ) -> Result<SessionDetails> {
         self.with_sessions(|sessions| {
             sessions.recover()?;

@@ -3,12 +3,12 @@
 use anyhow::Result;
 
 use crate::api::MAIN;
-use crate::error::problem;
-use crate::repo::Repo;
-use crate::restore::finish_interrupted;
-use crate::session::{Linked, Session, Sessions, linked_worktrees};
-use crate::timeline::{TimelineId, Timelines};
-use crate::workspace::Workspace;
+use crate::base::error::problem;
+use crate::engine::restore::finish_interrupted;
+use crate::engine::store::{TimelineId, Timelines};
+use crate::engine::workspace::Workspace;
+use crate::features::session::{Linked, Session, Sessions, linked_worktrees};
+use crate::git::Repo;
 
 const WORKTREE_PREFIX: &str = "worktree:";
 

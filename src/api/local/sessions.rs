@@ -9,9 +9,9 @@ use super::comparing::changes_between;
 use super::place::{Owner, Place};
 use super::{recast, refuse_nul};
 use crate::api::{FileChange, MAIN, NewSession, Removed, Session, SessionDetails};
-use crate::error::Fault;
-use crate::history::{committed_tree, current_tree, shareable_tree};
-use crate::session::{self, AddRequest, Overview, Presence, RemoveOptions, Sessions, Stage, expire_records};
+use crate::base::error::Fault;
+use crate::engine::history::{committed_tree, current_tree, shareable_tree};
+use crate::features::session::{self, AddRequest, Overview, Presence, RemoveOptions, Sessions, Stage, expire_records};
 
 pub fn list(sessions: &Sessions, all: bool, opened_in: Option<&Path>) -> Result<Vec<Session>> {
     let mut records = sessions.store().list()?;

@@ -1,0 +1,37 @@
+//! Listing, measuring and deleting files.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::error::if_present;
+
+/// What a directory holds, if it exists.
+pub fn files_in(directory: impl AsRef<Path>) -> impl Iterator<Item = PathBuf> {
+    fs::read_dir(directory).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+/// The room that deleting a file would give back.
+pub fn occupied(path: &Path) -> u64 {
+    path.symlink_metadata().map_or(0, |file| if file.nlink() > 1 { 0 } else { file.blocks() * 512 })
+}
+
+/// Deletes a file, and returns the room that it took.
+pub fn delete(path: &Path) -> Result<u64> {
+    let room = occupied(path);
+    let removed = if_present(fs::remove_file(path));
+    Ok(removed.with_context(|| format!("cannot remove {}", path.display()))?.map_or(0, |()| room))
+}
+
+/// One of the XDG base directories. A variable that is not an absolute path does not count.
+pub fn base_directory(variable: &str, in_home: &str) -> Option<PathBuf> {
+    let named = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+    named.or_else(|| Some(std::env::home_dir()?.join(in_home)))
+}
+
+pub fn config_home() -> Option<PathBuf> {
+    let explicit = std::env::var_os("XDG_CONFIG_HOME").filter(|path| !path.is_empty());
+    explicit.map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".config")))
+}

@@ -1,0 +1,228 @@
+//! Giving, changing and taking away names.
+//!
+//! The record is stored first, then the note, then the ref. A crash in between leaves a checkpoint.
+
+use anyhow::Result;
+
+use super::notes::{self, Note};
+use super::{Milestone, RECORD_TRAILER, REF_PREFIX, named, naming_of, newest, require, slug};
+use crate::base::error::{Fault, problem};
+use crate::base::text::{printable, size};
+use crate::engine::snapshot::{Limits, refuse_pipes};
+use crate::engine::store::{About, Editor, Kind, Naming, Record, kept_lfs, revive_commits};
+use crate::engine::workspace::{Workspace, upkeep};
+use crate::git::{RefMove, Repo, Stats, TreeId};
+
+const MAX_MESSAGE_BYTES: usize = 64 << 10;
+
+#[derive(Default)]
+pub struct SaveRequest {
+    /// The name, or words to make one from.
+    pub words: Option<String>,
+    pub message: Option<String>,
+    pub force: bool,
+    /// Take untracked files even in a worktree that is the home directory.
+    pub wants_untracked: bool,
+    pub session: Option<String>,
+    pub message_index: Option<usize>,
+}
+
+pub fn save(workspace: &Workspace, request: SaveRequest) -> Result<Record> {
+    let repo = &workspace.repo;
+    let message = request.message.or(request.words.clone()).unwrap_or_default();
+    if message.len() > MAX_MESSAGE_BYTES {
+        return Err(
+            Fault::Request.problem(format!("the message is over {}", size(MAX_MESSAGE_BYTES as u64)), "shorten it")
+        );
+    }
+    let wanted = request.words.as_deref().map(name_from).transpose()?;
+    // Before the scan, which can be long, and again under the lock.
+    let check = || {
+        wanted
+            .as_deref()
+            .filter(|_| !request.force)
+            .map_or(Ok(()), |name| refuse_if_taken(repo, name, ", or replace it with --force"))
+    };
+    check()?;
+
+    let locked = workspace.lock()?;
+    let scanned = locked.scan(Limits::for_saving(repo, request.wants_untracked))?;
+    refuse_pipes(repo.root()?, &scanned.pipes)?;
+    let about = About {
+        session: request.session,
+        message_index: request.message_index,
+        ..About::now(Kind::Milestone, message)
+    };
+    let mut record = Record::new(about, scanned.snapshot, Default::default());
+    kept_lfs::keep_for(repo, &record)?;
+    let draft = Draft::of(repo, &record)?;
+    let mut editor = Editor::begin(repo)?;
+    check()?;
+    let name = wanted.map_or_else(|| made_up_name(repo, &record), Ok)?;
+    let position = editor.next_position()?;
+    record.id = position.timeline.record_id(position.sequence);
+    let milestone = draft.name(repo, &mut record, name)?;
+    editor.append(&mut record)?;
+    publish(repo, editor, &record, &milestone)?;
+    locked.save_cache(scanned.cache_update, &record);
+    upkeep::start_if_due(workspace, false);
+    Ok(record)
+}
+
+/// Makes a checkpoint a milestone.
+pub fn name(repo: &Repo, mut record: Record, words: &str, force: bool) -> Result<Record> {
+    let name = name_from(words)?;
+    if let Some(naming) = naming_of(repo, &record)? {
+        return Err(problem(
+            format!("{} is already the milestone \"{}\"", record.short_id(), printable(&naming.name)),
+            "give it another name with: git milestone rename <old> <new>",
+        ));
+    }
+    revive_commits(repo, record.state().head.commit)?;
+    let mut draft = Draft::of(repo, &record)?;
+    let mut editor = Editor::begin(repo)?;
+    if !force {
+        refuse_if_taken(repo, &name, ", or replace it with --force")?;
+    }
+    // An automatic message can quote a command or a prompt, and a milestone's message is shared.
+    if !matches!(record.about.kind, Kind::Checkpoint | Kind::Milestone) {
+        draft.message = Some(words.to_owned());
+    } else if record.about.message.is_empty() {
+        record.about.message = words.to_owned();
+    }
+    let milestone = draft.name(repo, &mut record, name)?;
+    editor.replace(&mut record)?;
+    publish(repo, editor, &record, &milestone)?;
+    Ok(record)
+}
+
+/// Makes a milestone's commit and note again from its record, after the old ones were damaged.
+pub fn remake(repo: &Repo, mut record: Record, name: &str) -> Result<()> {
+    revive_commits(repo, record.state().head.commit)?;
+    let (stats, message) = record.about.milestone.take().map(|old| (old.stats, old.message)).unwrap_or_default();
+    let draft = Draft { tree: record.snapshot.staged_tree(repo)?, stats, message };
+    let mut editor = Editor::begin(repo)?;
+    let milestone = draft.name(repo, &mut record, name.to_owned())?;
+    editor.replace(&mut record)?;
+    publish(repo, editor, &record, &milestone)
+}
+
+pub fn rename(repo: &Repo, old: &str, new: &str) -> Result<Record> {
+    require(repo, old)?;
+    let mut editor = Editor::begin(repo)?;
+    let old = require(repo, old)?;
+    let new = Milestone { name: name_from(new)?, commit: old.commit };
+    refuse_if_taken(repo, &new.name, "")?;
+    let mut record = old.record(repo)?;
+    record.about.milestone.iter_mut().for_each(|naming| naming.name.clone_from(&new.name));
+    repo.set_own_ref(&new.ref_name(), new.commit)?;
+    if record.position.is_some() {
+        editor.replace(&mut record)?;
+    }
+    let _lock = editor.commit()?;
+    repo.move_refs(&[removal(&old)], "milestone: rename")?;
+    Ok(record)
+}
+
+/// Deletes all of the names or none. Their records stay on the timeline, as checkpoints.
+pub fn delete(repo: &Repo, names: &[String]) -> Result<Vec<Record>> {
+    let mut milestones = names.iter().map(|name| require(repo, name)).collect::<Result<Vec<_>>>()?;
+    milestones.sort_by(|a, b| a.name.cmp(&b.name));
+    milestones.dedup();
+    let records = milestones
+        .iter()
+        .map(|milestone| super::rewritten::record_to_report(repo, milestone))
+        .collect::<Result<_>>()?;
+    let _lock = repo.lock_refs()?;
+    repo.move_refs(&milestones.iter().map(removal).collect::<Vec<_>>(), "milestone: delete")?;
+    Ok(records)
+}
+
+fn removal(milestone: &Milestone) -> RefMove {
+    RefMove { name: milestone.ref_name().into(), from: Some(milestone.commit), to: None }
+}
+
+/// The slow part of naming, done before the lock is taken.
+struct Draft {
+    tree: TreeId,
+    stats: Stats,
+    /// In place of the record's own.
+    message: Option<String>,
+}
+
+impl Draft {
+    fn of(repo: &Repo, record: &Record) -> Result<Draft> {
+        let tree = record.snapshot.staged_tree(repo)?;
+        kept_lfs::keep_tree(repo, tree, record.state().files.staged)?;
+        let is_earlier = |other: &Record| other.about.time <= record.about.time;
+        let mut previous = newest(repo, 1)?.pop();
+        if previous.as_ref().is_some_and(|newest| !is_earlier(newest)) {
+            previous = newest(repo, usize::MAX)?.into_iter().find(is_earlier);
+        }
+        let base = previous
+            .and_then(|previous| previous.about.milestone)
+            .map(|naming| naming.commit)
+            .filter(|commit| repo.has(*commit))
+            .or(record.state().head.commit);
+        Ok(Draft { tree, stats: repo.stats(&[(repo.tree_of(base)?, tree)])?[0], message: None })
+    }
+
+    fn name(self, repo: &Repo, record: &mut Record, name: String) -> Result<Milestone> {
+        if self.message.is_none() && record.about.message.trim().is_empty() {
+            record.about.message.clone_from(&name);
+        }
+        let words = self.message.as_ref().unwrap_or(&record.about.message);
+        let message = format!("{}\n\n{RECORD_TRAILER}{}", words.trim(), record.id);
+        let commit =
+            repo.write_commit(self.tree, record.state().head.commit.as_slice(), &message, record.about.time)?;
+        record.about.milestone = Some(Naming { name: name.clone(), commit, message: self.message, stats: self.stats });
+        Ok(Milestone { name, commit })
+    }
+}
+
+fn publish(repo: &Repo, editor: Editor<'_>, record: &Record, milestone: &Milestone) -> Result<()> {
+    let _lock = editor.commit()?;
+    notes::write(repo, vec![(milestone.commit, Note::of(record).to_bytes()?)])?;
+    repo.set_own_ref(&milestone.ref_name(), milestone.commit)
+}
+
+fn name_from(words: &str) -> Result<String> {
+    // They become the commit's message.
+    if words.len() > MAX_MESSAGE_BYTES {
+        return Err(
+            Fault::Request.problem(format!("the name is over {}", size(MAX_MESSAGE_BYTES as u64)), "shorten it")
+        );
+    }
+    slug(words).ok_or_else(|| {
+        Fault::Request.problem(
+            format!("cannot make a name from \"{}\"", printable(words)),
+            "use a name with at least one letter or digit",
+        )
+    })
+}
+
+fn refuse_if_taken(repo: &Repo, name: &str, alternative: &str) -> Result<()> {
+    // A ref cannot stand where others have their directory.
+    if named(repo, name)?.is_some() || !repo.refs.list(&format!("{REF_PREFIX}{name}/"))?.is_empty() {
+        return Err(problem(
+            format!("the milestone \"{name}\" already exists"),
+            format!("pick another name{alternative}"),
+        ));
+    }
+    Ok(())
+}
+
+/// From the message, or else from the branch and the time.
+fn made_up_name(repo: &Repo, record: &Record) -> Result<String> {
+    let first_words = record.about.message.split_whitespace().take(6).collect::<Vec<_>>().join(" ");
+    let branch = record.state().head.branch.as_ref().and_then(|branch| slug(&branch.short_ref().lossy()));
+    let stem = slug(&first_words).unwrap_or_else(|| {
+        format!("{}-{}", branch.as_deref().unwrap_or("detached"), record.about.time.format("%Y%m%d-%H%M%S"))
+    });
+    let (mut name, mut attempt) = (stem.clone(), 1);
+    while named(repo, &name)?.is_some() {
+        attempt += 1;
+        name = format!("{stem}-{attempt}");
+    }
+    Ok(name)
+}

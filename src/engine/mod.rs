@@ -1,0 +1,9 @@
+//! Taking snapshots, storing them, finding them again, and going back to one.
+
+pub mod history;
+pub mod milestone;
+pub mod restore;
+pub mod snapshot;
+pub mod spare;
+pub mod store;
+pub mod workspace;

@@ -1,0 +1,134 @@
+//! The one executor. Every way back goes through it.
+
+use anyhow::{Result, ensure};
+
+use super::journal::Journal;
+use super::plan::{LeftAlone, Plan};
+use super::planner::Planner;
+use super::ref_history::OUR_PREFIX;
+use super::staging::{Staged, check_writable};
+use super::{Outcome, disk, obstacles};
+use crate::base::error::problem;
+use crate::base::platform::Uninterrupted;
+use crate::base::text::some_of;
+use crate::engine::snapshot::operation;
+use crate::engine::store::{About, Kind, Record, RefChanges};
+use crate::engine::workspace::Locked;
+use crate::git::{IndexEdit, IndexState, RefMove, Repo};
+
+/// How a restore appears on the timeline.
+pub struct Step<'a> {
+    /// Such as "restore before-the-refactor".
+    pub action: String,
+    pub dry_run: bool,
+    /// Given the safety record, what to record about the state that the restore leaves.
+    pub landing: Option<&'a Landing<'a>>,
+}
+
+pub type Landing<'a> = dyn Fn(&Record, &Plan) -> About + 'a;
+
+impl Planner<'_> {
+    /// Takes the safety checkpoint, then carries the plan out. An empty plan records nothing.
+    pub fn execute(self, target: Record, plan: Plan, step: Step<'_>) -> Result<Outcome> {
+        self.execute_what_can_be(target, plan, step)?.unless_any_failed()
+    }
+
+    pub(super) fn execute_what_can_be(self, target: Record, mut plan: Plan, step: Step<'_>) -> Result<Outcome> {
+        self.secure_commits(&target, &mut plan)?;
+        if step.dry_run || plan.effect.is_empty() {
+            return Ok(Outcome { target, plan, safety: None, dry_run: step.dry_run, failed: Vec::new() });
+        }
+        let Planner { locked, scanned, .. } = self;
+        let repo = locked.repo();
+        check_writable(repo, &plan.effect)?;
+        obstacles::save(repo, &mut plan)?;
+        let (index, scanned_at) = (scanned.snapshot.state.index, scanned.started);
+        let staged = Staged::write(repo, &plan.effect)?;
+        // A lock that is held now should not leave a checkpoint behind.
+        drop(IndexEdit::lock(repo)?);
+
+        let about = About::now(Kind::Safety, format!("before {}", step.action));
+        let safety = locked.record_unless_held(scanned, about, plan.stakes.clone())?.record;
+        let landing = step.landing.map(|describe| describe(&safety, &plan));
+        let journal = Journal::new(step.action, safety.id.clone(), plan.effect.clone(), landing);
+        let applied = carry_out(&locked, &journal, &staged, index, scanned_at)?;
+        plan.effect.files.retain(|change| !applied.overtaken.iter().any(|file: &LeftAlone| file.path == change.path));
+        plan.left_alone.extend(applied.overtaken);
+        Ok(Outcome { target, plan, safety: Some(safety), dry_run: false, failed: applied.failed })
+    }
+}
+
+impl Outcome {
+    pub(super) fn unless_any_failed(self) -> Result<Outcome> {
+        let (Some(first), Some(way_back)) = (self.failed.first(), self.undo_command()) else { return Ok(self) };
+        Err(problem(
+            format!("cannot restore {}: {}", some_of(self.failed.iter().map(|file| &file.path)), first.reason),
+            format!("the rest was restored; fix that and run the command again, or go back with: {way_back}"),
+        ))
+    }
+}
+
+/// From the moment the journal is written until it is removed, the next command would finish this.
+pub(super) fn carry_out(
+    locked: &Locked<'_>,
+    journal: &Journal,
+    staged: &Staged,
+    index: IndexState,
+    scanned_at: i64,
+) -> Result<disk::Applied> {
+    let (repo, effect) = (locked.repo(), &journal.effect);
+    let _uninterrupted = Uninterrupted::begin();
+    let index_edit = IndexEdit::begin(repo)?;
+    if !effect.index.is_empty() && repo.read_index()?.to_trees(repo, repo.tree_of(repo.refs.head()?.commit)?)? != index
+    {
+        return Err(problem(
+            "another git command changed the index meanwhile",
+            "run the command again; nothing was changed",
+        ));
+    }
+    index_edit.apply(&effect.index)?;
+
+    journal.write(repo)?;
+    // Refs go first: they are the most likely to fail, and then nothing has changed yet.
+    let moved = move_refs(repo, &effect.refs, &format!("{OUR_PREFIX}{}", journal.action));
+    if moved.is_err() && !has_any_moved(repo, &effect.refs) {
+        Journal::remove(repo)?;
+        return moved.map(|()| disk::Applied::default());
+    }
+    let finish = || {
+        moved?;
+        let applied = disk::apply(repo, effect, staged, scanned_at)?;
+        ensure!(!applied.is_disk_full, "the disk is full");
+        operation::apply(repo, &effect.operation)?;
+        index_edit.commit()?;
+        if let Some((_, stash)) = &effect.refs.stash {
+            repo.set_stash(stash)?;
+        }
+        if let Some(about) = journal.landing.clone() {
+            let scanned = locked.scan(locked.workspace.automatic_limits())?;
+            locked.record(scanned, About { time: chrono::Local::now().into(), ..about }, Default::default())?;
+        }
+        Journal::remove(repo).map(|()| applied)
+    };
+    finish().map_err(|error| {
+        problem(
+            format!("the {} stopped halfway: {error:#}", journal.action),
+            "nothing is lost; fix that, then finish it with any command, such as: git milestone log",
+        )
+    })
+}
+
+/// Git can move a ref and then fail, for instance to write a reflog.
+fn has_any_moved(repo: &Repo, changes: &RefChanges) -> bool {
+    changes.moves.iter().any(|moved| repo.refs.get(&moved.name).is_ok_and(|now| now == moved.to))
+        || changes.switch.as_ref().is_some_and(|(_, to)| repo.refs.head().is_ok_and(|now| now == *to))
+}
+
+fn move_refs(repo: &Repo, changes: &RefChanges, reason: &str) -> Result<()> {
+    repo.move_refs(&changes.moves, reason)?;
+    let Some((_, head)) = &changes.switch else { return Ok(()) };
+    repo.switch_head(head, reason).or_else(|error| {
+        repo.move_refs(&changes.moves.iter().map(RefMove::reversed).collect::<Vec<_>>(), reason)?;
+        Err(error)
+    })
+}

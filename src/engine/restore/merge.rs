@@ -1,0 +1,95 @@
+//! Restores that apply a change on top of today's files instead of replacing them.
+
+use anyhow::Result;
+
+use super::plan::{LeftAlone, Plan};
+use super::planner::Planner;
+use super::refs::RefPlan;
+use crate::base::error::problem;
+use crate::base::platform::FileStat;
+use crate::base::text::{count, some_of};
+use crate::engine::history::committed_tree;
+use crate::engine::snapshot::{Files, Snapshot, companions, identify_file};
+use crate::engine::store::{Record, Stakes, revive_commits};
+use crate::git::{Change, ConflictChoice, Pathspec, TreeId};
+
+impl Planner<'_> {
+    /// Applies what was uncommitted in `source` onto today's files.
+    pub fn plan_uncommitted(&self, source: &Record, choice: Option<ConflictChoice>) -> Result<Plan> {
+        self.check_paths(source)?;
+        // If the commit is gone for good, the index stands in for it.
+        let _ = revive_commits(self.repo(), source.state().head.commit);
+        self.plan_merge(committed_tree(self.repo(), source)?, source, choice)
+    }
+
+    /// Applies the change from the tree `base` to the files of `source`. HEAD and the index stay.
+    /// Without a `choice`, an overlap is an error.
+    pub fn plan_merge(&self, base: TreeId, source: &Record, choice: Option<ConflictChoice>) -> Result<Plan> {
+        let repo = self.repo();
+        let theirs = source.snapshot.staged_tree(repo)?;
+        let ours = self.current().staged_tree(repo)?;
+        let merged = repo.merge_trees(
+            base,
+            ours,
+            repo.take_paths(base, theirs, &self.paths)?,
+            choice.unwrap_or(ConflictChoice::Markers),
+        )?;
+        if choice.is_none() && !merged.conflicts.is_empty() {
+            return Err(problem(
+                format!(
+                    "the changes overlap with today's in {}: {}",
+                    count(merged.conflicts.len(), "file"),
+                    some_of(&merged.conflicts)
+                ),
+                "nothing was changed; choose with --conflict=markers, --conflict=keep (today's lines) or --conflict=overwrite",
+            ));
+        }
+
+        let (now, then) = (self.current().state.files, source.state().files);
+        let (mut staged, mut disk, mut in_git_form) = (Vec::new(), Vec::new(), Vec::new());
+        let mut stakes = Stakes::default();
+        for Change { path, after, .. } in repo.diff_trees(ours, merged.tree, &Pathspec::all())? {
+            // Where the source's version won outright, its exact bytes come back.
+            let exact = repo.find_leaf(then.disk, &path)?.filter(|_| after.is_some());
+            let is_exact = exact.is_some()
+                && after == repo.find_leaf(theirs, &path)?
+                && repo.find(then.in_git_form, &path)?.is_none();
+            disk.push((path.clone(), if is_exact { exact } else { after }));
+            in_git_form.push((path.clone(), after.filter(|_| !is_exact)));
+            for companion in companions::of_database(&path).into_iter().filter(|_| is_exact) {
+                if repo.find_leaf(ours, &companion)?.or(repo.find_leaf(merged.tree, &companion)?).is_none() {
+                    disk.push((companion.clone(), repo.find_leaf(then.disk, &companion)?));
+                }
+            }
+            stakes.private.extend(source.is_private(repo, &path)?.then(|| path.clone()));
+            staged.push((path, after));
+        }
+        stakes.private.sort();
+        let mut snapshot = Snapshot { skipped: Vec::new(), ..self.current().clone() };
+        snapshot.state.files = Files {
+            staged: repo.edit_tree(now.staged, &staged)?,
+            disk: repo.edit_tree(now.disk, &disk)?,
+            in_git_form: repo.edit_tree(now.in_git_form, &in_git_form)?,
+            ..now
+        };
+        let target = Record::new(source.about.clone(), snapshot, stakes);
+        let mut plan = self.plan(&target, &[source], RefPlan::none(&self.current().state.head))?;
+        self.name_superseded(source, &mut plan)?;
+        Ok(Plan { conflicts: merged.conflicts, ..plan })
+    }
+
+    /// Ignored files have no base to be merged from, so they only fill gaps.
+    fn name_superseded(&self, source: &Record, plan: &mut Plan) -> Result<()> {
+        let repo = self.repo();
+        for (path, item) in repo.leaves(source.stakes.files, &self.paths)? {
+            let is_written = plan.effect.files.binary_search_by(|change| change.path.cmp(&path)).is_ok();
+            let full = repo.root()?.join(path.as_path());
+            let size = repo.header(item.oid).map(|(_, size)| size);
+            let Some(found) = FileStat::of_path(&full).ok().filter(|_| !is_written) else { continue };
+            if Some(found.size) != size || identify_file(repo, &full).ok() != Some(item) {
+                plan.left_alone.push(LeftAlone::new(&path, "it is ignored, and another version is there now"));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,94 @@
+//! Going back. A [`Planner`] makes a [`Plan`], which `--dry-run` prints, and executes it.
+
+mod databases;
+mod disk;
+mod execute;
+mod files;
+mod journal;
+mod json;
+mod merge;
+mod obstacles;
+mod plan;
+mod planner;
+mod ref_history;
+mod refs;
+mod rewind;
+mod staging;
+
+use anyhow::Result;
+
+pub use execute::Step;
+pub use journal::{Recovered, check_journal, finish_interrupted, journal_path};
+pub use plan::{Effect, FileChange, LeftAlone, Plan};
+pub use planner::Planner;
+pub use refs::{RefPlan, RefPlanner};
+pub use rewind::{redo, rewind, rewind_steps, rewind_to};
+
+use crate::engine::store::Record;
+use crate::engine::workspace::Workspace;
+use crate::git::{ConflictChoice, PathPatterns};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum HeadChoice {
+    /// No ref moves.
+    #[default]
+    Keep,
+    /// A rewind takes back the ref moves of the steps that it undoes.
+    WithSteps,
+    /// HEAD and its branch go to the snapshot's commit, whatever happened since.
+    Force,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub head: HeadChoice,
+    pub paths: PathPatterns,
+    pub dry_run: bool,
+}
+
+pub struct Outcome {
+    pub target: Record,
+    pub plan: Plan,
+    /// The state before. `None` if nothing was done.
+    pub safety: Option<Record>,
+    pub dry_run: bool,
+    /// The files that could not be written.
+    pub failed: Vec<LeftAlone>,
+}
+
+/// Makes the worktree what it was in a snapshot.
+pub fn restore(workspace: &Workspace, target: Record, options: &Options) -> Result<Outcome> {
+    restore_what_can_be(workspace, target, options)?.unless_any_failed()
+}
+
+/// Like [`restore`], but a file that cannot be restored is only listed in [`Outcome::failed`].
+pub fn restore_what_can_be(workspace: &Workspace, target: Record, options: &Options) -> Result<Outcome> {
+    let planner = Planner::new(workspace, &options.paths)?;
+    planner.check_paths(&target)?;
+    let head = &planner.current().state.head;
+    let refs = match options.head {
+        HeadChoice::Force => RefPlanner::new(&workspace.repo, head).forcing(&target)?,
+        _ => RefPlan::none(head),
+    };
+    let plan = planner.plan(&target, &[], refs)?;
+    let step = restore_step(&target, options);
+    planner.execute_what_can_be(target, plan, step)
+}
+
+/// Applies what was uncommitted in a snapshot onto today's files.
+pub fn restore_merged(
+    workspace: &Workspace,
+    source: Record,
+    conflict: Option<ConflictChoice>,
+    options: &Options,
+) -> Result<Outcome> {
+    let planner = Planner::new(workspace, &options.paths)?;
+    let plan = planner.plan_uncommitted(&source, conflict)?;
+    let step = restore_step(&source, options);
+    planner.execute(source, plan, step)
+}
+
+fn restore_step(target: &Record, options: &Options) -> Step<'static> {
+    let name = target.about.milestone.as_ref().map_or(target.short_id(), |naming| &naming.name);
+    Step { action: format!("restore of {name}"), dry_run: options.dry_run, landing: None }
+}

@@ -1,0 +1,173 @@
+//! What is on disk where a restore wants to write, and that the current snapshot does not hold.
+//! A file is added to the safety checkpoint. Anything else stays, and the write is dropped.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::files::{BlindSpots, Wanted, is_oversized};
+use super::plan::{FileChange, LeftAlone, Plan};
+use super::planner::Planner;
+use crate::base::error::if_present;
+use crate::base::platform::FileStat;
+use crate::base::text::Text;
+use crate::engine::snapshot::{PastIgnores, SkipReason, identify_file, store_file};
+use crate::engine::store::Record;
+use crate::git::Repo;
+
+/// Why a path cannot be written, if it cannot.
+type Blocked = Option<String>;
+
+#[derive(Clone)]
+enum Parent {
+    Directory,
+    /// Missing, or to be deleted first: nothing is below it.
+    Clear,
+    Blocked(String),
+}
+
+struct Survey<'a> {
+    planner: &'a Planner<'a>,
+    root: &'a Path,
+    wanted: Wanted,
+    parents: HashMap<Text, Parent>,
+    to_save: Vec<Text>,
+}
+
+pub fn clear_the_way(planner: &Planner<'_>, target: &Record, wanted: Wanted, plan: &mut Plan) -> Result<()> {
+    let repo = planner.repo();
+    let is_held = |path: &Text| plan.effect.held.binary_search_by(|file| file.path.cmp(path)).is_ok();
+    let mut unheld: Vec<(bool, Text)> = wanted
+        .values()
+        .filter(|change| change.before.is_none())
+        .map(|change| (change.after.is_some() || is_held(&change.path), change.path.clone()))
+        .collect();
+    // Deletions first: they decide whether a directory can make way for a file.
+    unheld.sort();
+    let mut survey = Survey { planner, root: repo.root()?, wanted, parents: HashMap::new(), to_save: Vec::new() };
+    for (is_write, path) in unheld {
+        if let Some(reason) = survey.inspect(&path, is_write)? {
+            survey.wanted.remove(&path);
+            plan.left_alone.push(LeftAlone::new(&path, reason));
+        }
+    }
+    plan.effect.held.retain(|file| survey.wanted.contains_key(&file.path));
+    plan.effect.files = survey.wanted.into_values().filter(|change| change.before != change.after).collect();
+
+    // So that taking this restore back may delete what it creates.
+    let is_extra = |path: &Text| repo.find_leaf(target.state().files.disk, path).map(|found| found.is_none());
+    let mut blind_spots = BlindSpots::new(repo, planner.current());
+    let mut coming_rules = PastIgnores::new(repo, &target.snapshot);
+    for change in &plan.effect.files {
+        if let (None, Some(item)) = (change.before, change.after)
+            && (blind_spots.explain(&change.path)?.is_some()
+                || is_oversized(planner, item)
+                || is_extra(&change.path)?
+                || coming_rules.exclude(&change.path)?)
+        {
+            plan.stakes.absent.push(change.path.clone());
+        }
+    }
+    plan.stakes.absent.extend(
+        plan.effect
+            .held
+            .iter()
+            .map(|file| file.path.clone())
+            .filter(|path| !plan.effect.files.iter().any(|change| change.path == *path)),
+    );
+    let is_changed = |path: &Text| plan.effect.files.binary_search_by(|change| change.path.cmp(path)).is_ok();
+    plan.obstacles = survey.to_save.into_iter().filter(is_changed).collect();
+    plan.obstacles.sort();
+    Ok(())
+}
+
+/// Adds the plan's obstacles to what the safety checkpoint will hold.
+pub fn save(repo: &Repo, plan: &mut Plan) -> Result<()> {
+    let mut saved = Vec::new();
+    for path in &plan.obstacles {
+        if let Ok(stored) = store_file(repo, &repo.root()?.join(path.as_path()))? {
+            plan.stakes.private.extend(stored.is_private().then(|| path.clone()));
+            saved.push((path.clone(), Some(stored.item)));
+        } else {
+            plan.effect.files.retain(|change| change.path != *path);
+            plan.left_alone.push(LeftAlone::new(path, "what is there now cannot be saved"));
+        }
+    }
+    plan.stakes.files = repo.edit_tree(None, &saved)?;
+    Ok(())
+}
+
+impl Survey<'_> {
+    fn inspect(&mut self, path: &Text, is_write: bool) -> Result<Blocked> {
+        for parent in path.parents().map(Text::from) {
+            match self.parent(&parent, is_write)? {
+                Parent::Directory => {}
+                Parent::Clear => return Ok(None),
+                Parent::Blocked(reason) => return Ok(Some(reason)),
+            }
+        }
+        match if_present(FileStat::of_path(&self.root.join(path.as_path()))) {
+            Ok(None) => Ok(None),
+            Ok(Some(found)) if found.is_dir() && !is_write => Ok(None),
+            Ok(Some(found)) if found.is_dir() => {
+                Ok(self.survivor_in(path).map(|file| format!("a directory is in its place, with {file} in it")))
+            }
+            _ => Ok(self.note_obstacle(path)),
+        }
+    }
+
+    fn parent(&mut self, path: &Text, is_write: bool) -> Result<Parent> {
+        if let Some(known) = self.parents.get(path) {
+            return Ok(known.clone());
+        }
+        let skipped = &self.planner.current().skipped;
+        let is_repository =
+            || skipped.iter().any(|skipped| skipped.reason == SkipReason::Repository && skipped.path == *path);
+        let parent = match if_present(FileStat::of_path(&self.root.join(path.as_path()))) {
+            Ok(None) => Parent::Clear,
+            Ok(Some(found)) if found.is_dir() && is_repository() => {
+                Parent::Blocked(format!("{path} is a repository of its own"))
+            }
+            Ok(Some(found)) if found.is_dir() => Parent::Directory,
+            _ if !is_write => return Ok(Parent::Clear),
+            _ if self.is_deleted(path) => Parent::Clear,
+            _ => match self.note_obstacle(path) {
+                Some(_) => Parent::Blocked(format!("{path} is in the way and cannot be saved")),
+                None => Parent::Clear,
+            },
+        };
+        self.parents.insert(path.clone(), parent.clone());
+        Ok(parent)
+    }
+
+    /// Notes the file at `path` for the safety checkpoint, to be replaced or deleted.
+    fn note_obstacle(&mut self, path: &Text) -> Blocked {
+        let item = match identify_file(self.planner.repo(), &self.root.join(path.as_path())) {
+            Ok(item) => item,
+            Err(error) => return Some(format!("what is there now cannot be saved: {error}")),
+        };
+        self.wanted.entry(path.clone()).or_insert_with(|| FileChange::new(path.clone(), None, None)).before =
+            Some(item);
+        self.to_save.push(path.clone());
+        None
+    }
+
+    fn is_deleted(&self, path: &Text) -> bool {
+        self.wanted.get(path).is_some_and(|change| change.before.is_some() && change.after.is_none())
+    }
+
+    /// Anything in a directory that the restore does not delete.
+    fn survivor_in(&self, directory: &Text) -> Option<Text> {
+        let Ok(entries) = std::fs::read_dir(self.root.join(directory.as_path())) else {
+            return Some(directory.clone());
+        };
+        entries.flatten().find_map(|entry| {
+            let path = directory.join(entry.file_name().as_encoded_bytes());
+            match entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                true => self.survivor_in(&path),
+                false => (!self.is_deleted(&path)).then_some(path),
+            }
+        })
+    }
+}

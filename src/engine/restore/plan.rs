@@ -1,0 +1,86 @@
+//! What a restore will do, as plain data.
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::text::Text;
+use crate::engine::store::{HeldFile, RefChanges, Stakes};
+use crate::git::{Change, Head, IndexChange, Item, Oid, Status};
+
+#[derive(Clone, Debug, Default)]
+pub struct Plan {
+    pub effect: Effect,
+    /// What the safety checkpoint must hold beyond its snapshot.
+    pub stakes: Stakes,
+    /// Files in the way that the snapshot does not hold. They are stored only if the plan is carried out.
+    pub obstacles: Vec<Text>,
+    pub left_alone: Vec<LeftAlone>,
+    /// Commits that leave their branch, newest first.
+    pub leaving: Vec<Oid>,
+    /// HEAD does not end up on the snapshot's commit, so only files change.
+    pub is_files_only: bool,
+    /// Files where a merge found overlapping changes.
+    pub conflicts: Vec<Text>,
+}
+
+/// The changes themselves. The journal stores this.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Effect {
+    /// Sorted by path.
+    pub files: Vec<FileChange>,
+    pub held: Vec<HeldFile>,
+    pub index: Vec<IndexChange>,
+    pub operation: Vec<Change>,
+    pub refs: RefChanges,
+    /// Where HEAD ends up.
+    pub head: Head,
+}
+
+impl Effect {
+    /// Every path that is written or deleted.
+    pub fn paths(&self) -> impl Iterator<Item = &Text> {
+        self.files.iter().map(|change| &change.path).chain(self.held.iter().map(|file| &file.path))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        *self == Effect { head: self.head.clone(), ..Effect::default() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileChange {
+    pub path: Text,
+    /// What is on disk now. The safety checkpoint holds it.
+    pub before: Option<Item>,
+    pub after: Option<Item>,
+    /// `after` is in git's form, and needs a checkout's conversions.
+    pub needs_conversion: bool,
+    /// Only the owner may read the new file.
+    pub is_private: bool,
+}
+
+impl FileChange {
+    pub fn new(path: Text, before: Option<Item>, after: Option<Item>) -> FileChange {
+        FileChange { path, before, after, needs_conversion: false, is_private: false }
+    }
+
+    pub fn status(&self) -> Status {
+        match (self.before, self.after) {
+            (None, _) => Status::Added,
+            (_, None) => Status::Deleted,
+            _ => Status::Modified,
+        }
+    }
+}
+
+/// A path or a ref that a restore would have changed, and why it does not.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LeftAlone {
+    pub path: Text,
+    pub reason: String,
+}
+
+impl LeftAlone {
+    pub fn new(path: &Text, reason: impl Into<String>) -> LeftAlone {
+        LeftAlone { path: path.clone(), reason: reason.into() }
+    }
+}

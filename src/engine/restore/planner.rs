@@ -1,0 +1,147 @@
+//! From the worktree as it is and a snapshot, to a plan.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::plan::{Effect, Plan};
+use super::refs::RefPlan;
+use super::{files, obstacles};
+use crate::base::error::Fault;
+use crate::base::text::{Text, some_of};
+use crate::engine::snapshot::{Limits, Scanned, SkipReason, Snapshot, operation, refuse_pipes};
+use crate::engine::store::{Record, RefAt, keep_commits, revive_commits};
+use crate::engine::workspace::{Locked, Workspace};
+use crate::git::{IndexChange, Layer, Oid, PathPatterns, Pathspec, Repo};
+
+/// More commits than this leaving a branch are not counted.
+const MAX_LEAVING: usize = 10_000;
+
+/// Holds the worktree's lock and a fresh snapshot, from planning until the plan is carried out.
+pub struct Planner<'w> {
+    pub locked: Locked<'w>,
+    pub(super) scanned: Scanned,
+    pub(super) limits: Limits,
+    pub(super) typed_paths: PathPatterns,
+    pub(super) paths: Pathspec,
+}
+
+impl<'w> Planner<'w> {
+    pub fn new(workspace: &'w Workspace, paths: &PathPatterns) -> Result<Self> {
+        let pathspec = Pathspec::new(&workspace.repo, paths)?;
+        let (locked, limits) = (workspace.lock()?, workspace.automatic_limits().thorough());
+        let scanned = locked.scan(limits)?;
+        refuse_pipes(workspace.repo.root()?, &scanned.pipes)?;
+        Ok(Planner { scanned, locked, limits, typed_paths: paths.clone(), paths: pathspec })
+    }
+
+    pub fn repo(&self) -> &'w Repo {
+        self.locked.repo()
+    }
+
+    pub fn current(&self) -> &Snapshot {
+        &self.scanned.snapshot
+    }
+
+    /// `passed` are the records of the later steps that are undone with it, oldest first: the
+    /// ignored files that those steps destroyed come back too.
+    pub fn plan(&self, target: &Record, passed: &[&Record], refs: RefPlan) -> Result<Plan> {
+        let (repo, now, then) = (self.repo(), &self.current().state, target.state());
+        let mut plan = Plan {
+            is_files_only: refs.head.commit != then.head.commit,
+            effect: Effect { refs: refs.changes, head: refs.head, ..Effect::default() },
+            ..Plan::default()
+        };
+        let wanted = files::wanted(self, target, passed, &mut plan)?;
+        obstacles::clear_the_way(self, target, wanted, &mut plan)?;
+        files::name_unsaved(self, target, &mut plan);
+        files::name_lost(self, &[&[target], passed].concat(), &mut plan)?;
+        let changed: BTreeSet<&Text> = plan.effect.paths().collect();
+        plan.left_alone.retain(|left| !changed.contains(&left.path));
+        plan.left_alone.extend(refs.refused);
+        if !plan.is_files_only {
+            plan.effect.index = self.index_changes(target, &plan)?;
+            if self.paths.is_all() {
+                plan.effect.operation = repo.diff_trees(now.operation, then.operation, &self.paths)?;
+                plan.effect.operation.iter().try_for_each(|change| files::check_operation_path(&change.path))?;
+            }
+        }
+        Ok(plan)
+    }
+
+    /// Fails if the user's paths name nothing, now or in the target.
+    pub(super) fn check_paths(&self, target: &Record) -> Result<()> {
+        if self.paths.is_all() {
+            return Ok(());
+        }
+        let (now, then) = (&self.current().state, target.state());
+        for tree in [then.files.disk, now.files.disk, target.stakes.files, then.index.get(Layer::Staged)] {
+            if !self.repo().leaves(tree, &self.paths)?.is_empty() {
+                return Ok(());
+            }
+        }
+        Err(Fault::Absence.problem(
+            format!("{} matches no file, now or in {}", some_of(&self.typed_paths.patterns), target.short_id()),
+            "find the snapshots that hold a file with: git milestone log -- <path>",
+        ))
+    }
+
+    /// Brings back the commits that the plan needs, and adds those that it drops to its stakes.
+    pub(super) fn secure_commits(&self, target: &Record, plan: &mut Plan) -> Result<()> {
+        let (repo, now, effect) = (self.repo(), &self.current().state, &plan.effect);
+        let (stash_before, stash_after) = effect.refs.stash.clone().unwrap_or_default();
+        let mut arriving: Vec<Oid> =
+            effect.refs.moves.iter().filter_map(|moved| moved.to).chain(effect.head.commit).collect();
+        arriving.extend(stash_after.iter().map(|entry| entry.commit));
+        revive_commits(repo, arriving.iter().copied())?;
+        let mut departing = Vec::new();
+        if !effect.operation.is_empty() {
+            // Without them the operation can still be aborted, so they are no reason to stop.
+            let _ = revive_commits(repo, operation::commits(repo, target.state().operation)?);
+            departing = operation::commits(repo, now.operation)?;
+        }
+        if effect.refs == Default::default() && departing.is_empty() {
+            return Ok(());
+        }
+        repo.flush()?;
+
+        let detached = now.head.commit.filter(|_| now.head.branch.is_none());
+        let tips: Vec<Oid> = effect.refs.moves.iter().filter_map(|moved| moved.from).chain(detached).collect();
+        let moving: Vec<Text> = effect.refs.moves.iter().map(|moved| moved.name.clone()).collect();
+        plan.leaving = repo.commits_only_in(&tips, &arriving, MAX_LEAVING)?;
+        departing.extend(tips.iter().copied().chain(stash_before.iter().map(|entry| entry.commit)));
+        plan.stakes.commits = keep_commits(repo, &departing, &arriving, &moving)?;
+        plan.stakes.refs =
+            effect.refs.moves.iter().map(|moved| RefAt { name: moved.name.clone(), commit: moved.from }).collect();
+        plan.stakes.stash = effect.refs.stash.is_some().then_some(stash_before);
+        Ok(())
+    }
+
+    fn index_changes(&self, target: &Record, plan: &Plan) -> Result<Vec<IndexChange>> {
+        let (repo, now, then) = (self.repo(), &self.current().state.index, &target.state().index);
+        // A sparse checkout keeps today's cone.
+        let is_sparse = repo.is_sparse();
+        let mut paths = BTreeSet::new();
+        for layer in Layer::ALL.into_iter().filter(|layer| !(is_sparse && *layer == Layer::SkipWorktree)) {
+            paths.extend(
+                repo.diff_trees(now.get(layer), then.get(layer), &self.paths)?.into_iter().map(|change| change.path),
+            );
+        }
+        // What was forgotten is missing from the record's index too, which is no reason to unstage it.
+        let forgotten = || target.snapshot.skipped.iter().filter(|skipped| skipped.reason == SkipReason::Forgotten);
+        paths.retain(|path| !forgotten().any(|skipped| path.is_within(&skipped.path)));
+        let files = &plan.effect.files;
+        let is_written =
+            |path: &Text| files.binary_search_by(|file| file.path.cmp(path)).is_ok_and(|at| files[at].after.is_some());
+        let change = |path: Text| {
+            let (before, mut after) = (repo.index_entry(now, &path)?, repo.index_entry(then, &path)?);
+            if is_sparse {
+                let cone_known_from = if before.item().is_some() { before } else { after };
+                let is_outside = cone_known_from.get(Layer::SkipWorktree).is_some() && !is_written(&path);
+                after.0[Layer::SkipWorktree as usize] = after.get(Layer::Staged).filter(|_| is_outside);
+            }
+            Ok(IndexChange { path, before, after })
+        };
+        paths.into_iter().map(change).collect()
+    }
+}

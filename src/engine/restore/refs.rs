@@ -1,0 +1,187 @@
+//! Which refs a restore moves.
+
+use std::cell::OnceCell;
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::plan::LeftAlone;
+use super::ref_history::RefHistory;
+use crate::base::text::Text;
+use crate::engine::store::{Record, RefChanges};
+use crate::git::{Head, Oid, RefMove, Repo, StashEntry};
+
+pub struct RefPlan {
+    pub changes: RefChanges,
+    /// Where HEAD ends up.
+    pub head: Head,
+    pub refused: Vec<LeftAlone>,
+}
+
+impl RefPlan {
+    pub fn none(head: &Head) -> RefPlan {
+        RefPlan { changes: RefChanges::default(), head: head.clone(), refused: Vec::new() }
+    }
+}
+
+pub struct RefPlanner<'a> {
+    repo: &'a Repo,
+    head: &'a Head,
+    history: OnceCell<RefHistory<'a>>,
+    elsewhere: OnceCell<Vec<(Text, PathBuf)>>,
+}
+
+impl<'a> RefPlanner<'a> {
+    pub fn new(repo: &'a Repo, head: &'a Head) -> Self {
+        RefPlanner { repo, head, history: OnceCell::new(), elsewhere: OnceCell::new() }
+    }
+
+    /// Puts HEAD, its branch, and the refs at stake where the record has them, whatever happened since.
+    pub fn forcing(&self, target: &Record) -> Result<RefPlan> {
+        let mut plan = RefPlan::none(self.head);
+        self.go_to(&mut plan, &target.state().head)?;
+        for at_stake in &target.stakes.refs {
+            self.move_other(&mut plan, &at_stake.name, at_stake.commit)?;
+        }
+        self.return_stashes(&mut plan, &[target])?;
+        Ok(plan)
+    }
+
+    /// Takes back the ref moves of `steps`, which start with the target and go forward in time.
+    /// `resume_from` is where earlier rewinds have brought HEAD already.
+    pub fn undoing(&self, steps: &[&Record], resume_from: Option<&Record>) -> Result<RefPlan> {
+        let mut plan = RefPlan::none(self.head);
+        let mut first_reached = 0;
+        if steps.first().is_some_and(|target| target.state().head != *self.head) {
+            let reached = self.history()?.oldest_reachable(self.head, steps, resume_from)?;
+            if let Some(step) = reached {
+                self.go_to(&mut plan, &steps[step].state().head)?;
+            }
+            first_reached = reached.unwrap_or(steps.len());
+        }
+        let mut seen = Vec::new();
+        for (step, record) in steps.iter().enumerate() {
+            for at_stake in &record.stakes.refs {
+                // HEAD's own log has the last word on a branch that was checked out.
+                let was_checked_out = record.state().head.branch.as_ref() == Some(&at_stake.name);
+                if seen.contains(&&at_stake.name) || (was_checked_out && step < first_reached) {
+                    continue;
+                }
+                seen.push(&at_stake.name);
+                if self.history()?.may_return(&at_stake.name, at_stake.commit, steps)? {
+                    self.move_other(&mut plan, &at_stake.name, at_stake.commit)?;
+                }
+            }
+        }
+        self.return_stashes(&mut plan, steps)?;
+        Ok(plan)
+    }
+
+    /// Only brings back branches and stashes that are gone.
+    pub fn reviving(&self, target: &Record) -> Result<RefPlan> {
+        let mut plan = RefPlan::none(self.head);
+        for at_stake in &target.stakes.refs {
+            if self.repo.refs.get(&at_stake.name)?.is_none() {
+                self.move_other(&mut plan, &at_stake.name, at_stake.commit)?;
+            }
+        }
+        self.return_stashes(&mut plan, &[target])?;
+        Ok(plan)
+    }
+
+    /// Reverses a rewind's changes, for each ref that still stands where it left it.
+    pub fn retracing(&self, done: &RefChanges, head_before: &Head, head_after: &Head) -> Result<RefPlan> {
+        let mut plan = RefPlan::none(self.head);
+        let left_at = |name: &Text| {
+            done.moves.iter().find(|moved| moved.name == *name).map_or(head_before.commit, |moved| moved.to)
+        };
+        let is_untouched = |name: &Text| self.repo.refs.get(name).map(|now| now == left_at(name));
+        if self.head == head_after && head_before.branch.as_ref().map_or(Ok(true), is_untouched)? {
+            self.go_to(&mut plan, head_before)?;
+        }
+        for moved in &done.moves {
+            if is_untouched(&moved.name)? {
+                self.move_other(&mut plan, &moved.name, moved.from)?;
+            }
+        }
+        if let Some((before, after)) = &done.stash {
+            let now = self.repo.refs.stash()?;
+            let newer = now.iter().filter(|entry| !has(after, entry) && !has(before, entry));
+            let wanted: Vec<_> = before.iter().chain(newer).cloned().collect();
+            plan.changes.stash = (wanted != now).then_some((now, wanted));
+        }
+        Ok(plan)
+    }
+
+    fn go_to(&self, plan: &mut RefPlan, goal: &Head) -> Result<()> {
+        if goal == self.head || *goal == Head::default() {
+            return Ok(());
+        }
+        if let Some(branch) = &goal.branch
+            && !self.move_branch(plan, branch, goal.commit)?
+        {
+            return Ok(());
+        }
+        if goal.branch.is_none() || goal.branch != self.head.branch {
+            plan.changes.switch = Some((self.head.clone(), goal.clone()));
+        }
+        plan.head = goal.clone();
+        Ok(())
+    }
+
+    /// Moves a ref, unless HEAD ends up on it or it is planned already.
+    fn move_other(&self, plan: &mut RefPlan, name: &Text, to: Option<Oid>) -> Result<()> {
+        let is_decided =
+            plan.head.branch.as_ref() == Some(name) || plan.changes.moves.iter().any(|moved| moved.name == *name);
+        if !is_decided && self.repo.refs.get(name)? != to {
+            self.move_branch(plan, name, to)?;
+        }
+        Ok(())
+    }
+
+    /// False if another worktree has the branch.
+    fn move_branch(&self, plan: &mut RefPlan, name: &Text, to: Option<Oid>) -> Result<bool> {
+        if self.elsewhere.get().is_none() {
+            let _ = self.elsewhere.set(self.repo.branches_elsewhere()?);
+        }
+        if let Some((_, worktree)) = self.elsewhere.get().into_iter().flatten().find(|(branch, _)| branch == name) {
+            let reason = format!("the branch is checked out in {}", Text::from(worktree.as_path()));
+            plan.refused.push(LeftAlone::new(&name.short_ref(), reason));
+            return Ok(false);
+        }
+        let from = self.repo.refs.get(name)?;
+        plan.changes.moves.extend((from != to).then(|| RefMove { name: name.clone(), from, to }));
+        Ok(true)
+    }
+
+    /// Puts dropped stash entries back in their old places. Newer ones stay on top.
+    fn return_stashes(&self, plan: &mut RefPlan, steps: &[&Record]) -> Result<()> {
+        let recorded: Vec<_> = steps.iter().filter_map(|record| record.stakes.stash.as_ref()).collect();
+        if recorded.is_empty() {
+            return Ok(());
+        }
+        let now = self.repo.refs.stash()?;
+        let mut wanted: Vec<StashEntry> = Vec::new();
+        for entry in recorded.into_iter().flatten().chain(&now) {
+            if !has(&wanted, entry) {
+                wanted.push(entry.clone());
+            }
+        }
+        if wanted.iter().any(|entry| !has(&now, entry)) {
+            plan.changes.stash = Some((now, wanted));
+        }
+        Ok(())
+    }
+
+    fn history(&self) -> Result<&RefHistory<'a>> {
+        if let Some(history) = self.history.get() {
+            return Ok(history);
+        }
+        let history = RefHistory::read(self.repo)?;
+        Ok(self.history.get_or_init(|| history))
+    }
+}
+
+fn has(stash: &[StashEntry], entry: &StashEntry) -> bool {
+    stash.iter().any(|other| other.commit == entry.commit)
+}

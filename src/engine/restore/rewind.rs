@@ -1,0 +1,272 @@
+//! Stepping back and forward along the timeline.
+//!
+//! A rewind appends a record of the state that it leaves, with a [`Cursor`]. While the worktree is
+//! in that state, the cursor says where the next rewind goes on and what a redo takes back.
+
+use anyhow::Result;
+
+use super::execute::Step;
+use super::journal::HALFWAY;
+use super::plan::{LeftAlone, Plan};
+use super::planner::Planner;
+use super::refs::{RefPlan, RefPlanner};
+use super::{HeadChoice, Options, Outcome};
+use crate::base::error::problem;
+use crate::base::platform::FileStat;
+use crate::base::text::{Text, count, some_of};
+use crate::engine::store::{About, Cursor, Frame, Kind, Position, Record, Timelines};
+use crate::engine::workspace::Workspace;
+use crate::git::{Pathspec, Repo};
+
+/// Goes `steps` back, each to the nearest earlier snapshot whose restoring changes something.
+pub fn rewind(workspace: &Workspace, steps: usize, options: &Options) -> Result<Outcome> {
+    let rewinder = Rewinder::new(workspace, options)?;
+    let (mut available, mut last) = (0, None);
+    rewinder.walk(steps, |record, plan| (available, last) = (available + 1, Some((record.clone(), plan))))?;
+    match last.filter(|_| available == steps) {
+        Some((target, plan)) => rewinder.arrive(target, plan),
+        None if available > 0 => Err(problem(
+            format!("cannot go {steps} steps back: the timeline has {}", count(available, "earlier step")),
+            "see them with: git rewind --list",
+        )),
+        None if !options.paths.is_empty() => Err(problem(
+            format!(
+                "nothing to rewind: no earlier snapshot has another version of {}",
+                some_of(&options.paths.patterns)
+            ),
+            "see a file's versions with: git milestone log -- <path>",
+        )),
+        None if rewinder.timelines.newest()?.is_none() => Err(problem(
+            "nothing to rewind: this worktree has no snapshot yet",
+            "take one with git milestone save, or have them taken for you: git milestone hooks install",
+        )),
+        None => Err(problem(
+            "nothing to rewind: no earlier snapshot differs from what is here",
+            "see the timeline with: git milestone log",
+        )),
+    }
+}
+
+/// Where `rewind 1`, `rewind 2` and so on would go.
+pub fn rewind_steps(workspace: &Workspace, limit: usize, options: &Options) -> Result<Vec<Record>> {
+    let mut records = Vec::new();
+    Rewinder::new(workspace, options)?.walk(limit, |record, _| records.push(record.clone()))?;
+    Ok(records)
+}
+
+/// Goes to one snapshot, taking back the steps after it.
+pub fn rewind_to(workspace: &Workspace, target: Record, options: &Options) -> Result<Outcome> {
+    let rewinder = Rewinder::new(workspace, options)?;
+    rewinder.planner.check_paths(&target)?;
+    let mut passed = Vec::new();
+    if let Some(start) = rewinder.own_position(&target) {
+        let end = rewinder.resume_from.as_ref().and_then(|record| record.position).filter(|end| start <= *end);
+        for entry in rewinder.timelines.before(end.unwrap_or(Position { sequence: u32::MAX, ..start })) {
+            let entry = entry?;
+            if entry.position <= start {
+                break;
+            }
+            if entry.has_stakes {
+                passed.push(entry.load(&workspace.repo)?);
+            }
+        }
+    }
+    let plan = rewinder.plan(&rewinder.ref_planner(), &target, &passed)?;
+    rewinder.arrive(target, plan)
+}
+
+/// Takes back the latest rewind that has not been taken back.
+pub fn redo(workspace: &Workspace, options: &Options) -> Result<Outcome> {
+    let mut rewinder = Rewinder::new(workspace, options)?;
+    let (repo, timelines) = (&workspace.repo, rewinder.timelines);
+    let is_unchanged = rewinder.landed.is_some();
+    let landed = match rewinder.landed.take() {
+        None => timelines
+            .own_entries()?
+            .find(|entry| entry.as_ref().map_or(true, |entry| entry.kind == Kind::Rewind))
+            .map(|entry| entry?.load(repo))
+            .transpose()?,
+        landed => landed,
+    };
+    let Some((landed, frame)) =
+        landed.and_then(|landed| landed.about.rewind.clone()?.redo.map(|frame| (landed, frame)))
+    else {
+        return Err(problem("nothing to redo", "--redo takes back a rewind; see the timeline with: git milestone log"));
+    };
+    let target = rewinder.record(frame.from)?.ok_or_else(|| {
+        problem(
+            "nothing to redo: the checkpoint from before that rewind has expired",
+            "see the timeline with: git milestone log",
+        )
+    })?;
+    rewinder.planner.paths = Pathspec::new(repo, &frame.paths)?;
+    let refs = match options.head {
+        HeadChoice::Keep => RefPlan::none(&rewinder.planner.current().state.head),
+        HeadChoice::Force => rewinder.ref_planner().forcing(&target)?,
+        HeadChoice::WithSteps => {
+            rewinder.ref_planner().retracing(&frame.refs, &target.state().head, &landed.state().head)?
+        }
+    };
+    let mut plan = rewinder.planner.plan(&target, &[], refs)?;
+    spare_edited_obstacles(repo, &mut plan, &landed)?;
+
+    let outer =
+        frame.outer.map(|outer| rewinder.record(outer)).transpose()?.flatten().and_then(|record| record.about.rewind);
+    let mut cursor = outer.unwrap_or(Cursor { at: Some(frame.from), redo: None });
+    if !is_unchanged {
+        // The next rewind should bring back the change that this redo saves and replaces.
+        cursor.at = None;
+    }
+    let about = About { rewind: Some(cursor), ..About::now(Kind::Rewind, format!("redone to {}", target.short_id())) };
+    if plan.effect.is_empty() && !options.dry_run {
+        // Otherwise every further redo would try this same step.
+        let Planner { locked, scanned, .. } = rewinder.planner;
+        locked.record(scanned, about, Default::default())?;
+        return Ok(Outcome { target, plan, safety: None, dry_run: false, failed: Vec::new() });
+    }
+    rewinder.planner.execute(
+        target,
+        plan,
+        Step { action: "redo".into(), dry_run: options.dry_run, landing: Some(&|_, _| about.clone()) },
+    )
+}
+
+/// No snapshot notices an edit to an ignored file that a rewind brought back, and a redo would delete it.
+fn spare_edited_obstacles(repo: &Repo, plan: &mut Plan, landed: &Record) -> Result<()> {
+    let (root, since) = (repo.root()?, landed.about.time.timestamp_nanos_opt().unwrap_or(i64::MAX));
+    let is_edited =
+        |path: &Text| FileStat::of_path(&root.join(path.as_path())).is_ok_and(|found| found.modified > since);
+    let is_deleted =
+        |path: &Text| plan.effect.files.iter().any(|change| change.path == *path && change.after.is_none());
+    let is_in_the_way = |path: &Text| {
+        plan.effect.paths().any(|other| other != path && (other.is_within(path) || path.is_within(other)))
+    };
+    let spared: Vec<Text> =
+        plan.obstacles.extract_if(.., |path| is_edited(path) && is_deleted(path) && !is_in_the_way(path)).collect();
+    plan.effect.files.retain(|change| !spared.contains(&change.path));
+    plan.effect.held.retain(|file| !spared.contains(&file.path));
+    plan.left_alone.extend(spared.iter().map(|path| LeftAlone::new(path, "it was edited after the rewind")));
+    Ok(())
+}
+
+struct Rewinder<'w> {
+    planner: Planner<'w>,
+    timelines: Timelines<'w>,
+    options: &'w Options,
+    /// The record of the last rewind or redo, if the worktree is still as it left it.
+    landed: Option<Record>,
+    /// The record that rewinding goes on from.
+    resume_from: Option<Record>,
+}
+
+impl<'w> Rewinder<'w> {
+    fn new(workspace: &'w Workspace, options: &'w Options) -> Result<Self> {
+        let planner = Planner::new(workspace, &options.paths)?;
+        let mut rewinder =
+            Rewinder { planner, timelines: workspace.timelines()?, options, landed: None, resume_from: None };
+        for entry in rewinder.timelines.own_entries()? {
+            let record = entry?.load(&workspace.repo)?;
+            // A guarded command can change what the state does not show, such as another branch.
+            if *record.state() != rewinder.planner.current().state
+                || (record.about.kind == Kind::Guard && !record.stakes.is_empty())
+            {
+                break;
+            }
+            if let Some(cursor) = &record.about.rewind {
+                rewinder.resume_from = cursor.at.map(|at| rewinder.record(at)).transpose()?.flatten();
+                rewinder.landed = Some(record);
+                break;
+            }
+        }
+        Ok(rewinder)
+    }
+
+    /// Calls `visit` for each of the first `limit` steps.
+    fn walk(&self, limit: usize, mut visit: impl FnMut(&Record, Plan)) -> Result<()> {
+        let Some(timeline) = self.timelines.own()? else { return Ok(()) };
+        let end = self
+            .resume_from
+            .as_ref()
+            .and_then(|record| record.position)
+            .unwrap_or(Position { timeline, sequence: u32::MAX });
+        // A rewind of some paths has not used its snapshot up for the others.
+        let last = self.landed.as_ref().and_then(|landed| landed.about.rewind.as_ref()?.redo.as_ref());
+        let is_of_other_paths = last.is_some_and(|last| !last.paths.is_empty() && last.paths != self.options.paths);
+        let end = Position { sequence: end.sequence.saturating_add(is_of_other_paths.into()), ..end };
+        let refs = self.ref_planner();
+        let (mut passed, mut previous, mut found) = (Vec::new(), None, 0);
+        for entry in self.timelines.before(end) {
+            if found == limit {
+                break;
+            }
+            let record = entry?.load(self.planner.repo())?;
+            if record.about.details.contains_key(HALFWAY) {
+                continue;
+            }
+            let plan = self.plan(&refs, &record, &passed)?;
+            // Coming back to today's state is a step, unless it would be the first one.
+            if previous.as_ref().map_or(!plan.effect.is_empty(), |previous| *previous != plan.effect) {
+                (previous, found) = (Some(plan.effect.clone()), found + 1);
+                visit(&record, plan);
+            }
+            if !record.stakes.is_empty() {
+                passed.push(record);
+            }
+        }
+        Ok(())
+    }
+
+    /// `passed` are the later records with stakes, newest first.
+    fn plan(&self, refs: &RefPlanner<'_>, target: &Record, passed: &[Record]) -> Result<Plan> {
+        let steps: Vec<&Record> = [target].into_iter().chain(passed.iter().rev()).collect();
+        // Only a guarded command is known to have destroyed the ignored files that its record holds.
+        let with_files: Vec<&Record> =
+            steps[1..].iter().copied().filter(|record| record.about.kind == Kind::Guard).collect();
+        let refs = match self.options.head {
+            HeadChoice::Force => refs.forcing(target)?,
+            HeadChoice::WithSteps if self.options.paths.is_empty() => match self.own_position(target) {
+                Some(start) => {
+                    refs.undoing(&steps, self.resume_from.as_ref().filter(|record| record.position >= Some(start)))?
+                }
+                None => refs.reviving(target)?,
+            },
+            _ => RefPlan::none(&self.planner.current().state.head),
+        };
+        self.planner.plan(target, &with_files, refs)
+    }
+
+    fn arrive(self, target: Record, plan: Plan) -> Result<Outcome> {
+        let (at, outer) = (
+            self.own_position(&target).map(|position| position.sequence),
+            self.landed.as_ref().and_then(Record::sequence),
+        );
+        let (paths, short_id) = (&self.options.paths, target.short_id().to_owned());
+        let landing = |safety: &Record, plan: &Plan| {
+            let frame = safety.sequence().map(|from| Frame {
+                from,
+                outer,
+                paths: paths.clone(),
+                refs: plan.effect.refs.clone(),
+            });
+            About {
+                rewind: Some(Cursor { at, redo: frame }),
+                ..About::now(Kind::Rewind, format!("rewound to {short_id}"))
+            }
+        };
+        let step =
+            Step { action: format!("rewind to {short_id}"), dry_run: self.options.dry_run, landing: Some(&landing) };
+        self.planner.execute(target, plan, step)
+    }
+
+    fn ref_planner(&self) -> RefPlanner<'_> {
+        RefPlanner::new(self.planner.repo(), &self.planner.current().state.head)
+    }
+
+    fn own_position(&self, record: &Record) -> Option<Position> {
+        record.position.filter(|position| self.timelines.own().is_ok_and(|own| own == Some(position.timeline)))
+    }
+
+    fn record(&self, sequence: u32) -> Result<Option<Record>> {
+        self.timelines.own()?.map_or(Ok(None), |timeline| self.timelines.record(Position { timeline, sequence }))
+    }
+}

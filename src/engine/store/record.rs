@@ -1,0 +1,354 @@
+//! A record: one snapshot with why and when it was taken, stored as a tree.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use chrono::{DateTime, FixedOffset, Local};
+use serde::{Deserialize, Serialize};
+
+use super::TimelineId;
+use crate::base::error::check_version;
+use crate::base::text::Text;
+use crate::engine::snapshot::{Files, Skipped, Snapshot, State, Unconverted};
+use crate::git::{
+    Head, IndexState, Item, Layer, Oid, PathPatterns, RefMove, ReflogMark, Repo, StashEntry, Stats, Tree, TreeId,
+};
+
+pub const FORMAT_VERSION: u32 = 1;
+const META_FILE: &str = "meta.toml";
+/// In the order of [`Layer::ALL`].
+const LAYER_NAMES: [&str; 7] =
+    ["index", "index-base", "index-ours", "index-theirs", "intent-to-add", "skip-worktree", "assume-unchanged"];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    #[default]
+    Checkpoint,
+    /// Taken by `save`.
+    Milestone,
+    /// Taken just before a git command.
+    Guard,
+    /// Taken just before a restore.
+    Safety,
+    /// The state that a rewind or a redo left.
+    Rewind,
+    /// Taken when an agent gets a prompt.
+    Prompt,
+    BeforeTool,
+    AfterTool,
+    /// Taken when an agent's turn ends.
+    Turn,
+    /// Taken by the watcher, once edits have settled.
+    Watch,
+    /// Taken just before a session's worktree is removed.
+    Archive,
+}
+
+impl Kind {
+    pub const ALL: [Kind; 11] = [
+        Kind::Checkpoint,
+        Kind::Milestone,
+        Kind::Guard,
+        Kind::Safety,
+        Kind::Rewind,
+        Kind::Prompt,
+        Kind::BeforeTool,
+        Kind::AfterTool,
+        Kind::Turn,
+        Kind::Watch,
+        Kind::Archive,
+    ];
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Kind::Checkpoint => "checkpoint",
+            Kind::Milestone => "milestone",
+            Kind::Guard => "guard",
+            Kind::Safety => "safety",
+            Kind::Rewind => "rewind",
+            Kind::Prompt => "prompt",
+            Kind::BeforeTool => "before-tool",
+            Kind::AfterTool => "after-tool",
+            Kind::Turn => "turn",
+            Kind::Watch => "watch",
+            Kind::Archive => "archive",
+        }
+    }
+
+    /// Whether it is taken just before something is destroyed.
+    pub fn is_protective(self) -> bool {
+        matches!(self, Kind::Guard | Kind::Safety | Kind::Archive)
+    }
+
+    /// Whether it only notes how things stand, and nothing depends on its being taken.
+    pub fn is_routine(self) -> bool {
+        !self.is_protective() && !matches!(self, Kind::Milestone | Kind::Rewind)
+    }
+
+    /// A record is a milestone while it has a name, whatever it was taken for.
+    pub fn as_shown(self, is_named: bool) -> Kind {
+        match self {
+            _ if is_named => Kind::Milestone,
+            Kind::Milestone => Kind::Checkpoint,
+            kind => kind,
+        }
+    }
+
+    pub fn from_word(word: &str) -> Option<Kind> {
+        Kind::ALL.into_iter().find(|kind| kind.word() == word)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Record {
+    /// Set when the record is stored.
+    pub id: String,
+    /// The record's tree. For a milestone that arrived without a record, its commit.
+    pub oid: Option<Oid>,
+    /// `None` until it is stored, and for a milestone that arrived without a record.
+    pub position: Option<Position>,
+    pub about: About,
+    pub snapshot: Snapshot,
+    pub stakes: Stakes,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Position {
+    pub timeline: TimelineId,
+    pub sequence: u32,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct About {
+    pub time: DateTime<FixedOffset>,
+    pub kind: Kind,
+    pub message: String,
+    pub session: Option<String>,
+    pub message_index: Option<usize>,
+    pub milestone: Option<Naming>,
+    pub rewind: Option<Cursor>,
+    /// What only the taker of this kind of record needs, such as an agent's conversation. Private.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub details: BTreeMap<String, String>,
+}
+
+impl About {
+    pub fn now(kind: Kind, message: impl Into<String>) -> About {
+        About { time: Local::now().fixed_offset(), kind, message: message.into(), ..About::default() }
+    }
+}
+
+/// A record is a milestone only while `refs/milestones/<name>` names this commit.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Naming {
+    pub name: String,
+    pub commit: Oid,
+    /// The commit's message, where the record's own is private.
+    pub message: Option<String>,
+    #[serde(flatten)]
+    pub stats: Stats,
+}
+
+/// Where rewinding stands. Numbers are sequence numbers on the same timeline.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Cursor {
+    /// The next rewind looks before this record; without one, it starts from the newest.
+    pub at: Option<u32>,
+    /// What `--redo` takes back.
+    pub redo: Option<Frame>,
+}
+
+/// One rewind, as `--redo` needs it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Frame {
+    /// The record of the state before it.
+    pub from: u32,
+    /// The record whose cursor was in force before it.
+    pub outer: Option<u32>,
+    pub paths: PathPatterns,
+    pub refs: RefChanges,
+}
+
+/// Everything that a restore changes about refs.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct RefChanges {
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub moves: Vec<RefMove>,
+    /// HEAD before and after, if it changes its branch or is detached.
+    pub switch: Option<(Head, Head)>,
+    /// The stash before and after, oldest entry first.
+    pub stash: Option<(Vec<StashEntry>, Vec<StashEntry>)>,
+}
+
+/// What a record holds beyond the snapshot, because the next step was about to destroy it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Stakes {
+    /// Ignored and oversized files, byte for byte.
+    #[serde(skip)]
+    pub files: TreeId,
+    /// For each commit about to lose its branch: `<id>.commit`, its bytes, and `<id>.tree`.
+    #[serde(skip)]
+    pub commits: TreeId,
+    /// Those of `files` that only their owner could read. Sorted.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub private: Vec<Text>,
+    /// Paths known not to exist, which the snapshot could not otherwise vouch for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub absent: Vec<Text>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub held: Vec<HeldFile>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub refs: Vec<RefAt>,
+    /// The whole stash, oldest entry first.
+    pub stash: Option<Vec<StashEntry>>,
+    /// Moves that belong to a step and that a rewind may take back, whatever the reflog calls them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub moves: Vec<RefMove>,
+}
+
+impl Stakes {
+    pub fn is_empty(&self) -> bool {
+        *self == Stakes::default()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RefAt {
+    pub name: Text,
+    pub commit: Option<Oid>,
+}
+
+/// A large file kept outside the object store, as `milestones/held/<name>`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct HeldFile {
+    pub path: Text,
+    pub name: String,
+    pub size: u64,
+}
+
+/// The content of `meta.toml`.
+#[derive(Serialize, Deserialize)]
+struct Meta {
+    version: u32,
+    id: String,
+    #[serde(flatten)]
+    position: Position,
+    #[serde(flatten)]
+    about: About,
+    head: Head,
+    head_log: Option<ReflogMark>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    skipped: Vec<Skipped>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    unconverted: Vec<Unconverted>,
+    #[serde(default, skip_serializing_if = "Stakes::is_empty")]
+    stakes: Stakes,
+}
+
+/// Parses versioned TOML. A newer version is refused by name, whether or not it would parse.
+pub fn parse_versioned<T: serde::de::DeserializeOwned>(what: &str, content: &[u8], supported: u32) -> Result<T> {
+    let damaged = || format!("{what} is damaged");
+    let table: toml::Table = toml::from_slice(content).with_context(damaged)?;
+    let version = table.get("version").and_then(toml::Value::as_integer).with_context(damaged)?;
+    check_version(what, u32::try_from(version).unwrap_or(u32::MAX), supported)?;
+    table.try_into().with_context(damaged)
+}
+
+impl Record {
+    pub fn new(about: About, snapshot: Snapshot, stakes: Stakes) -> Record {
+        Record { about, snapshot, stakes, ..Record::default() }
+    }
+
+    pub fn short_id(&self) -> &str {
+        super::short_id(&self.id)
+    }
+
+    pub fn state(&self) -> &State {
+        &self.snapshot.state
+    }
+
+    pub fn sequence(&self) -> Option<u32> {
+        self.position.map(|position| position.sequence)
+    }
+
+    /// Whether only its owner could read this file, be it in the snapshot or at stake.
+    pub fn is_private(&self, repo: &Repo, path: &Text) -> Result<bool> {
+        Ok(self.stakes.private.binary_search(path).is_ok()
+            || repo.find_leaf(self.state().files.owner_only, path)?.is_some())
+    }
+
+    /// Whether a tree is a record's.
+    pub fn is_one(repo: &Repo, oid: Oid) -> bool {
+        repo.find_leaf(Some(oid), META_FILE.as_bytes()).is_ok_and(|meta| meta.is_some())
+    }
+
+    pub fn load(repo: &Repo, oid: Oid) -> Result<Record> {
+        let what = format!("the record {}", oid.short());
+        let tree = repo.tree(Some(oid))?;
+        let meta = tree.get(META_FILE.as_bytes()).with_context(|| format!("{what} has no {META_FILE}"))?;
+        let meta: Meta = parse_versioned(&what, &repo.read(meta.oid)?, FORMAT_VERSION)?;
+        let part = |name: &str| tree.get(name.as_bytes()).and_then(|item| repo.tree_id(item.as_tree()?));
+        let staged = part("files");
+        let disk = if tree.contains_key(&b"disk"[..]) { part("disk") } else { staged };
+        let state = State {
+            files: Files { staged, disk, in_git_form: part("in-git-form"), owner_only: part("owner-only") },
+            index: IndexState(LAYER_NAMES.map(part)),
+            head: meta.head,
+            operation: part("operation"),
+        };
+        Ok(Record {
+            id: meta.id,
+            oid: Some(oid),
+            position: Some(meta.position),
+            about: meta.about,
+            snapshot: Snapshot {
+                state,
+                ignore_rules: part("ignore-rules"),
+                skipped: meta.skipped,
+                unconverted: meta.unconverted,
+                head_log: meta.head_log,
+            },
+            stakes: Stakes { files: part("extra"), commits: part("commits"), ..meta.stakes },
+        })
+    }
+
+    /// Writes the record's tree, and gives the record its place, id and oid.
+    pub(super) fn store(&mut self, repo: &Repo, position: Position) -> Result<Oid> {
+        (self.id, self.position) = (position.timeline.record_id(position.sequence), Some(position));
+        let Snapshot { state, ignore_rules, skipped, unconverted, head_log } = self.snapshot.clone();
+        let meta = Meta {
+            version: FORMAT_VERSION,
+            id: self.id.clone(),
+            position,
+            about: self.about.clone(),
+            head: state.head,
+            head_log,
+            skipped,
+            unconverted,
+            stakes: Stakes { files: None, commits: None, ..self.stakes.clone() },
+        };
+        let disk = match state.files.disk {
+            same if same == state.files.staged => None,
+            None => Some(repo.write(crate::git::ObjectKind::Tree, Vec::new())?),
+            different => different,
+        };
+        let parts = [
+            ("files", state.files.staged),
+            ("disk", disk),
+            ("in-git-form", state.files.in_git_form),
+            ("owner-only", state.files.owner_only),
+            ("operation", state.operation),
+            ("ignore-rules", ignore_rules),
+            ("extra", self.stakes.files),
+            ("commits", self.stakes.commits),
+        ];
+        let layers = LAYER_NAMES.into_iter().zip(Layer::ALL.map(|layer| state.index.get(layer)));
+        let mut tree: Tree =
+            parts.into_iter().chain(layers).filter_map(|(name, tree)| Some((name.into(), Item::tree(tree?)))).collect();
+        tree.insert(META_FILE.into(), Item::file(repo.write_blob(toml::to_string(&meta)?)?));
+        self.oid = repo.write_tree(&tree)?;
+        self.oid.context("a record is never empty")
+    }
+}

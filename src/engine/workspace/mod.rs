@@ -1,0 +1,211 @@
+//! One worktree with its settings: where snapshots become records.
+
+mod approval;
+pub mod upkeep;
+
+use anyhow::Result;
+use chrono::TimeDelta;
+
+pub use approval::{approve_settings, load_settings};
+
+use crate::base::error::is_damage;
+use crate::base::settings::Settings;
+use crate::engine::snapshot::{self, CacheUpdate, IGNORE_FILE, Limits, Scanned, Skipped};
+use crate::engine::spare;
+use crate::engine::store::{About, Editor, Kind, Position, Record, Stakes, Timelines, kept_lfs};
+use crate::git::{ATTRIBUTES_FILE, Location, Lock, Repo};
+
+/// An older record does not stand in for a protective one, because it would expire that much sooner.
+const OLDEST_STAND_IN: TimeDelta = TimeDelta::hours(1);
+
+pub struct Workspace {
+    pub repo: Repo,
+    pub settings: Settings,
+    /// Keys of the repository's settings file that are not in effect until it is approved.
+    pub unapproved: Vec<&'static str>,
+}
+
+pub struct Checkpointed {
+    pub record: Record,
+    /// False if the newest record already held everything; `record` is then that one.
+    pub is_new: bool,
+    /// What this record skips and the one before it did not.
+    pub newly_skipped: Vec<Skipped>,
+    /// Why the record before it could not be read.
+    pub damage: Option<anyhow::Error>,
+}
+
+impl Workspace {
+    /// Fails in a bare repository, on a mistake in the settings, and where git would hang.
+    pub fn open(location: Location) -> Result<Workspace> {
+        let (workspace, mistake) = Workspace::open_despite_mistakes(location)?;
+        snapshot::refuse_pipes(workspace.repo.root()?, &[IGNORE_FILE.into(), ATTRIBUTES_FILE.into()])?;
+        spare::settle(&workspace.repo);
+        mistake.map_or(Ok(workspace), Err)
+    }
+
+    /// For hooks: a broken settings file must not switch protection off.
+    pub fn open_despite_mistakes(location: Location) -> Result<(Workspace, Option<anyhow::Error>)> {
+        let repo = Repo::open(location)?;
+        repo.root()?;
+        let loaded = load_settings(&repo);
+        Ok((Workspace { repo, settings: loaded.settings, unapproved: loaded.unapproved }, loaded.mistake))
+    }
+
+    pub fn timelines(&self) -> Result<Timelines<'_>> {
+        Timelines::load(&self.repo)
+    }
+
+    pub fn automatic_limits(&self) -> Limits {
+        Limits::automatic(&self.repo, &self.settings.checkpoint)
+    }
+
+    /// Waits until no other process is reading or restoring this worktree.
+    pub fn lock(&self) -> Result<Locked<'_>> {
+        Ok(self.enter(Some(self.repo.lock_worktree()?)))
+    }
+
+    /// For the last look before a loss, which goes on without the lock if that stays taken.
+    pub fn lock_if_possible(&self) -> Result<Locked<'_>> {
+        Ok(self.enter(self.repo.try_lock_worktree()?))
+    }
+
+    fn enter(&self, lock: Option<Lock>) -> Locked<'_> {
+        self.repo.clear_stale_git_locks();
+        spare::settle(&self.repo);
+        Locked { workspace: self, lock }
+    }
+
+    /// Takes an automatic checkpoint, unless nothing changed. A routine one fails if the disk is low.
+    pub fn checkpoint(&self, about: About) -> Result<Checkpointed> {
+        // Already here, because a scan stores large files as it reads them.
+        upkeep::require_room(self, about.kind)?;
+        let locked = self.lock()?;
+        let scanned = locked.scan(self.automatic_limits())?;
+        locked.record_unless_held(scanned, about, Stakes::default())
+    }
+}
+
+pub struct Locked<'w> {
+    pub workspace: &'w Workspace,
+    /// Without it the stat cache is neither used nor written.
+    lock: Option<Lock>,
+}
+
+impl<'w> Locked<'w> {
+    pub fn repo(&self) -> &'w Repo {
+        &self.workspace.repo
+    }
+
+    pub fn scan(&self, limits: Limits) -> Result<Scanned> {
+        let (timelines, mut has_cache) = (self.workspace.timelines()?, false);
+        let scanned = snapshot::take(self.repo(), limits, |sequence, files, index| {
+            let record = || timelines.record(Position { timeline: timelines.own().ok()??, sequence }).ok()?;
+            has_cache = self.lock.is_some()
+                && record().is_some_and(|record| record.state().files == *files && record.state().index == *index);
+            has_cache
+        });
+        // The cache may name a tree that was lost.
+        scanned.or_else(|error| if has_cache && is_damage(&error) { self.scan_afresh(limits) } else { Err(error) })
+    }
+
+    /// Reads every file again, and so counts on no object that an earlier checkpoint wrote.
+    pub fn scan_afresh(&self, limits: Limits) -> Result<Scanned> {
+        snapshot::take(self.repo(), limits, |_, _, _| false)
+    }
+
+    /// Appends a record, even if the newest one has the same state.
+    pub fn record(&self, scanned: Scanned, about: About, stakes: Stakes) -> Result<Record> {
+        if stakes.is_empty() {
+            upkeep::require_room(self.workspace, about.kind)?;
+        }
+        let is_heavy = self.repo().has_much_to_flush();
+        let mut record = Record::new(about, scanned.snapshot, stakes);
+        kept_lfs::keep_for(self.repo(), &record)
+            .or_else(|error| if is_damage(&error) { Ok(()) } else { Err(error) })?;
+        let mut editor = Editor::begin(self.repo())?;
+        editor.append(&mut record)?;
+        drop(editor.commit()?);
+        self.save_cache(scanned.cache_update, &record);
+        // An archived worktree is about to go, and upkeep would run in it.
+        if record.about.kind != Kind::Archive {
+            upkeep::start_if_due(self.workspace, is_heavy);
+        }
+        Ok(record)
+    }
+
+    /// Appends a record, unless the newest one already holds the same state and stakes.
+    pub fn record_unless_held(&self, scanned: Scanned, about: About, stakes: Stakes) -> Result<Checkpointed> {
+        self.record_or_reuse(scanned, about, stakes, true)
+    }
+
+    /// Like [`Locked::record_unless_held`], but always appends a record unless `may_reuse` is set.
+    pub fn record_or_reuse(
+        &self,
+        scanned: Scanned,
+        about: About,
+        stakes: Stakes,
+        may_reuse: bool,
+    ) -> Result<Checkpointed> {
+        let timelines = self.workspace.timelines()?;
+        let (newest, damage) = match timelines.newest() {
+            Err(error) if is_damage(&error) => (None, Some(error)),
+            newest => (newest?, timelines.own()?.and_then(|own| timelines.damage_at_end(own))),
+        };
+        let known = newest.as_ref().map_or(&[][..], |newest| &newest.snapshot.skipped);
+        let newly_skipped: Vec<_> =
+            scanned.snapshot.skipped.iter().filter(|skipped| !known.contains(skipped)).cloned().collect();
+        // Rewinding a command must not bring back what an earlier one destroyed.
+        let knows_the_same_ignored_files = |newest: &Record| {
+            let Stakes { files, held, absent, .. } = &newest.stakes;
+            let has_losses =
+                newest.about.kind.is_protective() && (files.is_some() || !held.is_empty() || !absent.is_empty());
+            newest.snapshot.ignore_rules == scanned.snapshot.ignore_rules && !has_losses
+        };
+        let holds_all = |newest: &Record| {
+            // A new skip needs a record too: it is what keeps a restore from deleting that path.
+            may_reuse
+                && damage.is_none()
+                && newest.snapshot.state == scanned.snapshot.state
+                && (about.kind != Kind::Guard || knows_the_same_ignored_files(newest))
+                && newly_skipped.is_empty()
+                && (stakes.is_empty() || stakes == newest.stakes)
+                && !(about.kind.is_protective() && about.time - newest.about.time > OLDEST_STAND_IN)
+        };
+        match newest.filter(holds_all) {
+            Some(record) => {
+                timelines.repair_ref()?;
+                if about.kind.is_protective() {
+                    // The record is there either way; without the mark it is only thinned sooner.
+                    let _ = self.rely_on(&timelines, &record);
+                }
+                self.save_cache(scanned.cache_update, &record);
+                Ok(Checkpointed { record, is_new: false, newly_skipped, damage })
+            }
+            None => {
+                Ok(Checkpointed { record: self.record(scanned, about, stakes)?, is_new: true, newly_skipped, damage })
+            }
+        }
+    }
+
+    /// Lets a routine record last as long as the protective one that it stands in for.
+    fn rely_on(&self, timelines: &Timelines<'_>, record: &Record) -> Result<()> {
+        let Some(position) = record.position.filter(|_| !record.about.kind.is_protective()) else { return Ok(()) };
+        if timelines.entry(position)?.is_none_or(|entry| entry.is_relied_on) {
+            return Ok(());
+        }
+        let mut editor = Editor::begin(self.repo())?;
+        if let Some(entry) = editor.timelines.entry(position)? {
+            editor.rely_on(&entry);
+        }
+        editor.commit().map(drop)
+    }
+
+    /// `record` holds the scanned trees and is on this worktree's timeline.
+    pub fn save_cache(&self, update: CacheUpdate, record: &Record) {
+        if let Some(sequence) = record.sequence().filter(|_| self.lock.is_some()) {
+            // The record is safe; without the cache the next scan only takes longer.
+            let _ = update.save(self.repo(), sequence);
+        }
+    }
+}

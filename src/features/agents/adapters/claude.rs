@@ -1,0 +1,113 @@
+//! Claude Code. A fork is a cut copy of the transcript, filed beside it under a new id.
+
+use anyhow::Result;
+use serde::Deserialize;
+
+use super::transcript::{Draft, lines, unrecognised};
+use super::{Adapter, Forked, Layout, Place, SettingsFile, command_with, common_moment, edited_file, user_directory};
+use crate::features::agents::event::{Event, Payload};
+
+pub struct Claude;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Entry {
+    r#type: String,
+    uuid: Option<String>,
+    parent_uuid: Option<String>,
+    prompt_id: Option<String>,
+    is_sidechain: bool,
+}
+
+impl Entry {
+    fn is_message(&self) -> bool {
+        self.uuid.is_some() && !self.is_sidechain
+    }
+}
+
+impl Adapter for Claude {
+    fn name(&self) -> &'static str {
+        "claude"
+    }
+
+    fn title(&self) -> &'static str {
+        "Claude Code"
+    }
+
+    fn layout(&self) -> Layout {
+        Layout {
+            project: ".claude",
+            user: user_directory("CLAUDE_CONFIG_DIR", ".claude"),
+            settings: Some(SettingsFile {
+                in_project: "settings.local.json",
+                for_user: "settings.json",
+                hooks: include_str!("../../../../hooks/agents/claude/hooks.json"),
+                worktree_hooks: Some(include_str!("../../../../hooks/agents/claude/worktree-hooks.json")),
+            }),
+            files: &[
+                ("commands/milestone.md", include_str!("../../../../hooks/agents/claude/milestone.md")),
+                ("commands/timeline.md", include_str!("../../../../hooks/agents/claude/timeline.md")),
+            ],
+            advice: None,
+        }
+    }
+
+    fn event(&self, payload: &Payload) -> Result<Option<Event>> {
+        let Some(moment) = common_moment(payload) else { return Ok(None) };
+        let event = payload.event(moment, "session_id")?;
+        let files = match event.tool.as_str() {
+            "Edit" | "MultiEdit" | "Write" => edited_file(payload, "file_path"),
+            "NotebookEdit" => edited_file(payload, "notebook_path"),
+            _ => None,
+        };
+        Ok(Some(Event { files, ..event }))
+    }
+
+    fn resume(&self, conversation: &str) -> Option<String> {
+        Some(command_with("claude --resume", conversation))
+    }
+
+    fn fork(&self, place: &Place<'_>) -> Result<Forked> {
+        let (original, id) = (place.transcript()?, uuid::Uuid::new_v4().to_string());
+        let Some(last) = last_message_before(place)? else {
+            return Ok(Forked { command: command_with("claude --session-id", &id), conversation: id });
+        };
+        let mut draft = Draft::beside(original, place.conversation, &id)?;
+        for line in lines::<Entry>(original)? {
+            let line = line?;
+            // The other lines are bookkeeping, such as queued prompts and the title.
+            if line.fields.is_message() || line.fields.r#type == "content-replacement" {
+                draft.copy(&line.bytes)?;
+            }
+            if line.fields.uuid.as_ref() == Some(&last) {
+                draft.finish(&original.with_file_name(format!("{id}.jsonl")))?;
+                return Ok(Forked { command: command_with("claude --resume", &id), conversation: id });
+            }
+        }
+        Err(unrecognised())
+    }
+
+    fn variable(&self) -> Option<&'static str> {
+        Some("CLAUDE_CODE_SESSION_ID")
+    }
+}
+
+/// The message that the prompt follows. After Claude Code's own rewind that is not the line above it.
+fn last_message_before(place: &Place<'_>) -> Result<Option<String>> {
+    let (mut last, mut has_messages, mut end) = (None, false, 0);
+    for line in lines::<Entry>(place.transcript()?)? {
+        let line = line?;
+        end = line.start + line.bytes.len() as u64 + 1;
+        let entry = line.fields;
+        if !entry.is_message() {
+            continue;
+        }
+        has_messages = true;
+        if line.start < place.length {
+            last = entry.uuid;
+        } else if entry.r#type == "user" && place.prompt_id.is_some() && entry.prompt_id.as_deref() == place.prompt_id {
+            return Ok(entry.parent_uuid);
+        }
+    }
+    if has_messages && end >= place.length { Ok(last) } else { Err(unrecognised()) }
+}

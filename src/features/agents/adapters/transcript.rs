@@ -1,0 +1,79 @@
+//! Transcripts with one JSON object a line. They can be huge, so they are streamed.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, BufWriter, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow};
+use serde::de::DeserializeOwned;
+use tempfile::NamedTempFile;
+
+use super::Place;
+
+pub struct Line<T> {
+    /// The position of its first byte.
+    pub start: u64,
+    pub bytes: Vec<u8>,
+    pub fields: T,
+}
+
+pub fn unrecognised() -> anyhow::Error {
+    anyhow!("the format of its transcript is not recognised")
+}
+
+impl Place<'_> {
+    pub(super) fn transcript(&self) -> Result<&Path> {
+        self.transcript.context("the agent named no transcript")
+    }
+}
+
+/// Every line that parses. Agents skip the others too: a crash can leave half of one.
+pub fn lines<T: DeserializeOwned>(path: &Path) -> Result<impl Iterator<Item = Result<Line<T>>>> {
+    let cannot_read = || format!("cannot read {}", path.display());
+    anyhow::ensure!(path.metadata().with_context(cannot_read)?.is_file(), unrecognised());
+    let mut next = 0;
+    Ok(BufReader::new(File::open(path).with_context(cannot_read)?).split(b'\n').filter_map(move |bytes| match bytes {
+        Ok(bytes) => {
+            let start = next;
+            next += bytes.len() as u64 + 1;
+            let fields = serde_json::from_slice(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes)).ok()?;
+            Some(Ok(Line { start, bytes, fields }))
+        }
+        Err(error) => Some(Err(error.into())),
+    }))
+}
+
+/// A transcript for another conversation, private and invisible until it is complete.
+pub struct Draft {
+    file: BufWriter<NamedTempFile>,
+    /// The field with the conversation's id, as it is and as it will be.
+    id_field: [String; 2],
+}
+
+impl Draft {
+    pub fn beside(original: &Path, old_id: &str, new_id: &str) -> Result<Draft> {
+        let directory = original.parent().ok_or_else(unrecognised)?;
+        let file =
+            NamedTempFile::new_in(directory).with_context(|| format!("cannot write in {}", directory.display()))?;
+        Ok(Draft { file: BufWriter::new(file), id_field: [old_id, new_id].map(|id| serde_json::json!(id).to_string()) })
+    }
+
+    /// Copies a line byte for byte, but for its `sessionId`. Inside a string the quotes are escaped,
+    /// so no message is touched.
+    pub fn copy(&mut self, line: &[u8]) -> Result<()> {
+        use bstr::ByteSlice;
+        let mut line = line.to_vec();
+        for key in ["\"sessionId\":", "\"sessionId\": "] {
+            let [old, new] = self.id_field.each_ref().map(|id| format!("{key}{id}"));
+            line = line.replace(old, new);
+        }
+        line.push(b'\n');
+        Ok(self.file.write_all(&line)?)
+    }
+
+    pub fn finish(self, path: &Path) -> Result<()> {
+        let file = self.file.into_inner().map_err(|failed| failed.into_error())?;
+        file.as_file().sync_all()?;
+        file.persist_noclobber(path).map(drop).with_context(|| format!("cannot write {}", path.display()))
+    }
+}

@@ -1,0 +1,68 @@
+//! Forking a conversation at a prompt, and making the fork its session's.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::adapters::{Place, adapter};
+use super::prompt_history::Prompt;
+use crate::features::session::Store;
+use crate::git::Repo;
+
+/// What became of the conversation in a rewind.
+pub enum Conversation {
+    /// It was not asked for, or this is a dry run.
+    Untouched,
+    Forked(Fork),
+    Failed(anyhow::Error),
+}
+
+pub struct Fork {
+    pub id: String,
+    /// Where the command has to run: agents file their conversations by directory.
+    pub directory: PathBuf,
+    pub command: String,
+}
+
+impl Fork {
+    /// The command for someone who is in `here`.
+    pub fn command_from(&self, here: &Path) -> String {
+        command_in(&self.directory, here, &self.command)
+    }
+}
+
+pub(super) fn command_in(directory: &Path, here: &Path, command: &str) -> String {
+    if directory.canonicalize().ok() == here.canonicalize().ok() {
+        return command.to_owned();
+    }
+    format!("cd {} && {command}", shell_words::quote(&directory.to_string_lossy()))
+}
+
+pub(super) fn fork(repo: &Repo, prompt: &Prompt) -> Result<Fork> {
+    let asked = &prompt.asked;
+    let directory = Some(asked.directory.as_path()).filter(|path| path.is_dir()).unwrap_or(repo.root()?);
+    let forked = adapter(&asked.agent).fork(&Place {
+        conversation: &asked.conversation,
+        prompt_id: asked.prompt_id.as_deref(),
+        transcript: asked.transcript.as_deref(),
+        length: asked.transcript_length,
+        directory,
+    })?;
+    Ok(Fork { id: forked.conversation, directory: directory.to_owned(), command: forked.command })
+}
+
+/// From now on the session's resume command leads to the fork, and the fork's hooks to the session.
+pub(super) fn adopt(repo: &Repo, prompt: &Prompt, fork: &Fork) -> Result<()> {
+    let store = Store::new(repo);
+    let has_state = store.get(&prompt.session)?.is_some_and(|session| store.has_state(&session));
+    store.upsert(&prompt.session, |session| {
+        session.add_conversation(&fork.id);
+        session.agent = Some(prompt.asked.agent.clone());
+        session.resume_command = Some(fork.command_from(session.path()));
+        if !has_state {
+            session.message_index = prompt.record.about.message_index;
+        }
+        session.touch();
+    })?;
+    Ok(())
+}

@@ -1,0 +1,148 @@
+//! What an agent reports, in terms that are the same for all of them.
+
+use std::collections::HashMap;
+use std::io::{BufRead, BufReader, Read};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, Deserializer, Visitor};
+use serde_json::value::RawValue;
+use xxhash_rust::xxh3::Xxh3;
+
+use crate::base::text::size;
+
+const MAX_PAYLOAD_SIZE: u64 = 64 << 20;
+/// For ids, names and paths.
+const MAX_FIELD_BYTES: usize = 4096;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Moment {
+    Start,
+    Prompt,
+    BeforeTool,
+    AfterTool,
+    /// The agent has answered, and waits for the next prompt.
+    TurnEnd,
+    End,
+}
+
+#[derive(Clone, Debug)]
+pub struct Event {
+    /// The name in the hook's command line.
+    pub agent: String,
+    pub moment: Moment,
+    pub conversation: String,
+    pub directory: PathBuf,
+    pub transcript: Option<PathBuf>,
+    pub prompt: String,
+    /// The agent's own id for the prompt.
+    pub prompt_id: Option<String>,
+    pub tool: String,
+    /// The same before and after one tool call.
+    pub call: String,
+    /// The only files that the tool can write. `None` for a shell.
+    pub files: Option<Vec<PathBuf>>,
+    /// Tells this event from a later one that looks the same, if the agent gives a way to.
+    pub stamp: Option<String>,
+    pub message_index: Option<usize>,
+    pub resume_command: Option<String>,
+}
+
+impl Event {
+    /// Equal for an event that arrives twice.
+    pub(super) fn fingerprint(&self) -> u64 {
+        let stamp = self.stamp.as_deref().unwrap_or_default();
+        digest(&[&format!("{:?}", self.moment), &self.conversation, &self.prompt, &self.call, stamp])
+    }
+}
+
+pub(super) fn digest(parts: &[&str]) -> u64 {
+    let mut hasher = Xxh3::new();
+    for part in parts {
+        hasher.update(part.as_bytes());
+        hasher.update(b"\0");
+    }
+    hasher.digest()
+}
+
+/// A JSON object whose fields are parsed when asked for, so that an odd one spoils no other.
+#[derive(Debug, Default, Deserialize)]
+#[serde(transparent)]
+pub struct Payload(HashMap<String, Box<RawValue>>);
+
+impl Payload {
+    /// Returns at the object's closing brace, even if the stream stays open.
+    pub fn read(source: impl Read) -> Result<Payload> {
+        let mut reader = BufReader::with_capacity(64 << 10, source.take(MAX_PAYLOAD_SIZE));
+        if reader.fill_buf()?.starts_with(b"\xef\xbb\xbf") {
+            reader.consume(3);
+        }
+        let parsed = Payload::deserialize(&mut serde_json::Deserializer::from_reader(&mut reader));
+        if parsed.is_err() && reader.get_ref().limit() == 0 {
+            bail!("the event is over {}", size(MAX_PAYLOAD_SIZE));
+        }
+        // The parser's message can quote the input.
+        parsed.ok().context("the event is not a JSON object")
+    }
+
+    pub(super) fn raw(&self, field: &str) -> &str {
+        self.0.get(field).map_or("", |value| value.get())
+    }
+
+    pub(super) fn get<T: DeserializeOwned>(&self, field: &str) -> Option<T> {
+        serde_json::from_str(self.raw(field)).ok()
+    }
+
+    /// JavaScript can cut a string inside a surrogate pair, so it is read as bytes.
+    pub(super) fn text(&self, field: &str) -> Option<String> {
+        struct Lossy;
+        impl Visitor<'_> for Lossy {
+            type Value = String;
+            fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.write_str("a string")
+            }
+            fn visit_bytes<E>(self, bytes: &[u8]) -> Result<String, E> {
+                Ok(String::from_utf8_lossy(bytes).into_owned())
+            }
+        }
+        serde_json::Deserializer::from_str(self.raw(field)).deserialize_bytes(Lossy).ok()
+    }
+
+    /// A short string that is not empty.
+    pub fn word(&self, field: &str) -> Option<String> {
+        self.text(field).filter(|word| (1..=MAX_FIELD_BYTES).contains(&word.len()))
+    }
+
+    /// A string in the tool's arguments.
+    pub(super) fn argument(&self, field: &str) -> Option<String> {
+        self.get::<Payload>("tool_input")?.text(field)
+    }
+
+    /// An event with the fields that nearly all agents spell alike.
+    pub(super) fn event(&self, moment: Moment, conversation_field: &str) -> Result<Event> {
+        let (tool, call) = (self.word("tool_name").unwrap_or_default(), self.word("tool_use_id"));
+        let prompt_id = self.word("prompt_id");
+        Ok(Event {
+            agent: String::new(),
+            moment,
+            conversation: self
+                .word(conversation_field)
+                .with_context(|| format!("the event has no {conversation_field}"))?,
+            directory: std::path::absolute(self.word("cwd").as_deref().unwrap_or("."))?,
+            transcript: self.word("transcript_path").map(PathBuf::from),
+            prompt: self.text("prompt").unwrap_or_default(),
+            stamp: match moment {
+                Moment::Prompt => prompt_id.clone(),
+                _ => call.clone(),
+            }
+            .or_else(|| self.word("timestamp")),
+            prompt_id,
+            call: call.unwrap_or_else(|| format!("{:x}", digest(&[&tool, self.raw("tool_input")]))),
+            tool,
+            files: None,
+            message_index: None,
+            resume_command: None,
+        })
+    }
+}

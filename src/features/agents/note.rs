@@ -1,0 +1,131 @@
+//! What the hooks and rewinds note in a record's private details.
+
+use std::path::PathBuf;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::base::text::Text;
+use crate::engine::store::About;
+
+const NOTE_KEY: &str = "agent";
+const PROMPT_KEY: &str = "prompt";
+const TAKEN_BACK_KEY: &str = "taken-back";
+/// More of a prompt than this is only in the agent's transcript.
+const MAX_PROMPT_BYTES: usize = 64 << 10;
+
+/// The files that a tool call can have changed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reach {
+    /// And the index and refs.
+    Everything,
+    Files(Vec<Text>),
+}
+
+impl Reach {
+    pub fn covers(&self, path: &Text) -> bool {
+        match self {
+            Reach::Everything => true,
+            Reach::Files(files) => files.contains(path),
+        }
+    }
+}
+
+/// Says that the changes since the session's previous record were made by its tool calls.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Work {
+    pub reach: Reach,
+    /// Milliseconds since 1970.
+    pub began: i64,
+    /// The agent never reported the call's end, so other changes may be among them.
+    pub is_unfinished: bool,
+}
+
+impl Work {
+    pub fn joined(self, other: Work) -> Work {
+        let reach = match (self.reach, other.reach) {
+            (Reach::Files(some), Reach::Files(more)) => Reach::Files([some, more].concat()),
+            _ => Reach::Everything,
+        };
+        Work { reach, began: self.began.min(other.began), is_unfinished: self.is_unfinished || other.is_unfinished }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Note {
+    /// The sequence number of the session's record before this one.
+    pub previous: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub work: Option<Work>,
+    /// Ignored files and directories that were there and are not held. The empty path stands for any.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unheld: Vec<Text>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub asked: Option<Asked>,
+}
+
+/// Where a prompt is in its conversation.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Asked {
+    pub agent: String,
+    pub conversation: String,
+    pub prompt_id: Option<String>,
+    pub transcript: Option<PathBuf>,
+    pub transcript_length: u64,
+    pub directory: Text,
+}
+
+/// What one rewind took back, by sequence number.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TakenBack {
+    /// Prompts and steps whose changes are gone.
+    pub files: Vec<u32>,
+    /// Prompts that the session is no longer at.
+    pub dropped: Vec<u32>,
+    /// Those of them that a fork leaves out.
+    pub forked: Vec<u32>,
+}
+
+impl Note {
+    pub fn of(about: &About) -> Option<Note> {
+        read(about, NOTE_KEY)
+    }
+
+    pub fn attach(&self, about: &mut About) {
+        write(about, NOTE_KEY, self);
+    }
+}
+
+impl TakenBack {
+    pub fn of(about: &About) -> Option<TakenBack> {
+        read(about, TAKEN_BACK_KEY)
+    }
+
+    pub fn attach(&self, about: &mut About) {
+        write(about, TAKEN_BACK_KEY, self);
+    }
+}
+
+pub fn prompt_of(about: &About) -> &str {
+    about.details.get(PROMPT_KEY).unwrap_or(&about.message)
+}
+
+pub fn attach_prompt(about: &mut About, prompt: &str) {
+    about.details.insert(PROMPT_KEY.to_owned(), shortened(prompt, MAX_PROMPT_BYTES));
+}
+
+pub fn shortened(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes { text.to_owned() } else { format!("{}…", &text[..text.floor_char_boundary(bytes)]) }
+}
+
+fn read<T: DeserializeOwned>(about: &About, key: &str) -> Option<T> {
+    serde_json::from_str(about.details.get(key)?).ok()
+}
+
+fn write(about: &mut About, key: &str, value: &impl Serialize) {
+    about.details.extend(serde_json::to_string(value).map(|json| (key.to_owned(), json)));
+}

@@ -1,0 +1,187 @@
+//! The agents' records on this worktree's timeline, read as prompts and steps.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use anyhow::Result;
+
+use super::adapters::INSTALLABLE;
+use super::note::{self, Asked, Note, Reach, TakenBack, Work};
+use crate::base::error::problem;
+use crate::base::text::printable;
+use crate::engine::store::{Frame, Kind, Record, Timelines};
+use crate::features::session::Store;
+use crate::git::Repo;
+
+/// Which parts of a session a rewind takes back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Halves {
+    Both,
+    Files,
+    Conversation,
+}
+
+#[derive(Clone)]
+pub struct Prompt {
+    /// The state just before it.
+    pub record: Record,
+    pub session: String,
+    pub(super) sequence: u32,
+    pub(super) asked: Asked,
+}
+
+impl Prompt {
+    pub fn text(&self) -> &str {
+        note::prompt_of(&self.record.about)
+    }
+
+    pub fn agent(&self) -> &str {
+        &self.asked.agent
+    }
+}
+
+/// The changes that a session's tool calls made between two of its records.
+pub(super) struct Step {
+    pub session: String,
+    pub from: u32,
+    pub to: u32,
+    pub work: Work,
+    /// Records in between have expired, so whose changes these are is a guess.
+    pub is_guess: bool,
+}
+
+/// What rewinds have taken back, and no redo has returned.
+#[derive(Clone, Default)]
+struct Gone {
+    files: BTreeSet<u32>,
+    dropped: BTreeSet<u32>,
+    forked: BTreeSet<u32>,
+}
+
+pub struct Trail<'r> {
+    pub(super) repo: &'r Repo,
+    /// The agents' records, and the guard's that hold more than a snapshot.
+    pub(super) records: BTreeMap<u32, Record>,
+    /// Oldest first, like the steps.
+    pub(super) prompts: Vec<Prompt>,
+    pub(super) steps: Vec<Step>,
+    gone: Gone,
+}
+
+impl<'r> Trail<'r> {
+    pub fn load(repo: &'r Repo) -> Result<Self> {
+        let mut records = BTreeMap::new();
+        for entry in Timelines::load(repo)?.own_entries()? {
+            let entry = entry?;
+            let is_wanted = match entry.kind {
+                Kind::Prompt | Kind::BeforeTool | Kind::AfterTool | Kind::Turn | Kind::Rewind => true,
+                kind => kind == Kind::Guard && entry.has_stakes,
+            };
+            if is_wanted {
+                records.insert(entry.position.sequence, entry.load(repo)?);
+            }
+        }
+        let gone = replay(records.extract_if(.., |_, record| record.about.kind == Kind::Rewind));
+        let (mut prompts, mut steps, mut newest) = (Vec::new(), Vec::new(), HashMap::new());
+        for (&sequence, record) in &records {
+            let Some((session, note)) = record.about.session.clone().zip(Note::of(&record.about)) else { continue };
+            if let Some((from, previous)) = newest.insert(session.clone(), sequence).zip(note.previous) {
+                let is_guess = from != previous;
+                let guess = || {
+                    let began = records[&from].about.time.timestamp_millis();
+                    Work { reach: Reach::Everything, began, is_unfinished: false }
+                };
+                let work = if is_guess { Some(guess()) } else { note.work };
+                steps.extend(work.map(|work| Step { session: session.clone(), from, to: sequence, work, is_guess }));
+            }
+            prompts.extend(note.asked.map(|asked| Prompt { record: record.clone(), session, sequence, asked }));
+        }
+        Ok(Trail { repo, records, prompts, steps, gone })
+    }
+
+    /// The session that was named, else the caller's own, else the one that was prompted last here.
+    pub fn session(&self, word: Option<&str>) -> Result<String> {
+        let store = Store::new(self.repo);
+        let has_prompts = |id: &str| self.prompts.iter().any(|prompt| prompt.session == id);
+        if let Some(word) = word {
+            // A completed session's record may have been pruned.
+            if has_prompts(word) {
+                return Ok(word.to_owned());
+            }
+            let session = store.require(word)?;
+            if !has_prompts(&session.id) && session.path() != self.repo.root()? {
+                return Err(problem(
+                    format!("the session {} has no prompt in this worktree", printable(&session.name)),
+                    format!("run the command in its own: {}", session.directory),
+                ));
+            }
+            return Ok(session.id);
+        }
+        // An agent that another one started inherits that one's variable too.
+        let callers: Vec<_> =
+            INSTALLABLE.iter().filter_map(|adapter| std::env::var(adapter.variable()?).ok()).collect();
+        let own = self.prompts.iter().rfind(|prompt| callers.contains(&prompt.asked.conversation));
+        let started_by_us = std::env::var("GIT_MILESTONE_SESSION_ID").ok();
+        let own = own.or_else(|| self.prompts.iter().rfind(|prompt| Some(&prompt.session) == started_by_us.as_ref()));
+        own.or(self.prompts.last()).map(|prompt| prompt.session.clone()).ok_or_else(|| {
+            problem(
+                "no agent's prompt has been recorded in this worktree",
+                "have them recorded with: git milestone hooks install --agent <agent>",
+            )
+        })
+    }
+
+    /// The session's prompts that can still be taken back, newest first.
+    pub fn prompts(&self, session: &str, halves: Halves) -> Vec<&Prompt> {
+        let gone = match halves {
+            Halves::Both => &self.gone.dropped,
+            Halves::Files => &self.gone.files,
+            Halves::Conversation => &self.gone.forked,
+        };
+        self.prompts
+            .iter()
+            .rev()
+            .filter(|prompt| prompt.session == session && !gone.contains(&prompt.sequence))
+            .collect()
+    }
+
+    /// The session's steps from this sequence number on whose changes have not been taken back.
+    pub(super) fn steps_since<'a>(&'a self, session: &'a str, start: u32) -> impl Iterator<Item = &'a Step> {
+        let is_wanted = move |step: &&Step| step.session == session && step.from >= start;
+        self.steps.iter().filter(is_wanted).filter(|step| !self.gone.files.contains(&step.to))
+    }
+
+    /// The steps between a prompt and the session's next one.
+    pub(super) fn steps_of<'a>(&'a self, prompt: &'a Prompt) -> Vec<&'a Step> {
+        let next = self.prompts.iter().find(|next| next.session == prompt.session && next.sequence > prompt.sequence);
+        let end = next.map_or(u32::MAX, |next| next.sequence);
+        self.steps_since(&prompt.session, prompt.sequence).take_while(|step| step.to <= end).collect()
+    }
+}
+
+/// Goes through the records of rewinds and redos, oldest first.
+fn replay(landings: impl Iterator<Item = (u32, Record)>) -> Gone {
+    let mut history: Vec<(u32, Gone)> = Vec::new();
+    let mut redoable: Option<Frame> = None;
+    for (sequence, record) in landings {
+        let Some(cursor) = &record.about.rewind else { continue };
+        let as_of = |moment: u32| {
+            history.iter().rfind(|(since, _)| *since <= moment).map(|(_, gone)| gone.clone()).unwrap_or_default()
+        };
+        // A redo goes back to an older frame; a rewind makes one of the state that it found.
+        let new_frame = cursor.redo.as_ref().filter(|frame| history.last().is_none_or(|(last, _)| frame.from >= *last));
+        let gone = match (TakenBack::of(&record.about), new_frame) {
+            (Some(taken), _) => {
+                let mut gone = as_of(sequence);
+                gone.files.extend(taken.files);
+                gone.dropped.extend(taken.dropped);
+                gone.forked.extend(taken.forked);
+                gone
+            }
+            (None, Some(frame)) => as_of(cursor.at.filter(|_| frame.paths.is_empty()).unwrap_or(sequence)),
+            (None, None) => as_of(redoable.map_or(sequence, |frame| frame.from)),
+        };
+        redoable = cursor.redo.clone();
+        history.push((sequence, gone));
+    }
+    history.pop().unwrap_or_default().1
+}

@@ -1,0 +1,235 @@
+//! A plan that reverses some changes and keeps everything else that happened since.
+
+use std::collections::{BTreeMap, HashMap};
+
+use anyhow::Result;
+
+use super::attribution::{Changes, Run, index_changes};
+use crate::base::error::problem;
+use crate::base::platform::FileStat;
+use crate::base::text::{Text, count, some_of};
+use crate::engine::restore::{HeadChoice, LeftAlone, Options, Plan, Planner, RefPlan, RefPlanner};
+use crate::engine::snapshot::{Snapshot, State, store_file};
+use crate::engine::store::{Record, RefAt, Stakes};
+use crate::git::{Change, ConflictChoice, Head, IndexEntry, Item, Layer, Pathspec, Repo, TreeId};
+
+/// `start` is the record from before the changes. Without a `choice`, an overlap is an error.
+pub fn plan(
+    planner: &Planner<'_>,
+    start: &Record,
+    changes: &Changes<'_>,
+    options: &Options,
+    choice: Option<ConflictChoice>,
+) -> Result<Plan> {
+    let (repo, now) = (planner.repo(), planner.current());
+    let mut left_alone = changes.left_alone.clone();
+    let (today, pending) = todays_files(planner, changes, &mut left_alone)?;
+    let (reverted, conflicts) = revert_files(repo, today, pending, changes.last_tree, choice)?;
+    if choice.is_none() && !conflicts.is_empty() {
+        return Err(problem(
+            format!("later changes overlap with these in {}: {}", count(conflicts.len(), "file"), some_of(&conflicts)),
+            "nothing was changed; choose with --conflict=markers, --conflict=keep (today's lines) or --conflict=overwrite",
+        ));
+    }
+
+    let refs = match options.head {
+        HeadChoice::Force => RefPlanner::new(repo, &now.state.head).forcing(start)?,
+        HeadChoice::WithSteps if options.paths.is_empty() => revert_refs(repo, now, start, changes, &mut left_alone)?,
+        _ => RefPlan::none(&now.state.head),
+    };
+    let mut state = State { head: refs.head.clone(), ..now.state.clone() };
+    if options.head == HeadChoice::Force && refs.head == start.state().head {
+        (state.index, state.operation) = (start.state().index, start.state().operation);
+    } else {
+        revert_index(repo, &mut state, changes, &Pathspec::new(repo, &options.paths)?)?;
+    }
+
+    let (mut stakes, mut held, mut disk, mut in_git_form) = (Stakes::default(), Vec::new(), Vec::new(), Vec::new());
+    for Change { path, after, .. } in repo.diff_trees(today, reverted, &Pathspec::all())? {
+        // A snapshot holds no ignored file.
+        if after.is_some() && changes.ignored.contains(&path) && repo.find(now.state.files.disk, &path)?.is_none() {
+            held.push((path, after));
+            continue;
+        }
+        stakes.absent.extend(after.is_none().then(|| path.clone()));
+        in_git_form.push((path.clone(), after.filter(|item| changes.in_git_form.contains(&(path.clone(), *item)))));
+        disk.push((path, after));
+    }
+    stakes.files = repo.edit_tree(None, &held)?;
+    stakes.private.extend(changes.private.iter().cloned());
+    state.files.disk = repo.edit_tree(state.files.disk, &disk)?;
+    state.files.staged = repo.edit_tree(state.files.staged, &disk)?;
+    state.files.in_git_form = repo.edit_tree(state.files.in_git_form, &in_git_form)?;
+
+    let target = Record::new(start.about.clone(), Snapshot { state, ..now.clone() }, stakes);
+    let destroyed = destroyed_files(repo, changes)?;
+    let mut plan = planner.plan(&target, &destroyed.iter().collect::<Vec<_>>(), refs)?;
+    left_alone.retain(|left| plan.effect.files.iter().all(|change| change.path != left.path));
+    plan.left_alone.extend(left_alone);
+    Ok(Plan { conflicts, ..plan })
+}
+
+type Pending = BTreeMap<Text, Vec<Run>>;
+
+/// Today's snapshot with the ignored files that are to change, and the runs that can be reversed.
+fn todays_files(
+    planner: &Planner<'_>,
+    changes: &Changes<'_>,
+    left_alone: &mut Vec<LeftAlone>,
+) -> Result<(TreeId, Pending)> {
+    let (repo, disk) = (planner.repo(), planner.current().state.files.disk);
+    let size_limit = planner.locked.workspace.automatic_limits().file_size;
+    let (mut unscanned, mut pending) = (Vec::new(), Pending::new());
+    for (path, runs) in &changes.files {
+        let full = repo.root()?.join(path.as_path());
+        if repo.find_leaf(disk, path)?.is_none()
+            && let Some(stat) = FileStat::of_path(&full).ok().filter(|stat| !stat.is_dir())
+        {
+            let is_behind_link = path
+                .parents()
+                .try_fold(false, |found, parent| repo.find_leaf(disk, parent).map(|leaf| found || leaf.is_some()))?;
+            let stored = (stat.size <= size_limit && !is_behind_link).then(|| store_file(repo, &full)).transpose()?;
+            let Some(Ok(stored)) = stored else {
+                left_alone.push(LeftAlone::new(path, "what is there now cannot be saved"));
+                continue;
+            };
+            unscanned.push((path.clone(), Some(stored.item)));
+        }
+        pending.insert(path.clone(), runs.iter().copied().filter(|run| run.before != run.after).collect());
+    }
+    Ok((repo.edit_tree(disk, &unscanned)?, pending))
+}
+
+/// Reverses each file's newest run, then the one before, and so on. `then` lets git follow renames.
+fn revert_files(
+    repo: &Repo,
+    mut tree: TreeId,
+    mut pending: Pending,
+    then: TreeId,
+    choice: Option<ConflictChoice>,
+) -> Result<(TreeId, Vec<Text>)> {
+    let mut conflicts = Vec::new();
+    loop {
+        let round: Vec<(&Text, Run)> =
+            pending.iter_mut().filter_map(|(path, runs)| Some((path, runs.pop()?))).collect();
+        if round.is_empty() {
+            conflicts.sort();
+            conflicts.dedup();
+            return Ok((tree, conflicts));
+        }
+        let mut touched = Vec::new();
+        // Deletions first: they decide whether a file can take a directory's place.
+        for is_deletion in [true, false] {
+            let mut edits = Vec::new();
+            for &(path, run) in round.iter().filter(|(_, run)| run.before.is_none() == is_deletion) {
+                let found = repo.find(tree, path)?;
+                if found == run.after && (found.is_some() || has_room_for(repo, tree, path)?) {
+                    edits.push((path.clone(), run.before));
+                } else if found != run.before || is_deletion {
+                    touched.push((path, run));
+                }
+            }
+            tree = repo.edit_tree(tree, &edits)?;
+        }
+        if !touched.is_empty() {
+            let side = |pick: fn(&Run) -> Option<Item>| -> Vec<_> {
+                touched.iter().map(|(path, run)| ((*path).clone(), pick(run))).collect()
+            };
+            let base = repo.edit_tree(then, &side(|run| run.after))?;
+            let earlier = repo.edit_tree(base, &side(|run| run.before))?;
+            // Markers from one round would be merged as text in the next, so a mere check keeps today's lines.
+            let merged = repo.merge_trees(base, tree, earlier, choice.unwrap_or(ConflictChoice::Keep))?;
+            conflicts.extend(merged.conflicts);
+            tree = merged.tree;
+        }
+    }
+}
+
+fn has_room_for(repo: &Repo, tree: TreeId, path: &Text) -> Result<bool> {
+    path.parents().try_fold(true, |is_free, parent| Ok(is_free && repo.find_leaf(tree, parent)?.is_none()))
+}
+
+/// Takes HEAD back for as long as it stands where a tool call left it, and revives the branches and
+/// stashes that the guard saw those calls destroy.
+fn revert_refs(
+    repo: &Repo,
+    now: &Snapshot,
+    start: &Record,
+    changes: &Changes<'_>,
+    left_alone: &mut Vec<LeftAlone>,
+) -> Result<RefPlan> {
+    let (mut goal, mut returned): (&Head, HashMap<&Text, _>) = (&now.state.head, HashMap::new());
+    for [from, to] in changes.stretches.iter().rev() {
+        let (before, after) = (&from.state().head, &to.state().head);
+        if before == after {
+            continue;
+        }
+        let is_free = |branch: &Text| {
+            let moved_last = repo.refs.reflog(branch)?.last().map(|entry| entry.time);
+            let tip = returned.get(branch).map_or_else(|| repo.refs.get(branch), |tip| Ok(*tip))?;
+            anyhow::Ok(
+                tip.is_none()
+                    || tip == before.commit
+                    || moved_last.is_some_and(|time| time <= to.about.time.timestamp()),
+            )
+        };
+        let left_branch = before.branch.as_ref().filter(|_| before.branch != after.branch);
+        if goal != after || !left_branch.map_or(Ok(true), is_free)? {
+            let name = after.branch.as_ref().map_or_else(|| "HEAD".into(), Text::short_ref);
+            left_alone
+                .push(LeftAlone::new(&name, "it has moved since, so the agent's commits stay; --head drops them all"));
+            break;
+        }
+        returned.extend(before.branch.as_ref().map(|branch| (branch, before.commit)));
+        goal = before;
+    }
+
+    let mut wish = Record::default();
+    wish.snapshot.state.head = goal.clone();
+    wish.stakes.refs.extend(returned.into_iter().map(|(name, commit)| RefAt { name: name.clone(), commit }));
+    wish.stakes.refs.sort_by(|a, b| a.name.cmp(&b.name));
+    for guarded in &changes.guarded {
+        for at_stake in &guarded.stakes.refs {
+            if repo.refs.get(&at_stake.name)?.is_none() {
+                wish.stakes.refs.push(at_stake.clone());
+            }
+        }
+        // What the agent stashed and popped again was not there at the start.
+        let older = guarded.stakes.stash.iter().flatten().filter(|entry| entry.time <= start.about.time.timestamp());
+        wish.stakes.stash.get_or_insert_default().extend(older.cloned());
+    }
+    RefPlanner::new(repo, &now.state.head).forcing(&wish)
+}
+
+/// Reverses what was staged on the commit that HEAD ends up on, where nobody has staged since.
+fn revert_index(repo: &Repo, state: &mut State, changes: &Changes<'_>, paths: &Pathspec) -> Result<()> {
+    let since = changes.stretches.iter().skip_while(|[from, _]| from.state().head.commit != state.head.commit);
+    let mut entries: BTreeMap<Text, IndexEntry> = BTreeMap::new();
+    for &[from, to] in since.collect::<Vec<_>>().into_iter().rev() {
+        for (path, [before, after]) in index_changes(repo, [from, to], paths)? {
+            let current =
+                entries.get(&path).map_or_else(|| repo.index_entry(&state.index, &path), |entry| Ok(*entry))?;
+            if current == after {
+                entries.insert(path, before);
+            }
+        }
+        if state.operation == to.state().operation {
+            state.operation = from.state().operation;
+        }
+    }
+    for layer in Layer::ALL {
+        let edits: Vec<_> = entries.iter().map(|(path, entry)| (path.clone(), entry.get(layer))).collect();
+        state.index.0[layer as usize] = repo.edit_tree(state.index.get(layer), &edits)?;
+    }
+    Ok(())
+}
+
+/// The guard's records, less the files whose fate the agent's own checkpoints know.
+fn destroyed_files(repo: &Repo, changes: &Changes<'_>) -> Result<Vec<Record>> {
+    let known: Vec<_> = changes.files.keys().map(|path| (path.clone(), None)).collect();
+    let without_known = |guarded: &&Record| {
+        let stakes = Stakes { files: repo.edit_tree(guarded.stakes.files, &known)?, ..guarded.stakes.clone() };
+        Ok(Record { stakes, ..Record::default() })
+    };
+    changes.guarded.iter().map(without_known).collect()
+}

@@ -1,0 +1,295 @@
+//! Rewinding by prompts, and taking back one earlier step.
+
+use anyhow::Result;
+
+use super::attribution::Changes;
+use super::conversation::{self, Conversation};
+use super::hook::checkpoint;
+use super::note::{Note, Reach, TakenBack, Work};
+use super::prompt_history::{Halves, Prompt, Step, Trail};
+use super::revert;
+use super::tracker::Tracker;
+use crate::base::error::problem;
+use crate::engine::restore::{self, HeadChoice, Options, Outcome, Plan, Planner, RefPlanner};
+use crate::engine::store::{About, Cursor, Frame, Kind, Record};
+use crate::engine::workspace::Workspace;
+use crate::git::{ConflictChoice, Pathspec};
+
+pub struct Request {
+    pub options: Options,
+    pub conflict: Option<ConflictChoice>,
+}
+
+pub struct Rewound {
+    pub outcome: Outcome,
+    pub conversation: Conversation,
+    /// Why changes of others may have been taken back too.
+    pub doubts: Vec<&'static str>,
+}
+
+/// Returns to just before a prompt, taking back its session's work since and nobody else's.
+pub fn rewind_prompts(workspace: &Workspace, prompt: &Prompt, halves: Halves, request: &Request) -> Result<Rewound> {
+    let (repo, options) = (&workspace.repo, &request.options);
+    with_calls_settled(workspace, Some(&prompt.session), options, |planner, trail| {
+        let mut taken = TakenBack::default();
+        let mut rewound = if halves == Halves::Conversation {
+            unchanged(prompt.record.clone(), options)
+        } else {
+            let steps: Vec<_> = trail.steps_since(&prompt.session, prompt.sequence).collect();
+            taken.files = steps.iter().map(|step| step.to).chain(prompts_since(trail, prompt)).collect();
+            planned(&planner, trail, prompt.record.clone(), &steps, request)?
+        };
+        // After the plan, which can fail, and before the record that says whether there is a fork.
+        if halves != Halves::Files && !options.dry_run {
+            rewound.conversation = match conversation::fork(repo, prompt) {
+                Err(error) if halves == Halves::Conversation => return Err(cannot_fork(&error)),
+                forked => note_fork(forked, trail, prompt, &mut taken),
+            };
+        }
+        rewound.outcome = land(planner, rewound.outcome, &taken, options, "rewind to", "rewound to")?;
+        if let Conversation::Forked(fork) = &rewound.conversation {
+            conversation::adopt(repo, prompt, fork)?;
+        }
+        Ok(rewound)
+    })
+}
+
+/// Takes back the one prompt, tool call or change that a record stands for.
+pub fn rewind_only(workspace: &Workspace, target: Record, request: &Request) -> Result<Rewound> {
+    let (repo, options) = (&workspace.repo, &request.options);
+    if target.about.kind == Kind::Guard {
+        return undo_guarded_command(workspace, target, request);
+    }
+    let session = target.about.session.clone().filter(|_| Note::of(&target.about).is_some());
+    with_calls_settled(workspace, session.as_deref(), options, |planner, trail| {
+        let own = workspace.timelines()?.own()?;
+        let position = target.position.filter(|position| Some(position.timeline) == own).ok_or_else(|| {
+            problem(
+                format!("{} is not on this worktree's timeline", target.short_id()),
+                "run the command in its worktree, or apply its edits here with: git milestone restore --merge",
+            )
+        })?;
+        let sequence = position.sequence;
+        let steps = match trail.prompts.iter().find(|prompt| prompt.sequence == sequence) {
+            Some(prompt) => Some(trail.steps_of(prompt)),
+            None => (trail.steps.iter().find(|step| step.to == sequence))
+                .or_else(|| {
+                    trail.steps.iter().find(|step| step.from == sequence && target.about.kind == Kind::BeforeTool)
+                })
+                .map(|step| vec![step]),
+        };
+        // The prompt itself stays in the conversation, and keeps its number.
+        let files = steps.iter().flatten().map(|step| step.to).collect();
+        let rewound = match steps {
+            Some(steps) => planned(&planner, trail, target, &steps, request)?,
+            None => {
+                let earlier = workspace.timelines()?.before(position).next().transpose()?.ok_or_else(|| {
+                    problem(
+                        format!("{} is the oldest snapshot, so what it changed is not known", target.short_id()),
+                        "see the timeline with: git milestone log",
+                    )
+                })?;
+                let earlier = earlier.load(repo)?;
+                let mut changes = Changes::default();
+                changes.add(repo, [&earlier, &target], &Pathspec::new(repo, &options.paths)?, |_| true)?;
+                let plan = revert::plan(&planner, &earlier, &changes, options, request.conflict)?;
+                with_plan(unchanged(target.clone(), options), plan)
+            }
+        };
+        let taken = TakenBack { files, ..TakenBack::default() };
+        Ok(Rewound { outcome: land(planner, rewound.outcome, &taken, options, "taking back", "took back")?, ..rewound })
+    })
+}
+
+/// The step of a guard's checkpoint is the command after it: what that destroyed comes back.
+fn undo_guarded_command(workspace: &Workspace, target: Record, request: &Request) -> Result<Rewound> {
+    let options = &request.options;
+    let planner = Planner::new(workspace, &options.paths)?;
+    let mut plan = planner.plan_uncommitted(&target, request.conflict)?;
+    if options.head != HeadChoice::Keep && options.paths.is_empty() {
+        plan.effect.refs = RefPlanner::new(&workspace.repo, &planner.current().state.head).reviving(&target)?.changes;
+    }
+    let rewound = with_plan(unchanged(target, options), plan);
+    if rewound.outcome.plan.effect.is_empty() {
+        return Ok(rewound);
+    }
+    let outcome = land(planner, rewound.outcome, &TakenBack::default(), options, "taking back", "took back")?;
+    Ok(Rewound { outcome, ..rewound })
+}
+
+/// Forks the conversation that a milestone was saved in, if it has gone on since.
+pub fn restore_conversation(
+    workspace: &Workspace,
+    milestone: &Record,
+    with_files: bool,
+) -> Result<Option<(Prompt, Conversation)>> {
+    let (repo, options) = (&workspace.repo, Options::default());
+    let own = workspace.timelines()?.own()?;
+    let position = milestone.position.filter(|position| Some(position.timeline) == own);
+    let Some((position, session)) = position.zip(milestone.about.session.as_ref()) else { return Ok(None) };
+    let trail = Trail::load(repo)?;
+    let of_session = || trail.prompts.iter().filter(|prompt| prompt.session == *session);
+    let Some(last) = of_session().rfind(|prompt| prompt.sequence < position.sequence) else { return Ok(None) };
+    let is_next =
+        |prompt: &&Prompt| prompt.sequence > position.sequence && prompt.asked.conversation == last.asked.conversation;
+    let Some(next) = of_session().find(is_next) else { return Ok(None) };
+
+    let mut taken = TakenBack::default();
+    let conversation = note_fork(conversation::fork(repo, next), &trail, next, &mut taken);
+    if let Conversation::Forked(fork) = &conversation {
+        if with_files {
+            taken.files = trail
+                .steps_since(session, next.sequence)
+                .map(|step| step.to)
+                .chain(prompts_since(&trail, next))
+                .collect();
+        }
+        let outcome = unchanged(milestone.clone(), &options).outcome;
+        land(
+            Planner::new(workspace, &options.paths)?,
+            outcome,
+            &taken,
+            &options,
+            "fork at",
+            "forked the conversation at",
+        )?;
+        conversation::adopt(repo, next, fork)?;
+    }
+    Ok(Some((next.clone(), conversation)))
+}
+
+fn cannot_fork(error: &anyhow::Error) -> anyhow::Error {
+    problem(
+        format!("cannot restore the conversation: {error:#}"),
+        "nothing was changed; --files-only restores the files without it",
+    )
+}
+
+fn note_fork(
+    forked: Result<conversation::Fork>,
+    trail: &Trail<'_>,
+    prompt: &Prompt,
+    taken: &mut TakenBack,
+) -> Conversation {
+    taken.dropped = prompts_since(trail, prompt).collect();
+    taken.forked = if forked.is_ok() { taken.dropped.clone() } else { Vec::new() };
+    forked.map_or_else(Conversation::Failed, Conversation::Forked)
+}
+
+fn prompts_since<'a>(trail: &'a Trail<'_>, first: &'a Prompt) -> impl Iterator<Item = u32> + 'a {
+    let later =
+        trail.prompts.iter().filter(|prompt| prompt.session == first.session && prompt.sequence >= first.sequence);
+    later.map(|prompt| prompt.sequence)
+}
+
+/// A command is still open if the agent crashed in it, or if it is this very rewind. What it did so
+/// far becomes a step, and what the rewind does is kept out of it.
+fn with_calls_settled(
+    workspace: &Workspace,
+    session: Option<&str>,
+    options: &Options,
+    rewind: impl FnOnce(Planner<'_>, &Trail<'_>) -> Result<Rewound>,
+) -> Result<Rewound> {
+    let settle = |is_done: bool| {
+        let Some(session) = session else { return anyhow::Ok(()) };
+        let locked = workspace.lock()?;
+        let mut tracker = Tracker::load(&workspace.repo, session)?;
+        let Some(work) = tracker.work().filter(|work| work.reach == Reach::Everything) else { return Ok(()) };
+        let message = if is_done { "after a rewind" } else { "during a tool call" };
+        let about = About { session: Some(session.to_owned()), ..About::now(Kind::Turn, message) };
+        let work = (!is_done).then_some(Work { is_unfinished: true, ..work });
+        checkpoint(&locked, &mut tracker, about, Note { work, ..Note::default() })?;
+        if is_done {
+            tracker.open.clear();
+        }
+        tracker.save(&workspace.repo)
+    };
+    settle(false)?;
+    let planner = Planner::new(workspace, &options.paths)?;
+    let rewound = rewind(planner, &Trail::load(&workspace.repo)?)?;
+    if !options.dry_run {
+        settle(true)?;
+    }
+    Ok(rewound)
+}
+
+fn unchanged(target: Record, options: &Options) -> Rewound {
+    let outcome = Outcome { target, plan: Plan::default(), safety: None, dry_run: options.dry_run, failed: Vec::new() };
+    Rewound { outcome, conversation: Conversation::Untouched, doubts: Vec::new() }
+}
+
+fn with_plan(rewound: Rewound, plan: Plan) -> Rewound {
+    Rewound { outcome: Outcome { plan, ..rewound.outcome }, ..rewound }
+}
+
+fn planned(
+    planner: &Planner<'_>,
+    trail: &Trail<'_>,
+    target: Record,
+    steps: &[&Step],
+    request: &Request,
+) -> Result<Rewound> {
+    let options = &request.options;
+    let changes = trail.changes(steps, &Pathspec::new(trail.repo, &options.paths)?)?;
+    let start =
+        steps.first().filter(|_| target.about.kind != Kind::Prompt).map_or(&target, |step| &trail.records[&step.from]);
+    let plan = revert::plan(planner, start, &changes, options, request.conflict)?;
+    let doubts = [
+        (steps.iter().any(|step| step.work.is_unfinished), "a command never reported its end"),
+        (steps.iter().any(|step| step.is_guess), "some of the session's checkpoints have expired"),
+    ];
+    let doubts = doubts.into_iter().filter(|(holds, _)| *holds).map(|(_, doubt)| doubt).collect();
+    Ok(Rewound { doubts, ..with_plan(unchanged(target, options), plan) })
+}
+
+/// Carries out the plan, and records what it took back so that `--redo` returns it.
+fn land(
+    planner: Planner<'_>,
+    outcome: Outcome,
+    taken: &TakenBack,
+    options: &Options,
+    action: &str,
+    done: &str,
+) -> Result<Outcome> {
+    let Outcome { target, plan, .. } = outcome;
+    let (workspace, short_id) = (planner.locked.workspace, target.short_id().to_owned());
+    let outer = rewind_in_force(&planner)?;
+    let landing = |safety: &Record, plan: &Plan| {
+        let frame = |from| Frame { from, outer, paths: options.paths.clone(), refs: plan.effect.refs.clone() };
+        let cursor = Cursor { at: None, redo: safety.sequence().map(frame) };
+        let mut about = About { rewind: Some(cursor), ..About::now(Kind::Rewind, format!("{done} {short_id}")) };
+        // With paths, the rest of each step is still there.
+        if options.paths.is_empty() {
+            taken.attach(&mut about);
+        }
+        about
+    };
+    let action = format!("{action} {short_id}");
+    if !plan.effect.is_empty() || options.dry_run {
+        return planner.execute(
+            target,
+            plan,
+            restore::Step { action, dry_run: options.dry_run, landing: Some(&landing) },
+        );
+    }
+    // No file changes, but the next rewind has to count from here.
+    let (locked, limits) = (&planner.locked, workspace.automatic_limits());
+    let about = About::now(Kind::Safety, format!("before {action}"));
+    let safety = locked.record_unless_held(locked.scan(limits)?, about, Default::default())?.record;
+    locked.record(locked.scan(limits)?, landing(&safety, &plan), Default::default())?;
+    Ok(Outcome { target, plan, safety: None, dry_run: false, failed: Vec::new() })
+}
+
+/// The record of the last rewind or redo, if the worktree is still as it left it.
+fn rewind_in_force(planner: &Planner<'_>) -> Result<Option<u32>> {
+    for entry in planner.locked.workspace.timelines()?.own_entries()? {
+        let record = entry?.load(planner.repo())?;
+        if *record.state() != planner.current().state {
+            break;
+        }
+        if record.about.rewind.is_some() {
+            return Ok(record.sequence());
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,90 @@
+//! What one hook call leaves for the next: which tool calls are running. Hold the worktree's lock.
+
+use std::fs::File;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::event::{Event, digest};
+use super::note::Work;
+use crate::base::error::{check_version, if_present};
+use crate::git::Repo;
+
+const FORMAT_VERSION: u32 = 1;
+const REMEMBERED_EVENTS: usize = 32;
+const MAX_OPEN_CALLS: usize = 64;
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Tracker {
+    version: u32,
+    /// The sequence number of the session's newest record.
+    pub last: Option<u32>,
+    /// When its last event arrived, in milliseconds since 1970.
+    pub heard: i64,
+    pub open: Vec<Call>,
+    /// The conversation, and where its agent was started.
+    pub started_in: Option<(String, PathBuf)>,
+    recent: Vec<u64>,
+    #[serde(skip)]
+    path: PathBuf,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Call {
+    pub conversation: String,
+    pub id: String,
+    pub work: Work,
+}
+
+impl Tracker {
+    /// A missing or torn file costs no more than the attribution of one tool call.
+    pub fn load(repo: &Repo, session: &str) -> Result<Tracker> {
+        let path = repo.location.worktree_state_dir().join(format!("agents/{:016x}.json", digest(&[session])));
+        let content = std::fs::read(&path).unwrap_or_default();
+        let stored: serde_json::Value = serde_json::from_slice(&content).unwrap_or_default();
+        let version = stored["version"].as_u64().map_or(0, |version| u32::try_from(version).unwrap_or(u32::MAX));
+        check_version(&path.display().to_string(), version, FORMAT_VERSION)?;
+        Ok(Tracker { version: FORMAT_VERSION, path, ..serde_json::from_value(stored).unwrap_or_default() })
+    }
+
+    /// In place, because ext4 syncs a file that is renamed over another.
+    pub fn save(&self, repo: &Repo) -> Result<()> {
+        let content = serde_json::to_vec(self)?;
+        let open = || File::options().write(true).create(true).truncate(false).mode(0o600).open(&self.path);
+        let scratch = repo.scratch()?;
+        open()
+            .or_else(|_| scratch.create_directories(self.path.parent().unwrap_or(&self.path)).and_then(|()| open()))
+            .and_then(|file| file.write_all_at(&content, 0).and_then(|()| file.set_len(content.len() as u64)))
+            .with_context(|| format!("cannot write {}", self.path.display()))
+    }
+
+    pub fn remove(&self) -> Result<()> {
+        Ok(if_present(std::fs::remove_file(&self.path)).map(drop)?)
+    }
+
+    /// Remembers an event. False if it has arrived before.
+    pub fn admit(&mut self, event: &Event) -> bool {
+        let fingerprint = event.fingerprint();
+        // Without a stamp, only an immediate repeat is the same event.
+        let depth = if event.stamp.is_some() { REMEMBERED_EVENTS } else { 1 };
+        if self.recent.iter().take(depth).any(|seen| *seen == fingerprint) {
+            return false;
+        }
+        self.recent.insert(0, fingerprint);
+        self.recent.truncate(REMEMBERED_EVENTS);
+        true
+    }
+
+    pub fn begin(&mut self, call: Call) {
+        self.open.insert(0, call);
+        self.open.truncate(MAX_OPEN_CALLS);
+    }
+
+    /// What the running calls may have done since the last record.
+    pub fn work(&self) -> Option<Work> {
+        self.open.iter().map(|call| call.work.clone()).reduce(Work::joined)
+    }
+}

@@ -1,0 +1,137 @@
+//! One worktree's checkpoint before one command, with all that the command has at stake.
+
+use anyhow::Result;
+
+use super::command::GitCommand;
+use super::files_at_risk::Survey;
+use super::threat::{self, Loss, Threat};
+use crate::base::platform::processes::Process;
+use crate::base::text::Text;
+use crate::engine::snapshot::{Scanned, SkipReason, Skipped};
+use crate::engine::spare::{self, Observer, Selection};
+use crate::engine::store::{About, HeldFile, Kind, RefAt, Stakes, keep_commits};
+use crate::engine::workspace::Workspace;
+use crate::git::{Head, Oid, RefMove, Repo};
+
+/// What was saved, for the line that the user sees.
+#[derive(Debug, Default)]
+pub struct Saved {
+    pub id: String,
+    /// Changed, untracked and ignored files that were about to go.
+    pub files: usize,
+    pub stash_entries: usize,
+    /// Branches whose own commits were about to go with them.
+    pub branches: Vec<Text>,
+    pub held: Vec<HeldFile>,
+    pub not_saved: Vec<Skipped>,
+    /// What went wrong without stopping the checkpoint.
+    pub problems: Vec<anyhow::Error>,
+}
+
+pub struct Request<'a> {
+    pub label: &'a str,
+    pub command: &'a GitCommand,
+    /// The directory that the command's paths are relative to.
+    pub prefix: Text,
+    /// For a submodule, what the command in its superproject does to it.
+    pub loss: Option<Loss>,
+    /// The process of the user's command. Under the shell function it has not started yet.
+    pub git: Option<Process>,
+}
+
+pub fn take(workspace: &Workspace, request: &Request<'_>) -> Result<Saved> {
+    let (repo, locked) = (&workspace.repo, workspace.lock_if_possible()?);
+    // The last look before a loss: a watcher can miss a write through a hard link or a memory map.
+    let limits = workspace.automatic_limits().thorough();
+    let mut scanned = locked.scan(limits)?;
+    let head = scanned.snapshot.state.head.clone();
+    let threat = match request.loss {
+        Some(loss) => Threat { loss, ..Threat::default() },
+        None => threat::of(repo, &head, request.command)?,
+    };
+    let foresee =
+        |scanned: &Scanned| Survey { repo, scanned, threat: &threat, prefix: &request.prefix }.foresee(request.command);
+    let (changed_files, forecast) = match foresee(&scanned) {
+        Ok(foreseen) => foreseen,
+        Err(_) => {
+            // A tree that the stat cache names may be lost. Without a forecast, all is still saved.
+            scanned = locked.scan_afresh(limits)?;
+            foresee(&scanned).unwrap_or_default()
+        }
+    };
+    let mut saved = Saved { files: changed_files, ..Saved::default() };
+    let stakes = refs_at_stake(repo, &head, &threat, &mut saved)?;
+    // A rebased branch lives on, and so does a popped stash entry.
+    if request.command.subcommand != "branch" {
+        saved.branches.clear();
+    }
+    if matches!(request.command.sorted_arguments().action(), "pop" | "branch") {
+        saved.stash_entries = 0;
+    }
+
+    let git = request.git.filter(|_| request.loss.is_some() || request.command.may_write_files());
+    let selection = Selection::make(repo, &workspace.settings, &scanned, &forecast, git.is_none())?;
+    let observer = git.filter(|_| !selection.is_empty()).map(|git| Observer::start(repo, git));
+    if git.is_some() && !scanned.ignored.is_empty() {
+        scanned.snapshot.note_ignored_paths(repo, selection.ignored_paths())?;
+    }
+    scanned.snapshot.add_skipped(selection.forecast_losses().cloned());
+
+    let (about, started) = (About::now(Kind::Guard, request.label), scanned.started);
+    // The id that the user is given must be that of the record that will get these files.
+    let taken = locked.record_or_reuse(scanned, about.clone(), stakes, !selection.has_forecast_files())?;
+    let mut large_and_kept = Vec::new();
+    if git.is_some() || !selection.is_empty() {
+        match spare::keep(repo, selection, &taken.record, taken.is_new, about, observer, started) {
+            Ok(kept) => {
+                large_and_kept = kept.large;
+                (saved.files, saved.held, saved.not_saved) =
+                    (saved.files + kept.forecast_files, kept.held, kept.not_kept);
+            }
+            Err(error) => saved.problems.push(error.context("ignored and large files were not saved")),
+        }
+    }
+    // What is in no danger is named once, and a submodule never: it has its own checkpoints.
+    let is_news = |skipped: &Skipped| {
+        !matches!(skipped.reason, SkipReason::Repository | SkipReason::Untracked)
+            && large_and_kept.binary_search(&skipped.path).is_err()
+            && forecast.untracked.binary_search(&skipped.path).is_err()
+    };
+    saved.not_saved.extend(taken.newly_skipped.into_iter().filter(is_news));
+    saved.not_saved.sort();
+    saved.not_saved.dedup();
+    saved.problems.extend(taken.damage);
+    Ok(Saved { id: taken.record.short_id().to_owned(), ..saved })
+}
+
+fn refs_at_stake(repo: &Repo, head: &Head, threat: &Threat, saved: &mut Saved) -> Result<Stakes> {
+    let mut stakes = Stakes::default();
+    for name in &threat.refs {
+        // A word that is no ref name makes git fail, and nothing is lost.
+        if let Ok(Some(commit)) = repo.refs.get(name) {
+            stakes.refs.push(RefAt { name: name.clone(), commit: Some(commit) });
+        }
+    }
+    if let Some(to) = threat.destination {
+        stakes.moves.push(RefMove {
+            name: head.branch.clone().unwrap_or_else(|| "HEAD".into()),
+            from: head.commit,
+            to: Some(to),
+        });
+    }
+    let mut tips: Vec<Oid> = Vec::new();
+    if threat.drops_commits {
+        tips.extend(stakes.refs.iter().filter_map(|at| at.commit).chain(head.commit.filter(|_| head.branch.is_none())));
+    }
+    if let Some(going) = &threat.stash {
+        let stash = repo.refs.stash()?;
+        let dropped = stash.iter().rev().enumerate().filter(|(age, _)| going.is_empty() || going.contains(age));
+        tips.extend(dropped.map(|(_, entry)| entry.commit).inspect(|_| saved.stash_entries += 1));
+        stakes.stash = (saved.stash_entries > 0).then_some(stash);
+    }
+    stakes.commits = keep_commits(repo, &tips, &threat.kept, &threat.refs)?;
+    if stakes.commits.is_some() {
+        saved.branches = stakes.refs.iter().map(|at| at.name.short_ref()).collect();
+    }
+    Ok(stakes)
+}

@@ -1,0 +1,177 @@
+//! Which files a command's arguments say it will destroy. That decides what the user is told, and which
+//! files come first in the budget for spare copies. Nothing else depends on its being right.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+
+use anyhow::Result;
+
+use super::command::GitCommand;
+use super::threat::{Loss, Threat};
+use crate::base::text::Text;
+use crate::engine::snapshot::{Scanned, SkipReason};
+use crate::engine::spare::{Forecast, obstacle_to};
+use crate::git::{Change, Layer, Mode, ObjectKind, PathPatterns, Pathspec, Repo, TreeId, unquote};
+
+pub struct Survey<'a> {
+    pub repo: &'a Repo,
+    pub scanned: &'a Scanned,
+    pub threat: &'a Threat,
+    /// The directory that the command's paths are relative to.
+    pub prefix: &'a Text,
+}
+
+impl Survey<'_> {
+    /// How many of the snapshot's files are about to lose work, and which other places are about to go.
+    pub fn foresee(&self, command: &GitCommand) -> Result<(usize, Forecast)> {
+        let is_ignored_only = self.threat.loss == Loss::Cleaned && command.sorted_arguments().has(&["-X"]);
+        if self.threat.loss == Loss::Cleaned && command.sorted_arguments().has(&["-i", "--interactive"]) {
+            // Its files can be edited while git waits for an answer, and only spare copies follow that.
+            let mut forecast = self.unheld(command)?;
+            let is_in_snapshot = |path: &Text| {
+                self.repo.find(self.scanned.snapshot.state.files.disk, path).is_ok_and(|found| found.is_some())
+            };
+            forecast.untracked.extend(self.cleaned(command)?.into_iter().filter(is_in_snapshot));
+            forecast.untracked.sort();
+            return Ok((0, forecast));
+        }
+        Ok((if is_ignored_only { 0 } else { self.changed()?.len() }, self.unheld(command)?))
+    }
+
+    /// The snapshot's files that hold uncommitted work which is about to go.
+    fn changed(&self) -> Result<BTreeSet<Text>> {
+        if self.threat.loss == Loss::Nothing {
+            return Ok(BTreeSet::new());
+        }
+        let (repo, state, paths) = (self.repo, &self.scanned.snapshot.state, self.pathspec());
+        let (committed, staged) = (repo.tree_of(state.head.commit)?, state.index.get(Layer::Staged));
+        let (incoming, mut changed) = (self.incoming_trees()?, BTreeSet::new());
+        for change in repo.diff_trees(staged, state.files.staged, &paths)? {
+            let is_tracked = repo.index_entry(&state.index, &change.path)?.item().is_some();
+            let is_lost = match self.threat.loss {
+                Loss::Staged => change.before.is_some() && change.before != repo.find_leaf(committed, &change.path)?,
+                _ if change.after.is_none_or(|item| item.mode == Mode::Gitlink) => false,
+                Loss::Edits => {
+                    is_tracked
+                        || incoming.iter().any(|&tree| repo.find(tree, &change.path).is_ok_and(|found| found.is_some()))
+                }
+                Loss::Cleaned => !is_tracked,
+                _ => true,
+            };
+            changed.extend(is_lost.then_some(change.path));
+        }
+        if matches!(self.threat.loss, Loss::Edits | Loss::Everything) {
+            changed.extend(
+                repo.diff_trees(committed, staged, &paths)?
+                    .into_iter()
+                    .filter(|change| change.after.is_some())
+                    .map(|change| change.path),
+            );
+        }
+        Ok(changed)
+    }
+
+    /// The ignored and the skipped paths that are about to be deleted or overwritten.
+    fn unheld(&self, command: &GitCommand) -> Result<Forecast> {
+        let Scanned { ignored, snapshot, .. } = self.scanned;
+        let is_worth_saving = |reason| !matches!(reason, SkipReason::Unreadable | SkipReason::UnsafeName);
+        let skipped: Vec<&Text> = snapshot
+            .skipped
+            .iter()
+            .filter(|skipped| is_worth_saving(skipped.reason))
+            .map(|skipped| &skipped.path)
+            .collect();
+        let ignored: Vec<&Text> = ignored.iter().map(|(path, _)| path).collect();
+        if ignored.is_empty() && skipped.is_empty() {
+            return Ok(Default::default());
+        }
+        let mut new_files = Vec::new();
+        let doomed = match self.threat.loss {
+            Loss::Everything => BTreeSet::from([Text::default()]),
+            Loss::Cleaned
+                if skipped.is_empty() && !command.sorted_arguments().has(&["-x", "-X", "-e", "--exclude"]) =>
+            {
+                BTreeSet::new()
+            }
+            Loss::Cleaned => self.cleaned(command)?,
+            _ => self.overwritten(&mut new_files)?,
+        };
+        let ignored = overlap(&doomed, &ignored);
+        let untracked =
+            overlap(&doomed, &skipped).into_iter().filter(|path| ignored.binary_search(path).is_err()).collect();
+        Ok(Forecast { ignored, untracked, new_files })
+    }
+
+    /// Asks git what the same `clean` would remove.
+    fn cleaned(&self, command: &GitCommand) -> Result<BTreeSet<Text>> {
+        let is_end = |word: &OsString| word == "--" || word == "--end-of-options";
+        let (options, paths) =
+            command.arguments.split_at(command.arguments.iter().position(is_end).unwrap_or(command.arguments.len()));
+        // No word of the user's may turn this into a real run.
+        let options = options.iter().filter(|word| !word.as_encoded_bytes().starts_with(b"--no-d"));
+        let git = self.repo.git(["-c", "core.quotePath=false", "clean", "--dry-run"]).args(options);
+        let git = git.args(["--dry-run", "--no-quiet", "--no-interactive"]).args(paths).env("LC_ALL", "C");
+        let listed = git.current_dir(&self.repo.root()?.join(self.prefix.as_path())).outcome()?.stdout;
+        let path = |line: &[u8]| {
+            let path = unquote(line.strip_prefix(b"Would remove ")?)?;
+            Some(path.split(|&byte| byte == b'/').fold(self.prefix.clone(), |path, name| match name {
+                b"" | b"." => path,
+                b".." => path.split_name().0.into(),
+                name => path.join(name),
+            }))
+        };
+        Ok(listed.split(|&byte| byte == b'\n').filter_map(path).collect())
+    }
+
+    /// What is on disk where git is going to write a file that is not there now. It adds the paths that have
+    /// no file to `new_files`.
+    fn overwritten(&self, new_files: &mut Vec<Text>) -> Result<BTreeSet<Text>> {
+        let (repo, root) = (self.repo, self.repo.root()?);
+        let state = &self.scanned.snapshot.state;
+        let staged = state.index.get(Layer::Staged);
+        let mut arrivals: Vec<_> = self.incoming_trees()?.into_iter().map(|tree| (staged, tree)).collect();
+        // A tracked file may have been deleted, or have become a directory.
+        arrivals.extend((self.threat.loss == Loss::Edits).then_some((state.files.staged, staged)));
+        let mut doomed = BTreeSet::new();
+        for (here, tree) in arrivals {
+            let is_new_file = |change: &Change| {
+                change.before.is_none() && change.after.is_some_and(|item| item.mode != Mode::Gitlink)
+            };
+            for added in repo.diff_trees(here, tree, &self.pathspec())?.into_iter().filter(is_new_file) {
+                let obstacle = obstacle_to(root, &added.path);
+                new_files
+                    .extend(obstacle.as_ref().is_none_or(|found| !found.is_file_at(&added.path)).then_some(added.path));
+                doomed.extend(obstacle.map(|found| found.path));
+            }
+        }
+        Ok(doomed)
+    }
+
+    fn incoming_trees(&self) -> Result<Vec<TreeId>> {
+        let tree = |&oid| match self.repo.header(oid) {
+            Some((ObjectKind::Tree, _)) => Ok(self.repo.tree_id(oid)),
+            _ => self.repo.tree_of(Some(oid)),
+        };
+        self.threat.incoming.iter().map(tree).collect()
+    }
+
+    /// Errs toward everything.
+    fn pathspec(&self) -> Pathspec {
+        let patterns = self.threat.paths.iter().map(|path| path.as_encoded_bytes().into()).collect();
+        Pathspec::new(self.repo, &PathPatterns { directory: self.prefix.clone(), patterns }).unwrap_or_default()
+    }
+}
+
+/// The places that lie in both lists, each of which stands for everything below its paths too.
+fn overlap(doomed: &BTreeSet<Text>, unheld: &[&Text]) -> Vec<Text> {
+    let unheld: BTreeSet<Text> = unheld.iter().map(|&path| path.clone()).collect();
+    let is_in = |set: &BTreeSet<Text>, path: &Text| {
+        [&b""[..], path].into_iter().chain(path.parents()).any(|place| set.contains(place))
+    };
+    let both: BTreeSet<&Text> = unheld
+        .iter()
+        .filter(|path| is_in(doomed, path))
+        .chain(doomed.iter().filter(|path| is_in(&unheld, path)))
+        .collect();
+    both.into_iter().cloned().collect()
+}

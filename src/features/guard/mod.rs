@@ -1,0 +1,257 @@
+//! The guard: a checkpoint before git destroys anything.
+//!
+//! Git has no hook before a reset. But it asks the program in `core.fsmonitor` what changed whenever
+//! it reads the index, and that is before it touches any file. The guard is that program.
+
+mod calling_git;
+mod checkpoint;
+pub mod command;
+mod config_lines;
+mod files_at_risk;
+mod install;
+mod pre_hook;
+mod protection;
+pub mod reply;
+mod state;
+mod submodules;
+mod threat;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+
+pub use calling_git::asked_location;
+pub use checkpoint::Saved;
+pub use install::{
+    ConfigFile, Scope, Setting, effective_setting, install, is_installed, lines_to_install, uninstall,
+    use_untracked_cache,
+};
+pub use protection::{Gap, gaps, prove, split_index_hazard};
+pub use state::{Failure, dismiss_failure, last_failure};
+
+use crate::base::platform::processes::is_owned_by_us;
+use crate::base::text::{Text, as_path};
+use crate::engine::workspace::Workspace;
+use crate::git::{Location, Repo, nul_separated};
+use calling_git::Caller;
+use checkpoint::Request;
+use command::GitCommand;
+use state::Memory;
+use threat::Loss;
+
+pub const SWITCH_VARIABLE: &str = "GIT_MILESTONE_GUARD";
+pub const SWITCH_KEY: &str = "milestone.guard";
+/// The longest that git is kept waiting for one of our locks.
+const LOCK_WAIT: Duration = Duration::from_secs(3);
+
+/// What the user is told.
+pub enum Event {
+    Saved {
+        saved: Saved,
+        /// The worktree, as seen from where the command was typed. Empty if the user is in it.
+        place: PathBuf,
+        /// The worktree itself is about to go.
+        is_removed: bool,
+        hold_days: u32,
+    },
+    Failed(anyhow::Error),
+    /// The checkpoint was taken all the same.
+    Problem(anyhow::Error),
+    SettingsMistake(anyhow::Error),
+    Stopped {
+        label: String,
+        reason: String,
+    },
+}
+
+/// Does all that is due when git asks its fsmonitor, short of answering.
+pub fn before_git(tell: &mut dyn FnMut(Event)) {
+    let Some(caller) = (!is_switched_off()).then(Caller::unless_harmless).flatten() else { return };
+    let Some(location) = caller.location() else { return };
+    let (typed, command, identity) = (caller.typed(), &caller.acting().command, caller.acting().process.identity());
+    if Memory::read(&location).has_seen(&identity)
+        || caller.leaves_the_work_to_a_child()
+        || caller.is_git_crypt_on_clean_files()
+        || is_on_private_index(command, &location)
+        || is_still_empty(&location)
+    {
+        return;
+    }
+    let label =
+        if typed.command.subcommand.is_empty() { "an unknown git command".to_owned() } else { typed.command.label() };
+    let prefix = std::env::var_os("GIT_PREFIX")
+        .map(|prefix| Text::from(Path::new(&prefix).components().as_path()))
+        .unwrap_or_default();
+    let mut run = Run { identity: Some(identity), tell, has_failed: false, requires_checkpoint: false };
+    // A child can work in another worktree than its parent, such as a submodule.
+    let is_elsewhere = !caller.is_direct() && typed.process.directory() != location.work_dir;
+    let place = if is_elsewhere { location.work_dir.clone().unwrap_or_default() } else { typed.command.directory() };
+    let request = Request { label: &label, command, prefix, loss: None, git: Some(typed.process) };
+    let workspace = run.protect(location, &request, &place);
+
+    let hook =
+        || workspace.filter(|_| caller.is_direct()).and_then(|workspace| pre_hook::objection(&workspace.repo, command));
+    // Stopping a command inside a submodule would leave its superproject half done.
+    let may_stop = !is_elsewhere || command.subcommand == "worktree";
+    if let Some(reason) = run.objection().filter(|_| may_stop).or_else(hook) {
+        (run.tell)(Event::Stopped { label, reason });
+        caller.stop();
+    }
+}
+
+/// For the shell function: the commands that git runs without asking its fsmonitor. False to stop.
+pub fn before_unannounced(words: &[OsString], tell: &mut dyn FnMut(Event)) -> bool {
+    let command = GitCommand::parse(words);
+    let arguments = command.sorted_arguments();
+    let is_unannounced = match command.subcommand.as_str() {
+        "branch" => true,
+        "stash" => matches!(arguments.action(), "drop" | "clear"),
+        "worktree" => arguments.has(&["-f", "--force"]),
+        "apply" => arguments.has(&["-R", "--reverse"]) && !arguments.has(&["--index", "--cached", "-3", "--3way"]),
+        _ => false,
+    };
+    let Some(location) =
+        (is_unannounced && !command.is_harmless() && !is_switched_off()).then(|| locate(&command)).flatten()
+    else {
+        return true;
+    };
+    let label = command.label();
+    let mut run = Run { identity: None, tell, has_failed: false, requires_checkpoint: false };
+    run.protect(
+        location,
+        &Request { label: &label, command: &command, prefix: Text::default(), loss: None, git: None },
+        &command.directory(),
+    );
+    run.objection().map(|reason| (run.tell)(Event::Stopped { label, reason })).is_none()
+}
+
+/// The guard's work for one command.
+struct Run<'a> {
+    /// Of the user's command, which asks again and again.
+    identity: Option<String>,
+    tell: &'a mut dyn FnMut(Event),
+    has_failed: bool,
+    requires_checkpoint: bool,
+}
+
+impl Run<'_> {
+    /// Returns the worktree, if the guard is on in it.
+    fn protect(&mut self, location: Location, request: &Request<'_>, place: &Path) -> Option<Workspace> {
+        let (mut workspace, mistake) =
+            Workspace::open_despite_mistakes(location).map_err(|error| self.fail(error)).ok()?;
+        if workspace.repo.config_bool(SWITCH_KEY) == Some(false) || !workspace.settings.guard.enabled {
+            return None;
+        }
+        workspace.repo.lock_wait = LOCK_WAIT;
+        self.requires_checkpoint |= workspace.settings.guard.require_checkpoint;
+        if let Err(error) = check_owner(&workspace.repo) {
+            self.fail(error);
+            return None;
+        }
+        // First, so that a failure too is reported only once.
+        self.identity.iter().for_each(|identity| Memory::note_seen(&workspace.repo, identity));
+        mistake.into_iter().for_each(|mistake| (self.tell)(Event::SettingsMistake(mistake)));
+        if let Err(error) = self.checkpoint(&workspace, request, place) {
+            Memory::note_failure(&workspace.repo, request.label, &format!("{error:#}"));
+            self.fail(error);
+        }
+        crate::features::watch::start_if_wanted(&workspace);
+        Some(workspace)
+    }
+
+    fn checkpoint(&mut self, workspace: &Workspace, request: &Request<'_>, place: &Path) -> Result<()> {
+        let (repo, settings) = (&workspace.repo, &workspace.settings.guard);
+        let subcommand = request.command.subcommand.as_str();
+        if request.loss.is_some() || subcommand != "submodule--helper" {
+            let mut saved = checkpoint::take(workspace, request)?;
+            saved.problems.drain(..).for_each(|problem| (self.tell)(Event::Problem(problem)));
+            if !settings.quiet {
+                (self.tell)(Event::Saved {
+                    saved,
+                    place: place.to_owned(),
+                    is_removed: subcommand == "worktree",
+                    hold_days: settings.hold_days,
+                });
+            }
+        }
+        let reach = request
+            .loss
+            .map(|loss| (loss, Default::default()))
+            .or_else(|| submodules::reach(repo, request.command, &request.prefix));
+        let Some((loss, paths)): Option<(Loss, _)> = reach else { return Ok(()) };
+        let up: PathBuf = request.prefix.as_path().iter().map(|_| "..").collect();
+        for (path, location) in submodules::populated(repo, &paths)? {
+            let request = Request { prefix: Text::default(), loss: Some(loss), ..*request };
+            self.protect(location, &request, &place.join(&up).join(path.as_path()));
+        }
+        Ok(())
+    }
+
+    fn fail(&mut self, error: anyhow::Error) {
+        self.has_failed = true;
+        (self.tell)(Event::Failed(error));
+    }
+
+    fn objection(&self) -> Option<String> {
+        (self.has_failed && self.requires_checkpoint)
+            .then(|| format!("require_checkpoint is set; {SWITCH_VARIABLE}=0 lets one command through"))
+    }
+}
+
+fn is_switched_off() -> bool {
+    std::env::var(SWITCH_VARIABLE)
+        .is_ok_and(|value| ["0", "false", "no", "off"].contains(&value.to_lowercase().as_str()))
+}
+
+/// Under `sudo`, our files would be root's, and the owner's next checkpoint or `git gc` would fail.
+fn check_owner(repo: &Repo) -> Result<()> {
+    ensure!(repo.is_shared() || is_owned_by_us(&repo.location.common_dir), "the repository belongs to another user");
+    Ok(())
+}
+
+/// Tools build trees in an index of their own, which holds nothing of the user's.
+fn is_on_private_index(command: &GitCommand, location: &Location) -> bool {
+    let is_private = std::env::var_os("GIT_INDEX_FILE")
+        .is_some_and(|index| Path::new(&index).canonicalize().ok() != Some(location.git_dir.join("index")));
+    is_private
+        && match command.subcommand.as_str() {
+            "read-tree" => !command.sorted_arguments().has(&["-u"]),
+            "apply" | "rm" => command.sorted_arguments().has(&["--cached"]),
+            other => other == "update-index",
+        }
+}
+
+/// A worktree that is being checked out for the first time.
+fn is_still_empty(location: &Location) -> bool {
+    let only_git = |root: &PathBuf| {
+        std::fs::read_dir(root).is_ok_and(|entries| entries.flatten().all(|entry| entry.file_name() == ".git"))
+    };
+    !location.git_dir.join("index").exists() && location.work_dir.as_ref().is_some_and(only_git)
+}
+
+/// The worktree that a command is going to work on.
+fn locate(command: &GitCommand) -> Option<Location> {
+    std::env::set_current_dir(Path::new(".").join(command.directory())).ok()?;
+    let mut location = match command.global("--git-dir") {
+        Some(git_dir) => Location::of_git_dir(Path::new(git_dir), std::env::current_dir().ok())?,
+        None => Location::from_environment().ok()?,
+    };
+    if let Some(root) = command.global("--work-tree") {
+        location = location.with_work_dir(Path::new(root).canonicalize().ok()?);
+    }
+    let repo = Repo::open(location).ok()?;
+    if command.subcommand != "worktree" {
+        return repo.root().is_ok().then_some(repo.location);
+    }
+    // Git accepts a path, or the last components of one.
+    let arguments = command.sorted_arguments();
+    let named = Path::new(arguments.operands.iter().skip(1).chain(arguments.paths.iter().flatten()).next()?);
+    let listed = repo.git(["worktree", "list", "--porcelain", "-z"]).output().ok()?;
+    let roots: Vec<&Path> =
+        nul_separated(&listed).filter_map(|field| field.strip_prefix(b"worktree ")).map(as_path).collect();
+    let by_ending: Vec<&Path> = roots.iter().copied().filter(|root| root.ends_with(named)).collect();
+    let root = if let [root] = by_ending[..] { root.to_owned() } else { named.canonicalize().ok()? };
+    Location::at(&root).filter(|found| found.is_linked_worktree() && found.common_dir == repo.location.common_dir)
+}

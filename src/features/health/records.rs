@@ -1,0 +1,102 @@
+//! What the records hold. A damaged object is written again if the worktree still has its content;
+//! otherwise the record keeps the rest, and names the loss so that no restore deletes that path.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::Visit;
+use super::survey::{Survey, check_readable, set_aside};
+use crate::base::error::if_present;
+use crate::base::text::{Text, count, some_of};
+use crate::engine::snapshot::{SkipReason, Skipped};
+use crate::engine::store::{Editor, Entry, Record, short_id};
+use crate::git::TreeId;
+
+impl Visit<'_> {
+    pub(super) fn records(&mut self, entries: &[Entry]) -> Result<()> {
+        self.health.snapshots += entries.len();
+        let (damaged, paths) = self.damaged_among(entries)?;
+        if damaged.is_empty() {
+            return Ok(());
+        }
+        self.survey.damaged().into_iter().try_for_each(|oid| check_readable(self.repo, oid))?;
+        let what = describe(&damaged, &paths);
+        if !self.repairs {
+            self.found(what, "store again what the worktree still has and keep the rest; first copy back any objects that a backup has");
+            return Ok(());
+        }
+        self.store_worktree_again()?;
+        let (damaged, paths) = self.damaged_among(&damaged)?;
+        if damaged.is_empty() {
+            self.found(what, "store it again from the worktree");
+            return Ok(());
+        }
+        self.found(describe(&damaged, &paths), "keep the rest; a restore leaves those paths alone");
+        let mut editor = Editor::begin(self.repo)?;
+        for entry in damaged {
+            if let Some(mut record) = editor.timelines.record(entry.position)? {
+                self.salvage(&mut record)?;
+                editor.replace(&mut record)?;
+            }
+        }
+        editor.commit().map(drop)
+    }
+
+    /// The entries that have lost something, and the paths that they have lost.
+    fn damaged_among(&mut self, entries: &[Entry]) -> Result<(Vec<Entry>, BTreeSet<Text>)> {
+        self.survey.read(entries.iter().map(|entry| entry.oid));
+        let (mut damaged, mut paths) = (Vec::new(), BTreeSet::new());
+        for entry in entries {
+            let lost = self.survey.lost_in(Some(entry.oid))?;
+            damaged.extend((!lost.is_empty()).then_some(*entry));
+            // The first component is the part of the record.
+            paths.extend(lost.iter().map(|path| path.splitn(2, |&byte| byte == b'/').nth(1).unwrap_or(b".").into()));
+        }
+        Ok((damaged, paths))
+    }
+
+    pub(super) fn store_worktree_again(&mut self) -> Result<()> {
+        self.survey.damaged().into_iter().try_for_each(|oid| set_aside(self.repo, oid))?;
+        let locked = self.workspace.lock()?;
+        // The cache would vouch for objects that are gone.
+        if_present(std::fs::remove_file(self.repo.location.worktree_state_dir().join("stat-cache")))?;
+        // If HEAD's own objects are damaged this fails, and the snapshots can still be salvaged.
+        let _ = locked.scan(self.workspace.automatic_limits());
+        self.survey = Survey::new(self.repo);
+        self.repo.flush()
+    }
+
+    fn salvage(&mut self, record: &mut Record) -> Result<()> {
+        let (snapshot, stakes) = (&mut record.snapshot, &mut record.stakes);
+        let mut salvage = |tree: &mut TreeId| {
+            let (kept, lost) = self.survey.salvage(*tree)?;
+            *tree = kept;
+            anyhow::Ok(lost)
+        };
+        let files = &mut snapshot.state.files;
+        let mut unknown = [salvage(&mut files.disk)?, salvage(&mut stakes.files)?].concat();
+        let others = [&mut files.staged, &mut files.in_git_form, &mut files.owner_only];
+        for tree in others.into_iter().chain(&mut snapshot.state.index.0) {
+            salvage(tree)?;
+        }
+        // Without the rules of its time, a snapshot cannot say that any path did not exist.
+        if !salvage(&mut snapshot.ignore_rules)?.is_empty() {
+            unknown.push(Text::default());
+        }
+        // Half of either would break git.
+        for tree in [&mut snapshot.state.operation, &mut stakes.commits] {
+            if !salvage(tree)?.is_empty() {
+                *tree = None;
+            }
+        }
+        snapshot.unconverted.retain(|file| !unknown.iter().any(|lost| file.path.is_within(lost)));
+        snapshot.add_skipped(unknown.into_iter().map(|path| Skipped { path, reason: SkipReason::Unreadable }));
+        Ok(())
+    }
+}
+
+fn describe(damaged: &[Entry], paths: &BTreeSet<Text>) -> String {
+    let ids = damaged.iter().map(|entry| short_id(&entry.id()).to_owned());
+    format!("{} ({}) lost {}", count(damaged.len(), "snapshot"), some_of(ids), some_of(paths))
+}

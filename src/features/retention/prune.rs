@@ -1,0 +1,248 @@
+//! One round of upkeep.
+
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::graph::{Graph, NodeId, Tally};
+use super::ledger::Ledger;
+use super::needs::{self, Candidate, Fate, Milestones};
+use super::schedule::Schedule;
+use super::{budget, collect, days, edit, held, objects, pack};
+use crate::base::files;
+use crate::base::progress::Unit;
+use crate::base::settings::Settings;
+use crate::engine::spare;
+use crate::engine::store::{Editor, Entry, Position, TimelineId, Timelines, git_dir_of, held_files, kept_lfs};
+use crate::features::session::{Needed, Store};
+use crate::git::Repo;
+
+/// Spare copies of ignored files go when no git command has needed a new one for this long.
+const SPARE_COPIES_IDLE_FOR: Duration = Duration::from_secs(24 * 60 * 60);
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct PruneOptions {
+    pub dry_run: bool,
+    /// Delete held files whatever their age, except those of milestones and sessions.
+    pub all_held: bool,
+    pub is_unattended: bool,
+}
+
+/// What a round did, or would do.
+#[derive(Debug, Default, Serialize)]
+pub struct Pruned {
+    /// The ids of the records that were too old.
+    pub expired: Vec<String>,
+    /// The ids of those that did not fit into the budget.
+    pub over_budget: Vec<String>,
+    /// The records that remain, apart from those that never expire.
+    pub kept: usize,
+    pub kept_bytes: u64,
+    /// The records of milestones and of incomplete sessions.
+    pub pinned: usize,
+    pub removed_timelines: usize,
+    pub held_files_removed: usize,
+    pub held_files_kept: usize,
+    pub held_bytes_kept: u64,
+    pub packed_objects: usize,
+    /// Room that is free now.
+    pub freed_bytes: u64,
+    /// Room that `git gc` will free.
+    pub gc_bytes: u64,
+    /// Why the round stopped after it had freed held files.
+    #[serde(skip)]
+    pub failure: Option<anyhow::Error>,
+}
+
+pub fn prune(repo: &Repo, settings: &Settings, options: PruneOptions) -> Result<Pruned> {
+    let mut pruned = Pruned::default();
+    if !options.dry_run {
+        spare::settle(repo);
+        let before = spare::room_taken(repo);
+        spare::discard_copies(repo, if options.all_held { Duration::ZERO } else { SPARE_COPIES_IDLE_FOR });
+        pruned.freed_bytes = before.saturating_sub(spare::room_taken(repo));
+    }
+    let known = Timelines::load(repo)?.ids()?;
+    if known.is_empty() && held_files(repo).is_empty() {
+        return Ok(pruned);
+    }
+    let ledger = (!options.dry_run).then(|| Ledger::open(repo));
+    let now = chrono::Utc::now().timestamp();
+    let (candidates, mut graph) = decide(repo, settings, now)?;
+    // Held files go before anything has to be written, because the disk may be full.
+    for (path, deadline) in held::with_deadlines(repo, &candidates, settings.guard.hold_days) {
+        if deadline <= now || options.all_held {
+            pruned.freed_bytes += if options.dry_run { files::occupied(&path) } else { files::delete(&path)? };
+            pruned.held_files_removed += 1;
+        } else {
+            pruned.held_bytes_kept += files::occupied(&path);
+            pruned.held_files_kept += 1;
+        }
+    }
+    let Some(ledger) = ledger else {
+        let leftovers = account(repo, &candidates, &graph, &mut pruned);
+        pruned.settle(leftovers.iter().map(|file| file.size).sum());
+        pruned.removed_timelines = abandoned(repo, &known, &candidates).count();
+        return Ok(pruned);
+    };
+    let round = Round { repo, settings, options, known };
+    match round.carry_out(ledger, candidates, &mut graph, &mut pruned) {
+        Err(error) if pruned.held_files_removed > 0 && !options.is_unattended => pruned.failure = Some(error),
+        outcome => outcome?,
+    }
+    Ok(pruned)
+}
+
+/// The room that all snapshots take beyond the commits that they were taken on.
+pub fn disk_usage(repo: &Repo) -> Result<u64> {
+    let (_, mut graph) = needs::survey(repo)?;
+    graph.measure()?;
+    let outside = held_files(repo).into_iter().chain(kept_lfs::list(repo).map(|(_, path)| path));
+    let outside: u64 = outside.map(|path| files::occupied(&path)).sum();
+    Ok(outside + spare::room_taken(repo) + graph.nodes.iter().map(|node| node.size).sum::<u64>())
+}
+
+impl Pruned {
+    /// Notes that some of what was left to `git gc` is free already.
+    fn settle(&mut self, released: u64) {
+        (self.freed_bytes, self.gc_bytes) = (self.freed_bytes + released, self.gc_bytes.saturating_sub(released));
+    }
+}
+
+/// Gives every record its fate. Nothing is written.
+fn decide<'r>(repo: &'r Repo, settings: &Settings, now: i64) -> Result<(Vec<Candidate>, Graph<'r>)> {
+    let _phase = repo.progress.begin("Measuring", Unit::Files, None);
+    let (mut candidates, mut graph) = needs::survey(repo)?;
+    graph.measure()?;
+    let (milestones, sessions) = (Milestones::load(repo)?, Needed::load(repo)?);
+    // An interrupted restore is yet to be finished or taken back.
+    let is_restoring = |id: &TimelineId| {
+        git_dir_of(repo, *id).is_some_and(|git_dir| git_dir.join("milestones/restore.journal").exists())
+    };
+    let restoring: Vec<TimelineId> = Timelines::load(repo)?.ids()?.into_iter().filter(is_restoring).collect();
+    let mut schedule = Schedule::new(&settings.retention, now);
+    for candidate in candidates.iter_mut().filter(|candidate| candidate.fate == Fate::Kept) {
+        let Entry { position: Position { timeline, .. }, time, .. } = candidate.entry;
+        let is_named = milestones.include(candidate.naming.as_ref());
+        if is_named || restoring.contains(&timeline) || sessions.includes(repo, &candidate.entry)? {
+            candidate.fate = Fate::Pinned;
+        } else if !schedule.keeps(timeline, time, candidate.is_protective) {
+            candidate.fate = Fate::TooOld;
+        }
+    }
+    budget::apply(&mut candidates, &graph, settings.retention.max_size, |time| schedule.is_recent(time));
+    needs::rescue_needed(&mut candidates, |time| schedule.is_recent(time));
+    Ok((candidates, graph))
+}
+
+/// Counts what stays and what goes, and returns the large files that can go at once.
+fn account(repo: &Repo, candidates: &[Candidate], graph: &Graph<'_>, pruned: &mut Pruned) -> Vec<collect::Leftover> {
+    let with = |fate: Fate| candidates.iter().filter(move |candidate| candidate.fate == fate);
+    let ids = |fate| with(fate).map(|candidate| candidate.entry.id()).collect();
+    (pruned.expired, pruned.over_budget) = (ids(Fate::TooOld), ids(Fate::OverBudget));
+    (pruned.pinned, pruned.kept) = (with(Fate::Pinned).count(), with(Fate::Kept).count());
+
+    let mut tally = Tally::new(graph);
+    with(Fate::Pinned).for_each(|candidate| drop(tally.take(candidate.node)));
+    let kept: Vec<NodeId> = with(Fate::Kept).flat_map(|candidate| tally.take(candidate.node)).collect();
+    pruned.kept_bytes = tally.size_of(&kept);
+    let mut dropped: Vec<&Candidate> = candidates.iter().filter(|candidate| candidate.fate.is_dropped()).collect();
+    dropped.sort_by_key(|candidate| Reverse(candidate.entry.time));
+    let mut freed = Vec::new();
+    for candidate in &dropped {
+        let only_its = tally.take(candidate.node);
+        pruned.gc_bytes += tally.size_of(&only_its);
+        freed.extend(only_its.into_iter().map(|id| (id, candidate.entry.time)));
+    }
+    collect::leftovers(repo, graph, &dropped, &freed)
+}
+
+/// The timelines of removed worktrees on which no record survives.
+fn abandoned(repo: &Repo, known: &[TimelineId], candidates: &[Candidate]) -> impl Iterator<Item = TimelineId> {
+    let survivors = candidates.iter().filter(|candidate| !candidate.fate.is_dropped());
+    let in_use: HashSet<TimelineId> = survivors.map(|candidate| candidate.entry.position.timeline).collect();
+    known.iter().copied().filter(move |id| !in_use.contains(id) && git_dir_of(repo, *id).is_none())
+}
+
+struct Round<'a> {
+    repo: &'a Repo,
+    settings: &'a Settings,
+    options: PruneOptions,
+    /// The timelines that there were at the start.
+    known: Vec<TimelineId>,
+}
+
+impl Round<'_> {
+    fn carry_out(
+        &self,
+        ledger: Result<Ledger<'_>>,
+        mut candidates: Vec<Candidate>,
+        graph: &mut Graph<'_>,
+        pruned: &mut Pruned,
+    ) -> Result<()> {
+        let repo = self.repo;
+        // The held files that just went may have made room for the lock.
+        let mut ledger = ledger.or_else(|_| Ledger::open(repo))?;
+        self.drop_records(&mut candidates)?;
+        let leftovers = account(repo, &candidates, graph, pruned);
+        pruned.removed_timelines = self.drop_timelines(&candidates)?;
+        self.drop_line_counts()?;
+        pruned.freed_bytes += held::release_lfs_content(repo)?;
+        Store::new(repo).drop_unused_copies()?;
+
+        let _phase = repo.progress.begin("Packing", Unit::Files, None);
+        let threshold = if self.options.is_unattended && leftovers.is_empty() { pack::WORTH_PACKING } else { 1 };
+        let packed = pack::run(repo, &mut ledger, graph, &self.known, threshold)?;
+        pruned.packed_objects = packed.objects;
+        pruned.freed_bytes += u64::try_from(packed.freed).unwrap_or(0);
+        pruned.settle(collect::release(repo, leftovers, pack::ours(repo, &ledger))?);
+        ledger.content.garbage += pruned.gc_bytes;
+        ledger.content.failure = None;
+        ledger.save()
+    }
+
+    /// A record that was named or relied on since its fate was decided stays.
+    fn drop_records(&self, candidates: &mut [Candidate]) -> Result<()> {
+        let mut doomed: HashMap<_, &mut Candidate> = HashMap::new();
+        let mut entries = Vec::new();
+        for candidate in candidates.iter_mut().filter(|candidate| candidate.fate.is_dropped()) {
+            entries.push(candidate.entry);
+            doomed.insert(candidate.entry.position, candidate);
+        }
+        edit::in_batches(self.repo, &entries, |editor, batch| {
+            let milestones = Milestones::load(self.repo)?;
+            for entry in batch {
+                let Some(candidate) = doomed.get_mut(&entry.position) else { continue };
+                let is_unchanged = editor.timelines.entry(entry.position)? == Some(*entry);
+                if is_unchanged && !milestones.include(candidate.naming.as_ref()) {
+                    editor.remove(entry)?;
+                } else {
+                    candidate.fate = Fate::Kept;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn drop_timelines(&self, candidates: &[Candidate]) -> Result<usize> {
+        let mut ids: Vec<TimelineId> = abandoned(self.repo, &self.known, candidates).collect();
+        if !ids.is_empty() {
+            let mut editor = Editor::begin(self.repo)?;
+            ids.retain(|id| editor.timelines.entries(*id).next().is_none());
+            ids.iter().for_each(|id| editor.remove_timeline(*id));
+            editor.commit()?;
+        }
+        Ok(ids.len())
+    }
+
+    /// The records that they were counted for have expired, or they are counted again.
+    fn drop_line_counts(&self) -> Result<()> {
+        let limit = Duration::from_secs(days(self.settings.retention.days()).unsigned_abs());
+        files::files_in(&self.repo.location.shared_state_dir().join("line-counts"))
+            .filter(|path| objects::age(path).is_some_and(|age| age >= limit))
+            .try_for_each(|path| files::delete(&path).map(drop))
+    }
+}

@@ -1,0 +1,7 @@
+//! A session's work against its base branch: comparing, syncing and merging.
+
+pub mod commit;
+pub mod merge;
+pub mod merge_status;
+pub mod overview;
+pub mod sync;

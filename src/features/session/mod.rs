@@ -1,0 +1,116 @@
+//! Sessions: their records and worktrees.
+//!
+//! A [`Session`] is the small part of a record, which hooks read and update. The conversation, which
+//! can be large, is its [`State`]. [`Store`] keeps both, and [`Sessions`] works on their worktrees.
+
+mod landing;
+mod record;
+mod worktree;
+
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::Result;
+
+pub use landing::commit::Strategy;
+pub use landing::merge::{Landed, MergeRequest, Undo};
+pub use landing::overview::{Overview, Presence, uncommitted};
+pub use landing::sync::Synced;
+pub use record::model::{Checkout, Phase, Session, Stage};
+pub use record::pinned::Needed;
+pub use record::state::{MAX_STATE_SIZE, State};
+pub use record::store::{Listing, Store};
+pub use worktree::add::{AddRequest, Added};
+pub use worktree::exclude;
+pub use worktree::linked::{Linked, all as linked_worktrees};
+pub use worktree::prune::{Pruned, expire_records};
+pub use worktree::remove::{RemoveOptions, Removed};
+
+use crate::base::error::problem;
+use crate::base::settings::{self, SessionSettings};
+use crate::base::text::Text;
+use crate::engine::workspace::{Workspace, load_settings};
+use crate::git::{Location, Repo};
+
+/// Set for a session's setup command and for what `run` starts.
+pub const ID_VARIABLE: &str = "GIT_MILESTONE_SESSION_ID";
+
+/// A repository's sessions, as seen from one of its worktrees or from a bare repository.
+pub struct Sessions {
+    /// Where the caller is. That worktree may be the one that gets removed.
+    pub here: Repo,
+    /// The main checkout, or the bare repository.
+    pub home: Repo,
+    pub settings: SessionSettings,
+    notes: Mutex<Vec<String>>,
+}
+
+impl Sessions {
+    pub fn open(location: Location) -> Result<Sessions> {
+        let here = Repo::open(location)?;
+        let loaded = load_settings(&here);
+        loaded.mistake.map_or(Ok(()), Err)?;
+        let notes = Mutex::new(settings::approval_notice(&loaded.unapproved).into_iter().collect());
+        Ok(Sessions { notes, ..Sessions::around(here, loaded.settings.session)? })
+    }
+
+    pub fn around(here: Repo, settings: SessionSettings) -> Result<Sessions> {
+        let mut location = here.location.clone();
+        if location.is_linked_worktree() {
+            let common = &location.common_dir;
+            let root = common.parent().filter(|_| common.ends_with(".git")).map(Path::to_owned);
+            location = Location::of_git_dir(common, root).unwrap_or(location);
+        }
+        let mut home = Repo::open(location)?;
+        home.progress = Arc::clone(&here.progress);
+        Ok(Sessions { here, home, settings, notes: Mutex::default() })
+    }
+
+    pub fn store(&self) -> Store<'_> {
+        Store::new(&self.home)
+    }
+
+    /// The main checkout's root, or the bare repository.
+    pub fn home_directory(&self) -> &Path {
+        self.home.location.work_dir.as_deref().unwrap_or(&self.home.location.git_dir)
+    }
+
+    /// The session that `word` names, or else the one that the caller is in.
+    pub fn named_or_current(&self, word: Option<&str>) -> Result<Session> {
+        match word {
+            Some(word) => self.store().require(word),
+            None => Store::new(&self.here).current()?.ok_or_else(|| {
+                problem("this is not a session's worktree", "name a session; see them with: git session-worktree list")
+            }),
+        }
+    }
+
+    /// Marks a session finished. Its worktree stays.
+    pub fn complete(&self, session: &Session) -> Result<Session> {
+        self.store().update_durably(&session.id, |session| {
+            (session.completed, session.idle) = (true, false);
+            session.touch();
+        })
+    }
+
+    /// What the user should hear about the calls so far, whether or not they succeeded.
+    pub fn take_notes(&self) -> Vec<String> {
+        std::mem::take(&mut self.notes.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    fn note(&self, note: String) {
+        self.notes.lock().unwrap_or_else(PoisonError::into_inner).push(note);
+    }
+
+    /// Another worktree. A mistake in its own settings file is no reason to leave its work unsaved.
+    fn workspace_at(&self, location: Location) -> Result<Workspace> {
+        let (mut workspace, _) = Workspace::open_despite_mistakes(location)?;
+        workspace.repo.progress = Arc::clone(&self.here.progress);
+        Ok(workspace)
+    }
+}
+
+/// A path as it is shown in a message.
+fn shown(path: &Path) -> Text {
+    path.into()
+}

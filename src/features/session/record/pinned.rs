@@ -1,0 +1,61 @@
+//! The timeline records that must not expire while a session needs them.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use anyhow::Result;
+
+use super::model::Stage;
+use super::store::Store;
+use crate::engine::store::{Entry, Kind, Position, TimelineId, Timelines};
+use crate::git::Repo;
+
+pub struct Needed {
+    /// Archives, and the newest record of each incomplete session's worktree.
+    positions: BTreeSet<Position>,
+    incomplete: HashSet<String>,
+    /// For each session's timeline, the archive that it names. `remove` stores the next a moment before naming it.
+    named: BTreeMap<TimelineId, Option<Position>>,
+    /// Some record cannot be read, so any archive may be its own.
+    keeps_all_archives: bool,
+}
+
+impl Needed {
+    pub fn load(repo: &Repo) -> Result<Needed> {
+        let (listing, timelines) = (Store::new(repo).listing()?, Timelines::load(repo)?);
+        let mut needed = Needed {
+            positions: BTreeSet::new(),
+            incomplete: HashSet::new(),
+            named: BTreeMap::new(),
+            keeps_all_archives: !listing.unreadable.is_empty(),
+        };
+        for session in listing.sessions {
+            let checkout = session.checkout.unwrap_or_default();
+            needed.positions.extend(checkout.archive);
+            needed.named.extend(checkout.timeline.map(|timeline| (timeline, checkout.archive)));
+            needed.keeps_all_archives |=
+                session.is_damaged || (checkout.stage == Stage::Removed && checkout.archive.is_none());
+            if !session.completed {
+                let newest = checkout.timeline.and_then(|timeline| timelines.entries(timeline).next());
+                needed.positions.extend(newest.transpose()?.map(|entry| entry.position));
+                needed.incomplete.insert(session.id);
+            }
+        }
+        Ok(needed)
+    }
+
+    /// Whether a record must stay, with the large files that it holds. Only an agent's records are
+    /// opened to find out: rewinding an incomplete session by prompts needs them all.
+    pub fn includes(&self, repo: &Repo, entry: &Entry) -> Result<bool> {
+        Ok(match entry.kind {
+            _ if self.positions.contains(&entry.position) => true,
+            Kind::Archive => {
+                self.keeps_all_archives
+                    || self.named.get(&entry.position.timeline).is_some_and(|named| *named < Some(entry.position))
+            }
+            Kind::Prompt | Kind::BeforeTool | Kind::AfterTool | Kind::Turn if !self.incomplete.is_empty() => {
+                entry.load(repo)?.about.session.is_some_and(|id| self.incomplete.contains(&id))
+            }
+            _ => false,
+        })
+    }
+}

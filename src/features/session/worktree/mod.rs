@@ -1,0 +1,15 @@
+//! Making, removing and resuming a session's worktree.
+
+pub mod add;
+pub mod archive;
+pub mod busy;
+pub mod disk;
+pub mod exclude;
+pub mod include;
+pub mod linked;
+pub mod moved_aside;
+pub mod placement;
+pub mod prepare;
+pub mod prune;
+pub mod remove;
+pub mod resume;

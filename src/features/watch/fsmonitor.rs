@@ -1,0 +1,63 @@
+//! The watcher's answers in the words of git's fsmonitor protocol, version 2.
+
+use std::path::Path;
+
+use super::coverage::GIT_DIR;
+use crate::base::text::Text;
+use crate::engine::snapshot::IGNORE_FILE;
+use crate::engine::snapshot::watcher::{self, Change, Extent, Token};
+use crate::git::Location;
+
+const PREFIX: &str = "milestone-watch";
+/// Ends a token that came with "check everything". A command such as `git add` saves the token then
+/// without checking its cache of untracked files, and the next one would trust that cache. So the
+/// answer to such a token makes git list every directory again.
+const UNLISTED: &str = ":unlisted";
+
+/// The complete fsmonitor version 2 reply, or `None` for "check everything".
+pub fn answer_git(location: &Location, token: &[u8]) -> Option<Vec<u8>> {
+    let (since, is_unlisted) = parse(token).unzip();
+    let answer = watcher::changes(location, since, is_unlisted == Some(true))?;
+    if uses_another_index(location) {
+        return None;
+    }
+    let Token { instance, sequence } = answer.token;
+    let token = format!("{PREFIX}:{instance:x}:{sequence}");
+    let Some(changes) = answer.changes.filter(|all| all.iter().all(|change| change.extent != Extent::Unwatched)) else {
+        return Some(format!("{token}{UNLISTED}\0/\0").into_bytes());
+    };
+    let paths = changes.into_iter().flat_map(spellings).chain(answer.directories.iter().map(inside));
+    let mut reply = format!("{token}\0").into_bytes();
+    for path in paths {
+        reply.extend_from_slice(&path);
+        reply.push(0);
+    }
+    Some(reply)
+}
+
+fn parse(token: &[u8]) -> Option<(Token, bool)> {
+    let token = str::from_utf8(token).ok()?.strip_prefix(PREFIX)?.strip_prefix(':')?;
+    let (instance, sequence) = token.strip_suffix(UNLISTED).unwrap_or(token).split_once(':')?;
+    let parsed = Token { instance: u64::from_str_radix(instance, 16).ok()?, sequence: sequence.parse().ok()? };
+    Some((parsed, token.ends_with(UNLISTED)))
+}
+
+/// Another index may track files in directories that the watcher leaves out.
+fn uses_another_index(location: &Location) -> bool {
+    std::env::var_os("GIT_INDEX_FILE")
+        .is_some_and(|named| Path::new(&named).canonicalize().ok() != Some(location.git_dir.join("index")))
+}
+
+/// What git must be told so that it checks both its index entries and its list of untracked files.
+fn spellings(Change { path, extent }: Change) -> Vec<Text> {
+    match (path.split_name(), extent) {
+        ((directory, GIT_DIR), _) => vec![inside(&directory.into())],
+        (_, Extent::File) => vec![path],
+        _ => vec![inside(&path), path.join(b""), path],
+    }
+}
+
+/// Git lists a directory again only when it is told of a path in it, which need not exist.
+fn inside(directory: &Text) -> Text {
+    directory.join(IGNORE_FILE)
+}

@@ -1,0 +1,102 @@
+//! Which directories are ignored and hold no tracked file, so that they need no watch.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::base::text::Text;
+use crate::engine::snapshot::{for_each_tracked_path, read_ignore_file};
+use crate::git::{IgnoreList, Location, OwnDirectories, Repo};
+
+pub struct Ignores {
+    repo: Repo,
+    /// What `global` was made of.
+    global_source: (Vec<u8>, Option<bool>),
+    global: IgnoreList,
+    /// The ignore files that were read for the current batch of events.
+    by_directory: HashMap<Text, Option<IgnoreList>>,
+    /// Ignored directories that were seen to hold tracked files.
+    with_tracked_files: HashSet<Text>,
+    /// The index in which the directories left out so far had no entries.
+    checked_index: Option<u64>,
+}
+
+fn global_source(repo: &Repo) -> (Vec<u8>, Option<bool>) {
+    (repo.global_ignores(), repo.config_bool("core.ignoreCase"))
+}
+
+impl Ignores {
+    pub fn load(location: &Location) -> Result<Ignores> {
+        let repo = Repo::open(location.clone())?;
+        let global_source = global_source(&repo);
+        let global = repo.ignore_list(b"", &global_source.0);
+        let (by_directory, with_tracked_files) = Default::default();
+        Ok(Ignores { repo, global_source, global, by_directory, with_tracked_files, checked_index: None })
+    }
+
+    /// Reads the rules outside the worktree again, since they cause no event. True if they changed.
+    pub fn reload_global(&mut self) -> Result<bool> {
+        let is_changed = global_source(&Repo::open(self.repo.location.clone())?) != self.global_source;
+        if is_changed {
+            *self = Ignores::load(&self.repo.location)?;
+        }
+        Ok(is_changed)
+    }
+
+    pub fn own_directories(&self) -> OwnDirectories {
+        self.repo.own_directories()
+    }
+
+    pub fn end_batch(&mut self) {
+        self.by_directory = HashMap::new();
+    }
+
+    pub fn leaves_out(&mut self, root: &Path, directory: &Text) -> bool {
+        let is_left_out = !self.with_tracked_files.contains(directory) && self.exclude(root, directory);
+        if is_left_out {
+            self.checked_index = None;
+        }
+        is_left_out
+    }
+
+    fn exclude(&mut self, root: &Path, directory: &Text) -> bool {
+        let parent = Text::from(directory.split_name().0);
+        // Nothing inside an ignored directory can be taken back in.
+        if self.with_tracked_files.contains(&parent) && self.exclude(root, &parent) {
+            return true;
+        }
+        for above in directory.parents().rev().chain([&b""[..]]) {
+            if !self.by_directory.contains_key(above) {
+                self.by_directory.insert(above.into(), read_ignore_file(&self.repo, root, &above.into()));
+            }
+            if let Some(verdict) = self.by_directory[above].as_ref().and_then(|list| list.verdict(directory, true)) {
+                return verdict;
+            }
+        }
+        self.global.verdict(directory, true).unwrap_or(false)
+    }
+
+    /// Those of `left_out` that the index now has entries in. They are not left out again.
+    pub fn newly_tracked(&mut self, left_out: &BTreeSet<Text>) -> Result<BTreeSet<Text>> {
+        // No scan's time is at hand, and a write within the last moments could be repeated unseen.
+        let a_moment_ago = (chrono::Utc::now() - chrono::TimeDelta::seconds(2)).timestamp_nanos_opt().unwrap_or(0);
+        let index = self.repo.index_fingerprint(a_moment_ago);
+        if index.is_some() && index == self.checked_index {
+            return Ok(BTreeSet::new());
+        }
+        let (mut found, mut previous) = (BTreeSet::new(), Text::default());
+        for_each_tracked_path(&self.repo, |path| {
+            let directory = &path[..path.iter().rposition(|&byte| byte == b'/').map_or(0, |slash| slash + 1)];
+            if *previous == *directory {
+                return;
+            }
+            previous = directory.into();
+            let mut inwards = previous.parents().skip_while(|parent| !left_out.contains(*parent)).peekable();
+            found.extend(inwards.peek().map(|&outermost| Text::from(outermost)));
+            self.with_tracked_files.extend(inwards.map(Text::from));
+        })?;
+        self.checked_index = index;
+        Ok(found)
+    }
+}

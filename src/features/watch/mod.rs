@@ -1,0 +1,22 @@
+//! The watcher: a daemon that knows what changed, and takes a checkpoint when edits have settled.
+//!
+//! `coverage` keeps directories watched and turns their events into the `journal`; `daemon`
+//! answers from it. The client that snapshots use is [`crate::engine::snapshot::watcher`].
+
+mod control;
+mod coverage;
+mod daemon;
+mod fsmonitor;
+mod ignores;
+mod journal;
+mod pace;
+mod service;
+mod settled;
+mod upgrade;
+
+pub use crate::engine::snapshot::watcher::Status;
+pub use control::{Lease, is_running, keep_on, last_failure, start, start_if_wanted, status, stop};
+pub use daemon::{Lifetime, run};
+pub use fsmonitor::answer_git;
+pub use service::{installed_services, launchd_agent, systemd_unit};
+pub use settled::take_settled_checkpoint;

@@ -1,0 +1,172 @@
+//! The checkpoints that the watcher takes. Each runs in a process of its own, so that the watcher
+//! goes on answering, and stays small however much has to be read.
+
+use std::io::Read;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Child, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use rustix::process::{Pid, Signal, kill_process};
+
+use super::pace::Pace;
+use crate::base::platform::FileStat;
+use crate::base::settings::WatchSettings;
+use crate::engine::snapshot::Scanned;
+use crate::engine::store::{About, Kind, Stakes};
+use crate::engine::workspace::Workspace;
+use crate::git::{Location, own_command};
+
+/// This often a checkpoint looks at every file, to find the writes that cause no event.
+const THOROUGH_EVERY: Duration = Duration::from_secs(600);
+/// Most checkpoints end sooner than this, and are left to finish.
+const GIVE_WAY_WITHIN: Duration = Duration::from_millis(100);
+/// How often a scan is repeated because git was writing files.
+const RESCANS: usize = 3;
+const MAX_REPORT: u64 = 4096;
+
+/// The work of that process. True if it added a record.
+pub fn take_settled_checkpoint(location: Location, is_thorough: bool) -> Result<bool> {
+    let (workspace, _) = Workspace::open_despite_mistakes(location)?;
+    let limits = workspace.automatic_limits();
+    let _background = workspace.repo.announce_background_work()?;
+    let locked = workspace.lock()?;
+    give_way_when_asked(workspace.repo.location.clone())?;
+    let scan = || locked.scan(if is_thorough { limits.thorough() } else { limits });
+    let mut scanned = scan()?;
+    for _ in 0..RESCANS {
+        if !may_lack_an_ignore_file(&workspace, &scanned) {
+            break;
+        }
+        workspace.repo.discard_queued();
+        std::thread::sleep(GIVE_WAY_WITHIN);
+        scanned = scan()?;
+    }
+    Ok(locked.record_unless_held(scanned, About::now(Kind::Watch, ""), Stakes::default())?.is_new)
+}
+
+/// A checkout deletes `.gitignore` before it writes the new one. A scan in between takes ignored files,
+/// secrets among them, for untracked ones.
+fn may_lack_an_ignore_file(workspace: &Workspace, scanned: &Scanned) -> bool {
+    let index = workspace.repo.index_path();
+    let is_git_at_work = index.with_added_extension("lock").exists()
+        || FileStat::of_path(&index).is_ok_and(|found| found.changed >= scanned.started);
+    let earlier_rules = || Some(workspace.timelines().ok()?.newest().ok()??.snapshot.ignore_rules);
+    is_git_at_work && earlier_rules() != Some(scanned.snapshot.ignore_rules)
+}
+
+/// Ends this process if anyone has to wait for it. The signal lets it release git's locks first.
+fn give_way_when_asked(location: Location) -> std::io::Result<()> {
+    let watch_for_waiters = move || {
+        loop {
+            std::thread::sleep(GIVE_WAY_WITHIN);
+            if location.is_worktree_lock_wanted() {
+                let _ = kill_process(rustix::process::getpid(), Signal::TERM);
+            }
+        }
+    };
+    std::thread::Builder::new().spawn(watch_for_waiters).map(drop)
+}
+
+pub struct Settled {
+    location: Location,
+    is_enabled: bool,
+    pace: Pace,
+    running: Option<Child>,
+    last_thorough: Instant,
+    pub taken: u64,
+    pub error: Option<String>,
+}
+
+impl Settled {
+    /// Begins with a checkpoint, so that the first accident already has a state to go back to.
+    pub fn start(location: &Location, settings: &WatchSettings) -> Settled {
+        let now = Instant::now();
+        let mut settled = Settled {
+            location: location.clone(),
+            is_enabled: settings.checkpoints,
+            pace: Pace::new(settings.settle, settings.interval, now),
+            running: None,
+            last_thorough: now,
+            taken: 0,
+            error: None,
+        };
+        if settled.is_enabled {
+            settled.begin();
+        }
+        settled
+    }
+
+    pub fn changed(&mut self) {
+        self.pace.changed(Instant::now());
+    }
+
+    pub fn due_in(&self) -> Option<Duration> {
+        self.pace.due_in(Instant::now()).filter(|_| self.is_enabled && self.running.is_none())
+    }
+
+    pub fn has_work(&self) -> bool {
+        self.running.is_some() || self.due_in().is_some()
+    }
+
+    pub fn begin(&mut self) {
+        self.pace.began();
+        let is_thorough = self.last_thorough.elapsed() >= THOROUGH_EVERY;
+        if is_thorough {
+            self.last_thorough = Instant::now();
+        }
+        let started = own_command(&self.location, ["watch", "settled"]).and_then(|mut command| {
+            command.args(is_thorough.then_some("--thorough")).stdout(Stdio::piped()).stderr(Stdio::piped());
+            Ok(command.spawn()?)
+        });
+        match started {
+            Ok(child) => self.running = Some(child),
+            Err(error) => self.failed(format!("cannot run git-milestone: {error:#}")),
+        }
+    }
+
+    /// Readable once the running checkpoint has ended.
+    pub fn end_signal(&self) -> Option<BorrowedFd<'_>> {
+        Some(self.running.as_ref()?.stderr.as_ref()?.as_fd())
+    }
+
+    pub fn finish(&mut self) {
+        let Some(mut child) = self.running.take() else { return };
+        let (complaint, report) = (read_text(child.stderr.take()), read_text(child.stdout.take()));
+        match child.wait() {
+            Ok(status) if status.success() => {
+                self.error = None;
+                if report.trim() == "true" {
+                    self.taken += 1;
+                    self.pace.recorded(Instant::now());
+                }
+            }
+            // It gave way to someone who could not wait.
+            Ok(status) if status.signal() == Some(Signal::TERM.as_raw()) => self.changed(),
+            _ => self.failed(complaint.lines().next().unwrap_or("it was killed").trim_start_matches("error: ").into()),
+        }
+    }
+
+    /// The next change brings another try, at the pace of successful ones.
+    fn failed(&mut self, cause: String) {
+        self.error = Some(cause);
+        self.pace.recorded(Instant::now());
+    }
+}
+
+impl Drop for Settled {
+    fn drop(&mut self) {
+        if let Some(mut child) = self.running.take() {
+            // Not a kill: on this signal it first lets go of git's locks.
+            let _ = kill_process(Pid::from_child(&child), Signal::TERM);
+            let _ = child.wait();
+        }
+    }
+}
+
+fn read_text(pipe: Option<impl Read>) -> String {
+    let mut bytes = Vec::new();
+    let _ = pipe.map(|pipe| pipe.take(MAX_REPORT).read_to_end(&mut bytes));
+    String::from_utf8_lossy(&bytes).into_owned()
+}

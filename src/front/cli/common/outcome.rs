@@ -1,0 +1,164 @@
+//! What a restore did, or would do.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+
+use crate::base::text::{Text, count, printable, size, some_of};
+use crate::engine::restore::{FileChange, LeftAlone, Outcome, Plan};
+use crate::engine::snapshot::operation;
+use crate::engine::store::Kind;
+use crate::front::terminal::output::{CYAN, GREEN, Paint, RED, YELLOW, hint, print, print_json, say, warn};
+use crate::front::terminal::snapshots::{ago, fit, line_counts, reason};
+use crate::git::{FileDiff, Head, Oid, Repo, Status};
+
+const FILES_SHOWN: usize = 20;
+const COMMITS_SHOWN: usize = 10;
+/// Counting lines is skipped for a change of more files than this.
+const FILES_COUNTED: usize = 500;
+
+/// The wording that differs between commands.
+pub struct Wording<'a> {
+    /// "Rewound to".
+    pub done: &'a str,
+    /// "Would rewind to".
+    pub planned: &'a str,
+    /// The command that takes it back. By default, a rewind to the safety checkpoint.
+    pub undo: Option<&'a str>,
+}
+
+pub fn report(repo: &Repo, outcome: Outcome, wording: &Wording<'_>, as_json: bool) -> Result<()> {
+    let undo = outcome.undo_command().map(|default| wording.undo.map_or(default, str::to_owned));
+    if as_json {
+        return print_json(&outcome.into_json(repo, undo)?);
+    }
+    let Outcome { target, plan, dry_run, .. } = &outcome;
+    let name = crate::engine::milestone::naming_of(repo, target)?.map(|naming| printable(&naming.name).into_owned());
+    let described = match &name {
+        Some(name) => format!("{name} ({})", ago(target.about.time)),
+        // Its own message, "rewound to ...", would read as a second target.
+        None if target.about.kind == Kind::Rewind => {
+            format!("{}, as an earlier rewind left it ({})", target.short_id(), ago(target.about.time))
+        }
+        None => format!("{}, {} ({})", target.short_id(), reason(target), ago(target.about.time)),
+    };
+    if plan.effect.is_empty() {
+        say(format_args!("Nothing to change: already as in {described}"));
+    } else if *dry_run {
+        // The plan is what was asked for, so it is data.
+        print(format!("{} {described}\n{}", wording.planned, details(repo, &outcome, Paint::stdout(), usize::MAX)?))?;
+    } else {
+        say(format!("{} {described}\n{}", wording.done, details(repo, &outcome, Paint::stderr(), FILES_SHOWN)?)
+            .trim_end());
+    }
+    left_alone(&plan.left_alone);
+    if !plan.conflicts.is_empty() {
+        warn(format_args!("changes overlapped in {}", some_of(&plan.conflicts)));
+    }
+    if plan.is_files_only {
+        let commit = target.state().head.commit.map_or_else(|| "no commit".to_owned(), |commit| commit.short());
+        let word = name.as_deref().unwrap_or(target.short_id());
+        say(format_args!(
+            "HEAD was at {commit} then and stays where it is, so only files are restored, not the index."
+        ));
+        hint(format_args!("to move HEAD too: git milestone restore {word} --head"));
+        hint(format_args!(
+            "to keep later commits' changes, take this back, then: git milestone restore {word} --merge"
+        ));
+    }
+    if let Some(command) = undo {
+        say(format_args!("To take this back: {command}"));
+    }
+    Ok(())
+}
+
+pub fn left_alone(paths: &[LeftAlone]) {
+    for LeftAlone { path, reason } in paths.iter().take(FILES_SHOWN) {
+        say(format_args!("  left alone: {path} ({reason})"));
+    }
+    if paths.len() > FILES_SHOWN {
+        say(format_args!("  left alone: {} more", paths.len() - FILES_SHOWN));
+    }
+}
+
+fn details(repo: &Repo, outcome: &Outcome, paint: Paint, limit: usize) -> Result<String> {
+    let (plan, effect) = (&outcome.plan, &outcome.plan.effect);
+    let mut lines = ref_lines(repo, plan, paint)?;
+    let shown = &effect.files[..effect.files.len().min(limit)];
+    let counts =
+        if shown.len() <= FILES_COUNTED { count_lines(repo, shown).unwrap_or_default() } else { HashMap::new() };
+    let width =
+        shown.iter().map(|change| unicode_width::UnicodeWidthStr::width(&*change.path.to_string())).max().unwrap_or(0);
+    for change in shown {
+        let letter = match change.status() {
+            Status::Added => paint.with(GREEN, 'A'),
+            Status::Deleted => paint.with(RED, 'D'),
+            _ => paint.with(YELLOW, 'M'),
+        };
+        let counted = counts
+            .get(&change.path)
+            .map(|file| line_counts(paint, file.insertions, file.deletions))
+            .unwrap_or_default();
+        lines.push(format!("{letter} {}  {counted}", fit(&change.path.to_string(), width)));
+    }
+    if effect.files.len() > shown.len() {
+        lines.push(format!("and {} more files", effect.files.len() - shown.len()));
+    }
+    lines.extend(
+        effect.held.iter().map(|file| format!("{} {}  {}", paint.with(GREEN, 'A'), file.path, size(file.size))),
+    );
+    if !effect.index.is_empty() {
+        lines.push(format!("index: {}", count(effect.index.len(), "path")));
+    }
+    if !effect.operation.is_empty() {
+        let name = operation::name(repo, outcome.target.state().operation)?;
+        lines.push(
+            name.map_or_else(|| "no merge or rebase in progress".to_owned(), |name| format!("{name} in progress")),
+        );
+    }
+    Ok(lines.iter().map(|line| format!("  {}\n", line.trim_end())).collect())
+}
+
+fn ref_lines(repo: &Repo, plan: &Plan, paint: Paint) -> Result<Vec<String>> {
+    let refs = &plan.effect.refs;
+    let short = |oid: Option<Oid>| oid.map_or_else(|| "(none)".to_owned(), |oid| oid.short());
+    let place =
+        |head: &Head| head.branch.as_ref().map_or_else(|| short(head.commit), |branch| branch.short_ref().to_string());
+    let mut lines: Vec<String> = refs
+        .moves
+        .iter()
+        .map(|moved| {
+            format!("{} {} -> {}", paint.with(CYAN, moved.name.short_ref()), short(moved.from), short(moved.to))
+        })
+        .collect();
+    lines.extend(
+        refs.switch.iter().map(|(from, to)| format!("{} {} -> {}", paint.with(CYAN, "HEAD"), place(from), place(to))),
+    );
+    lines.extend(
+        refs.stash
+            .iter()
+            .map(|(from, to)| format!("{} {} -> {} entries", paint.with(CYAN, "stash"), from.len(), to.len())),
+    );
+    for commit in plan.leaving.iter().take(COMMITS_SHOWN) {
+        lines.push(format!(
+            "leaves the branch: {} {}",
+            paint.with(YELLOW, commit.short()),
+            printable(repo.commit(*commit)?.subject())
+        ));
+    }
+    if plan.leaving.len() > COMMITS_SHOWN {
+        lines.push(format!("and {} more commits", plan.leaving.len() - COMMITS_SHOWN));
+    }
+    Ok(lines)
+}
+
+/// It writes two small trees, so it can fail where the restore itself did not.
+fn count_lines(repo: &Repo, changes: &[FileChange]) -> Result<HashMap<Text, FileDiff>> {
+    // A dry run does not store the ignored files that are in its way.
+    let changes: Vec<_> = changes.iter().filter(|change| change.before.is_none_or(|item| repo.has(item.oid))).collect();
+    let side = |pick: fn(&FileChange) -> _| {
+        repo.edit_tree(None, &changes.iter().map(|change| (change.path.clone(), pick(change))).collect::<Vec<_>>())
+    };
+    let files = repo.file_diffs(side(|change| change.before)?, side(|change| change.after)?, false)?;
+    Ok(files.into_iter().map(|file| (file.path.clone(), file)).collect())
+}

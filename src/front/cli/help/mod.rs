@@ -1,0 +1,57 @@
+//! The man page and the completions, both made from an executable's clap definition.
+//!
+//! Each executable answers two hidden requests: `--print-manual`, and `--complete-line <shell> <line>`
+//! from the scripts in `share/completions/`.
+
+mod grammar;
+mod line;
+mod manual;
+mod markup;
+mod offer;
+mod values;
+
+use anyhow::Result;
+
+use crate::features::install::PRINT_MANUAL;
+use crate::front::terminal::output::{print, say};
+
+/// The command line, unless it is one of the hidden requests. `prose` is the rest of the man page.
+pub fn parse<Cli: clap::Parser>(prose: &str) -> Cli {
+    let mut words = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+    let answer = match words.next().as_deref() {
+        Some(PRINT_MANUAL) => manual::page(built(Cli::command()), prose),
+        // A mistake here would land in the middle of the user's prompt.
+        Some("--complete-line") => Ok(complete(&built(Cli::command()), &words.collect::<Vec<_>>()).unwrap_or_default()),
+        _ => return Cli::parse(),
+    };
+    finish(answer)
+}
+
+fn built(mut command: clap::Command) -> clap::Command {
+    command.build();
+    command
+}
+
+fn complete(command: &clap::Command, request: &[String]) -> Option<String> {
+    let [shell, typed, word_breaks @ ..] = request else { return None };
+    let line = line::Line::parse(typed, command.get_name())?;
+    let offer = grammar::offer(command, &line);
+    match shell.as_str() {
+        "bash" => Some(offer.for_bash(&line, word_breaks.first().map_or("=:", String::as_str))),
+        "zsh" => Some(offer.for_zsh()),
+        "fish" => Some(offer.for_fish()),
+        _ => None,
+    }
+}
+
+fn finish(answer: Result<String>) -> ! {
+    let failure = answer.and_then(print).err();
+    failure.iter().for_each(|error| say(format_args!("error: {error:#}")));
+    std::process::exit(failure.is_some().into())
+}
+
+/// As the help shows it, such as `SNAPSHOT`.
+fn value_name(arg: &clap::Arg) -> String {
+    let named = arg.get_value_names().and_then(<[_]>::first);
+    named.map_or_else(|| arg.get_id().as_str().to_uppercase(), ToString::to_string)
+}

@@ -1,0 +1,175 @@
+//! `git milestone self`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use crate::base::error::{hint, problem};
+use crate::base::text::{Text, count, printable, some_of};
+use crate::features::install::Destination;
+use crate::front::terminal::output::{self, print_json, print_line, say, warn};
+use crate::git::Location;
+use crate::ops::uninstall::{self, Part, Remains, Removal};
+
+/// Install the man pages and completions, or uninstall everything
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Install the man pages, and the completions for bash, zsh and fish
+    Install {
+        /// Put them all in DIR/share [default: where man and the shells look]
+        #[arg(long, value_name = "DIR")]
+        prefix: Option<PathBuf>,
+        /// Print the result as JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Remove every hook, watcher, man page and completion, in all repositories; snapshots stay
+    Uninstall {
+        /// The prefix that install was given
+        #[arg(long, value_name = "DIR")]
+        prefix: Option<PathBuf>,
+        /// Show what would go, and change nothing
+        #[arg(short = 'n', long)]
+        dry_run: bool,
+        /// Print the result as JSON
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+pub fn run(command: Command) -> Result<()> {
+    match command {
+        Command::Install { prefix, json } => install(&Destination::new(prefix.as_deref())?, json),
+        Command::Uninstall { prefix, dry_run, json } => uninstall(&Destination::new(prefix.as_deref())?, dry_run, json),
+    }
+}
+
+fn install(destination: &Destination, json: bool) -> Result<()> {
+    let files = destination.install()?;
+    if json {
+        return print_json(&json!({"files": files.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>()}));
+    }
+    let man = destination.man_directory();
+    say(format_args!(
+        "Installed the man pages in {}, and completions in {}",
+        shown(&man),
+        shown(&destination.completions)
+    ));
+    // An empty entry stands for man's own search.
+    let hides = |list| std::env::split_paths(&list).all(|entry| entry != man && !entry.as_os_str().is_empty());
+    if std::env::var_os("MANPATH").is_some_and(hides) {
+        output::hint(format_args!("MANPATH is set, so add {} to it", shown(&man)));
+    }
+    let shell = std::env::var("SHELL").unwrap_or_default();
+    match shell.rsplit('/').next() {
+        Some(shell) if destination.is_searched_by(shell) => {}
+        Some(shell @ ("bash" | "zsh")) => output::hint(format_args!(
+            "for completions, end ~/.{shell}rc with: \
+             command -v git-milestone >/dev/null && eval \"$(git-milestone shell-init {shell})\""
+        )),
+        Some("fish") => output::hint(
+            "for completions, add to config.fish: command -q git-milestone; and git-milestone shell-init fish | source",
+        ),
+        _ => {}
+    }
+    Ok(())
+}
+
+fn uninstall(destination: &Destination, dry_run: bool, json: bool) -> Result<()> {
+    let removal = uninstall::uninstall(destination, Location::from_environment().ok().as_ref(), dry_run)?;
+    if json {
+        print_json(&as_json(&removal, dry_run))?;
+    } else {
+        tell_removed(&removal.removed, dry_run)?;
+        removal.remains.iter().try_for_each(tell_remains)?;
+    }
+    for path in &removal.missing {
+        warn(format_args!("the repository in {} was moved or deleted", shown(path)));
+    }
+    if !removal.missing.is_empty() {
+        output::hint("hooks in a moved one do nothing once the executables are gone; to remove them, run this there");
+    }
+    removal.warnings.iter().for_each(|error| warn(printable(&format!("{error:#}"))));
+    for error in &removal.failures {
+        output::labelled("error", output::RED, printable(&format!("{error:#}")));
+        hint(error).iter().for_each(|next_step| output::hint(printable(next_step)));
+    }
+    if !removal.failures.is_empty() {
+        return Err(problem("not everything was removed", "see above, then run the command again"));
+    }
+    if !dry_run && !json && destination.manual.with_file_name(".crates.toml").exists() {
+        say("To remove the executables: cargo uninstall git-milestone");
+    }
+    Ok(())
+}
+
+fn tell_removed(removed: &[(Part, PathBuf)], dry_run: bool) -> Result<()> {
+    let (remove, stop) = if dry_run { ("Would remove", "Would stop") } else { ("Removed", "Stopped") };
+    let line = |(part, path): &(Part, PathBuf)| {
+        let path = shown(path);
+        match part {
+            Part::Guard => format!("{remove} the guard from {path}"),
+            Part::AgentHooks => format!("{remove} the agent hooks from {path}"),
+            Part::UntrackedCache => format!("{remove} core.untrackedCache from {path}"),
+            Part::Watcher => format!("{stop} the watcher of {path}"),
+            Part::Service => format!("{remove} the service {path}"),
+            Part::Manual => format!("{remove} the man pages and completions"),
+        }
+    };
+    let mut lines: Vec<_> = removed.iter().map(line).collect();
+    lines.dedup();
+    if lines.is_empty() {
+        lines.push("No hook, watcher, man page or completion is installed".to_owned());
+    }
+    output::report(dry_run, lines.join("\n"))
+}
+
+/// Commands are indented by four spaces.
+fn tell_remains(remains: &Remains) -> Result<()> {
+    let commands = |commands: Vec<String>| commands.into_iter().map(|command| format!("    {}", printable(&command)));
+    let mut lines = vec!["\nThis repository keeps work that stock git can read:".to_owned()];
+    lines.extend(commands(vec![remains.entering_command()]));
+    if !remains.milestones.is_empty() {
+        let names = some_of(remains.milestones.iter().map(|name| printable(name)));
+        lines.push(format!(
+            "  {}: {names}. To list them, and check one out:",
+            count(remains.milestones.len(), "milestone")
+        ));
+        lines.extend(commands(remains.milestone_commands()));
+    }
+    for archive in &remains.archives {
+        lines.push(format!("  The archive of the session {}. To make a worktree of it:", printable(&archive.session)));
+        lines.extend(commands(remains.archive_commands(archive)));
+        lines.extend(archive.kept.iter().map(|kept| format!("  What no snapshot can hold is in {}", shown(kept))));
+    }
+    print_line(lines.join("\n"))
+}
+
+fn as_json(removal: &Removal, dry_run: bool) -> Value {
+    let messages = |errors: &[anyhow::Error]| errors.iter().map(|error| format!("{error:#}")).collect::<Value>();
+    let remains = |remains: &Remains| {
+        let archives = remains.archives.iter().map(|archive| {
+            let kept = archive.kept.as_ref().map(|kept| kept.to_string_lossy());
+            json!({"session": archive.session, "record": archive.record, "kept": kept})
+        });
+        json!({
+            "repository": remains.repository.to_string_lossy(),
+            "milestones": remains.milestones,
+            "archives": archives.collect::<Value>(),
+        })
+    };
+    let removed = removal.removed.iter().map(|(part, path)| json!({"kind": part, "path": path.to_string_lossy()}));
+    json!({
+        "dry_run": dry_run,
+        "removed": removed.collect::<Value>(),
+        "missing": removal.missing.iter().map(|path| path.to_string_lossy()).collect::<Value>(),
+        "warnings": messages(&removal.warnings),
+        "failures": messages(&removal.failures),
+        "remains": removal.remains.iter().map(remains).collect::<Value>(),
+    })
+}
+
+fn shown(path: &Path) -> Text {
+    path.into()
+}

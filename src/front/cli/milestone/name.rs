@@ -1,0 +1,24 @@
+use anyhow::Result;
+
+use crate::engine::{history, milestone};
+
+/// Make a checkpoint a milestone
+#[derive(clap::Args)]
+pub struct Args {
+    /// A checkpoint's id, or a time such as 10m, 2h or yesterday
+    snapshot: String,
+    /// A name, or a few words to make one from
+    name: String,
+    /// Replace a milestone of that name; the old one stays on the timeline
+    #[arg(short, long)]
+    force: bool,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let repo = &crate::front::cli::common::open()?.repo;
+    let record = milestone::name(repo, history::resolve(repo, &args.snapshot)?, &args.name, args.force)?;
+    super::save::report(repo, record, args.json)
+}

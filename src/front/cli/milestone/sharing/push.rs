@@ -1,0 +1,30 @@
+use anyhow::Result;
+
+use super::report::{Report, announce_untracked};
+use crate::features::sharing::{self, Direction, PushOptions, Remote};
+
+/// Send milestones and their notes to a remote
+#[derive(clap::Args)]
+#[command(override_usage = "git milestone push [OPTIONS] [<REMOTE>] [<NAME>...]")]
+pub struct Args {
+    /// A remote, URL or path [default: as git push], then milestones [default: all]
+    #[arg(value_name = "REMOTE|NAME")]
+    words: Vec<String>,
+    /// Replace the remote's milestones of these names, instead of sending ours under other names
+    #[arg(short, long)]
+    force: bool,
+    /// Do not run the pre-push hook
+    #[arg(long)]
+    no_verify: bool,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let repo = &crate::front::cli::common::open()?.repo;
+    let (remote, names) = Remote::from_words(repo, &args.words, Direction::Push)?;
+    let options = PushOptions { force: args.force, no_verify: args.no_verify };
+    let pushed = sharing::push(repo, &remote, names, options, &announce_untracked)?;
+    Report::of(pushed).show("Pushed", &format!("to {}", remote.label), args.json)
+}

@@ -1,0 +1,78 @@
+use anyhow::Result;
+
+use crate::base::text::{count, printable, size, some_of};
+use crate::engine::history::{self, FileJson, Summary};
+use crate::engine::snapshot::operation;
+use crate::front::terminal::output::{self, MILESTONE, Paint, YELLOW};
+use crate::front::terminal::snapshots::{self, line_counts};
+use crate::git::{FileDiff, Pathspec, Repo, Status};
+
+/// Describe a snapshot, and what was uncommitted in it
+#[derive(clap::Args)]
+pub struct Args {
+    /// A milestone's name, a checkpoint's id, or a time such as 10m, 2h or yesterday
+    snapshot: String,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(serde::Serialize)]
+struct Report {
+    #[serde(flatten)]
+    summary: Summary,
+    uncommitted: Vec<FileJson>,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let repo = &crate::front::cli::common::open()?.repo;
+    let summary = history::summarize_one(repo, history::resolve(repo, &args.snapshot)?)?;
+    let files = history::shareable_tree(repo, &summary.record)?;
+    let uncommitted = repo.file_diffs(history::committed_tree(repo, &summary.record)?, files, true)?;
+    if args.json {
+        return output::print_json(&Report { summary, uncommitted: uncommitted.iter().map(FileJson::from).collect() });
+    }
+    output::page(repo, &describe(repo, &summary, &uncommitted)?)
+}
+
+fn describe(repo: &Repo, summary: &Summary, uncommitted: &[FileDiff]) -> Result<String> {
+    let (paint, record) = (Paint::stdout(), &summary.record);
+    let name = summary.name.as_ref().map(|name| paint.with(MILESTONE, printable(name))).unwrap_or_default();
+    let mut lines =
+        vec![format!("{} {name}", paint.with(YELLOW, format_args!("{} {}", summary.kind.word(), summary.id)))];
+    let mut field = |label: &str, value: String| {
+        lines.extend((!value.is_empty()).then(|| format!("{:<9} {value}", format!("{label}:"))))
+    };
+    let time = record.about.time;
+    field("Date", format!("{} ({})", time.with_timezone(&chrono::Local).format("%F %T %z"), snapshots::ago(time)));
+    let commit = summary.head.map_or_else(|| "no commit yet".to_owned(), |commit| commit.short());
+    field("HEAD", format!("{}, {commit}", printable(summary.branch.as_deref().unwrap_or("detached"))));
+    field("During", operation::name(repo, record.state().operation)?.unwrap_or_default().to_owned());
+    field("Session", printable(summary.session.as_deref().unwrap_or_default()).into_owned());
+    field("Changes", snapshots::in_words(summary.stats));
+    let mut also: Vec<String> =
+        repo.leaves(record.stakes.files, &Pathspec::all())?.into_iter().map(|(path, _)| path.to_string()).collect();
+    also.extend(record.stakes.held.iter().map(|file| format!("{} ({})", file.path, size(file.size))));
+    also.extend(
+        record.stakes.refs.iter().filter(|at| at.commit.is_some()).map(|at| format!("branch {}", at.name.short_ref())),
+    );
+    also.extend(record.stakes.stash.as_ref().map(|_| "the stash".to_owned()));
+    field("Also", some_of(also));
+    lines.extend(snapshots::skipped_lines(&record.snapshot.skipped));
+
+    lines.push(format!("\n    {}", snapshots::reason(record)));
+    lines.extend(summary.message.lines().skip(1).map(|line| format!("    {}", printable(line))));
+    if !uncommitted.is_empty() {
+        lines.push(format!("\nUncommitted then, in {}:", count(uncommitted.len(), "file")));
+    }
+    for file in uncommitted {
+        let letter = match file.status {
+            Status::Added => 'A',
+            Status::Modified => 'M',
+            Status::Deleted => 'D',
+            Status::Renamed => 'R',
+        };
+        lines.push(format!("  {letter} {}  {}", file.path, line_counts(paint, file.insertions, file.deletions)));
+    }
+    Ok(lines.iter().map(|line| format!("{}\n", line.trim_end())).collect())
+}

@@ -1,0 +1,100 @@
+use std::io::{self, IsTerminal, Write};
+
+use anyhow::Result;
+
+use super::hint_at_collecting;
+use crate::base::error::problem;
+use crate::base::text::{count, printable, some_of};
+use crate::features::guard::{self, Scope};
+use crate::front::terminal::output::{hint, print_json, report, say, warn};
+use crate::git::{Location, Repo};
+use crate::ops::purge::{self, Traces};
+
+/// Remove every trace of git-milestone from this repository
+#[derive(clap::Args)]
+pub struct Args {
+    /// Show what would change, and change nothing
+    #[arg(short = 'n', long)]
+    dry_run: bool,
+    /// Do not ask
+    #[arg(short, long)]
+    yes: bool,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(serde::Serialize)]
+struct Report<'a> {
+    dry_run: bool,
+    #[serde(flatten)]
+    traces: &'a Traces,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    // Neither a mistake in the settings nor an interrupted restore may stand in the way.
+    let repo = Repo::open(Location::from_environment()?)?;
+    crate::front::cli::common::attend(&repo);
+    let traces = purge::traces(&repo)?;
+    let acts = !args.dry_run && !traces.is_empty();
+    if !args.json || (acts && !args.yes) {
+        report(args.dry_run, describe(&traces, args.dry_run))?;
+    }
+    if acts {
+        if !args.yes {
+            confirm()?;
+        }
+        purge::purge(&repo)?;
+        crate::ops::uninstall::forget_if_unused(&repo.location);
+        say("Removed. Your files, branches and worktrees are as they were.");
+        hint_at_collecting();
+    }
+    if guard::is_installed(Scope::Global).unwrap_or(false) {
+        warn("the guard is installed for all your repositories, and will start a new timeline here");
+        hint(format!("to keep it out of this one: git config {} false", guard::SWITCH_KEY));
+    }
+    for hooks in purge::agent_hooks(Scope::Global) {
+        warn(format!(
+            "{} has our hooks in all your repositories, and they will start a new timeline here",
+            hooks.adapter.title()
+        ));
+    }
+    if args.json {
+        print_json(&Report { dry_run: args.dry_run, traces: &traces })?;
+    }
+    Ok(())
+}
+
+fn describe(traces: &Traces, dry_run: bool) -> String {
+    if traces.is_empty() {
+        return "Nothing to remove".to_owned();
+    }
+    let listed = |names: &[String], noun: &str, remark: &str| {
+        let shown = some_of(names.iter().map(|name| printable(name)));
+        (!names.is_empty()).then(|| format!("{}{remark}: {shown}", count(names.len(), noun)))
+    };
+    let counted = |number: usize, noun: &str| (number > 0).then(|| count(number, noun));
+    let items = [
+        counted(traces.checkpoints, "checkpoint"),
+        listed(&traces.milestones, "milestone", ""),
+        counted(traces.held_files, "held file"),
+        listed(&traces.sessions, "session record", ""),
+        listed(&traces.archived_sessions, "removed worktree", " that could still be resumed"),
+        traces.guard.then(|| "the guard, from this repository's config".to_owned()),
+        (!traces.agent_hooks.is_empty()).then(|| format!("the agent hooks in {}", some_of(&traces.agent_hooks))),
+        (!traces.directories.is_empty()).then(|| some_of(&traces.directories)),
+    ];
+    let heading = if dry_run { "Would remove, for good:" } else { "This removes, for good:" };
+    items.into_iter().flatten().fold(heading.to_owned(), |text, item| format!("{text}\n  {item}"))
+}
+
+fn confirm() -> Result<()> {
+    let refusal = || problem("nothing was removed", "to remove all of this: git milestone purge --yes");
+    if !io::stdin().is_terminal() {
+        return Err(refusal());
+    }
+    io::stderr().write_all(b"Remove all of this? [y/N] ")?;
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    if matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") { Ok(()) } else { Err(refusal()) }
+}

@@ -1,0 +1,60 @@
+//! `git rewind -i`.
+
+use anyhow::Result;
+
+use crate::base::error::problem;
+use crate::base::text::printable;
+use crate::engine::history::{self, LogFilter, Summary};
+use crate::engine::restore::Options;
+use crate::engine::store::Record;
+use crate::engine::workspace::Workspace;
+use crate::front::cli::common::diff;
+use crate::front::terminal::output;
+use crate::front::terminal::picker::{Row, pick};
+use crate::front::terminal::snapshots::{ago, fit, marker, title};
+use crate::git::Pathspec;
+
+/// Older snapshots are reached with `--to`.
+const MAX_ROWS: usize = 5000;
+
+pub fn choose(workspace: &Workspace, options: &Options) -> Result<Option<Record>> {
+    let repo = &workspace.repo;
+    let filter = LogFilter { count: MAX_ROWS, paths: Pathspec::new(repo, &options.paths)?, ..LogFilter::default() };
+    let mut summaries = history::summarize_quickly(repo, history::log(repo, &filter)?)?;
+    if summaries.is_empty() {
+        return Err(problem(
+            "nothing to rewind: there is no snapshot to pick",
+            "take one with: git milestone save <name>",
+        ));
+    }
+    let current = workspace.lock()?.scan(workspace.automatic_limits())?.snapshot.state.files.staged;
+    let preview = |row: usize| {
+        let then = repo.take_paths(
+            current,
+            summaries[row].record.state().files.staged,
+            &Pathspec::new(repo, &options.paths)?,
+        )?;
+        repo.flush()?;
+        diff::preview(repo, current, then)
+    };
+    let chosen = pick("rewind", &summaries.iter().map(row).collect::<Vec<_>>(), preview)?;
+    if chosen.is_none() {
+        output::say("Nothing was changed.");
+    }
+    Ok(chosen.map(|row| summaries.swap_remove(row).record))
+}
+
+fn row(summary: &Summary) -> Row {
+    let branch = printable(summary.branch.as_deref().unwrap_or("detached"));
+    let when = fit(&ago(summary.record.about.time), 14);
+    Row {
+        label: format!(
+            "{} {}  {when}  {}  [{branch}]",
+            marker(summary.kind).0,
+            summary.record.short_id(),
+            title(summary)
+        ),
+        keywords: format!("{} {}", summary.id, summary.message),
+        stands_out: summary.name.is_some(),
+    }
+}

@@ -1,0 +1,133 @@
+//! `git rewind`: step back and forward along the timeline.
+
+mod interactive;
+mod list;
+mod prompts;
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+
+use super::common::outcome::{Wording, report};
+use super::{common, help};
+use crate::engine::history;
+use crate::engine::restore::{self, HeadChoice, Options};
+use crate::features::agents::Request;
+use crate::git::PathPatterns;
+
+/// Step the working tree back to an earlier snapshot, or forward again
+#[derive(Parser)]
+#[command(name = "git-rewind", bin_name = "git rewind", version, max_term_width = 100)]
+#[command(
+    after_help = "A <SNAPSHOT> is a milestone's name, a checkpoint's id, or a time such as 10m, 2h or yesterday."
+)]
+#[command(group = clap::ArgGroup::new("merging"))]
+struct Cli {
+    /// How many steps to go back [default: 1]
+    #[arg(value_name = "N", value_parser = parse_steps, conflicts_with_all = ["to", "redo", "interactive", "merging"])]
+    steps: Option<NonZeroUsize>,
+    /// Go to this snapshot
+    #[arg(long, value_name = "SNAPSHOT", group = "way")]
+    to: Option<String>,
+    /// Take back the last rewind
+    #[arg(long, group = "way", conflicts_with = "paths")]
+    redo: bool,
+    /// Pick a snapshot, with search and a preview
+    #[arg(short, long, group = "way")]
+    interactive: bool,
+    /// Show where each of the next N steps leads [default: 20]
+    #[arg(long, group = "way")]
+    list: bool,
+    /// Go to before an agent's N-th last prompt, files and conversation [default: pick one]
+    #[arg(long, value_name = "N", value_parser = parse_prompts, group = "merging", conflicts_with_all = ["to", "redo"])]
+    prompts: Option<Option<NonZeroUsize>>,
+    /// Whose prompts [default: the caller's own, else the latest in this worktree]
+    #[arg(long, value_name = "ID", requires = "prompts")]
+    session: Option<String>,
+    /// Rewind the files, and leave the conversation as it is
+    #[arg(long, requires = "prompts")]
+    files_only: bool,
+    /// Rewind the conversation, and leave the files as they are
+    #[arg(long, requires = "prompts", conflicts_with_all = ["files_only", "paths", "head", "conflict"])]
+    conversation_only: bool,
+    /// Take back this one prompt or step, and keep the later ones
+    #[arg(long, value_name = "SNAPSHOT", groups = ["way", "merging"], conflicts_with = "head")]
+    only: Option<String>,
+    /// What --prompts and --only do where changes overlap [default: stop]
+    #[arg(long, requires = "merging", value_name = "HOW")]
+    conflict: Option<common::Conflict>,
+    /// Move HEAD and its branch, even past commits made since
+    #[arg(long, conflicts_with_all = ["no_head", "paths"])]
+    head: bool,
+    /// Never move HEAD or a branch
+    #[arg(long)]
+    no_head: bool,
+    /// Show what would change, and change nothing
+    #[arg(short = 'n', long, conflicts_with = "list")]
+    dry_run: bool,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+    /// Only these paths
+    #[arg(last = true, value_name = "PATH")]
+    paths: Vec<OsString>,
+    #[command(flatten)]
+    global: common::Global,
+}
+
+fn parse_steps(word: &str) -> Result<NonZeroUsize, &'static str> {
+    word.parse().map_err(|_| "expected a number of steps, 1 or more; name a snapshot with --to, and paths after --")
+}
+
+fn parse_prompts(word: &str) -> Result<NonZeroUsize, &'static str> {
+    word.parse().map_err(|_| "expected a number of prompts, 1 or more")
+}
+
+pub fn main() -> ExitCode {
+    let cli: Cli = help::parse(include_str!("manual.md"));
+    common::run(&cli.global, || run(&cli))
+}
+
+fn run(cli: &Cli) -> Result<()> {
+    let workspace = common::open()?;
+    let repo = &workspace.repo;
+    common::warn_of_guard_failure(repo);
+    let head = match (cli.head, cli.no_head) {
+        (true, _) => HeadChoice::Force,
+        (_, true) => HeadChoice::Keep,
+        _ => HeadChoice::WithSteps,
+    };
+    let options = Options { head, paths: PathPatterns::typed(repo, &cli.paths)?, dry_run: cli.dry_run };
+    let steps = cli.steps.map(NonZeroUsize::get);
+    let request = || Request { options: options.clone(), conflict: cli.conflict.map(Into::into) };
+    if let Some(number) = cli.prompts {
+        return prompts::run(&workspace, cli, number.map(NonZeroUsize::get), &request());
+    }
+    if let Some(word) = &cli.only {
+        return prompts::only(&workspace, word, &request(), cli.json);
+    }
+    if cli.list {
+        return list::run(&workspace, steps, &options, cli.json);
+    }
+    if cli.redo {
+        let wording = Wording { done: "Redone: back at", planned: "Would redo: back at", undo: None };
+        return report(repo, restore::redo(&workspace, &options)?, &wording, cli.json);
+    }
+    let outcome = if let Some(word) = &cli.to {
+        restore::rewind_to(&workspace, history::resolve(repo, word)?, &options)?
+    } else if cli.interactive {
+        let Some(target) = interactive::choose(&workspace, &options)? else { return Ok(()) };
+        restore::rewind_to(&workspace, target, &options)?
+    } else {
+        restore::rewind(&workspace, steps.unwrap_or(1), &options)?
+    };
+    report(
+        repo,
+        outcome,
+        &Wording { done: "Rewound to", planned: "Would rewind to", undo: Some("git rewind --redo") },
+        cli.json,
+    )
+}

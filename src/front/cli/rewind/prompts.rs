@@ -1,0 +1,127 @@
+//! `git rewind --prompts` and `--only`.
+
+use anyhow::Result;
+
+use super::Cli;
+use crate::base::error::problem;
+use crate::base::text::{count, printable};
+use crate::engine::history::{self, Summary};
+use crate::engine::store::Kind;
+use crate::engine::workspace::Workspace;
+use crate::features::agents::{self, Halves, Prompt, Request, Rewound, Trail};
+use crate::front::cli::common::outcome::{self, Wording};
+use crate::front::cli::common::{conversation, diff};
+use crate::front::terminal::output;
+use crate::front::terminal::picker::{Row, pick};
+use crate::front::terminal::snapshots::{Layout, ago, fit, line_counts, reason, table};
+use crate::git::Repo;
+
+const REDO: Option<&str> = Some("git rewind --redo");
+
+pub fn run(workspace: &Workspace, cli: &Cli, number: Option<usize>, request: &Request) -> Result<()> {
+    let repo = &workspace.repo;
+    let halves = match (cli.files_only || !cli.paths.is_empty(), cli.conversation_only) {
+        (true, _) => Halves::Files,
+        (_, true) => Halves::Conversation,
+        _ => Halves::Both,
+    };
+    let trail = Trail::load(repo)?;
+    let session = trail.session(cli.session.as_deref())?;
+    let prompts = trail.prompts(&session, halves);
+    if cli.list {
+        let summaries = summarize(repo, &trail, &prompts[..prompts.len().min(number.unwrap_or(usize::MAX))])?;
+        return if cli.json {
+            output::print_json(&summaries)
+        } else {
+            output::page(repo, &table(&summaries, Layout::Steps))
+        };
+    }
+    let too_few = || {
+        problem(
+            format!(
+                "cannot go {} back: the session {} has {}",
+                count(number.unwrap_or(1), "prompt"),
+                printable(&session),
+                count(prompts.len(), "prompt")
+            ),
+            "see them with: git rewind --prompts --list",
+        )
+    };
+    let row = match number {
+        None if !prompts.is_empty() => choose(repo, &trail, &prompts)?,
+        _ => Some(number.unwrap_or(1) - 1),
+    };
+    let Some(row) = row else {
+        output::say("Nothing was changed.");
+        return Ok(());
+    };
+    let prompt = prompts.get(row).ok_or_else(too_few)?;
+    let Rewound { outcome, conversation, doubts } = agents::rewind_prompts(workspace, prompt, halves, request)?;
+    warn_of(&doubts);
+    if cli.json {
+        let undo = outcome.safety.as_ref().and(REDO).map(str::to_owned);
+        let mut report = outcome.into_json(repo, undo)?;
+        report["conversation"] = conversation::to_json(prompt, &conversation);
+        return output::print_json(&report);
+    }
+    if !outcome.plan.effect.is_empty() {
+        outcome::report(
+            repo,
+            outcome,
+            &Wording { done: "Rewound to before", planned: "Would rewind to before", undo: REDO },
+            false,
+        )?;
+    } else if halves != Halves::Conversation {
+        output::say("No file to change: the agent's tool calls since then left nothing to take back");
+        outcome::left_alone(&outcome.plan.left_alone);
+    }
+    if cli.dry_run { Ok(()) } else { conversation::report(prompt, &conversation) }
+}
+
+pub fn only(workspace: &Workspace, word: &str, request: &Request, as_json: bool) -> Result<()> {
+    let repo = &workspace.repo;
+    let target = history::resolve(repo, word)?;
+    let (done, planned) = match target.about.kind {
+        Kind::Guard => ("Brought back the work of", "Would bring back the work of"),
+        _ => ("Took back", "Would take back"),
+    };
+    let Rewound { outcome, doubts, .. } = agents::rewind_only(workspace, target, request)?;
+    warn_of(&doubts);
+    if outcome.plan.effect.is_empty() && !as_json {
+        output::say(format_args!("Nothing to change: {} left nothing to take back", outcome.target.short_id()));
+        outcome::left_alone(&outcome.plan.left_alone);
+        return Ok(());
+    }
+    outcome::report(repo, outcome, &Wording { done, planned, undo: REDO }, as_json)
+}
+
+fn warn_of(doubts: &[&str]) {
+    for doubt in doubts {
+        output::warn(format_args!("{doubt}, so everything that changed meanwhile counts as the agent's"));
+    }
+}
+
+/// With the counts of what each prompt changed, not of what changed before it.
+fn summarize(repo: &Repo, trail: &Trail<'_>, prompts: &[&Prompt]) -> Result<Vec<Summary>> {
+    let trees = prompts.iter().map(|prompt| trail.changes_of(prompt)?.trees(repo)).collect::<Result<Vec<_>>>()?;
+    let summaries = history::summarize_quickly(repo, prompts.iter().map(|prompt| prompt.record.clone()).collect())?;
+    Ok(summaries.into_iter().zip(repo.stats(&trees)?).map(|(summary, stats)| Summary { stats, ..summary }).collect())
+}
+
+fn choose(repo: &Repo, trail: &Trail<'_>, prompts: &[&Prompt]) -> Result<Option<usize>> {
+    let row = |(row, summary): (usize, &Summary)| {
+        let (stats, when) = (summary.stats, fit(&ago(summary.record.about.time), 14));
+        let lines = line_counts(output::Paint::NONE, stats.insertions, stats.deletions);
+        let amount = fit(&format!("{} {lines}", count(stats.files_changed, "file")), 18);
+        let label =
+            format!("{:>2}  {when}  {amount}  {}", row + 1, reason(&summary.record).trim_start_matches("prompt: "));
+        Row { label, keywords: prompts[row].text().to_owned(), stands_out: false }
+    };
+    let preview = |row: usize| {
+        let (before, after) = trail.changes_of(prompts[row])?.trees(repo)?;
+        repo.flush()?;
+        let quoted: String = prompts[row].text().lines().map(|line| format!("> {line}\n")).collect();
+        Ok(format!("{quoted}\n{}", diff::preview(repo, before, after)?))
+    };
+    pick("rewind", &summarize(repo, trail, prompts)?.iter().enumerate().map(row).collect::<Vec<_>>(), preview)
+}

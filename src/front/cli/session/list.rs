@@ -1,0 +1,115 @@
+use anstyle::Style;
+use anyhow::Result;
+use unicode_width::UnicodeWidthStr;
+
+use crate::base::text::{count, printable};
+use crate::features::session::{Overview, Presence, Sessions, Store};
+use crate::front::terminal::output::{self, BOLD, CYAN, DIM, GREEN, PLAIN, Paint, RED, YELLOW};
+use crate::front::terminal::snapshots::{ago, fit};
+use crate::git::{Location, Repo};
+
+const HEADINGS: [&str; 9] = ["", "SESSION", "BRANCH", "STATE", "CHANGED", "AHEAD", "BEHIND", "ACTIVE", "TASK"];
+const MIN_TASK_WIDTH: usize = 12;
+
+type Cells = [(String, Style); HEADINGS.len()];
+
+/// List the sessions, with the latest activity first
+#[derive(clap::Args)]
+pub struct Args {
+    /// Also those that were removed, or completed in a shared checkout
+    #[arg(short, long)]
+    pub all: bool,
+    /// Print only the short ids, quickly
+    #[arg(long, conflicts_with = "json")]
+    pub names: bool,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn names(all: bool) -> Result<()> {
+    let repo = Repo::open(Location::from_environment()?)?;
+    let sessions = Store::new(&repo).list()?.into_iter().filter(|session| all || session.is_open());
+    output::print(sessions.map(|session| format!("{}\n", printable(&session.name))).collect::<String>())
+}
+
+pub fn run(sessions: &Sessions, args: Args) -> Result<()> {
+    let listing = sessions.store().listing()?;
+    listing.warnings().for_each(|error| output::warn(printable(&format!("{error:#}"))));
+    let (shown, hidden): (Vec<_>, Vec<_>) =
+        listing.sessions.into_iter().partition(|session| args.all || session.is_open());
+    let overviews = sessions.overviews(shown)?;
+    if args.json {
+        return output::print_json(&overviews);
+    }
+    if !overviews.is_empty() {
+        let rows = [HEADINGS.map(|heading| (heading.to_owned(), DIM))].into_iter().chain(overviews.iter().map(cells));
+        let lines = align(&rows.collect::<Vec<_>>(), Paint::stdout(), output::columns());
+        output::page(&sessions.here, &(lines.join("\n") + "\n"))?;
+    } else if hidden.is_empty() {
+        output::say("No sessions yet. Make one with: git session-worktree add <name>");
+    }
+    for (name, error) in overviews.iter().filter_map(|overview| Some((&overview.name, overview.error.as_ref()?))) {
+        output::warn(format!("{name}: {}", printable(error)));
+    }
+    if !hidden.is_empty() {
+        output::say(format!("{} not shown: git session-worktree list --all", count(hidden.len(), "closed session")));
+    }
+    Ok(())
+}
+
+pub fn plain_rows(overviews: &[Overview]) -> Vec<String> {
+    let with_units = |overview| {
+        let mut cells = cells(overview);
+        for (cell, unit) in cells[4..7].iter_mut().zip([" changed", " ahead", " behind"]) {
+            cell.0 = if cell.0 == "0" { String::new() } else { format!("{}{unit}", cell.0) };
+        }
+        cells
+    };
+    align(&overviews.iter().map(with_units).collect::<Vec<_>>(), Paint::NONE, usize::MAX)
+}
+
+fn cells(overview: &Overview) -> Cells {
+    let number = |number: usize, style| (number.to_string(), if number == 0 { DIM } else { style });
+    let words = |text: Option<&str>| printable(text.unwrap_or_default()).into_owned();
+    [
+        (if overview.current { "*" } else { " " }.to_owned(), GREEN),
+        (words(Some(&overview.name)), BOLD),
+        (words(overview.branch.as_deref().or(Some("(detached)"))), CYAN),
+        state(overview),
+        number(overview.changed_files, YELLOW),
+        number(overview.ahead, GREEN),
+        number(overview.behind, RED),
+        (ago(overview.active_at()), DIM),
+        (words(overview.task.as_deref()), PLAIN),
+    ]
+}
+
+fn state(overview: &Overview) -> (String, Style) {
+    let (presence, style) = match overview.worktree {
+        Presence::Present => (None, if overview.merged { GREEN } else { PLAIN }),
+        Presence::Shared => (Some("no worktree"), PLAIN),
+        Presence::Missing => (Some("missing"), RED),
+        Presence::Removed => (Some("removed"), DIM),
+        Presence::Busy => (Some("busy"), YELLOW),
+    };
+    let flags = [(overview.merged, "merged"), (overview.locked, "locked"), (overview.damaged, "damaged")];
+    let words = presence.into_iter().chain(flags.into_iter().filter_map(|(is_set, word)| is_set.then_some(word)));
+    let words: Vec<_> =
+        (overview.started || overview.completed).then(|| overview.phase.word()).into_iter().chain(words).collect();
+    (if words.is_empty() { "open".to_owned() } else { words.join(", ") }, style)
+}
+
+/// The last column gives way to a narrow terminal.
+fn align(rows: &[Cells], paint: Paint, terminal_width: usize) -> Vec<String> {
+    let mut widths: [usize; HEADINGS.len()] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].0.width()).max().unwrap_or(0));
+    let [fixed @ .., task] = &mut widths;
+    *task = (*task).min(terminal_width.saturating_sub(fixed.iter().map(|width| width + 2).sum()).max(MIN_TASK_WIDTH));
+    let line = |row: &Cells| {
+        let cells = row.iter().zip(widths).filter(|(_, width)| *width > 0);
+        let cells: Vec<_> = cells.map(|((text, style), width)| paint.with(*style, fit(text, width))).collect();
+        format!("{} {}", cells[0], cells[1..].join("  ")).trim_end().to_owned()
+    };
+    rows.iter().map(line).collect()
+}

@@ -1,0 +1,85 @@
+use std::io::{self, IsTerminal};
+
+use anyhow::Result;
+
+use super::context::expire_old_records;
+use crate::base::error::problem;
+use crate::base::text::printable;
+use crate::engine::history;
+use crate::features::session::{Sessions, State};
+use crate::front::terminal::output::print_json;
+
+/// Save or show a session's record, as JSON
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Replace a session's record with the JSON object on stdin; a new id makes a session here
+    Save {
+        /// The session
+        id: String,
+        /// Print the result as JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print a session's record
+    Show {
+        /// The session [default: the one with the latest activity]
+        id: Option<String>,
+        /// Print the record as it was when this milestone was saved
+        #[arg(long, value_name = "SNAPSHOT", conflicts_with = "id")]
+        at: Option<String>,
+        /// Changes nothing: the record is always JSON
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+pub fn run(sessions: &Sessions, args: Args) -> Result<()> {
+    match args.command {
+        Command::Save { id, json } => save(sessions, &id, json),
+        Command::Show { at: Some(milestone), .. } => show_at(sessions, &milestone),
+        Command::Show { id, .. } => show(sessions, id.as_deref()),
+    }
+}
+
+fn save(sessions: &Sessions, id: &str, as_json: bool) -> Result<()> {
+    if io::stdin().is_terminal() {
+        return Err(problem(
+            "the record comes on stdin",
+            "pipe it in: git session-worktree state save <id> < record.json",
+        ));
+    }
+    let session =
+        crate::features::session::Store::new(&sessions.here).save_state(id, &State::read(io::stdin().lock())?)?;
+    if as_json {
+        print_json(&sessions.overview(&session)?)?;
+    }
+    if session.completed {
+        expire_old_records(sessions);
+    }
+    Ok(())
+}
+
+fn show(sessions: &Sessions, word: Option<&str>) -> Result<()> {
+    let store = sessions.store();
+    let latest = || {
+        let none = || problem("there is no session yet", "make one with: git session-worktree add <name>");
+        store.list()?.into_iter().next().ok_or_else(none)
+    };
+    print_json(&store.state(&word.map_or_else(latest, |word| store.require(word))?)?)
+}
+
+fn show_at(sessions: &Sessions, milestone: &str) -> Result<()> {
+    let state = sessions.store().state_at(&history::resolve(&sessions.here, milestone)?)?;
+    print_json(&state.ok_or_else(|| {
+        problem(
+            format!("\"{}\" keeps no session record", printable(milestone)),
+            "a milestone keeps one if it is saved in a session after git session-worktree state save",
+        )
+    })?)
+}

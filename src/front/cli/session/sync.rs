@@ -1,0 +1,41 @@
+use anyhow::Result;
+
+use super::context::undo_command;
+use crate::base::text::{count, printable};
+use crate::features::session::Sessions;
+use crate::front::terminal::output::{print_json, say};
+
+/// Bring the base's new commits into a session, where conflicts get resolved
+#[derive(clap::Args)]
+pub struct Args {
+    /// The session [default: the one that you are in]
+    id: Option<String>,
+    /// Take them from this branch or commit [default: the session's base]
+    #[arg(long, value_name = "REV")]
+    from: Option<String>,
+    /// Rebase the session instead of merging into it
+    #[arg(long)]
+    rebase: bool,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(sessions: &Sessions, args: Args) -> Result<()> {
+    let session = sessions.named_or_current(args.id.as_deref())?;
+    let synced = sessions.sync(&session, args.from.as_deref(), args.rebase)?;
+    let undo = synced.undo.as_ref().map(|undo| undo_command(sessions, undo));
+    if args.json {
+        return print_json(
+            &serde_json::json!({"id": session.id, "name": session.name, "from": synced.from, "commits": synced.commits, "undo": undo}),
+        );
+    }
+    let (name, from) = (&session.name, printable(&synced.from));
+    say(match undo {
+        Some(undo) => {
+            format!("Brought {} from {from} into {name}\nTo take this back: {undo}", count(synced.commits, "commit"))
+        }
+        None => format!("{name} is up to date with {from}"),
+    });
+    Ok(())
+}

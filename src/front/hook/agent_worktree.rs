@@ -1,0 +1,53 @@
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+use crate::base::error::problem;
+use crate::base::executables;
+use crate::base::text::Text;
+use crate::features::agents::Payload;
+use crate::features::session::{Stage, Store};
+use crate::git::{Location, Repo, detached_command};
+
+/// Claude Code's WorktreeCreate and WorktreeRemove hooks, handed to git session-worktree
+#[derive(clap::Args)]
+pub struct Args {
+    action: Action,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Action {
+    Add,
+    Remove,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let payload = Payload::read(std::io::stdin().lock())?;
+    let field = |name: &str| payload.word(name).with_context(|| format!("the event has no {name}"));
+    let (subcommand, id, directory) = match args.action {
+        Action::Add => {
+            // A leading dash would make it a flag.
+            let (name, directory) = (field("name")?.trim_start_matches('-').to_owned(), PathBuf::from(field("cwd")?));
+            let known = Store::new(&Repo::open(Location::discover(&directory)?)?).named(&name)?;
+            let is_removed = known.is_some_and(|session| session.stage() == Some(Stage::Removed));
+            (if is_removed { "resume" } else { "add" }, name, directory)
+        }
+        Action::Remove => {
+            let path = PathBuf::from(field("worktree_path")?);
+            let repo = Repo::open(Location::discover(&path)?)?;
+            let session = Store::new(&repo).of_worktree(&repo.location)?.ok_or_else(|| {
+                problem(
+                    format!("{} is not a session's worktree, so it stays", Text::from(path.as_path())),
+                    "remove it with: git worktree remove <path>",
+                )
+            })?;
+            let common = repo.location.common_dir;
+            let main = common.parent().filter(|_| common.ends_with(".git")).unwrap_or(&common);
+            ("remove", session.id, main.to_owned())
+        }
+    };
+    let program = executables::find(executables::SESSION_WORKTREE)?;
+    Err(detached_command(&program).args([subcommand, &id]).current_dir(directory).exec())
+        .with_context(|| format!("cannot run {}", program.display()))
+}

@@ -1,0 +1,117 @@
+//! `git-milestone guard`: what git and the shell function run. It starts before clap, never fails,
+//! and prints nothing on stdout but its reply to git.
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+use std::process::ExitCode;
+
+use crate::base::error::hint;
+use crate::base::platform::processes::Process;
+use crate::base::text::{Text, count, printable, size, some_of};
+use crate::engine::spare::{OBSERVER_FLAG, observe};
+use crate::features::guard::{self, Event, Saved, reply};
+use crate::front::terminal::output::say;
+use crate::front::terminal::snapshots::skipped_lines;
+
+/// Tells the shell function not to run the command. No crash gives this status.
+const STOP: u8 = 75;
+
+pub fn run(arguments: &[OsString]) -> ExitCode {
+    std::panic::set_hook(Box::new(|panic| failed(&panic.to_string())));
+    let words: Vec<&[u8]> = arguments.iter().map(|word| word.as_encoded_bytes()).collect();
+    if let [b"--before", ..] = words[..] {
+        let may_run = catch_unwind(|| guard::before_unannounced(&arguments[1..], &mut tell)).unwrap_or(true);
+        return if may_run { ExitCode::SUCCESS } else { STOP.into() };
+    }
+    if let [flag, git, step] = arguments
+        && flag == OBSERVER_FLAG
+    {
+        let git = git.to_str().and_then(|id| id.parse().ok()).map(Process::with_id);
+        // Nobody is listening, and our next run does what is left undone.
+        let _ = git.map(|git| observe(git, Path::new(step)));
+        return ExitCode::SUCCESS;
+    }
+    let (uses_gits_daemon, question) = match words[..] {
+        [b"--no-reply"] => (false, None),
+        [b"--git-daemon", version, token] => (true, Some((version, token))),
+        [.., version, token] => (false, Some((version, token))),
+        _ => {
+            say("git runs this by itself; turn that on with: git milestone hooks install");
+            return ExitCode::from(2);
+        }
+    };
+    let _ = catch_unwind(|| guard::before_git(&mut tell));
+    if let Some((version, token)) = question {
+        let known = catch_unwind(AssertUnwindSafe(|| {
+            (version == b"2").then(|| changed_paths(uses_gits_daemon, token)).flatten()
+        }));
+        let mut stdout = std::io::stdout();
+        let _ = stdout
+            .write_all(known.ok().flatten().as_deref().unwrap_or(reply::check_everything(version)))
+            .and_then(|()| stdout.flush());
+    }
+    ExitCode::SUCCESS
+}
+
+fn changed_paths(uses_gits_daemon: bool, token: &[u8]) -> Option<Vec<u8>> {
+    let location = guard::asked_location()?;
+    if uses_gits_daemon {
+        reply::from_gits_daemon(&location, token)
+    } else {
+        crate::features::watch::answer_git(&location, token)
+    }
+}
+
+fn tell(event: Event) {
+    match event {
+        Event::Saved { saved, place, is_removed, hold_days } => {
+            report_saved(&saved, &place, is_removed);
+            if !saved.held.is_empty() {
+                let (paths, bytes) =
+                    (some_of(saved.held.iter().map(|file| &file.path)), saved.held.iter().map(|file| file.size).sum());
+                let days = count(hold_days as usize, "day");
+                line(format!(
+                    "holding {paths} ({}) for {days}; to free the space now: git milestone prune --held",
+                    size(bytes)
+                ));
+            }
+            skipped_lines(&saved.not_saved).into_iter().for_each(line);
+        }
+        Event::Failed(error) => failed(&format!("{error:#}")),
+        Event::Problem(error) => {
+            line(format!("{error:#}{}", hint(&error).map(|hint| format!("; {hint}")).unwrap_or_default()))
+        }
+        Event::SettingsMistake(error) => line(format!("going on without a setting: {error:#}")),
+        Event::Stopped { label, reason } => line(format!("stopped \"{label}\": {reason}")),
+    }
+}
+
+fn report_saved(saved: &Saved, place: &Path, is_removed: bool) {
+    let (number, what) = match saved {
+        Saved { files: files @ 1.., .. } => (*files, count(*files, "changed file")),
+        Saved { stash_entries: 1, .. } => (1, "the stash entry".to_owned()),
+        Saved { stash_entries: entries @ 2.., .. } => (*entries, format!("{entries} stash entries")),
+        Saved { branches, .. } if !branches.is_empty() => (branches.len(), some_of(branches)),
+        _ => return,
+    };
+    let git = match Text::from(place) {
+        place if place.is_empty() || is_removed => "git".to_owned(),
+        place => format!("git -C {}", shell_words::quote(&place.lossy())),
+    };
+    let way_back = if is_removed { "milestone restore" } else { "rewind --to" };
+    line(format!(
+        "saved {what}; to get {} back: {git} {way_back} {}",
+        if number == 1 { "it" } else { "them" },
+        saved.id
+    ));
+}
+
+fn failed(cause: &str) {
+    line(format!("no checkpoint was taken: {}", cause.lines().collect::<Vec<_>>().join(" ")));
+}
+
+fn line(message: String) {
+    say(format_args!("milestone: {}", printable(&message)));
+}

@@ -1,0 +1,80 @@
+//! The HTTP server: the operations of [`crate::api`] as JSON, and the page that uses them.
+
+mod access;
+mod assets;
+mod incoming;
+mod launcher;
+mod routes;
+
+use std::net::{Ipv4Addr, TcpListener};
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+
+pub use access::{TOKEN_VARIABLE, Token};
+pub use launcher::Launcher;
+
+use crate::api::Repository;
+use crate::base::error::problem;
+use crate::git::Location;
+
+/// More requests than this at once wait their turn.
+const MAX_WORKERS: usize = 32;
+
+pub struct Server {
+    listener: TcpListener,
+    shared: Arc<Shared>,
+}
+
+struct Shared {
+    repository: Repository,
+    port: u16,
+    token: Token,
+}
+
+impl Server {
+    /// Listens on loopback. Port 0 is any free one.
+    pub fn bind(location: Location, port: u16, token: Token) -> Result<Server> {
+        let repository = Repository::at(location)?;
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(|error| {
+            problem(
+                format!("cannot listen on port {port}: {error}"),
+                "pick another, or leave out --port for a free one",
+            )
+        })?;
+        let port = listener.local_addr()?.port();
+        Ok(Server { listener, shared: Arc::new(Shared { repository, port, token }) })
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://{}:{}", Ipv4Addr::LOCALHOST, self.shared.port)
+    }
+
+    pub fn token(&self) -> &str {
+        self.shared.token.as_str()
+    }
+
+    /// The token is in the fragment, which a browser sends nowhere.
+    pub fn page_url(&self) -> String {
+        format!("{}/#token={}", self.url(), utf8_percent_encode(self.token(), NON_ALPHANUMERIC))
+    }
+
+    /// A directory that no request removes.
+    pub fn home_directory(&self) -> &Path {
+        let home = self.shared.repository.home();
+        home.work_dir.as_deref().unwrap_or(&home.git_dir)
+    }
+
+    /// Serves until the process ends.
+    pub fn run(self) -> Result<()> {
+        let runtime =
+            tokio::runtime::Builder::new_current_thread().max_blocking_threads(MAX_WORKERS).enable_all().build();
+        self.listener.set_nonblocking(true)?;
+        runtime.context("cannot start the server")?.block_on(async {
+            let listener = tokio::net::TcpListener::from_std(self.listener)?;
+            axum::serve(listener, routes::router(self.shared)).await.context("the server stopped")
+        })
+    }
+}

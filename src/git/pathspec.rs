@@ -1,0 +1,87 @@
+//! Git's pathspecs.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::Repo;
+use super::path_pattern::Pattern;
+use crate::base::error::Fault;
+use crate::base::text::Text;
+
+/// Pathspecs as they were typed, with the directory that they were typed in.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PathPatterns {
+    pub directory: Text,
+    pub patterns: Vec<Text>,
+}
+
+impl PathPatterns {
+    /// Patterns relative to the current directory.
+    pub fn typed(repo: &Repo, patterns: &[OsString]) -> Result<PathPatterns> {
+        if patterns.is_empty() {
+            return Ok(PathPatterns::default());
+        }
+        let here = std::env::current_dir()?;
+        Ok(PathPatterns {
+            directory: here.strip_prefix(repo.root()?).map(Text::from).unwrap_or_default(),
+            patterns: patterns.iter().map(|pattern| pattern.as_bytes().into()).collect(),
+        })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.patterns.is_empty()
+    }
+}
+
+/// The default matches every path.
+#[derive(Default)]
+pub struct Pathspec(Vec<Pattern>);
+
+impl Pathspec {
+    pub fn all() -> Pathspec {
+        Pathspec::default()
+    }
+
+    pub fn new(repo: &Repo, typed: &PathPatterns) -> Result<Pathspec> {
+        let parse = |text: &Text| {
+            Pattern::parse(text, &typed.directory, repo.root()?).map_err(|why| {
+                Fault::Request.problem(
+                    format!("cannot use the path {text}: {why}"),
+                    "give paths inside this worktree, relative to the current directory",
+                )
+            })
+        };
+        typed.patterns.iter().map(parse).collect::<Result<_>>().map(Pathspec)
+    }
+
+    /// Whether no pattern was given.
+    pub fn is_all(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn matches(&self, path: &[u8]) -> bool {
+        self.selects(|pattern| pattern.matches(path))
+    }
+
+    /// For a directory that is handled as a whole, such as a submodule. `name/` matches it too.
+    pub fn matches_directory(&self, path: &[u8]) -> bool {
+        self.selects(|pattern| pattern.matches(path) || pattern.names_directory(path))
+    }
+
+    pub fn may_match_below(&self, directory: &[u8]) -> bool {
+        self.includes(|pattern| pattern.may_match_below(directory))
+    }
+
+    fn selects(&self, is_match: impl Fn(&Pattern) -> bool) -> bool {
+        self.includes(&is_match) && !self.0.iter().any(|pattern| pattern.excludes() && is_match(pattern))
+    }
+
+    /// As in `git restore`, exclusions alone start from the whole worktree.
+    fn includes(&self, is_match: impl Fn(&Pattern) -> bool) -> bool {
+        let mut inclusions = self.0.iter().filter(|pattern| !pattern.excludes()).peekable();
+        inclusions.peek().is_none() || inclusions.any(is_match)
+    }
+}

@@ -1,0 +1,4 @@
+//! One file for each use case.
+
+pub mod purge;
+pub mod uninstall;
