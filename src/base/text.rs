@@ -14,9 +14,9 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 /// Displaying it escapes whatever a terminal would act on. It is stored as a string in which `%`
 /// and bytes that are not UTF-8 are written as `%XX`.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Text(pub Vec<u8>);
+pub struct BytePath(pub Vec<u8>);
 
-impl Text {
+impl BytePath {
     pub fn as_path(&self) -> &Path {
         as_path(self)
     }
@@ -25,8 +25,8 @@ impl Text {
         String::from_utf8_lossy(self)
     }
 
-    pub fn join(&self, name: &[u8]) -> Text {
-        if self.is_empty() { name.into() } else { Text([self, &b"/"[..], name].concat()) }
+    pub fn join(&self, name: &[u8]) -> BytePath {
+        if self.is_empty() { name.into() } else { BytePath([self, &b"/"[..], name].concat()) }
     }
 
     /// The directory part, empty at the top, and the last component.
@@ -49,7 +49,7 @@ impl Text {
     }
 
     /// A ref's name without `refs/heads/`.
-    pub fn short_ref(&self) -> Text {
+    pub fn short_ref(&self) -> BytePath {
         self.strip_prefix(b"refs/heads/").unwrap_or(self).into()
     }
 }
@@ -58,50 +58,50 @@ pub fn as_path(bytes: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(bytes))
 }
 
-impl Deref for Text {
+impl Deref for BytePath {
     type Target = [u8];
     fn deref(&self) -> &[u8] {
         &self.0
     }
 }
 
-impl Borrow<[u8]> for Text {
+impl Borrow<[u8]> for BytePath {
     fn borrow(&self) -> &[u8] {
         self
     }
 }
 
-impl AsRef<OsStr> for Text {
+impl AsRef<OsStr> for BytePath {
     fn as_ref(&self) -> &OsStr {
         OsStr::from_bytes(self)
     }
 }
 
-impl From<&[u8]> for Text {
+impl From<&[u8]> for BytePath {
     fn from(bytes: &[u8]) -> Self {
-        Text(bytes.to_vec())
+        BytePath(bytes.to_vec())
     }
 }
 
-impl From<&str> for Text {
+impl From<&str> for BytePath {
     fn from(text: &str) -> Self {
         text.as_bytes().into()
     }
 }
 
-impl From<String> for Text {
+impl From<String> for BytePath {
     fn from(text: String) -> Self {
-        Text(text.into_bytes())
+        BytePath(text.into_bytes())
     }
 }
 
-impl From<&Path> for Text {
+impl From<&Path> for BytePath {
     fn from(path: &Path) -> Self {
         path.as_os_str().as_bytes().into()
     }
 }
 
-impl fmt::Display for Text {
+impl fmt::Display for BytePath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut shown = String::new();
         for chunk in self.utf8_chunks() {
@@ -114,13 +114,13 @@ impl fmt::Display for Text {
     }
 }
 
-impl fmt::Debug for Text {
+impl fmt::Debug for BytePath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "\"{self}\"")
     }
 }
 
-impl Serialize for Text {
+impl Serialize for BytePath {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut escaped = String::new();
         for chunk in self.utf8_chunks() {
@@ -131,10 +131,10 @@ impl Serialize for Text {
     }
 }
 
-impl<'de> Deserialize<'de> for Text {
+impl<'de> Deserialize<'de> for BytePath {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let escaped = String::deserialize(deserializer)?;
-        Ok(Text(percent_encoding::percent_decode_str(&escaped).collect()))
+        Ok(BytePath(percent_encoding::percent_decode_str(&escaped).collect()))
     }
 }
 
@@ -199,14 +199,14 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..2000 {
             let text =
-                Text((0..random.usize(..8)).map(|_| *random.choice(b"%25aF\xff\xc3\xa9\n\0").unwrap()).collect());
+                BytePath((0..random.usize(..8)).map(|_| *random.choice(b"%25aF\xff\xc3\xa9\n\0").unwrap()).collect());
             let stored = serde_json::to_string(&text).unwrap();
-            assert_eq!(serde_json::from_str::<Text>(&stored).unwrap(), text);
+            assert_eq!(serde_json::from_str::<BytePath>(&stored).unwrap(), text);
         }
     }
 
     #[test]
     fn display_never_reaches_the_terminal_as_a_command() {
-        assert_eq!(Text(b"a\x1b[2J\n\xff".to_vec()).to_string(), "a\\u{1b}[2J\\n\\xff");
+        assert_eq!(BytePath(b"a\x1b[2J\n\xff".to_vec()).to_string(), "a\\u{1b}[2J\\n\\xff");
     }
 }

@@ -9,7 +9,7 @@ use gix::attrs::search::{MetadataCollection, Outcome};
 use gix::glob::pattern::Case;
 
 use super::ATTRIBUTES_FILE;
-use crate::base::text::{Text, as_path};
+use crate::base::text::{BytePath, as_path};
 
 const BUILT_IN: &[u8] = b"[attr]binary -diff -merge -text";
 
@@ -25,7 +25,7 @@ pub struct AttributeStack {
     names: MetadataCollection,
     /// The built-in, system, user's and top files.
     base: Search,
-    by_directory: HashMap<Text, Search>,
+    by_directory: HashMap<BytePath, Search>,
     info: Search,
     case: Case,
 }
@@ -42,10 +42,11 @@ impl AttributeStack {
     }
 
     /// Reads the files of the directories above a path, unless they were read before.
-    pub fn load(&mut self, path: &Text, read: impl Fn(&Text) -> Result<Vec<u8>>) -> Result<()> {
+    pub fn load(&mut self, path: &BytePath, read: impl Fn(&BytePath) -> Result<Vec<u8>>) -> Result<()> {
         for directory in path.parents() {
             if !self.by_directory.contains_key(directory) {
-                let (mut search, content) = (Search::default(), read(&Text::from(directory).join(ATTRIBUTES_FILE))?);
+                let (mut search, content) =
+                    (Search::default(), read(&BytePath::from(directory).join(ATTRIBUTES_FILE))?);
                 if !content.is_empty() {
                     add(&mut search, directory, &content, &mut self.names)?;
                 }
@@ -62,7 +63,7 @@ impl AttributeStack {
     }
 
     /// Fills in the attributes that `found` selects, for a path that was loaded.
-    pub fn look_up(&self, path: &Text, found: &mut Outcome) {
+    pub fn look_up(&self, path: &BytePath, found: &mut Outcome) {
         found.initialize(&self.names);
         let nested = path.parents().rev().filter_map(|directory| self.by_directory.get(directory));
         for search in [&self.info].into_iter().chain(nested).chain([&self.base]) {

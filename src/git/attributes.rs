@@ -16,7 +16,7 @@ use thread_local::ThreadLocal;
 use super::attribute_stack::{AttributeStack, OuterAttributes};
 use super::config::{Config, is_variable_true, system_file};
 use super::{Git, IndexState, Layer, Oid, Repo, TreeId, rule_files};
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 
 pub const ATTRIBUTES_FILE: &[u8] = b".gitattributes";
 /// Filters that keep the content in their own store and give exactly the same bytes back.
@@ -94,7 +94,7 @@ impl<'r> Attributes<'r> {
     }
 
     /// The content of the attribute file at `path`, from wherever `git add` would take it.
-    pub fn file_content(&self, path: &Text) -> Result<Vec<u8>> {
+    pub fn file_content(&self, path: &BytePath) -> Result<Vec<u8>> {
         let repo = self.repo;
         let blob = if let Some(tree) = self.source {
             repo.find_leaf(tree, path)?.map(|item| item.oid)
@@ -125,7 +125,7 @@ impl<'r> Attributes<'r> {
 
     fn with_states<T>(&self, path: &[u8], judge: impl FnOnce([StateRef<'_>; 6]) -> T) -> Result<T> {
         let (stack, found) = &mut *self.lookup()?.borrow_mut();
-        let path = Text::from(path);
+        let path = BytePath::from(path);
         stack.load(&path, |file| self.file_content(file))?;
         stack.look_up(&path, found);
         let states: Vec<StateRef<'_>> = found.iter_selected().map(|found| found.assignment.state).collect();
@@ -148,7 +148,7 @@ impl<'r> Attributes<'r> {
     }
 
     /// Applies the built-in conversions. `in_index` matters: git leaves CRLF that it already tracks.
-    pub fn convert(&self, path: &Text, content: &[u8], in_index: Option<Oid>) -> Result<Vec<u8>> {
+    pub fn convert(&self, path: &BytePath, content: &[u8], in_index: Option<Oid>) -> Result<Vec<u8>> {
         let (stack, _) = &mut *self.lookup()?.borrow_mut();
         stack.load(path, |file| self.file_content(file))?;
         let mut pipeline = Pipeline::new(Default::default(), self.repo.gix().object_hash(), self.options.clone());
@@ -190,7 +190,7 @@ fn conversion_options(config: &Config) -> pipeline::Options {
 
 impl Repo {
     /// What `git add` would store for this content at this path, filters included.
-    pub fn clean(&self, path: &Text, raw: Oid) -> Result<Oid> {
+    pub fn clean(&self, path: &BytePath, raw: Oid) -> Result<Oid> {
         let content = self.scratch()?.file(0o600)?;
         self.copy_blob(raw, content.as_file())?;
         let git =
@@ -202,7 +202,7 @@ impl Repo {
     }
 
     /// Writes what a checkout would. With `rules_from`, attributes come from that directory.
-    pub fn smudge(&self, path: &Text, stored: Oid, rules_from: Option<&Path>, destination: &File) -> Result<()> {
+    pub fn smudge(&self, path: &BytePath, stored: Oid, rules_from: Option<&Path>, destination: &File) -> Result<()> {
         let git = self.git(["cat-file", "--filters", "--path"]).arg(path).arg(stored.to_string());
         let stand_in = if rules_from.is_none() { self.worktree_with_indexed_attributes(path)? } else { None };
         let root = rules_from.or(stand_in.as_ref().map(|directory| directory.path()));

@@ -15,7 +15,7 @@ use super::setup::Setup;
 use super::{Location, hooks};
 use crate::base::error::Fault;
 use crate::base::executables;
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 
 /// What a calling git or hook exports about *its* repository and command.
 const INHERITED_VARIABLES: [&str; 13] = [
@@ -240,6 +240,6 @@ pub fn own_command<const N: usize>(location: &Location, arguments: [&str; N]) ->
 }
 
 /// A path as git prints it, without the quotes and escapes that it may have.
-pub fn unquote(printed: &[u8]) -> Option<Text> {
-    gix::quote::ansi_c::undo(printed.into()).ok().map(|(path, _)| Text(path.to_vec()))
+pub fn unquote(printed: &[u8]) -> Option<BytePath> {
+    gix::quote::ansi_c::undo(printed.into()).ok().map(|(path, _)| BytePath(path.to_vec()))
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use chrono::{DateTime, FixedOffset};
 
 use super::{ObjectKind, Oid, Repo, TreeId, nul_separated};
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 
 const FALLBACK_NAME: &str = "git-milestone";
 const FALLBACK_EMAIL: &str = "git-milestone@localhost";
@@ -88,12 +88,12 @@ impl Repo {
     }
 
     /// The paths that the newest `commits` of all branches and the stash have added or deleted.
-    pub fn paths_in_history(&self, commits: usize) -> Result<BTreeSet<Text>> {
+    pub fn paths_in_history(&self, commits: usize) -> Result<BTreeSet<BytePath>> {
         let tips = ["--branches", "--remotes", "--tags", "--reflog"];
         let listed = self.git(["rev-list", &format!("--max-count={commits}")]).args(tips).output()?;
         let format = ["--root", "-r", "-z", "--no-commit-id", "--name-only", "--no-renames", "--diff-filter=AD"];
         let paths = self.git_without_index(["diff-tree", "--stdin"]).args(format).input(listed).output()?;
-        Ok(nul_separated(&paths).map(Text::from).collect())
+        Ok(nul_separated(&paths).map(BytePath::from).collect())
     }
 
     pub fn is_ancestor(&self, ancestor: Oid, of: Oid) -> Result<bool> {
@@ -110,14 +110,20 @@ impl Repo {
     }
 
     /// Like [`Repo::commits_only_in`], less what a tag or a branch other than `moving` reaches.
-    pub fn commits_left_behind(&self, tips: &[Oid], others: &[Oid], moving: &[Text], limit: usize) -> Result<Vec<Oid>> {
-        let mut arguments = vec![Text::from("--not")];
-        arguments.extend(moving.iter().map(|name| Text([b"--exclude=", &name.short_ref()[..]].concat())));
-        arguments.extend(["--branches", "--tags", "--remotes"].map(Text::from));
+    pub fn commits_left_behind(
+        &self,
+        tips: &[Oid],
+        others: &[Oid],
+        moving: &[BytePath],
+        limit: usize,
+    ) -> Result<Vec<Oid>> {
+        let mut arguments = vec![BytePath::from("--not")];
+        arguments.extend(moving.iter().map(|name| BytePath([b"--exclude=", &name.short_ref()[..]].concat())));
+        arguments.extend(["--branches", "--tags", "--remotes"].map(BytePath::from));
         self.rev_list(tips, others, limit, arguments)
     }
 
-    fn rev_list(&self, tips: &[Oid], others: &[Oid], limit: usize, more: Vec<Text>) -> Result<Vec<Oid>> {
+    fn rev_list(&self, tips: &[Oid], others: &[Oid], limit: usize, more: Vec<BytePath>) -> Result<Vec<Oid>> {
         if tips.iter().all(|tip| others.contains(tip)) {
             return Ok(Vec::new());
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Repo;
 use super::config::Config;
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 
 /// The name of every hook that is set for some event.
 pub fn names(config: &Config) -> BTreeSet<&[u8]> {
@@ -13,7 +13,7 @@ pub fn names(config: &Config) -> BTreeSet<&[u8]> {
 
 impl Repo {
     /// The shell commands that are set for an event, in the order of the config.
-    pub fn configured_hooks(&self, event: &str) -> Vec<Text> {
+    pub fn configured_hooks(&self, event: &str) -> Vec<BytePath> {
         let mut names: Vec<&[u8]> = Vec::new();
         for (name, _, entry) in self.config.named_in("hook").filter(|(_, field, _)| *field == b"event") {
             let value = entry.value.as_deref().unwrap_or_default();

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::{Item, Mode, Oid, Repo, Tree, TreeId};
 use crate::base::error::{if_present, problem};
 use crate::base::platform::FileStat;
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 
 /// One aspect of the index. The last two repeat the staged entries that carry that flag.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,7 +91,7 @@ impl IndexDirectory {
     }
 
     /// Every name, once for each layer that has it.
-    pub fn names(&self) -> impl Iterator<Item = &Text> {
+    pub fn names(&self) -> impl Iterator<Item = &BytePath> {
         self.0.iter().flat_map(|tree| tree.keys())
     }
 }

@@ -11,11 +11,11 @@ use tempfile::TempDir;
 
 use super::{Git, GitLock, IndexEntry, Layer, Mode, Repo};
 use crate::base::error::if_present;
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct IndexChange {
-    pub path: Text,
+    pub path: BytePath,
     pub before: IndexEntry,
     pub after: IndexEntry,
 }
@@ -54,7 +54,7 @@ impl<'r> IndexEdit<'r> {
         }
         let null = self.repo.null_oid();
         let mut lines = Vec::new();
-        let mut line = |entry: String, path: &Text| lines.extend([entry.as_bytes(), b"\t", path, b"\0"].concat());
+        let mut line = |entry: String, path: &BytePath| lines.extend([entry.as_bytes(), b"\t", path, b"\0"].concat());
         // All removals first, so that a file can take a directory's place.
         for change in changes {
             line(format!("0 {null}"), &change.path);

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{Oid, Repo, TreeId};
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 
 /// Counts of larger changes are remembered: a branch switch can take seconds to count.
 const WORTH_CACHING: usize = 50;
@@ -28,7 +28,7 @@ impl Stats {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Status {
+pub enum FileStatus {
     Added,
     Modified,
     Deleted,
@@ -37,9 +37,9 @@ pub enum Status {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FileDiff {
-    pub path: Text,
-    pub old_path: Option<Text>,
-    pub status: Status,
+    pub path: BytePath,
+    pub old_path: Option<BytePath>,
+    pub status: FileStatus,
     pub insertions: usize,
     pub deletions: usize,
     pub is_binary: bool,
@@ -111,12 +111,12 @@ fn parse_files<'a>(rest: &mut &'a [u8]) -> Option<Vec<FileDiff>> {
         let [old_mode, new_mode, old, new, letter] = words[..] else { return None };
         let blob = |mode: &[u8], hex| Oid::parse(hex).and_then(Oid::unless_null).filter(|_| mode != b"160000");
         let status = match letter.first()? {
-            b'A' => Status::Added,
-            b'D' => Status::Deleted,
-            b'R' => Status::Renamed,
-            _ => Status::Modified,
+            b'A' => FileStatus::Added,
+            b'D' => FileStatus::Deleted,
+            b'R' => FileStatus::Renamed,
+            _ => FileStatus::Modified,
         };
-        let old_path = if status == Status::Renamed { Some(field(rest)?.into()) } else { None };
+        let old_path = if status == FileStatus::Renamed { Some(field(rest)?.into()) } else { None };
         files.push(FileDiff {
             path: field(rest)?.into(),
             old_path,

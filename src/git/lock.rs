@@ -12,7 +12,7 @@ use super::{Location, Repo};
 use crate::base::error::problem;
 use crate::base::platform::Uninterrupted;
 use crate::base::progress::Unit;
-use crate::base::text::{Text, as_path};
+use crate::base::text::{BytePath, as_path};
 
 /// Long enough for an editor's `git status` to finish.
 const GIT_LOCK_WAIT: Duration = Duration::from_secs(1);
@@ -158,7 +158,7 @@ impl GitLock {
     pub fn acquire(repo: &Repo, target: &Path, content: &[u8]) -> Result<GitLock> {
         repo.clear_stale_git_locks();
         let lock = target.with_added_extension("lock");
-        let relative = Text::from(lock.strip_prefix(&repo.location.common_dir).unwrap_or(&lock));
+        let relative = BytePath::from(lock.strip_prefix(&repo.location.common_dir).unwrap_or(&lock));
         let escaped = relative.iter().flat_map(|byte| match byte {
             b'/' | b'%' => percent_encoding::percent_encode_byte(*byte).as_bytes(),
             _ => std::slice::from_ref(byte),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, bail};
 
 use super::{Item, Mode, Oid, Pathspec, Repo, TreeId, nul_separated};
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 
 /// What to do where both sides changed the same lines.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,7 +19,7 @@ pub enum ConflictChoice {
 
 pub struct Merged {
     pub tree: TreeId,
-    pub conflicts: Vec<Text>,
+    pub conflicts: Vec<BytePath>,
 }
 
 /// Base, ours and theirs.
@@ -47,7 +47,7 @@ impl Repo {
             bail!("git merge-tree failed: {}", String::from_utf8_lossy(&outcome.stderr).trim());
         };
         let tree = self.tree_id(tree);
-        let mut conflicts: BTreeMap<Text, Sides> = BTreeMap::new();
+        let mut conflicts: BTreeMap<BytePath, Sides> = BTreeMap::new();
         for field in fields {
             let (path, stage, item) = parse_stage(field).context("cannot read the output of git merge-tree")?;
             conflicts.entry(path).or_default()[stage] = Some(item);
@@ -56,7 +56,8 @@ impl Repo {
         let (mut edits, mut paths) = (Vec::new(), Vec::new());
         for (path, sides) in conflicts {
             // Where a file meets a directory, git parks the file at `<path>~<commit>`.
-            let parked = tips.iter().find_map(|tip| path.strip_suffix(format!("~{tip}").as_bytes())).map(Text::from);
+            let parked =
+                tips.iter().find_map(|tip| path.strip_suffix(format!("~{tip}").as_bytes())).map(BytePath::from);
             let winner = if choice == ConflictChoice::Keep { ours } else { theirs };
             match (&parked, choice) {
                 (Some(_), ConflictChoice::Markers) => {}
@@ -81,7 +82,7 @@ impl Repo {
     }
 
     /// Names the sides in words instead of by the ids of the throwaway commits.
-    fn relabel_markers(&self, tree: TreeId, path: &Text, tips: [Oid; 2]) -> Result<Option<Item>> {
+    fn relabel_markers(&self, tree: TreeId, path: &BytePath, tips: [Oid; 2]) -> Result<Option<Item>> {
         use gix::bstr::ByteSlice;
         let found = self.find(tree, path)?;
         let Some(item) = found.filter(|item| item.mode.is_regular()) else { return Ok(found) };
@@ -112,7 +113,7 @@ impl Repo {
 }
 
 /// Reads `<mode> <oid> <stage>\t<path>`.
-fn parse_stage(field: &[u8]) -> Option<(Text, usize, Item)> {
+fn parse_stage(field: &[u8]) -> Option<(BytePath, usize, Item)> {
     let (info, path) = field.split_at(field.iter().position(|&byte| byte == b'\t')?);
     let mut words = str::from_utf8(info).ok()?.split(' ');
     let mode = Mode::of_entry(u32::from_str_radix(words.next()?, 8).ok()?);

@@ -7,7 +7,7 @@ use gix::bstr::ByteSlice;
 use gix::glob::wildmatch::Mode;
 
 use super::config::is_variable_true;
-use crate::base::text::{Text, as_path};
+use crate::base::text::{BytePath, as_path};
 
 /// The signs that git reserves for the short form of magic, as in `:!name`.
 const MAGIC_SIGNS: &[u8] = b"!\"#%&',-/;<=>@^_`~";
@@ -116,7 +116,7 @@ impl Magic {
                     "glob" => magic.glob = true,
                     "icase" => magic.icase = true,
                     "exclude" => magic.exclude = true,
-                    _ => bail!("git knows no magic named {}", Text::from(word)),
+                    _ => bail!("git knows no magic named {}", BytePath::from(word)),
                 },
             }
         }

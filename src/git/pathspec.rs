@@ -9,13 +9,13 @@ use serde::{Deserialize, Serialize};
 use super::Repo;
 use super::path_pattern::Pattern;
 use crate::base::error::Fault;
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 
 /// Pathspecs as they were typed, with the directory that they were typed in.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PathPatterns {
-    pub directory: Text,
-    pub patterns: Vec<Text>,
+    pub directory: BytePath,
+    pub patterns: Vec<BytePath>,
 }
 
 impl PathPatterns {
@@ -26,7 +26,7 @@ impl PathPatterns {
         }
         let here = std::env::current_dir()?;
         Ok(PathPatterns {
-            directory: here.strip_prefix(repo.root()?).map(Text::from).unwrap_or_default(),
+            directory: here.strip_prefix(repo.root()?).map(BytePath::from).unwrap_or_default(),
             patterns: patterns.iter().map(|pattern| pattern.as_bytes().into()).collect(),
         })
     }
@@ -46,7 +46,7 @@ impl Pathspec {
     }
 
     pub fn new(repo: &Repo, typed: &PathPatterns) -> Result<Pathspec> {
-        let parse = |text: &Text| {
+        let parse = |text: &BytePath| {
             Pattern::parse(text, &typed.directory, repo.root()?).map_err(|why| {
                 Fault::Request.problem(
                     format!("cannot use the path {text}: {why}"),

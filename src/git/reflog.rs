@@ -5,14 +5,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{Oid, Refs, Repo};
 use crate::base::error::if_present;
-use crate::base::text::{Text, as_path};
+use crate::base::text::{BytePath, as_path};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ReflogEntry {
     pub from: Option<Oid>,
     pub to: Option<Oid>,
     pub time: i64,
-    pub message: Text,
+    pub message: BytePath,
 }
 
 /// A place in a reflog that survives the expiry of older entries: just after the `count`-th entry
@@ -38,7 +38,7 @@ impl ReflogMark {
 pub struct StashEntry {
     pub commit: Oid,
     pub time: i64,
-    pub message: Text,
+    pub message: BytePath,
 }
 
 impl Refs {
@@ -53,7 +53,7 @@ impl Refs {
             from: Oid(line.previous_oid()).unless_null(),
             to: Oid(line.new_oid()).unless_null(),
             time: line.signature.seconds(),
-            message: Text(line.message.to_vec()),
+            message: BytePath(line.message.to_vec()),
         };
         Ok(gix::refs::file::log::iter::forward(&content).flatten().map(entry).collect())
     }
@@ -84,7 +84,7 @@ impl Refs {
             "--format=%H%x00%gd%x00%gs",
             &format!("-{limit}"),
         ]);
-        let output = git.arg(Text::from(name)).arg("--").outcome()?.stdout;
+        let output = git.arg(BytePath::from(name)).arg("--").outcome()?.stdout;
         let mut log: Vec<ReflogEntry> = Vec::new();
         for line in output.split(|&byte| byte == b'\n').rev() {
             let fields: Vec<&[u8]> = line.split(|&byte| byte == 0).collect();

@@ -8,19 +8,19 @@ use serde::{Deserialize, Serialize};
 
 use super::{Git, GitLock, Location, Oid, Repo, nul_separated};
 use crate::base::error::problem;
-use crate::base::text::{Text, as_path};
+use crate::base::text::{BytePath, as_path};
 
 /// Where HEAD stands: no branch when detached, no commit when unborn.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Head {
-    pub branch: Option<Text>,
+    pub branch: Option<BytePath>,
     pub commit: Option<Oid>,
 }
 
 /// `None` on either side means that the ref does not exist.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RefMove {
-    pub name: Text,
+    pub name: BytePath,
     pub from: Option<Oid>,
     pub to: Option<Oid>,
 }
@@ -65,7 +65,7 @@ impl Refs {
     }
 
     /// Every ref below a prefix that ends in a slash.
-    pub fn list(&self, prefix: &str) -> Result<Vec<(Text, Oid)>> {
+    pub fn list(&self, prefix: &str) -> Result<Vec<(BytePath, Oid)>> {
         let Some(store) = &self.store else {
             let output = self.git(&["for-each-ref", "--format=%(objectname) %(refname)", prefix]).output()?;
             let lines = output.split(|&byte| byte == b'\n');
@@ -79,20 +79,20 @@ impl Refs {
         // Like git, pass over a broken ref.
         let found = all.prefixed(prefix.try_into()?)?.flatten();
         Ok(found
-            .filter_map(|found| Some((Text(found.name.as_bstr().to_vec()), Oid(found.target.try_id()?.to_owned()))))
+            .filter_map(|found| Some((BytePath(found.name.as_bstr().to_vec()), Oid(found.target.try_id()?.to_owned()))))
             .collect())
     }
 
     /// The last name in a chain of symbolic refs, and its object.
-    fn follow(&self, name: &[u8]) -> Result<(Text, Option<Oid>)> {
-        let mut name = Text::from(name);
+    fn follow(&self, name: &[u8]) -> Result<(BytePath, Option<Oid>)> {
+        let mut name = BytePath::from(name);
         let Some(store) = &self.store else { return self.follow_with_git(name) };
         for _ in 0..5 {
             let found =
                 store.try_find(gix::bstr::BStr::new(&*name)).with_context(|| format!("cannot read the ref {name}"))?;
             // gix also tries the name below refs/tags and others.
             match found.filter(|found| found.name.as_bstr() == &*name).map(|found| found.target) {
-                Some(Target::Symbolic(next)) => name = Text(next.as_bstr().to_vec()),
+                Some(Target::Symbolic(next)) => name = BytePath(next.as_bstr().to_vec()),
                 Some(Target::Object(id)) => return Ok((name, Some(Oid(id)))),
                 None => break,
             }
@@ -100,7 +100,7 @@ impl Refs {
         Ok((name, None))
     }
 
-    fn follow_with_git(&self, name: Text) -> Result<(Text, Option<Oid>)> {
+    fn follow_with_git(&self, name: BytePath) -> Result<(BytePath, Option<Oid>)> {
         let oid = Oid::parse(self.git(&["rev-parse", "-q", "--verify"]).arg(&name).outcome()?.stdout);
         if &*name != b"HEAD" {
             return Ok((name, oid));
@@ -125,7 +125,11 @@ impl Repo {
     /// Points one of our own refs at an object, after flushing. Hold [`Repo::lock_refs`].
     pub fn set_own_ref(&self, name: &str, to: Oid) -> Result<()> {
         self.flush()?;
-        ensure!(gix::validate::reference::name(name.into()).is_ok(), "{} is not a valid ref name", Text::from(name));
+        ensure!(
+            gix::validate::reference::name(name.into()).is_ok(),
+            "{} is not a valid ref name",
+            BytePath::from(name)
+        );
         if !self.refs.are_files() {
             return self.writing_git(&["update-ref", name, &to.to_string()]).run();
         }
@@ -160,7 +164,7 @@ impl Repo {
     }
 
     /// Each branch that another worktree has checked out or is rebasing, with that worktree.
-    pub fn branches_elsewhere(&self) -> Result<Vec<(Text, PathBuf)>> {
+    pub fn branches_elsewhere(&self) -> Result<Vec<(BytePath, PathBuf)>> {
         if !self.location.common_dir.join("worktrees").is_dir() {
             return Ok(Vec::new());
         }
@@ -186,7 +190,7 @@ impl Repo {
         Ok(taken)
     }
 
-    pub fn branch_being_rebased(&self) -> Option<Text> {
+    pub fn branch_being_rebased(&self) -> Option<BytePath> {
         branch_being_rebased(&self.location)
     }
 
@@ -195,7 +199,7 @@ impl Repo {
     }
 }
 
-fn branch_being_rebased(location: &Location) -> Option<Text> {
+fn branch_being_rebased(location: &Location) -> Option<BytePath> {
     let name = ["rebase-merge", "rebase-apply"]
         .iter()
         .find_map(|state| std::fs::read(location.git_dir.join(state).join("head-name")).ok())?;

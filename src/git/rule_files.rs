@@ -12,7 +12,7 @@ use rustix::fs::{CWD, OFlags};
 use tempfile::TempDir;
 
 use super::{ATTRIBUTES_FILE, Oid, Repo, TreeId};
-use crate::base::text::{Text, as_path};
+use crate::base::text::{BytePath, as_path};
 
 /// Git does not read larger rule files either.
 const MAX_RULE_FILE: u64 = 100 << 20;
@@ -45,14 +45,14 @@ fn read(directory: BorrowedFd<'_>, name: &[u8], more_flags: OFlags) -> Option<Ve
 pub struct IndexedAttributes(Mutex<Option<(Option<u64>, Arc<Entries>)>>);
 
 /// The path of a sparse directory ends in a slash.
-type Entries = HashMap<Text, Oid>;
+type Entries = HashMap<BytePath, Oid>;
 
 impl Repo {
     /// The tree that `GIT_ATTR_SOURCE` or `attr.tree` puts in place of the worktree's attribute files.
     pub(super) fn attribute_source(&self) -> Result<Option<TreeId>> {
         let from_variable = std::env::var_os("GIT_ATTR_SOURCE").map(|name| (name.as_encoded_bytes().into(), (2, 41)));
         let from_config = self.config.value("attr.tree").map(|name| (name.clone(), (2, 43)));
-        let Some((name, known_since)): Option<(Text, _)> = from_variable.or(from_config) else { return Ok(None) };
+        let Some((name, known_since)): Option<(BytePath, _)> = from_variable.or(from_config) else { return Ok(None) };
         let version = self.git(["version"]).text()?;
         let mut numbers = version.split([' ', '.']).filter_map(|word| word.parse::<u32>().ok());
         if (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)) < known_since {
@@ -66,7 +66,7 @@ impl Repo {
     }
 
     /// The index's version of an attribute file, which applies if there is none on disk.
-    pub(super) fn indexed_attribute_file(&self, path: &Text) -> Result<Option<Oid>> {
+    pub(super) fn indexed_attribute_file(&self, path: &BytePath) -> Result<Option<Oid>> {
         let entries = self.indexed_attribute_entries()?;
         for length in path.parents().map(|parent| parent.len() + 1) {
             if let Some(&tree) = entries.get(&path[..length]) {
@@ -101,11 +101,11 @@ impl Repo {
     /// `hash-object` and `cat-file` do not look in the index for attributes. If a path gets some from
     /// there, this is a worktree for them that has those files on disk. Everything else in it is a
     /// symlink into the real one, where a filter may keep its script or key.
-    pub(super) fn worktree_with_indexed_attributes(&self, path: &Text) -> Result<Option<TempDir>> {
+    pub(super) fn worktree_with_indexed_attributes(&self, path: &BytePath) -> Result<Option<TempDir>> {
         let root = self.root()?;
         let directories: Vec<&[u8]> = [&b""[..]].into_iter().chain(path.parents()).collect();
         let mut missing = Vec::new();
-        for file in directories.iter().map(|&directory| Text::from(directory).join(ATTRIBUTES_FILE)) {
+        for file in directories.iter().map(|&directory| BytePath::from(directory).join(ATTRIBUTES_FILE)) {
             if read_in_worktree(&root.join(file.as_path())).is_none() {
                 missing.extend(self.indexed_attribute_file(&file)?.map(|blob| (file, blob)));
             }

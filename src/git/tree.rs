@@ -10,11 +10,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{ObjectKind, Oid, Pathspec, Repo};
 use crate::base::error::problem;
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 
 /// `None` is the empty tree.
 pub type TreeId = Option<Oid>;
-pub type Tree = BTreeMap<Text, Item>;
+pub type Tree = BTreeMap<BytePath, Item>;
 
 const MAX_DEPTH: usize = 1024;
 const CACHED_TREES: usize = 512;
@@ -86,7 +86,7 @@ impl Item {
 /// A path that differs between two trees. Neither side is a tree.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Change {
-    pub path: Text,
+    pub path: BytePath,
     pub before: Option<Item>,
     pub after: Option<Item>,
 }
@@ -168,7 +168,7 @@ impl Repo {
                 _ => continue,
             };
             return Err(problem(
-                format!("cannot store a directory, because \"{}\" in it {flaw}", Text::from(name)),
+                format!("cannot store a directory, because \"{}\" in it {flaw}", BytePath::from(name)),
                 "move that file or directory out of the worktree or ignore it, then run the command again",
             ));
         }
@@ -204,7 +204,7 @@ impl Repo {
     }
 
     /// Sets or removes paths. Directories appear and vanish as needed.
-    pub fn edit_tree(&self, root: TreeId, edits: &[(Text, Option<Item>)]) -> Result<TreeId> {
+    pub fn edit_tree(&self, root: TreeId, edits: &[(BytePath, Option<Item>)]) -> Result<TreeId> {
         self.edit_level(root, edits.iter().map(|(path, item)| (&path[..], *item)).collect())
     }
 
@@ -235,19 +235,19 @@ impl Repo {
 
     pub fn diff_trees(&self, before: TreeId, after: TreeId, paths: &Pathspec) -> Result<Vec<Change>> {
         let mut changes = Vec::new();
-        self.diff_level(&Text::default(), [before, after], paths, &mut changes)?;
+        self.diff_level(&BytePath::default(), [before, after], paths, &mut changes)?;
         Ok(changes)
     }
 
     /// Every file in a tree.
-    pub fn leaves(&self, tree: TreeId, paths: &Pathspec) -> Result<Vec<(Text, Item)>> {
+    pub fn leaves(&self, tree: TreeId, paths: &Pathspec) -> Result<Vec<(BytePath, Item)>> {
         let changes = self.diff_trees(None, tree, paths)?;
         Ok(changes.into_iter().filter_map(|change| Some((change.path, change.after?))).collect())
     }
 
     fn diff_level(
         &self,
-        directory: &Text,
+        directory: &BytePath,
         ids: [TreeId; 2],
         paths: &Pathspec,
         changes: &mut Vec<Change>,
@@ -257,7 +257,7 @@ impl Repo {
         }
         ensure!(directory.parents().count() < MAX_DEPTH, "a tree is nested more than {MAX_DEPTH} levels deep");
         let (old, new) = (self.tree(ids[0])?, self.tree(ids[1])?);
-        let names: BTreeSet<&Text> =
+        let names: BTreeSet<&BytePath> =
             old.keys().chain(new.keys()).filter(|name| old.get(*name) != new.get(*name)).collect();
         for name in names {
             let path = directory.join(name);
@@ -292,7 +292,7 @@ fn parse(content: &[u8], oid: Oid) -> Result<Tree> {
             EntryKind::Link => Mode::Symlink,
             EntryKind::Commit => Mode::Gitlink,
         };
-        let name = Text(entry.filename.to_vec());
+        let name = BytePath(entry.filename.to_vec());
         ensure!(!name.is_empty() && !name.contains(&b'/'), "\"{name}\" is not a file name");
         entries.push((name, Item { mode, oid: Oid(entry.oid.to_owned()) }));
     }

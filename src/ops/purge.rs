@@ -8,14 +8,14 @@ use serde::Serialize;
 
 use crate::base::error::if_present;
 use crate::base::files;
-use crate::base::text::{Text, as_path};
+use crate::base::text::{BytePath, as_path};
 use crate::engine::milestone::notes::NOTES_REF;
 use crate::engine::milestone::{self, REF_PREFIX};
-use crate::engine::store::{Entry, Naming, TIMELINE_REF, Timelines, held_files};
-use crate::features::agents::{INSTALLABLE, Installation, Presence};
+use crate::engine::store::{Entry, MilestoneInfo, TIMELINE_REF, Timelines, held_files};
+use crate::features::agents::{HookState, INSTALLABLE, Installation};
 use crate::features::guard::{self, Scope};
 use crate::features::retention::{self, Ledger};
-use crate::features::session::{Store, exclude};
+use crate::features::session::{SessionStore, exclude};
 use crate::features::watch;
 use crate::git::{Location, Repo};
 
@@ -32,9 +32,9 @@ pub struct Traces {
     /// Whether the repository's own config has the guard.
     pub guard: bool,
     /// The settings files of agents that have our hooks.
-    pub agent_hooks: Vec<Text>,
-    pub refs: Vec<Text>,
-    pub directories: Vec<Text>,
+    pub agent_hooks: Vec<BytePath>,
+    pub refs: Vec<BytePath>,
+    pub directories: Vec<BytePath>,
 }
 
 impl Traces {
@@ -47,11 +47,12 @@ impl Traces {
 pub fn traces(repo: &Repo) -> Result<Traces> {
     let entries = Timelines::load(repo)?.all_entries().into_iter().flatten().flatten();
     let milestones = milestone::all(repo)?;
-    let is_named = |naming: Naming| milestones.iter().any(|found| found.was_saved_as(repo, &naming).unwrap_or(false));
+    let is_named =
+        |naming: MilestoneInfo| milestones.iter().any(|found| found.was_saved_as(repo, &naming).unwrap_or(false));
     let is_milestone = |entry: &Entry| {
-        !milestones.is_empty() && entry.load(repo).is_ok_and(|record| record.about.milestone.is_some_and(is_named))
+        !milestones.is_empty() && entry.load(repo).is_ok_and(|record| record.meta.milestone.is_some_and(is_named))
     };
-    let sessions = Store::new(repo).list().unwrap_or_default();
+    let sessions = SessionStore::new(repo).list().unwrap_or_default();
     let archived = sessions.iter().filter(|session| session.checkout.as_ref().is_some_and(|own| own.archive.is_some()));
     let worktrees = worktrees(repo);
     Ok(Traces {
@@ -106,12 +107,12 @@ pub fn purge(repo: &Repo) -> Result<()> {
 /// An agent cannot read a settings file that we cannot, so no hook in one runs.
 pub fn agent_hooks(scope: Scope<'_>) -> impl Iterator<Item = Installation<'_>> {
     let possible = INSTALLABLE.iter().filter_map(move |adapter| Installation::new(*adapter, scope).ok());
-    possible.filter(|hooks| hooks.presence().is_ok_and(|presence| presence != Presence::Absent))
+    possible.filter(|hooks| hooks.presence().is_ok_and(|presence| presence != HookState::Absent))
 }
 
-fn our_refs(repo: &Repo) -> Result<Vec<Text>> {
+fn our_refs(repo: &Repo) -> Result<Vec<BytePath>> {
     let listing = repo.git(["for-each-ref", "--format=%(refname)", TIMELINE_REF, NOTES_REF, REF_PREFIX]).output()?;
-    Ok(listing.split(|&byte| byte == b'\n').filter(|name| !name.is_empty()).map(Text::from).collect())
+    Ok(listing.split(|&byte| byte == b'\n').filter(|name| !name.is_empty()).map(BytePath::from).collect())
 }
 
 /// The one that all worktrees share comes last.

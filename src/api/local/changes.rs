@@ -8,7 +8,7 @@ use crate::api::{Name, Restore, Restored, Rewind, Save, Snapshot};
 use crate::base::error::Fault;
 use crate::engine::history::{resolve, summarize_one};
 use crate::engine::milestone::{self, SaveRequest};
-use crate::engine::restore::{self, HeadChoice, Options, Outcome};
+use crate::engine::restore::{self, HeadChoice, Outcome, RestoreOptions};
 use crate::git::{PathPatterns, Repo};
 
 pub fn save(place: &Place<'_>, request: &Save) -> Result<Snapshot> {
@@ -65,7 +65,7 @@ pub fn restore(place: &Place<'_>, request: &Restore) -> Result<Restored> {
     }
     let workspace = place.workspace()?;
     let target = resolve(&workspace.repo, oid)?;
-    let options = Options {
+    let options = RestoreOptions {
         head: if *head { HeadChoice::Force } else { HeadChoice::Keep },
         paths: PathPatterns { patterns: paths.iter().map(|path| path.as_str().into()).collect(), ..Default::default() },
         dry_run: *dry_run,
@@ -79,7 +79,7 @@ pub fn restore(place: &Place<'_>, request: &Restore) -> Result<Restored> {
 
 pub fn rewind(place: &Place<'_>, request: &Rewind) -> Result<Restored> {
     let workspace = place.workspace()?;
-    let options = Options { head: HeadChoice::WithSteps, dry_run: request.dry_run, ..Options::default() };
+    let options = RestoreOptions { head: HeadChoice::WithSteps, dry_run: request.dry_run, ..RestoreOptions::default() };
     report(&workspace.repo, restore::rewind_to(&workspace, resolve(&workspace.repo, &request.oid)?, &options)?)
 }
 

@@ -6,7 +6,7 @@ use super::place::Place;
 use super::recast;
 use crate::api::{FileChange, Patch};
 use crate::base::error::Fault;
-use crate::base::text::{Text, printable};
+use crate::base::text::{BytePath, printable};
 use crate::engine::history::{self, resolve, shareable_tree};
 use crate::engine::store::Timelines;
 use crate::git::{FileDiff, ObjectKind, Oid, Repo, TreeId};
@@ -27,7 +27,7 @@ pub fn diff(place: &Place<'_>, from: Option<&str>, to: Option<&str>) -> Result<V
 }
 
 pub fn changes_between(repo: &Repo, from: TreeId, to: TreeId) -> Result<Vec<FileChange>> {
-    let text = |path: &Text| path.lossy().into_owned();
+    let text = |path: &BytePath| path.lossy().into_owned();
     let describe = |file: &FileDiff| {
         let [old_blob, new_blob] = file.blobs.map(|blob| blob.map(|oid| oid.to_string()));
         Ok(FileChange {

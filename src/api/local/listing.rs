@@ -15,7 +15,7 @@ use crate::engine::history::{resolve, summarize};
 use crate::engine::milestone::{self, REF_PREFIX};
 use crate::engine::store::{Entry, Kind, Position, Record, SHORT_LENGTH, TimelineId, Timelines};
 use crate::features::agents::prompt_of;
-use crate::features::session::{Store, linked_worktrees};
+use crate::features::session::{SessionStore, linked_worktrees};
 use crate::git::{Pathspec, Repo};
 
 pub fn milestones(place: &Place<'_>, limit: usize) -> Result<Vec<Snapshot>> {
@@ -23,7 +23,7 @@ pub fn milestones(place: &Place<'_>, limit: usize) -> Result<Vec<Snapshot>> {
     let own = place.timeline(&Timelines::load(repo)?)?.filter(|_| place.guest_id().is_none());
     let session = place.session().ok().map(|session| &session.id);
     let belongs = |record: &Record| match record.position {
-        _ if session.is_some() && record.about.session.as_ref() == session => true,
+        _ if session.is_some() && record.meta.session.as_ref() == session => true,
         Some(position) => Some(position.timeline) == own,
         None => matches!(place.owner, Owner::Main),
     };
@@ -95,16 +95,16 @@ impl<'a> Filter<'a> {
         let record = entry.load(repo)?;
         let mentions = |text: &str| text.to_lowercase().contains(&self.search);
         let is_found = record.id.starts_with(&self.search)
-            || mentions(&record.about.message)
+            || mentions(&record.meta.message)
             || milestone::naming_of(repo, &record)?.is_some_and(|naming| mentions(&naming.name));
-        let is_its_own = self.session.is_none_or(|id| record.about.session.as_deref() == Some(id));
+        let is_its_own = self.session.is_none_or(|id| record.meta.session.as_deref() == Some(id));
         Ok((is_found && is_its_own).then_some(record))
     }
 }
 
 pub fn prompt(repo: &Repo, word: &str) -> Result<Prompt> {
     let asked = resolve(repo, word)?;
-    let start = asked.position.filter(|_| asked.about.kind == Kind::Prompt).ok_or_else(|| {
+    let start = asked.position.filter(|_| asked.meta.kind == Kind::Prompt).ok_or_else(|| {
         let cause = format!("{} was not taken at a prompt", asked.short_id());
         Fault::Absence.problem(cause, "list the prompts with the timeline's kind=prompt")
     })?;
@@ -114,19 +114,19 @@ pub fn prompt(repo: &Repo, word: &str) -> Result<Prompt> {
         |entry: &Entry| matches!(entry.kind, Kind::Prompt | Kind::BeforeTool | Kind::AfterTool | Kind::Turn);
     let mut answered = None;
     for entry in later.collect::<Result<Vec<_>>>()?.into_iter().rev().filter(is_agents) {
-        match (entry.load(repo)?.about.session == asked.about.session, entry.kind) {
+        match (entry.load(repo)?.meta.session == asked.meta.session, entry.kind) {
             (false, _) => {}
             (true, Kind::Prompt) => break,
             (true, _) => answered = Some(entry.id()),
         }
     }
-    Ok(Prompt { text: prompt_of(&asked.about).to_owned(), answered })
+    Ok(Prompt { text: prompt_of(&asked.meta).to_owned(), answered })
 }
 
 pub fn revision(repo: &Repo) -> Result<String> {
     let mut hasher = Xxh3::new();
     (Timelines::load(repo)?.root(), repo.refs.list(REF_PREFIX)?).hash(&mut hasher);
-    serde_json::to_vec(&Store::new(repo).list()?)?.hash(&mut hasher);
+    serde_json::to_vec(&SessionStore::new(repo).list()?)?.hash(&mut hasher);
     for linked in linked_worktrees(repo) {
         linked.root.hash(&mut hasher);
     }

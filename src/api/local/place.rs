@@ -7,7 +7,7 @@ use crate::base::error::problem;
 use crate::engine::restore::finish_interrupted;
 use crate::engine::store::{TimelineId, Timelines};
 use crate::engine::workspace::Workspace;
-use crate::features::session::{Linked, Session, Sessions, linked_worktrees};
+use crate::features::session::{LinkedWorktree, Session, Sessions, linked_worktrees};
 use crate::git::Repo;
 
 const WORKTREE_PREFIX: &str = "worktree:";
@@ -20,7 +20,7 @@ pub struct Place<'s> {
 pub enum Owner {
     Main,
     /// One that `git worktree add` made.
-    Worktree(Linked),
+    Worktree(LinkedWorktree),
     Session(Box<Session>),
 }
 

@@ -13,7 +13,7 @@ use std::path::Path;
 pub use super::background::detach;
 pub use socket::{connect, is_private, listen};
 
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 
 #[cfg(target_os = "linux")]
 pub use inotify::Inotify as Native;
@@ -22,13 +22,13 @@ pub use portable::Portable as Native;
 
 /// Paths are relative to the root.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Event {
+pub enum FileEvent {
     /// A file's content or mode changed.
-    Written(Text),
+    Written(BytePath),
     /// A file came or went.
-    Named(Text),
+    Named(BytePath),
     /// A directory came, went or changed its mode, so its watches may be stale. After lost events it is the root.
-    Directory(Text),
+    Directory(BytePath),
 }
 
 /// Reports on the entries of the directories that were added. It is readable while events wait.
@@ -38,12 +38,12 @@ pub trait FileEvents: AsFd + Sized {
 
     /// Returns another path that led to the same directory, and is no longer watched. Fails with
     /// [`io::ErrorKind::StorageFull`] at the system's limit.
-    fn add(&mut self, directory: &Text) -> io::Result<Option<Text>>;
+    fn add(&mut self, directory: &BytePath) -> io::Result<Option<BytePath>>;
 
-    fn remove(&mut self, directory: &Text);
+    fn remove(&mut self, directory: &BytePath);
 
     /// The events of all changes that were complete before this call.
-    fn drain(&mut self) -> io::Result<Vec<Event>>;
+    fn drain(&mut self) -> io::Result<Vec<FileEvent>>;
 }
 
 /// Whether every change to this file system passes through this kernel, unlike on NFS or FUSE.
@@ -80,12 +80,15 @@ mod tests {
             fs::write(root.join(&path), "content").unwrap();
             fs::write(root.join("other/file"), "content").unwrap();
             let found = events.drain().unwrap();
-            assert!(found.contains(&Event::Written(path.into())), "{found:?}");
-            assert!(!found.contains(&Event::Written("other/file".into())), "{found:?}");
+            assert!(found.contains(&FileEvent::Written(path.into())), "{found:?}");
+            assert!(!found.contains(&FileEvent::Written("other/file".into())), "{found:?}");
         }
         fs::rename(root.join("watched"), root.join("moved")).unwrap();
         let found = events.drain().unwrap();
-        assert!(["watched", "moved"].iter().all(|&path| found.contains(&Event::Directory(path.into()))), "{found:?}");
+        assert!(
+            ["watched", "moved"].iter().all(|&path| found.contains(&FileEvent::Directory(path.into()))),
+            "{found:?}"
+        );
     }
 
     #[test]

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use toml::de::{DeTable, DeValue};
 
-pub use keys::{CheckpointSettings, GuardSettings, Settings};
+pub use keys::{CheckpointSettings, Settings};
 pub use retention::RetentionSettings;
 pub use session::SessionSettings;
 pub use watch::WatchSettings;

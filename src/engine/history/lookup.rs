@@ -44,7 +44,7 @@ fn find(repo: &Repo, word: &str) -> Result<Record> {
     candidates.sort_by(|a, b| a.id.cmp(&b.id));
     candidates.dedup_by(|a, b| a.id == b.id);
     if candidates.len() > 1 {
-        let describe = |record: &Record| format!("\n  {}  {}", record.id, printable(&record.about.message));
+        let describe = |record: &Record| format!("\n  {}  {}", record.id, printable(&record.meta.message));
         let listed: String = candidates.iter().take(CANDIDATES_SHOWN).map(describe).collect();
         return Err(Fault::Request.problem(
             format!("\"{}\" is ambiguous; it could be:{}", printable(word), listed.trim_end()),
@@ -75,7 +75,7 @@ fn by_id(repo: &Repo, timelines: &Timelines<'_>, hex: &str) -> Result<Vec<Record
         }
         Some((oid, ObjectKind::Commit)) => {
             let is_its_record =
-                |record: &Record| record.about.milestone.as_ref().is_some_and(|naming| naming.commit == oid);
+                |record: &Record| record.meta.milestone.as_ref().is_some_and(|naming| naming.commit == oid);
             let records = load_all(&milestone::record_id(repo, oid)?.unwrap_or_default())?;
             found.extend(records.into_iter().filter(is_its_record));
         }
@@ -101,7 +101,7 @@ fn at_time(repo: &Repo, timelines: &Timelines<'_>, time: DateTime<Local>) -> Res
         let entry = entry?;
         if entry.time <= time.timestamp() {
             let record = entry.load(repo)?;
-            if record.about.time <= time {
+            if record.meta.time <= time {
                 return Ok(Some(record));
             }
         }

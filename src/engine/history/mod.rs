@@ -7,15 +7,14 @@ use anyhow::Result;
 use chrono::SecondsFormat;
 use serde::Serialize;
 
-pub use age::parse_time;
 pub use lookup::resolve;
 
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::engine::milestone;
 use crate::engine::snapshot::SkipReason;
 use crate::engine::store::{Entry, Kind, Record, Timelines};
 use crate::engine::workspace::Workspace;
-use crate::git::{FileDiff, Oid, Pathspec, Repo, Stats, Status, TreeId};
+use crate::git::{FileDiff, FileStatus, Oid, Pathspec, Repo, Stats, TreeId};
 
 /// A snapshot as JSON output and listings show it.
 #[derive(Clone, Debug, Serialize)]
@@ -49,7 +48,7 @@ pub struct FileJson {
     pub path: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub old_path: Option<String>,
-    pub status: Status,
+    pub status: FileStatus,
     pub insertions: usize,
     pub deletions: usize,
     pub binary: bool,
@@ -80,11 +79,11 @@ pub fn summarize_quickly(repo: &Repo, records: Vec<Record>) -> Result<Vec<Summar
             id: record.id.clone(),
             oid: naming.map(|naming| naming.commit).or(record.oid),
             name: naming.map(|naming| naming.name.clone()),
-            kind: record.about.kind.as_shown(naming.is_some()),
-            message: record.about.message.clone(),
-            timestamp: record.about.time.to_rfc3339_opts(SecondsFormat::Millis, false),
-            session: record.about.session.clone(),
-            message_index: record.about.message_index,
+            kind: record.meta.kind.as_shown(naming.is_some()),
+            message: record.meta.message.clone(),
+            timestamp: record.meta.time.to_rfc3339_opts(SecondsFormat::Millis, false),
+            session: record.meta.session.clone(),
+            message_index: record.meta.message_index,
             stats: naming.map(|naming| naming.stats).unwrap_or_default(),
             branch: record.state().head.branch.as_ref().map(|branch| branch.short_ref().lossy().into_owned()),
             head: record.state().head.commit,
@@ -140,7 +139,7 @@ pub fn committed_tree(repo: &Repo, record: &Record) -> Result<TreeId> {
 pub fn shareable_tree(repo: &Repo, record: &Record) -> Result<TreeId> {
     match milestone::naming_of(repo, record)? {
         // After a history rewrite the ref's commit has other files.
-        Some(naming) if record.about.milestone.as_ref() == Some(&naming) => repo.tree_of(Some(naming.commit)),
+        Some(naming) if record.meta.milestone.as_ref() == Some(&naming) => repo.tree_of(Some(naming.commit)),
         // A comparison is no reason to fail when a filter is gone.
         _ => Ok(record.snapshot.staged_tree(repo).unwrap_or(record.state().files.staged)),
     }
@@ -183,7 +182,7 @@ pub fn log(repo: &Repo, filter: &LogFilter) -> Result<Vec<Record>> {
         records.extend(matching.take(filter.count).collect::<Result<Vec<_>>>()?);
     }
     if filter.all_worktrees {
-        records.sort_by_key(|record| std::cmp::Reverse(record.about.time));
+        records.sort_by_key(|record| std::cmp::Reverse(record.meta.time));
         records.truncate(filter.count);
     }
     Ok(records)
@@ -194,7 +193,7 @@ fn matches(repo: &Repo, timelines: &Timelines<'_>, entry: &Entry, filter: &LogFi
         return Ok(None);
     }
     let record = entry.load(repo)?;
-    if filter.session.is_some() && filter.session != record.about.session {
+    if filter.session.is_some() && filter.session != record.meta.session {
         return Ok(None);
     }
     if filter.paths.is_all() {
@@ -202,12 +201,12 @@ fn matches(repo: &Repo, timelines: &Timelines<'_>, entry: &Entry, filter: &LogFi
     }
     let previous = timelines.previous(&record)?;
     let files = |record: Option<&Record>| {
-        record.map_or((None, None), |record| (record.state().files.disk, record.stakes.files))
+        record.map_or((None, None), |record| (record.state().files.disk, record.at_risk.files))
     };
     let ((old_disk, old_extra), (disk, extra)) = (files(previous.as_ref()), files(Some(&record)));
-    let is_held = |path: &Text| filter.paths.matches(path);
+    let is_held = |path: &BytePath| filter.paths.matches(path);
     let is_new_version = !repo.diff_trees(old_disk, disk, &filter.paths)?.is_empty()
         || repo.diff_trees(old_extra, extra, &filter.paths)?.iter().any(|change| change.after.is_some())
-        || record.stakes.held.iter().any(|file| is_held(&file.path));
+        || record.at_risk.held.iter().any(|file| is_held(&file.path));
     Ok(is_new_version.then_some(record))
 }

@@ -14,7 +14,7 @@ pub use rewritten::with_surviving_head;
 use crate::base::error::{Fault, closest, problem};
 use crate::base::text::printable;
 use crate::engine::snapshot::{Files, Snapshot, State};
-use crate::engine::store::{About, Kind, Naming, Record, Timelines};
+use crate::engine::store::{Kind, MilestoneInfo, Record, RecordMeta, Timelines};
 use crate::git::{CommitInfo, Head, IndexState, Layer, Oid, Repo, is_valid_ref_name};
 
 pub const REF_PREFIX: &str = "refs/milestones/";
@@ -39,7 +39,7 @@ impl Milestone {
     }
 
     /// Its record, if it was saved in this repository. After a history rewrite the record's
-    /// [`Naming::commit`] is still the original commit, which may be gone.
+    /// [`MilestoneInfo::commit`] is still the original commit, which may be gone.
     pub fn own_record(&self, repo: &Repo) -> Result<Option<Record>> {
         let (timelines, commit) = (Timelines::load(repo)?, repo.commit(self.commit)?);
         let entries = match split_message(&commit).1 {
@@ -48,8 +48,8 @@ impl Milestone {
         };
         for entry in entries {
             let mut record = entry.load(repo)?;
-            let is_its_own = |naming: &&mut Naming| naming.commit == self.commit || naming.name == self.name;
-            if let Some(naming) = record.about.milestone.as_mut().filter(is_its_own) {
+            let is_its_own = |naming: &&mut MilestoneInfo| naming.commit == self.commit || naming.name == self.name;
+            if let Some(naming) = record.meta.milestone.as_mut().filter(is_its_own) {
                 naming.name.clone_from(&self.name);
                 return Ok(Some(record));
             }
@@ -58,16 +58,16 @@ impl Milestone {
     }
 
     /// Whether this is the milestone that a record with this naming was saved as.
-    pub fn was_saved_as(&self, repo: &Repo, naming: &Naming) -> Result<bool> {
-        let is_same = |own: Naming| own.commit == naming.commit;
+    pub fn was_saved_as(&self, repo: &Repo, naming: &MilestoneInfo) -> Result<bool> {
+        let is_same = |own: MilestoneInfo| own.commit == naming.commit;
         Ok(self.commit == naming.commit
             || (self.name == naming.name
-                && self.own_record(repo)?.is_some_and(|record| record.about.milestone.is_some_and(is_same))))
+                && self.own_record(repo)?.is_some_and(|record| record.meta.milestone.is_some_and(is_same))))
     }
 
     /// Whether its ref names another commit than the one that its own record was saved with.
     pub fn is_rewritten(&self, own_record: &Record) -> bool {
-        own_record.about.milestone.as_ref().is_some_and(|naming| naming.commit != self.commit)
+        own_record.meta.milestone.as_ref().is_some_and(|naming| naming.commit != self.commit)
     }
 
     /// Its record, or what its commit and note tell if it was saved in another repository.
@@ -85,15 +85,15 @@ impl Milestone {
             Some(note) => note.stats,
             None => repo.stats(&[(repo.tree_of(parent)?, commit.tree)])?[0],
         };
-        let about = About {
+        let meta = RecordMeta {
             time: note.as_ref().map_or_else(
                 || chrono::DateTime::from_timestamp(seconds, 0).unwrap_or_default().into(),
                 |note| note.timestamp,
             ),
             session: note.as_ref().and_then(|note| note.session.clone()),
             message_index: note.as_ref().and_then(|note| note.message_index),
-            milestone: Some(Naming { name: self.name.clone(), commit: self.commit, message: None, stats }),
-            ..About::now(Kind::Milestone, message)
+            milestone: Some(MilestoneInfo { name: self.name.clone(), commit: self.commit, message: None, stats }),
+            ..RecordMeta::now(Kind::Milestone, message)
         };
         let files = Files::in_git_form(commit.tree);
         let mut index = IndexState::default();
@@ -107,7 +107,7 @@ impl Milestone {
         Ok(Record {
             id: id.map_or_else(|| self.commit.to_string()[..12].to_owned(), str::to_owned),
             oid: Some(self.commit),
-            ..Record::new(about, Snapshot { state, ..Snapshot::default() }, Default::default())
+            ..Record::new(meta, Snapshot { state, ..Snapshot::default() }, Default::default())
         })
     }
 }
@@ -176,15 +176,15 @@ pub fn newest(repo: &Repo, count: usize) -> Result<Vec<Record>> {
     let oldest_wanted = milestones.get(count.saturating_sub(1)).map_or(i64::MIN, |(time, _)| *time);
     let wanted = milestones.iter().take_while(|(time, _)| *time >= oldest_wanted);
     let mut records = wanted.map(|(_, milestone)| milestone.record(repo)).collect::<Result<Vec<_>>>()?;
-    records.sort_by_key(|record| std::cmp::Reverse(record.about.time));
+    records.sort_by_key(|record| std::cmp::Reverse(record.meta.time));
     records.truncate(count);
     Ok(records)
 }
 
 /// A record's naming if its ref still stands, with the commit that the ref names now.
-pub fn naming_of(repo: &Repo, record: &Record) -> Result<Option<Naming>> {
-    let Some(naming) = &record.about.milestone else { return Ok(None) };
+pub fn naming_of(repo: &Repo, record: &Record) -> Result<Option<MilestoneInfo>> {
+    let Some(naming) = &record.meta.milestone else { return Ok(None) };
     // A ref that names no readable commit is for `doctor`, and must not stop a listing.
     let standing = named(repo, &naming.name)?.filter(|found| found.was_saved_as(repo, naming).unwrap_or(false));
-    Ok(standing.map(|found| Naming { commit: found.commit, ..naming.clone() }))
+    Ok(standing.map(|found| MilestoneInfo { commit: found.commit, ..naming.clone() }))
 }

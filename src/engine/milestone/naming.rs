@@ -9,7 +9,7 @@ use super::{Milestone, RECORD_TRAILER, REF_PREFIX, named, naming_of, newest, req
 use crate::base::error::{Fault, problem};
 use crate::base::text::{printable, size};
 use crate::engine::snapshot::{Limits, refuse_pipes};
-use crate::engine::store::{About, Editor, Kind, Naming, Record, kept_lfs, revive_commits};
+use crate::engine::store::{Editor, Kind, MilestoneInfo, Record, RecordMeta, kept_lfs, revive_commits};
 use crate::engine::workspace::{Workspace, upkeep};
 use crate::git::{RefMove, Repo, Stats, TreeId};
 
@@ -48,12 +48,12 @@ pub fn save(workspace: &Workspace, request: SaveRequest) -> Result<Record> {
     let locked = workspace.lock()?;
     let scanned = locked.scan(Limits::for_saving(repo, request.wants_untracked))?;
     refuse_pipes(repo.root()?, &scanned.pipes)?;
-    let about = About {
+    let meta = RecordMeta {
         session: request.session,
         message_index: request.message_index,
-        ..About::now(Kind::Milestone, message)
+        ..RecordMeta::now(Kind::Milestone, message)
     };
-    let mut record = Record::new(about, scanned.snapshot, Default::default());
+    let mut record = Record::new(meta, scanned.snapshot, Default::default());
     kept_lfs::keep_for(repo, &record)?;
     let draft = Draft::of(repo, &record)?;
     let mut editor = Editor::begin(repo)?;
@@ -85,10 +85,10 @@ pub fn name(repo: &Repo, mut record: Record, words: &str, force: bool) -> Result
         refuse_if_taken(repo, &name, ", or replace it with --force")?;
     }
     // An automatic message can quote a command or a prompt, and a milestone's message is shared.
-    if !matches!(record.about.kind, Kind::Checkpoint | Kind::Milestone) {
+    if !matches!(record.meta.kind, Kind::Checkpoint | Kind::Milestone) {
         draft.message = Some(words.to_owned());
-    } else if record.about.message.is_empty() {
-        record.about.message = words.to_owned();
+    } else if record.meta.message.is_empty() {
+        record.meta.message = words.to_owned();
     }
     let milestone = draft.name(repo, &mut record, name)?;
     editor.replace(&mut record)?;
@@ -99,7 +99,7 @@ pub fn name(repo: &Repo, mut record: Record, words: &str, force: bool) -> Result
 /// Makes a milestone's commit and note again from its record, after the old ones were damaged.
 pub fn remake(repo: &Repo, mut record: Record, name: &str) -> Result<()> {
     revive_commits(repo, record.state().head.commit)?;
-    let (stats, message) = record.about.milestone.take().map(|old| (old.stats, old.message)).unwrap_or_default();
+    let (stats, message) = record.meta.milestone.take().map(|old| (old.stats, old.message)).unwrap_or_default();
     let draft = Draft { tree: record.snapshot.staged_tree(repo)?, stats, message };
     let mut editor = Editor::begin(repo)?;
     let milestone = draft.name(repo, &mut record, name.to_owned())?;
@@ -114,7 +114,7 @@ pub fn rename(repo: &Repo, old: &str, new: &str) -> Result<Record> {
     let new = Milestone { name: name_from(new)?, commit: old.commit };
     refuse_if_taken(repo, &new.name, "")?;
     let mut record = old.record(repo)?;
-    record.about.milestone.iter_mut().for_each(|naming| naming.name.clone_from(&new.name));
+    record.meta.milestone.iter_mut().for_each(|naming| naming.name.clone_from(&new.name));
     repo.set_own_ref(&new.ref_name(), new.commit)?;
     if record.position.is_some() {
         editor.replace(&mut record)?;
@@ -154,13 +154,13 @@ impl Draft {
     fn of(repo: &Repo, record: &Record) -> Result<Draft> {
         let tree = record.snapshot.staged_tree(repo)?;
         kept_lfs::keep_tree(repo, tree, record.state().files.staged)?;
-        let is_earlier = |other: &Record| other.about.time <= record.about.time;
+        let is_earlier = |other: &Record| other.meta.time <= record.meta.time;
         let mut previous = newest(repo, 1)?.pop();
         if previous.as_ref().is_some_and(|newest| !is_earlier(newest)) {
             previous = newest(repo, usize::MAX)?.into_iter().find(is_earlier);
         }
         let base = previous
-            .and_then(|previous| previous.about.milestone)
+            .and_then(|previous| previous.meta.milestone)
             .map(|naming| naming.commit)
             .filter(|commit| repo.has(*commit))
             .or(record.state().head.commit);
@@ -168,14 +168,14 @@ impl Draft {
     }
 
     fn name(self, repo: &Repo, record: &mut Record, name: String) -> Result<Milestone> {
-        if self.message.is_none() && record.about.message.trim().is_empty() {
-            record.about.message.clone_from(&name);
+        if self.message.is_none() && record.meta.message.trim().is_empty() {
+            record.meta.message.clone_from(&name);
         }
-        let words = self.message.as_ref().unwrap_or(&record.about.message);
+        let words = self.message.as_ref().unwrap_or(&record.meta.message);
         let message = format!("{}\n\n{RECORD_TRAILER}{}", words.trim(), record.id);
-        let commit =
-            repo.write_commit(self.tree, record.state().head.commit.as_slice(), &message, record.about.time)?;
-        record.about.milestone = Some(Naming { name: name.clone(), commit, message: self.message, stats: self.stats });
+        let commit = repo.write_commit(self.tree, record.state().head.commit.as_slice(), &message, record.meta.time)?;
+        record.meta.milestone =
+            Some(MilestoneInfo { name: name.clone(), commit, message: self.message, stats: self.stats });
         Ok(Milestone { name, commit })
     }
 }
@@ -214,10 +214,10 @@ fn refuse_if_taken(repo: &Repo, name: &str, alternative: &str) -> Result<()> {
 
 /// From the message, or else from the branch and the time.
 fn made_up_name(repo: &Repo, record: &Record) -> Result<String> {
-    let first_words = record.about.message.split_whitespace().take(6).collect::<Vec<_>>().join(" ");
+    let first_words = record.meta.message.split_whitespace().take(6).collect::<Vec<_>>().join(" ");
     let branch = record.state().head.branch.as_ref().and_then(|branch| slug(&branch.short_ref().lossy()));
     let stem = slug(&first_words).unwrap_or_else(|| {
-        format!("{}-{}", branch.as_deref().unwrap_or("detached"), record.about.time.format("%Y%m%d-%H%M%S"))
+        format!("{}-{}", branch.as_deref().unwrap_or("detached"), record.meta.time.format("%Y%m%d-%H%M%S"))
     });
     let (mut name, mut attempt) = (stem.clone(), 1);
     while named(repo, &name)?.is_some() {

@@ -5,7 +5,7 @@ use chrono::{DateTime, FixedOffset, Local};
 use serde::{Deserialize, Serialize};
 
 use crate::base::error::Problem;
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::engine::store::{Record, parse_versioned};
 use crate::git::{Item, Oid, Repo, Stats, TreeId, is_valid_ref_name};
 
@@ -21,7 +21,7 @@ pub struct Note {
     /// Of the record, which exists only where the milestone was saved.
     pub id: String,
     pub timestamp: DateTime<FixedOffset>,
-    pub branch: Option<Text>,
+    pub branch: Option<BytePath>,
     pub session: Option<String>,
     pub message_index: Option<usize>,
     #[serde(flatten)]
@@ -33,11 +33,11 @@ impl Note {
         Note {
             version: FORMAT_VERSION,
             id: record.id.clone(),
-            timestamp: record.about.time,
+            timestamp: record.meta.time,
             branch: record.state().head.branch.clone(),
-            session: record.about.session.clone(),
-            message_index: record.about.message_index,
-            stats: record.about.milestone.as_ref().map(|naming| naming.stats).unwrap_or_default(),
+            session: record.meta.session.clone(),
+            message_index: record.meta.message_index,
+            stats: record.meta.milestone.as_ref().map(|naming| naming.stats).unwrap_or_default(),
         }
     }
 
@@ -122,7 +122,7 @@ pub fn write(repo: &Repo, notes: Vec<(Oid, Vec<u8>)>) -> Result<()> {
 }
 
 /// Git changes the fan-out as notes grow, and reads any.
-fn locate(repo: &Repo, notes: TreeId, commit: Oid) -> Result<Option<(Text, Item)>> {
+fn locate(repo: &Repo, notes: TreeId, commit: Oid) -> Result<Option<(BytePath, Item)>> {
     for path in (0..4).map(|levels| note_path(commit, levels)) {
         if let Some(file) = repo.find_leaf(notes, &path)? {
             return Ok(Some((path, file)));
@@ -131,7 +131,7 @@ fn locate(repo: &Repo, notes: TreeId, commit: Oid) -> Result<Option<(Text, Item)
     Ok(None)
 }
 
-fn note_path(commit: Oid, levels: usize) -> Text {
+fn note_path(commit: Oid, levels: usize) -> BytePath {
     let mut path = commit.to_string();
     for level in (1..=levels).rev() {
         path.insert(2 * level, '/');

@@ -27,7 +27,7 @@ pub(super) fn entries_named(
     let mut named = NAMED.lock().unwrap_or_else(PoisonError::into_inner);
     if named.0 != timelines.root() {
         // What is damaged is for `doctor`, and must not hide the other milestones.
-        let with_name = |entry: Entry| Some((entry.load(repo).ok()?.about.milestone?.name, entry));
+        let with_name = |entry: Entry| Some((entry.load(repo).ok()?.meta.milestone?.name, entry));
         let mut found: Vec<_> = timelines.all_entries()?.flatten().filter_map(with_name).collect();
         found.sort_by_key(|(_, entry)| std::cmp::Reverse(entry.time));
         *named = (timelines.root(), found);
@@ -60,7 +60,7 @@ pub(super) fn record_to_report(repo: &Repo, milestone: &Milestone) -> Result<Rec
     let mut record = milestone.record(repo)?;
     if milestone.is_rewritten(&record) {
         record.position = None;
-        record.about.milestone.iter_mut().for_each(|naming| naming.commit = milestone.commit);
+        record.meta.milestone.iter_mut().for_each(|naming| naming.commit = milestone.commit);
     }
     Ok(record)
 }

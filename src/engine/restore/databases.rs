@@ -6,7 +6,7 @@ use super::files::Wanted;
 use super::plan::{FileChange, LeftAlone};
 use super::planner::Planner;
 use crate::base::platform::FileStat;
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::engine::snapshot::{IgnoredPaths, companions};
 use crate::engine::store::Record;
 use crate::git::{Change, Pathspec};
@@ -15,16 +15,16 @@ use crate::git::{Change, Pathspec};
 /// that stays keeps today's, which are returned.
 pub fn keep_together(planner: &Planner<'_>, target: &Record, wanted: &mut Wanted) -> Result<Vec<LeftAlone>> {
     let (repo, now, then) = (planner.repo(), &planner.current().state, target.state());
-    let is_tracked = |path: &Text| {
+    let is_tracked = |path: &BytePath| {
         anyhow::Ok(repo.index_entry(&now.index, path)?.item().or(repo.index_entry(&then.index, path)?.item()).is_some())
     };
     let databases =
         wanted.values().filter(|change| change.after.or(change.before).is_some_and(|item| item.mode.is_regular()));
-    let mut candidates: Vec<Text> = databases.flat_map(|change| companions::of_database(&change.path)).collect();
+    let mut candidates: Vec<BytePath> = databases.flat_map(|change| companions::of_database(&change.path)).collect();
     if !planner.paths.is_all() {
         // All that differs may be in the companion of a database that was named.
         let is_named =
-            |path: &Text| companions::database_of(path).is_some_and(|database| planner.paths.matches(database));
+            |path: &BytePath| companions::database_of(path).is_some_and(|database| planner.paths.matches(database));
         for Change { path, .. } in repo.diff_trees(now.files.disk, then.files.disk, &Pathspec::all())? {
             let is_known = || {
                 anyhow::Ok(
@@ -38,7 +38,7 @@ pub fn keep_together(planner: &Planner<'_>, target: &Record, wanted: &mut Wanted
         }
     }
     for path in candidates {
-        let after = repo.find_leaf(then.files.disk, &path)?.or(repo.find_leaf(target.stakes.files, &path)?);
+        let after = repo.find_leaf(then.files.disk, &path)?.or(repo.find_leaf(target.at_risk.files, &path)?);
         let is_on_disk = || repo.root().is_ok_and(|root| FileStat::of_path(&root.join(path.as_path())).is_ok());
         if wanted.contains_key(&path) || (after.is_none() && !is_on_disk()) || is_tracked(&path)? {
             continue;
@@ -48,7 +48,7 @@ pub fn keep_together(planner: &Planner<'_>, target: &Record, wanted: &mut Wanted
     }
     let mut strays = Vec::new();
     for path in wanted.keys() {
-        let Some(database) = companions::database_of(path).map(Text::from) else { continue };
+        let Some(database) = companions::database_of(path).map(BytePath::from) else { continue };
         let is_there = FileStat::of_path(&repo.root()?.join(database.as_path())).is_ok_and(|found| !found.is_dir());
         let stays_todays =
             is_there && !wanted.contains_key(&database) && repo.find_leaf(then.files.disk, &database)?.is_none();

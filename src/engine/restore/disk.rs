@@ -19,7 +19,7 @@ use super::plan::{Effect, LeftAlone};
 use super::staging::Staged;
 use crate::base::error::if_present;
 use crate::base::platform::{FileStat, has_writer};
-use crate::base::text::{Text, as_path};
+use crate::base::text::{BytePath, as_path};
 use crate::engine::snapshot::{identify_file, open_regular};
 use crate::engine::store::{REPLACED_PREFIX, held_path};
 use crate::git::{Item, Repo};
@@ -71,7 +71,7 @@ pub fn apply(repo: &Repo, effect: &Effect, staged: &Staged, scanned_at: i64) -> 
     let here = std::env::current_dir().unwrap_or_default();
     // As git does, keep the directory that the user is in.
     for directory in emptied.into_iter().filter(|directory| disk.root.join(as_path(directory)) != here) {
-        let directory = Text::from(directory);
+        let directory = BytePath::from(directory);
         let (parent, name) = directory.split_name();
         let _ = disk.open_directory(parent, false).map(|parent| rustix::fs::unlinkat(parent, name, AtFlags::REMOVEDIR));
     }
@@ -91,7 +91,7 @@ struct Disk<'a> {
 
 /// A file that has left the worktree.
 struct Displaced {
-    path: Text,
+    path: BytePath,
     saved: Option<Item>,
     /// As it was at our last look.
     found: FileStat,
@@ -117,7 +117,7 @@ impl Spot {
 }
 
 impl Disk<'_> {
-    fn note(&mut self, path: &Text, outcome: io::Result<bool>) {
+    fn note(&mut self, path: &BytePath, outcome: io::Result<bool>) {
         match outcome {
             Ok(true) => {}
             Ok(false) => self.applied.overtaken.push(LeftAlone::new(path, "it changed while the restore ran")),
@@ -129,7 +129,7 @@ impl Disk<'_> {
     }
 
     /// False if the file is no longer the one that was saved.
-    fn delete(&mut self, path: &Text, saved: Option<Item>, aside: &Path) -> io::Result<bool> {
+    fn delete(&mut self, path: &BytePath, saved: Option<Item>, aside: &Path) -> io::Result<bool> {
         let (directory_path, name) = path.split_name();
         let Some(directory) = if_present(self.open_directory(directory_path, false))? else { return Ok(true) };
         let Some(found) = if_present(FileStat::at(&directory, name))? else { return Ok(true) };
@@ -147,7 +147,7 @@ impl Disk<'_> {
         Ok(true)
     }
 
-    fn put(&mut self, path: &Text, saved: Option<Item>, staged: &Path) -> io::Result<bool> {
+    fn put(&mut self, path: &BytePath, saved: Option<Item>, staged: &Path) -> io::Result<bool> {
         let (directory_path, name) = path.split_name();
         let (directory, full) = (self.open_directory(directory_path, true)?, self.root.join(path.as_path()));
         let found = match if_present(FileStat::at(&directory, name))? {
@@ -246,7 +246,7 @@ impl Disk<'_> {
         };
         kept.parent().map(fs::create_dir_all).transpose()?;
         fs::rename(file.now_at.path(), &kept)?;
-        let shown = Text::from(kept.strip_prefix(self.root).unwrap_or(&kept));
+        let shown = BytePath::from(kept.strip_prefix(self.root).unwrap_or(&kept));
         self.applied.overtaken.push(LeftAlone::new(&shown, format!("the replaced {}, {why}", file.path)));
         Ok(())
     }

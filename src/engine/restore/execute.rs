@@ -12,8 +12,8 @@ use crate::base::error::problem;
 use crate::base::platform::Uninterrupted;
 use crate::base::text::some_of;
 use crate::engine::snapshot::operation;
-use crate::engine::store::{About, Kind, Record, RefChanges};
-use crate::engine::workspace::Locked;
+use crate::engine::store::{Kind, Record, RecordMeta, RefChanges};
+use crate::engine::workspace::LockedWorkspace;
 use crate::git::{IndexEdit, IndexState, RefMove, Repo};
 
 /// How a restore appears on the timeline.
@@ -25,7 +25,7 @@ pub struct Step<'a> {
     pub landing: Option<&'a Landing<'a>>,
 }
 
-pub type Landing<'a> = dyn Fn(&Record, &Plan) -> About + 'a;
+pub type Landing<'a> = dyn Fn(&Record, &Plan) -> RecordMeta + 'a;
 
 impl Planner<'_> {
     /// Takes the safety checkpoint, then carries the plan out. An empty plan records nothing.
@@ -47,8 +47,8 @@ impl Planner<'_> {
         // A lock that is held now should not leave a checkpoint behind.
         drop(IndexEdit::lock(repo)?);
 
-        let about = About::now(Kind::Safety, format!("before {}", step.action));
-        let safety = locked.record_unless_held(scanned, about, plan.stakes.clone())?.record;
+        let meta = RecordMeta::now(Kind::Safety, format!("before {}", step.action));
+        let safety = locked.record_unless_held(scanned, meta, plan.at_risk.clone())?.record;
         let landing = step.landing.map(|describe| describe(&safety, &plan));
         let journal = Journal::new(step.action, safety.id.clone(), plan.effect.clone(), landing);
         let applied = carry_out(&locked, &journal, &staged, index, scanned_at)?;
@@ -70,7 +70,7 @@ impl Outcome {
 
 /// From the moment the journal is written until it is removed, the next command would finish this.
 pub(super) fn carry_out(
-    locked: &Locked<'_>,
+    locked: &LockedWorkspace<'_>,
     journal: &Journal,
     staged: &Staged,
     index: IndexState,
@@ -104,9 +104,9 @@ pub(super) fn carry_out(
         if let Some((_, stash)) = &effect.refs.stash {
             repo.set_stash(stash)?;
         }
-        if let Some(about) = journal.landing.clone() {
+        if let Some(meta) = journal.landing.clone() {
             let scanned = locked.scan(locked.workspace.automatic_limits())?;
-            locked.record(scanned, About { time: chrono::Local::now().into(), ..about }, Default::default())?;
+            locked.record(scanned, RecordMeta { time: chrono::Local::now().into(), ..meta }, Default::default())?;
         }
         Journal::remove(repo).map(|()| applied)
     };

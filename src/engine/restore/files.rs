@@ -9,7 +9,7 @@ use super::plan::{FileChange, LeftAlone, Plan};
 use super::planner::Planner;
 use crate::base::error::problem;
 use crate::base::platform::FileStat;
-use crate::base::text::{Text, as_path};
+use crate::base::text::{BytePath, as_path};
 use crate::engine::snapshot::{IgnoredPaths, PastIgnores, SkipReason, Snapshot, companions};
 use crate::engine::store::{Kind, Record, held_path};
 use crate::git::{Change, Item, Layer, Mode, Repo, is_safe_name};
@@ -17,14 +17,14 @@ use crate::git::{Change, Item, Layer, Mode, Repo, is_safe_name};
 const IGNORED_THEN: &str = "it was ignored then";
 
 /// By path. A `before` of `None` only means that the current snapshot does not hold the path.
-pub type Wanted = BTreeMap<Text, FileChange>;
+pub type Wanted = BTreeMap<BytePath, FileChange>;
 
 pub fn wanted(planner: &Planner<'_>, target: &Record, passed: &[&Record], plan: &mut Plan) -> Result<Wanted> {
     let (repo, now, then) = (planner.repo(), planner.current().state.files, target.state().files);
     let (root, is_sparse) = (repo.root()?, repo.is_sparse());
-    let on_disk = |path: &Text| FileStat::of_path(&root.join(path.as_path())).ok();
-    let is_on_disk = |path: &Text| on_disk(path).is_some();
-    let is_file_on_disk = |path: &Text| on_disk(path).is_some_and(|found| !found.is_dir());
+    let on_disk = |path: &BytePath| FileStat::of_path(&root.join(path.as_path())).ok();
+    let is_on_disk = |path: &BytePath| on_disk(path).is_some();
+    let is_file_on_disk = |path: &BytePath| on_disk(path).is_some_and(|found| !found.is_dir());
     let mut blind_spots = BlindSpots::new(repo, &target.snapshot);
     let (mut wanted, mut held) = (Wanted::new(), BTreeMap::new());
 
@@ -51,8 +51,8 @@ pub fn wanted(planner: &Planner<'_>, target: &Record, passed: &[&Record], plan: 
             continue;
         }
         if let (Some(item), None) = (before, after)
-            && !target.stakes.absent.contains(&path)
-            && repo.find_leaf(target.stakes.files, &path)?.is_none()
+            && !target.at_risk.absent.contains(&path)
+            && repo.find_leaf(target.at_risk.files, &path)?.is_none()
             && let Some(reason) = why_not_delete(planner, &mut blind_spots, &path, item)?
         {
             plan.left_alone.push(LeftAlone::new(&path, reason));
@@ -63,15 +63,15 @@ pub fn wanted(planner: &Planner<'_>, target: &Record, passed: &[&Record], plan: 
             .insert(path.clone(), FileChange { needs_conversion, is_private, ..FileChange::new(path, before, after) });
     }
 
-    for path in target.stakes.absent.iter().filter(|path| planner.paths.matches(path) && is_on_disk(path)) {
+    for path in target.at_risk.absent.iter().filter(|path| planner.paths.matches(path) && is_on_disk(path)) {
         wanted.entry(path.clone()).or_insert_with(|| FileChange::new(path.clone(), None, None));
     }
     for (step, record) in [target].iter().chain(passed).enumerate() {
         // The target's own files replace what is there. A later step's fill gaps, and replace what git put there.
-        let is_free = |wanted: &Wanted, path: &Text| {
+        let is_free = |wanted: &Wanted, path: &BytePath| {
             anyhow::Ok(match wanted.get(path) {
                 _ if step == 0 => true,
-                _ if target.stakes.absent.contains(path) => false,
+                _ if target.at_risk.absent.contains(path) => false,
                 Some(change) => change.after.is_none(),
                 None => {
                     !is_file_on_disk(path)
@@ -79,14 +79,14 @@ pub fn wanted(planner: &Planner<'_>, target: &Record, passed: &[&Record], plan: 
                 }
             })
         };
-        for (path, item) in repo.leaves(record.stakes.files, &planner.paths)? {
+        for (path, item) in repo.leaves(record.at_risk.files, &planner.paths)? {
             if is_free(&wanted, &path)? && !held.contains_key(&path) {
                 let before = repo.find_leaf(now.disk, &path)?;
                 let is_private = record.is_private(repo, &path)?;
                 wanted.insert(path.clone(), FileChange { is_private, ..FileChange::new(path, before, Some(item)) });
             }
         }
-        for file in record.stakes.held.iter().filter(|file| planner.paths.matches(&file.path)) {
+        for file in record.at_risk.held.iter().filter(|file| planner.paths.matches(&file.path)) {
             let path = &file.path;
             if !is_free(&wanted, path)? || held.contains_key(path) {
                 continue;
@@ -127,7 +127,7 @@ pub fn wanted(planner: &Planner<'_>, target: &Record, passed: &[&Record], plan: 
 fn spare_own_directories(repo: &Repo, wanted: &mut Wanted) -> Result<()> {
     let (root, own, mut verdicts) = (repo.root()?, repo.own_directories(), HashMap::new());
     let mut is_own = |place: &[u8]| {
-        *verdicts.entry(Text::from(place)).or_insert_with(|| own.are_reached_at(&root.join(as_path(place))))
+        *verdicts.entry(BytePath::from(place)).or_insert_with(|| own.are_reached_at(&root.join(as_path(place))))
     };
     wanted.retain(|path, change| {
         // The repository may be reached through a symlink.
@@ -138,7 +138,7 @@ fn spare_own_directories(repo: &Repo, wanted: &mut Wanted) -> Result<()> {
 }
 
 /// Whether a file is tracked and as the index has it, so that git could have put it there.
-fn is_checked_out(planner: &Planner<'_>, path: &Text) -> Result<bool> {
+fn is_checked_out(planner: &Planner<'_>, path: &BytePath) -> Result<bool> {
     let (repo, now) = (planner.repo(), &planner.current().state);
     let entry = repo.index_entry(&now.index, path)?;
     Ok(match entry.get(Layer::Staged) {
@@ -150,7 +150,7 @@ fn is_checked_out(planner: &Planner<'_>, path: &Text) -> Result<bool> {
 /// Names what the target could not hold, and is gone.
 pub fn name_lost(planner: &Planner<'_>, steps: &[&Record], plan: &mut Plan) -> Result<()> {
     let root = planner.repo().root()?;
-    let guarded = steps.iter().filter(|record| record.about.kind == Kind::Guard);
+    let guarded = steps.iter().filter(|record| record.meta.kind == Kind::Guard);
     for skipped in guarded.flat_map(|record| &record.snapshot.skipped) {
         let path = &skipped.path;
         let comes_back = || plan.effect.paths().any(|restored| restored.is_within(path));
@@ -184,7 +184,7 @@ pub fn name_unsaved(planner: &Planner<'_>, target: &Record, plan: &mut Plan) {
 fn is_as_good_as_restored(
     planner: &Planner<'_>,
     target: &Record,
-    path: &Text,
+    path: &BytePath,
     is_outside_cone: bool,
     is_git_form: bool,
 ) -> Result<bool> {
@@ -207,7 +207,7 @@ fn is_as_good_as_restored(
 fn why_not_delete(
     planner: &Planner<'_>,
     target: &mut BlindSpots<'_>,
-    path: &Text,
+    path: &BytePath,
     item: Item,
 ) -> Result<Option<&'static str>> {
     if let Some(reason) = target.explain(path)? {
@@ -248,7 +248,7 @@ impl<'a> BlindSpots<'a> {
     }
 
     /// Why the snapshot would not hold a file at this path, even if there had been one.
-    pub fn explain(&mut self, path: &Text) -> Result<Option<&'static str>> {
+    pub fn explain(&mut self, path: &BytePath) -> Result<Option<&'static str>> {
         use SkipReason::{Repository, TooLarge, Unreadable};
         let is_tracked = self.repo.index_entry(&self.snapshot.state.index, path)?.item().is_some();
         // The list is sorted, and a path is covered only by itself or by a directory above it.
@@ -270,7 +270,7 @@ impl<'a> BlindSpots<'a> {
 }
 
 /// A tree from elsewhere could otherwise write or delete outside the worktree or in `.git`.
-fn check_path(path: &Text, mode: Mode) -> Result<()> {
+fn check_path(path: &BytePath, mode: Mode) -> Result<()> {
     let mut names = path.rsplit(|&byte| byte == b'/');
     let is_safe =
         names.next().is_some_and(|name| is_safe_name(name, mode)) && names.all(|name| is_safe_name(name, Mode::Tree));
@@ -278,7 +278,7 @@ fn check_path(path: &Text, mode: Mode) -> Result<()> {
 }
 
 /// These go into the git directory, and a mirror fetch can bring someone else's records.
-pub fn check_operation_path(path: &Text) -> Result<()> {
+pub fn check_operation_path(path: &BytePath) -> Result<()> {
     let top = path.parents().next().unwrap_or(path);
     let is_state_file = top.contains(&b'_') && top.iter().all(|byte| byte.is_ascii_uppercase() || *byte == b'_');
     match is_state_file || matches!(top, b"rebase-merge" | b"rebase-apply" | b"sequencer") {
@@ -287,6 +287,6 @@ pub fn check_operation_path(path: &Text) -> Result<()> {
     }
 }
 
-fn unsafe_path(path: &Text) -> anyhow::Error {
+fn unsafe_path(path: &BytePath) -> anyhow::Error {
     problem(format!("the snapshot holds the unsafe path {path}"), "do not trust its source; nothing was changed")
 }

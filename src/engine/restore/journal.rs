@@ -12,7 +12,7 @@ use super::staging::Staged;
 use crate::base::error::{check_version, if_present, problem};
 use crate::base::platform::FileStat;
 use crate::engine::snapshot::identify_file;
-use crate::engine::store::{About, Kind, RefChanges};
+use crate::engine::store::{Kind, RecordMeta, RefChanges};
 use crate::engine::workspace::Workspace;
 use crate::git::{Head, Repo};
 
@@ -27,7 +27,7 @@ pub struct Journal {
     /// The id of the record from before the restore.
     safety: String,
     pub effect: Effect,
-    pub landing: Option<About>,
+    pub landing: Option<RecordMeta>,
 }
 
 pub struct Recovered {
@@ -42,7 +42,7 @@ pub fn journal_path(repo: &Repo) -> PathBuf {
 }
 
 impl Journal {
-    pub fn new(action: String, safety: String, effect: Effect, landing: Option<About>) -> Journal {
+    pub fn new(action: String, safety: String, effect: Effect, landing: Option<RecordMeta>) -> Journal {
         Journal { version: FORMAT_VERSION, action, safety, effect, landing }
     }
 
@@ -99,9 +99,9 @@ pub fn finish_interrupted(workspace: &Workspace) -> Result<Option<Recovered>> {
 
     let Planner { locked, scanned, .. } = planner;
     let (index, scanned_at) = (scanned.snapshot.state.index, scanned.started);
-    let mut about = About::now(Kind::Safety, format!("before finishing an interrupted {}", journal.action));
-    about.details.insert(HALFWAY.to_owned(), journal.safety.clone());
-    locked.record_unless_held(scanned, about, Default::default())?;
+    let mut meta = RecordMeta::now(Kind::Safety, format!("before finishing an interrupted {}", journal.action));
+    meta.details.insert(HALFWAY.to_owned(), journal.safety.clone());
+    locked.record_unless_held(scanned, meta, Default::default())?;
     let finished = Staged::write(repo, &journal.effect)
         .and_then(|staged| carry_out(&locked, &journal, &staged, index, scanned_at));
     let applied = finished.map_err(|error| {

@@ -4,9 +4,9 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::Outcome;
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::engine::history::summarize_one;
-use crate::git::{Repo, Status};
+use crate::git::{FileStatus, Repo};
 
 impl Outcome {
     /// The command that returns to the state before, if anything was changed.
@@ -21,7 +21,7 @@ impl Outcome {
             .files
             .iter()
             .map(|change| (&change.path, change.status()))
-            .chain(effect.held.iter().map(|file| (&file.path, Status::Added)));
+            .chain(effect.held.iter().map(|file| (&file.path, FileStatus::Added)));
         let mut refs: Vec<_> = effect
             .refs
             .moves
@@ -45,7 +45,7 @@ impl Outcome {
             "files_only": plan.is_files_only,
             "refs": refs,
             "commits_leaving": plan.leaving,
-            "conflicts": plan.conflicts.iter().map(Text::lossy).collect::<Vec<_>>(),
+            "conflicts": plan.conflicts.iter().map(BytePath::lossy).collect::<Vec<_>>(),
             "left_alone": plan.left_alone.iter().map(|left| json!({"path": left.path.lossy(), "reason": left.reason})).collect::<Vec<_>>(),
         }))
     }

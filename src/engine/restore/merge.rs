@@ -10,7 +10,7 @@ use crate::base::platform::FileStat;
 use crate::base::text::{count, some_of};
 use crate::engine::history::committed_tree;
 use crate::engine::snapshot::{Files, Snapshot, companions, identify_file};
-use crate::engine::store::{Record, Stakes, revive_commits};
+use crate::engine::store::{AtRisk, Record, revive_commits};
 use crate::git::{Change, ConflictChoice, Pathspec, TreeId};
 
 impl Planner<'_> {
@@ -47,7 +47,7 @@ impl Planner<'_> {
 
         let (now, then) = (self.current().state.files, source.state().files);
         let (mut staged, mut disk, mut in_git_form) = (Vec::new(), Vec::new(), Vec::new());
-        let mut stakes = Stakes::default();
+        let mut at_risk = AtRisk::default();
         for Change { path, after, .. } in repo.diff_trees(ours, merged.tree, &Pathspec::all())? {
             // Where the source's version won outright, its exact bytes come back.
             let exact = repo.find_leaf(then.disk, &path)?.filter(|_| after.is_some());
@@ -61,10 +61,10 @@ impl Planner<'_> {
                     disk.push((companion.clone(), repo.find_leaf(then.disk, &companion)?));
                 }
             }
-            stakes.private.extend(source.is_private(repo, &path)?.then(|| path.clone()));
+            at_risk.private.extend(source.is_private(repo, &path)?.then(|| path.clone()));
             staged.push((path, after));
         }
-        stakes.private.sort();
+        at_risk.private.sort();
         let mut snapshot = Snapshot { skipped: Vec::new(), ..self.current().clone() };
         snapshot.state.files = Files {
             staged: repo.edit_tree(now.staged, &staged)?,
@@ -72,7 +72,7 @@ impl Planner<'_> {
             in_git_form: repo.edit_tree(now.in_git_form, &in_git_form)?,
             ..now
         };
-        let target = Record::new(source.about.clone(), snapshot, stakes);
+        let target = Record::new(source.meta.clone(), snapshot, at_risk);
         let mut plan = self.plan(&target, &[source], RefPlan::none(&self.current().state.head))?;
         self.name_superseded(source, &mut plan)?;
         Ok(Plan { conflicts: merged.conflicts, ..plan })
@@ -81,7 +81,7 @@ impl Planner<'_> {
     /// Ignored files have no base to be merged from, so they only fill gaps.
     fn name_superseded(&self, source: &Record, plan: &mut Plan) -> Result<()> {
         let repo = self.repo();
-        for (path, item) in repo.leaves(source.stakes.files, &self.paths)? {
+        for (path, item) in repo.leaves(source.at_risk.files, &self.paths)? {
             let is_written = plan.effect.files.binary_search_by(|change| change.path.cmp(&path)).is_ok();
             let full = repo.root()?.join(path.as_path());
             let size = repo.header(item.oid).map(|(_, size)| size);

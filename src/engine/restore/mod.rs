@@ -18,8 +18,8 @@ mod staging;
 use anyhow::Result;
 
 pub use execute::Step;
-pub use journal::{Recovered, check_journal, finish_interrupted, journal_path};
-pub use plan::{Effect, FileChange, LeftAlone, Plan};
+pub use journal::{check_journal, finish_interrupted, journal_path};
+pub use plan::{FileChange, LeftAlone, Plan};
 pub use planner::Planner;
 pub use refs::{RefPlan, RefPlanner};
 pub use rewind::{redo, rewind, rewind_steps, rewind_to};
@@ -40,7 +40,7 @@ pub enum HeadChoice {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Options {
+pub struct RestoreOptions {
     pub head: HeadChoice,
     pub paths: PathPatterns,
     pub dry_run: bool,
@@ -57,12 +57,12 @@ pub struct Outcome {
 }
 
 /// Makes the worktree what it was in a snapshot.
-pub fn restore(workspace: &Workspace, target: Record, options: &Options) -> Result<Outcome> {
+pub fn restore(workspace: &Workspace, target: Record, options: &RestoreOptions) -> Result<Outcome> {
     restore_what_can_be(workspace, target, options)?.unless_any_failed()
 }
 
 /// Like [`restore`], but a file that cannot be restored is only listed in [`Outcome::failed`].
-pub fn restore_what_can_be(workspace: &Workspace, target: Record, options: &Options) -> Result<Outcome> {
+pub fn restore_what_can_be(workspace: &Workspace, target: Record, options: &RestoreOptions) -> Result<Outcome> {
     let planner = Planner::new(workspace, &options.paths)?;
     planner.check_paths(&target)?;
     let head = &planner.current().state.head;
@@ -80,7 +80,7 @@ pub fn restore_merged(
     workspace: &Workspace,
     source: Record,
     conflict: Option<ConflictChoice>,
-    options: &Options,
+    options: &RestoreOptions,
 ) -> Result<Outcome> {
     let planner = Planner::new(workspace, &options.paths)?;
     let plan = planner.plan_uncommitted(&source, conflict)?;
@@ -88,7 +88,7 @@ pub fn restore_merged(
     planner.execute(source, plan, step)
 }
 
-fn restore_step(target: &Record, options: &Options) -> Step<'static> {
-    let name = target.about.milestone.as_ref().map_or(target.short_id(), |naming| &naming.name);
+fn restore_step(target: &Record, options: &RestoreOptions) -> Step<'static> {
+    let name = target.meta.milestone.as_ref().map_or(target.short_id(), |naming| &naming.name);
     Step { action: format!("restore of {name}"), dry_run: options.dry_run, landing: None }
 }

@@ -11,7 +11,7 @@ use super::plan::{FileChange, LeftAlone, Plan};
 use super::planner::Planner;
 use crate::base::error::if_present;
 use crate::base::platform::FileStat;
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::engine::snapshot::{PastIgnores, SkipReason, identify_file, store_file};
 use crate::engine::store::Record;
 use crate::git::Repo;
@@ -31,14 +31,14 @@ struct Survey<'a> {
     planner: &'a Planner<'a>,
     root: &'a Path,
     wanted: Wanted,
-    parents: HashMap<Text, Parent>,
-    to_save: Vec<Text>,
+    parents: HashMap<BytePath, Parent>,
+    to_save: Vec<BytePath>,
 }
 
 pub fn clear_the_way(planner: &Planner<'_>, target: &Record, wanted: Wanted, plan: &mut Plan) -> Result<()> {
     let repo = planner.repo();
-    let is_held = |path: &Text| plan.effect.held.binary_search_by(|file| file.path.cmp(path)).is_ok();
-    let mut unheld: Vec<(bool, Text)> = wanted
+    let is_held = |path: &BytePath| plan.effect.held.binary_search_by(|file| file.path.cmp(path)).is_ok();
+    let mut unheld: Vec<(bool, BytePath)> = wanted
         .values()
         .filter(|change| change.before.is_none())
         .map(|change| (change.after.is_some() || is_held(&change.path), change.path.clone()))
@@ -56,7 +56,7 @@ pub fn clear_the_way(planner: &Planner<'_>, target: &Record, wanted: Wanted, pla
     plan.effect.files = survey.wanted.into_values().filter(|change| change.before != change.after).collect();
 
     // So that taking this restore back may delete what it creates.
-    let is_extra = |path: &Text| repo.find_leaf(target.state().files.disk, path).map(|found| found.is_none());
+    let is_extra = |path: &BytePath| repo.find_leaf(target.state().files.disk, path).map(|found| found.is_none());
     let mut blind_spots = BlindSpots::new(repo, planner.current());
     let mut coming_rules = PastIgnores::new(repo, &target.snapshot);
     for change in &plan.effect.files {
@@ -66,17 +66,17 @@ pub fn clear_the_way(planner: &Planner<'_>, target: &Record, wanted: Wanted, pla
                 || is_extra(&change.path)?
                 || coming_rules.exclude(&change.path)?)
         {
-            plan.stakes.absent.push(change.path.clone());
+            plan.at_risk.absent.push(change.path.clone());
         }
     }
-    plan.stakes.absent.extend(
+    plan.at_risk.absent.extend(
         plan.effect
             .held
             .iter()
             .map(|file| file.path.clone())
             .filter(|path| !plan.effect.files.iter().any(|change| change.path == *path)),
     );
-    let is_changed = |path: &Text| plan.effect.files.binary_search_by(|change| change.path.cmp(path)).is_ok();
+    let is_changed = |path: &BytePath| plan.effect.files.binary_search_by(|change| change.path.cmp(path)).is_ok();
     plan.obstacles = survey.to_save.into_iter().filter(is_changed).collect();
     plan.obstacles.sort();
     Ok(())
@@ -87,20 +87,20 @@ pub fn save(repo: &Repo, plan: &mut Plan) -> Result<()> {
     let mut saved = Vec::new();
     for path in &plan.obstacles {
         if let Ok(stored) = store_file(repo, &repo.root()?.join(path.as_path()))? {
-            plan.stakes.private.extend(stored.is_private().then(|| path.clone()));
+            plan.at_risk.private.extend(stored.is_private().then(|| path.clone()));
             saved.push((path.clone(), Some(stored.item)));
         } else {
             plan.effect.files.retain(|change| change.path != *path);
             plan.left_alone.push(LeftAlone::new(path, "what is there now cannot be saved"));
         }
     }
-    plan.stakes.files = repo.edit_tree(None, &saved)?;
+    plan.at_risk.files = repo.edit_tree(None, &saved)?;
     Ok(())
 }
 
 impl Survey<'_> {
-    fn inspect(&mut self, path: &Text, is_write: bool) -> Result<Blocked> {
-        for parent in path.parents().map(Text::from) {
+    fn inspect(&mut self, path: &BytePath, is_write: bool) -> Result<Blocked> {
+        for parent in path.parents().map(BytePath::from) {
             match self.parent(&parent, is_write)? {
                 Parent::Directory => {}
                 Parent::Clear => return Ok(None),
@@ -117,7 +117,7 @@ impl Survey<'_> {
         }
     }
 
-    fn parent(&mut self, path: &Text, is_write: bool) -> Result<Parent> {
+    fn parent(&mut self, path: &BytePath, is_write: bool) -> Result<Parent> {
         if let Some(known) = self.parents.get(path) {
             return Ok(known.clone());
         }
@@ -142,7 +142,7 @@ impl Survey<'_> {
     }
 
     /// Notes the file at `path` for the safety checkpoint, to be replaced or deleted.
-    fn note_obstacle(&mut self, path: &Text) -> Blocked {
+    fn note_obstacle(&mut self, path: &BytePath) -> Blocked {
         let item = match identify_file(self.planner.repo(), &self.root.join(path.as_path())) {
             Ok(item) => item,
             Err(error) => return Some(format!("what is there now cannot be saved: {error}")),
@@ -153,12 +153,12 @@ impl Survey<'_> {
         None
     }
 
-    fn is_deleted(&self, path: &Text) -> bool {
+    fn is_deleted(&self, path: &BytePath) -> bool {
         self.wanted.get(path).is_some_and(|change| change.before.is_some() && change.after.is_none())
     }
 
     /// Anything in a directory that the restore does not delete.
-    fn survivor_in(&self, directory: &Text) -> Option<Text> {
+    fn survivor_in(&self, directory: &BytePath) -> Option<BytePath> {
         let Ok(entries) = std::fs::read_dir(self.root.join(directory.as_path())) else {
             return Some(directory.clone());
         };

@@ -2,24 +2,24 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::text::Text;
-use crate::engine::store::{HeldFile, RefChanges, Stakes};
-use crate::git::{Change, Head, IndexChange, Item, Oid, Status};
+use crate::base::text::BytePath;
+use crate::engine::store::{AtRisk, HeldFile, RefChanges};
+use crate::git::{Change, FileStatus, Head, IndexChange, Item, Oid};
 
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
     pub effect: Effect,
     /// What the safety checkpoint must hold beyond its snapshot.
-    pub stakes: Stakes,
+    pub at_risk: AtRisk,
     /// Files in the way that the snapshot does not hold. They are stored only if the plan is carried out.
-    pub obstacles: Vec<Text>,
+    pub obstacles: Vec<BytePath>,
     pub left_alone: Vec<LeftAlone>,
     /// Commits that leave their branch, newest first.
     pub leaving: Vec<Oid>,
     /// HEAD does not end up on the snapshot's commit, so only files change.
     pub is_files_only: bool,
     /// Files where a merge found overlapping changes.
-    pub conflicts: Vec<Text>,
+    pub conflicts: Vec<BytePath>,
 }
 
 /// The changes themselves. The journal stores this.
@@ -37,7 +37,7 @@ pub struct Effect {
 
 impl Effect {
     /// Every path that is written or deleted.
-    pub fn paths(&self) -> impl Iterator<Item = &Text> {
+    pub fn paths(&self) -> impl Iterator<Item = &BytePath> {
         self.files.iter().map(|change| &change.path).chain(self.held.iter().map(|file| &file.path))
     }
 
@@ -48,7 +48,7 @@ impl Effect {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileChange {
-    pub path: Text,
+    pub path: BytePath,
     /// What is on disk now. The safety checkpoint holds it.
     pub before: Option<Item>,
     pub after: Option<Item>,
@@ -59,15 +59,15 @@ pub struct FileChange {
 }
 
 impl FileChange {
-    pub fn new(path: Text, before: Option<Item>, after: Option<Item>) -> FileChange {
+    pub fn new(path: BytePath, before: Option<Item>, after: Option<Item>) -> FileChange {
         FileChange { path, before, after, needs_conversion: false, is_private: false }
     }
 
-    pub fn status(&self) -> Status {
+    pub fn status(&self) -> FileStatus {
         match (self.before, self.after) {
-            (None, _) => Status::Added,
-            (_, None) => Status::Deleted,
-            _ => Status::Modified,
+            (None, _) => FileStatus::Added,
+            (_, None) => FileStatus::Deleted,
+            _ => FileStatus::Modified,
         }
     }
 }
@@ -75,12 +75,12 @@ impl FileChange {
 /// A path or a ref that a restore would have changed, and why it does not.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LeftAlone {
-    pub path: Text,
+    pub path: BytePath,
     pub reason: String,
 }
 
 impl LeftAlone {
-    pub fn new(path: &Text, reason: impl Into<String>) -> LeftAlone {
+    pub fn new(path: &BytePath, reason: impl Into<String>) -> LeftAlone {
         LeftAlone { path: path.clone(), reason: reason.into() }
     }
 }

@@ -8,10 +8,10 @@ use super::plan::{Effect, Plan};
 use super::refs::RefPlan;
 use super::{files, obstacles};
 use crate::base::error::Fault;
-use crate::base::text::{Text, some_of};
+use crate::base::text::{BytePath, some_of};
 use crate::engine::snapshot::{Limits, Scanned, SkipReason, Snapshot, operation, refuse_pipes};
 use crate::engine::store::{Record, RefAt, keep_commits, revive_commits};
-use crate::engine::workspace::{Locked, Workspace};
+use crate::engine::workspace::{LockedWorkspace, Workspace};
 use crate::git::{IndexChange, Layer, Oid, PathPatterns, Pathspec, Repo};
 
 /// More commits than this leaving a branch are not counted.
@@ -19,7 +19,7 @@ const MAX_LEAVING: usize = 10_000;
 
 /// Holds the worktree's lock and a fresh snapshot, from planning until the plan is carried out.
 pub struct Planner<'w> {
-    pub locked: Locked<'w>,
+    pub locked: LockedWorkspace<'w>,
     pub(super) scanned: Scanned,
     pub(super) limits: Limits,
     pub(super) typed_paths: PathPatterns,
@@ -56,7 +56,7 @@ impl<'w> Planner<'w> {
         obstacles::clear_the_way(self, target, wanted, &mut plan)?;
         files::name_unsaved(self, target, &mut plan);
         files::name_lost(self, &[&[target], passed].concat(), &mut plan)?;
-        let changed: BTreeSet<&Text> = plan.effect.paths().collect();
+        let changed: BTreeSet<&BytePath> = plan.effect.paths().collect();
         plan.left_alone.retain(|left| !changed.contains(&left.path));
         plan.left_alone.extend(refs.refused);
         if !plan.is_files_only {
@@ -75,7 +75,7 @@ impl<'w> Planner<'w> {
             return Ok(());
         }
         let (now, then) = (&self.current().state, target.state());
-        for tree in [then.files.disk, now.files.disk, target.stakes.files, then.index.get(Layer::Staged)] {
+        for tree in [then.files.disk, now.files.disk, target.at_risk.files, then.index.get(Layer::Staged)] {
             if !self.repo().leaves(tree, &self.paths)?.is_empty() {
                 return Ok(());
             }
@@ -107,13 +107,13 @@ impl<'w> Planner<'w> {
 
         let detached = now.head.commit.filter(|_| now.head.branch.is_none());
         let tips: Vec<Oid> = effect.refs.moves.iter().filter_map(|moved| moved.from).chain(detached).collect();
-        let moving: Vec<Text> = effect.refs.moves.iter().map(|moved| moved.name.clone()).collect();
+        let moving: Vec<BytePath> = effect.refs.moves.iter().map(|moved| moved.name.clone()).collect();
         plan.leaving = repo.commits_only_in(&tips, &arriving, MAX_LEAVING)?;
         departing.extend(tips.iter().copied().chain(stash_before.iter().map(|entry| entry.commit)));
-        plan.stakes.commits = keep_commits(repo, &departing, &arriving, &moving)?;
-        plan.stakes.refs =
+        plan.at_risk.commits = keep_commits(repo, &departing, &arriving, &moving)?;
+        plan.at_risk.refs =
             effect.refs.moves.iter().map(|moved| RefAt { name: moved.name.clone(), commit: moved.from }).collect();
-        plan.stakes.stash = effect.refs.stash.is_some().then_some(stash_before);
+        plan.at_risk.stash = effect.refs.stash.is_some().then_some(stash_before);
         Ok(())
     }
 
@@ -131,9 +131,10 @@ impl<'w> Planner<'w> {
         let forgotten = || target.snapshot.skipped.iter().filter(|skipped| skipped.reason == SkipReason::Forgotten);
         paths.retain(|path| !forgotten().any(|skipped| path.is_within(&skipped.path)));
         let files = &plan.effect.files;
-        let is_written =
-            |path: &Text| files.binary_search_by(|file| file.path.cmp(path)).is_ok_and(|at| files[at].after.is_some());
-        let change = |path: Text| {
+        let is_written = |path: &BytePath| {
+            files.binary_search_by(|file| file.path.cmp(path)).is_ok_and(|at| files[at].after.is_some())
+        };
+        let change = |path: BytePath| {
             let (before, mut after) = (repo.index_entry(now, &path)?, repo.index_entry(then, &path)?);
             if is_sparse {
                 let cone_known_from = if before.item().is_some() { before } else { after };

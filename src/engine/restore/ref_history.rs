@@ -3,7 +3,7 @@
 
 use anyhow::Result;
 
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::engine::store::Record;
 use crate::git::{Head, Oid, RefMove, ReflogEntry, Repo};
 
@@ -49,7 +49,7 @@ impl<'a> RefHistory<'a> {
             resume_from.filter(|record| record.state().head == *head).and_then(|record| self.position_of(record));
         let end = resumed.unwrap_or(log.len());
         let is_logged = log[..end].last().is_none_or(|entry| entry.to == head.commit);
-        let declared: Vec<&RefMove> = steps.iter().flat_map(|record| &record.stakes.moves).collect();
+        let declared: Vec<&RefMove> = steps.iter().flat_map(|record| &record.at_risk.moves).collect();
         let barrier =
             barrier(&log[..end], &declared, head.branch.is_none() && self.repo.branch_being_rebased().is_some());
         for (step, record) in steps.iter().enumerate() {
@@ -75,10 +75,10 @@ impl<'a> RefHistory<'a> {
     }
 
     /// Whether a branch is gone, or only steps have moved it since it stood at `commit`.
-    pub fn may_return(&self, branch: &Text, commit: Option<Oid>, steps: &[&Record]) -> Result<bool> {
+    pub fn may_return(&self, branch: &BytePath, commit: Option<Oid>, steps: &[&Record]) -> Result<bool> {
         let now = self.repo.refs.get(branch)?;
         let declared: Vec<&RefMove> =
-            steps.iter().flat_map(|record| &record.stakes.moves).filter(|moved| moved.name == *branch).collect();
+            steps.iter().flat_map(|record| &record.at_risk.moves).filter(|moved| moved.name == *branch).collect();
         if now.is_none() || leads_back(&declared, now, commit) {
             return Ok(true);
         }
@@ -90,7 +90,7 @@ impl<'a> RefHistory<'a> {
     /// How many entries of HEAD's log are older than the record.
     fn position_of(&self, record: &Record) -> Option<usize> {
         let (log, commit) = (&self.head_log, record.state().head.commit);
-        let by_time = || log.partition_point(|entry| entry.time < record.about.time.timestamp());
+        let by_time = || log.partition_point(|entry| entry.time < record.meta.time.timestamp());
         let position = record.snapshot.head_log.map_or(0, |mark| mark.position(log).unwrap_or_else(by_time));
         let fits = log.get(position).is_some_and(|next| next.from == commit)
             || log[..position].last().is_some_and(|last| last.to == commit);

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::plan::LeftAlone;
 use super::ref_history::RefHistory;
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::engine::store::{Record, RefChanges};
 use crate::git::{Head, Oid, RefMove, Repo, StashEntry};
 
@@ -28,7 +28,7 @@ pub struct RefPlanner<'a> {
     repo: &'a Repo,
     head: &'a Head,
     history: OnceCell<RefHistory<'a>>,
-    elsewhere: OnceCell<Vec<(Text, PathBuf)>>,
+    elsewhere: OnceCell<Vec<(BytePath, PathBuf)>>,
 }
 
 impl<'a> RefPlanner<'a> {
@@ -40,7 +40,7 @@ impl<'a> RefPlanner<'a> {
     pub fn forcing(&self, target: &Record) -> Result<RefPlan> {
         let mut plan = RefPlan::none(self.head);
         self.go_to(&mut plan, &target.state().head)?;
-        for at_stake in &target.stakes.refs {
+        for at_stake in &target.at_risk.refs {
             self.move_other(&mut plan, &at_stake.name, at_stake.commit)?;
         }
         self.return_stashes(&mut plan, &[target])?;
@@ -61,7 +61,7 @@ impl<'a> RefPlanner<'a> {
         }
         let mut seen = Vec::new();
         for (step, record) in steps.iter().enumerate() {
-            for at_stake in &record.stakes.refs {
+            for at_stake in &record.at_risk.refs {
                 // HEAD's own log has the last word on a branch that was checked out.
                 let was_checked_out = record.state().head.branch.as_ref() == Some(&at_stake.name);
                 if seen.contains(&&at_stake.name) || (was_checked_out && step < first_reached) {
@@ -80,7 +80,7 @@ impl<'a> RefPlanner<'a> {
     /// Only brings back branches and stashes that are gone.
     pub fn reviving(&self, target: &Record) -> Result<RefPlan> {
         let mut plan = RefPlan::none(self.head);
-        for at_stake in &target.stakes.refs {
+        for at_stake in &target.at_risk.refs {
             if self.repo.refs.get(&at_stake.name)?.is_none() {
                 self.move_other(&mut plan, &at_stake.name, at_stake.commit)?;
             }
@@ -92,10 +92,10 @@ impl<'a> RefPlanner<'a> {
     /// Reverses a rewind's changes, for each ref that still stands where it left it.
     pub fn retracing(&self, done: &RefChanges, head_before: &Head, head_after: &Head) -> Result<RefPlan> {
         let mut plan = RefPlan::none(self.head);
-        let left_at = |name: &Text| {
+        let left_at = |name: &BytePath| {
             done.moves.iter().find(|moved| moved.name == *name).map_or(head_before.commit, |moved| moved.to)
         };
-        let is_untouched = |name: &Text| self.repo.refs.get(name).map(|now| now == left_at(name));
+        let is_untouched = |name: &BytePath| self.repo.refs.get(name).map(|now| now == left_at(name));
         if self.head == head_after && head_before.branch.as_ref().map_or(Ok(true), is_untouched)? {
             self.go_to(&mut plan, head_before)?;
         }
@@ -130,7 +130,7 @@ impl<'a> RefPlanner<'a> {
     }
 
     /// Moves a ref, unless HEAD ends up on it or it is planned already.
-    fn move_other(&self, plan: &mut RefPlan, name: &Text, to: Option<Oid>) -> Result<()> {
+    fn move_other(&self, plan: &mut RefPlan, name: &BytePath, to: Option<Oid>) -> Result<()> {
         let is_decided =
             plan.head.branch.as_ref() == Some(name) || plan.changes.moves.iter().any(|moved| moved.name == *name);
         if !is_decided && self.repo.refs.get(name)? != to {
@@ -140,12 +140,12 @@ impl<'a> RefPlanner<'a> {
     }
 
     /// False if another worktree has the branch.
-    fn move_branch(&self, plan: &mut RefPlan, name: &Text, to: Option<Oid>) -> Result<bool> {
+    fn move_branch(&self, plan: &mut RefPlan, name: &BytePath, to: Option<Oid>) -> Result<bool> {
         if self.elsewhere.get().is_none() {
             let _ = self.elsewhere.set(self.repo.branches_elsewhere()?);
         }
         if let Some((_, worktree)) = self.elsewhere.get().into_iter().flatten().find(|(branch, _)| branch == name) {
-            let reason = format!("the branch is checked out in {}", Text::from(worktree.as_path()));
+            let reason = format!("the branch is checked out in {}", BytePath::from(worktree.as_path()));
             plan.refused.push(LeftAlone::new(&name.short_ref(), reason));
             return Ok(false);
         }
@@ -156,7 +156,7 @@ impl<'a> RefPlanner<'a> {
 
     /// Puts dropped stash entries back in their old places. Newer ones stay on top.
     fn return_stashes(&self, plan: &mut RefPlan, steps: &[&Record]) -> Result<()> {
-        let recorded: Vec<_> = steps.iter().filter_map(|record| record.stakes.stash.as_ref()).collect();
+        let recorded: Vec<_> = steps.iter().filter_map(|record| record.at_risk.stash.as_ref()).collect();
         if recorded.is_empty() {
             return Ok(());
         }

@@ -1,6 +1,6 @@
 //! Stepping back and forward along the timeline.
 //!
-//! A rewind appends a record of the state that it leaves, with a [`Cursor`]. While the worktree is
+//! A rewind appends a record of the state that it leaves, with a [`RewindCursor`]. While the worktree is
 //! in that state, the cursor says where the next rewind goes on and what a redo takes back.
 
 use anyhow::Result;
@@ -10,16 +10,16 @@ use super::journal::HALFWAY;
 use super::plan::{LeftAlone, Plan};
 use super::planner::Planner;
 use super::refs::{RefPlan, RefPlanner};
-use super::{HeadChoice, Options, Outcome};
+use super::{HeadChoice, Outcome, RestoreOptions};
 use crate::base::error::problem;
 use crate::base::platform::FileStat;
-use crate::base::text::{Text, count, some_of};
-use crate::engine::store::{About, Cursor, Frame, Kind, Position, Record, Timelines};
+use crate::base::text::{BytePath, count, some_of};
+use crate::engine::store::{Kind, Position, Record, RecordMeta, RedoEntry, RewindCursor, Timelines};
 use crate::engine::workspace::Workspace;
 use crate::git::{Pathspec, Repo};
 
 /// Goes `steps` back, each to the nearest earlier snapshot whose restoring changes something.
-pub fn rewind(workspace: &Workspace, steps: usize, options: &Options) -> Result<Outcome> {
+pub fn rewind(workspace: &Workspace, steps: usize, options: &RestoreOptions) -> Result<Outcome> {
     let rewinder = Rewinder::new(workspace, options)?;
     let (mut available, mut last) = (0, None);
     rewinder.walk(steps, |record, plan| (available, last) = (available + 1, Some((record.clone(), plan))))?;
@@ -48,14 +48,14 @@ pub fn rewind(workspace: &Workspace, steps: usize, options: &Options) -> Result<
 }
 
 /// Where `rewind 1`, `rewind 2` and so on would go.
-pub fn rewind_steps(workspace: &Workspace, limit: usize, options: &Options) -> Result<Vec<Record>> {
+pub fn rewind_steps(workspace: &Workspace, limit: usize, options: &RestoreOptions) -> Result<Vec<Record>> {
     let mut records = Vec::new();
     Rewinder::new(workspace, options)?.walk(limit, |record, _| records.push(record.clone()))?;
     Ok(records)
 }
 
 /// Goes to one snapshot, taking back the steps after it.
-pub fn rewind_to(workspace: &Workspace, target: Record, options: &Options) -> Result<Outcome> {
+pub fn rewind_to(workspace: &Workspace, target: Record, options: &RestoreOptions) -> Result<Outcome> {
     let rewinder = Rewinder::new(workspace, options)?;
     rewinder.planner.check_paths(&target)?;
     let mut passed = Vec::new();
@@ -66,7 +66,7 @@ pub fn rewind_to(workspace: &Workspace, target: Record, options: &Options) -> Re
             if entry.position <= start {
                 break;
             }
-            if entry.has_stakes {
+            if entry.holds_at_risk {
                 passed.push(entry.load(&workspace.repo)?);
             }
         }
@@ -76,7 +76,7 @@ pub fn rewind_to(workspace: &Workspace, target: Record, options: &Options) -> Re
 }
 
 /// Takes back the latest rewind that has not been taken back.
-pub fn redo(workspace: &Workspace, options: &Options) -> Result<Outcome> {
+pub fn redo(workspace: &Workspace, options: &RestoreOptions) -> Result<Outcome> {
     let mut rewinder = Rewinder::new(workspace, options)?;
     let (repo, timelines) = (&workspace.repo, rewinder.timelines);
     let is_unchanged = rewinder.landed.is_some();
@@ -88,8 +88,7 @@ pub fn redo(workspace: &Workspace, options: &Options) -> Result<Outcome> {
             .transpose()?,
         landed => landed,
     };
-    let Some((landed, frame)) =
-        landed.and_then(|landed| landed.about.rewind.clone()?.redo.map(|frame| (landed, frame)))
+    let Some((landed, frame)) = landed.and_then(|landed| landed.meta.rewind.clone()?.redo.map(|frame| (landed, frame)))
     else {
         return Err(problem("nothing to redo", "--redo takes back a rewind; see the timeline with: git milestone log"));
     };
@@ -111,37 +110,40 @@ pub fn redo(workspace: &Workspace, options: &Options) -> Result<Outcome> {
     spare_edited_obstacles(repo, &mut plan, &landed)?;
 
     let outer =
-        frame.outer.map(|outer| rewinder.record(outer)).transpose()?.flatten().and_then(|record| record.about.rewind);
-    let mut cursor = outer.unwrap_or(Cursor { at: Some(frame.from), redo: None });
+        frame.outer.map(|outer| rewinder.record(outer)).transpose()?.flatten().and_then(|record| record.meta.rewind);
+    let mut cursor = outer.unwrap_or(RewindCursor { at: Some(frame.from), redo: None });
     if !is_unchanged {
         // The next rewind should bring back the change that this redo saves and replaces.
         cursor.at = None;
     }
-    let about = About { rewind: Some(cursor), ..About::now(Kind::Rewind, format!("redone to {}", target.short_id())) };
+    let meta = RecordMeta {
+        rewind: Some(cursor),
+        ..RecordMeta::now(Kind::Rewind, format!("redone to {}", target.short_id()))
+    };
     if plan.effect.is_empty() && !options.dry_run {
         // Otherwise every further redo would try this same step.
         let Planner { locked, scanned, .. } = rewinder.planner;
-        locked.record(scanned, about, Default::default())?;
+        locked.record(scanned, meta, Default::default())?;
         return Ok(Outcome { target, plan, safety: None, dry_run: false, failed: Vec::new() });
     }
     rewinder.planner.execute(
         target,
         plan,
-        Step { action: "redo".into(), dry_run: options.dry_run, landing: Some(&|_, _| about.clone()) },
+        Step { action: "redo".into(), dry_run: options.dry_run, landing: Some(&|_, _| meta.clone()) },
     )
 }
 
 /// No snapshot notices an edit to an ignored file that a rewind brought back, and a redo would delete it.
 fn spare_edited_obstacles(repo: &Repo, plan: &mut Plan, landed: &Record) -> Result<()> {
-    let (root, since) = (repo.root()?, landed.about.time.timestamp_nanos_opt().unwrap_or(i64::MAX));
+    let (root, since) = (repo.root()?, landed.meta.time.timestamp_nanos_opt().unwrap_or(i64::MAX));
     let is_edited =
-        |path: &Text| FileStat::of_path(&root.join(path.as_path())).is_ok_and(|found| found.modified > since);
+        |path: &BytePath| FileStat::of_path(&root.join(path.as_path())).is_ok_and(|found| found.modified > since);
     let is_deleted =
-        |path: &Text| plan.effect.files.iter().any(|change| change.path == *path && change.after.is_none());
-    let is_in_the_way = |path: &Text| {
+        |path: &BytePath| plan.effect.files.iter().any(|change| change.path == *path && change.after.is_none());
+    let is_in_the_way = |path: &BytePath| {
         plan.effect.paths().any(|other| other != path && (other.is_within(path) || path.is_within(other)))
     };
-    let spared: Vec<Text> =
+    let spared: Vec<BytePath> =
         plan.obstacles.extract_if(.., |path| is_edited(path) && is_deleted(path) && !is_in_the_way(path)).collect();
     plan.effect.files.retain(|change| !spared.contains(&change.path));
     plan.effect.held.retain(|file| !spared.contains(&file.path));
@@ -152,7 +154,7 @@ fn spare_edited_obstacles(repo: &Repo, plan: &mut Plan, landed: &Record) -> Resu
 struct Rewinder<'w> {
     planner: Planner<'w>,
     timelines: Timelines<'w>,
-    options: &'w Options,
+    options: &'w RestoreOptions,
     /// The record of the last rewind or redo, if the worktree is still as it left it.
     landed: Option<Record>,
     /// The record that rewinding goes on from.
@@ -160,7 +162,7 @@ struct Rewinder<'w> {
 }
 
 impl<'w> Rewinder<'w> {
-    fn new(workspace: &'w Workspace, options: &'w Options) -> Result<Self> {
+    fn new(workspace: &'w Workspace, options: &'w RestoreOptions) -> Result<Self> {
         let planner = Planner::new(workspace, &options.paths)?;
         let mut rewinder =
             Rewinder { planner, timelines: workspace.timelines()?, options, landed: None, resume_from: None };
@@ -168,11 +170,11 @@ impl<'w> Rewinder<'w> {
             let record = entry?.load(&workspace.repo)?;
             // A guarded command can change what the state does not show, such as another branch.
             if *record.state() != rewinder.planner.current().state
-                || (record.about.kind == Kind::Guard && !record.stakes.is_empty())
+                || (record.meta.kind == Kind::Guard && !record.at_risk.is_empty())
             {
                 break;
             }
-            if let Some(cursor) = &record.about.rewind {
+            if let Some(cursor) = &record.meta.rewind {
                 rewinder.resume_from = cursor.at.map(|at| rewinder.record(at)).transpose()?.flatten();
                 rewinder.landed = Some(record);
                 break;
@@ -190,7 +192,7 @@ impl<'w> Rewinder<'w> {
             .and_then(|record| record.position)
             .unwrap_or(Position { timeline, sequence: u32::MAX });
         // A rewind of some paths has not used its snapshot up for the others.
-        let last = self.landed.as_ref().and_then(|landed| landed.about.rewind.as_ref()?.redo.as_ref());
+        let last = self.landed.as_ref().and_then(|landed| landed.meta.rewind.as_ref()?.redo.as_ref());
         let is_of_other_paths = last.is_some_and(|last| !last.paths.is_empty() && last.paths != self.options.paths);
         let end = Position { sequence: end.sequence.saturating_add(is_of_other_paths.into()), ..end };
         let refs = self.ref_planner();
@@ -200,7 +202,7 @@ impl<'w> Rewinder<'w> {
                 break;
             }
             let record = entry?.load(self.planner.repo())?;
-            if record.about.details.contains_key(HALFWAY) {
+            if record.meta.details.contains_key(HALFWAY) {
                 continue;
             }
             let plan = self.plan(&refs, &record, &passed)?;
@@ -209,7 +211,7 @@ impl<'w> Rewinder<'w> {
                 (previous, found) = (Some(plan.effect.clone()), found + 1);
                 visit(&record, plan);
             }
-            if !record.stakes.is_empty() {
+            if !record.at_risk.is_empty() {
                 passed.push(record);
             }
         }
@@ -221,7 +223,7 @@ impl<'w> Rewinder<'w> {
         let steps: Vec<&Record> = [target].into_iter().chain(passed.iter().rev()).collect();
         // Only a guarded command is known to have destroyed the ignored files that its record holds.
         let with_files: Vec<&Record> =
-            steps[1..].iter().copied().filter(|record| record.about.kind == Kind::Guard).collect();
+            steps[1..].iter().copied().filter(|record| record.meta.kind == Kind::Guard).collect();
         let refs = match self.options.head {
             HeadChoice::Force => refs.forcing(target)?,
             HeadChoice::WithSteps if self.options.paths.is_empty() => match self.own_position(target) {
@@ -242,15 +244,15 @@ impl<'w> Rewinder<'w> {
         );
         let (paths, short_id) = (&self.options.paths, target.short_id().to_owned());
         let landing = |safety: &Record, plan: &Plan| {
-            let frame = safety.sequence().map(|from| Frame {
+            let frame = safety.sequence().map(|from| RedoEntry {
                 from,
                 outer,
                 paths: paths.clone(),
                 refs: plan.effect.refs.clone(),
             });
-            About {
-                rewind: Some(Cursor { at, redo: frame }),
-                ..About::now(Kind::Rewind, format!("rewound to {short_id}"))
+            RecordMeta {
+                rewind: Some(RewindCursor { at, redo: frame }),
+                ..RecordMeta::now(Kind::Rewind, format!("rewound to {short_id}"))
             }
         };
         let step =

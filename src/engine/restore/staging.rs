@@ -15,14 +15,14 @@ use super::plan::{Effect, FileChange};
 use crate::base::error::{io_kind, problem};
 use crate::base::platform::{FileStat, copy_keeping_holes};
 use crate::base::progress::Unit;
-use crate::base::text::{Text, as_path};
+use crate::base::text::{BytePath, as_path};
 use crate::engine::store::{HeldFile, held_path, kept_lfs};
 use crate::git::{ATTRIBUTES_FILE, Attributes, Conversion, Item, Mode, Repo};
 
 pub struct Staged {
     directory: TempDir,
     /// Why a file could not be written, for a reason that is its own, such as a filter that failed.
-    failures: HashMap<Text, String>,
+    failures: HashMap<BytePath, String>,
 }
 
 impl Staged {
@@ -52,7 +52,7 @@ impl Staged {
             // Its time tells a later restore that it is back already.
             Ok(File::open(&copy)?.set_modified(held.metadata()?.modified()?)?)
         };
-        let failure = |path: &Text, outcome: Result<()>| {
+        let failure = |path: &BytePath, outcome: Result<()>| {
             repo.progress.advance(1);
             let error = outcome.err()?;
             Some(match io_kind(&error) {
@@ -67,7 +67,7 @@ impl Staged {
         Ok(Staged { failures: files.chain(held).collect::<Result<_>>()?, ..staged })
     }
 
-    pub fn failure(&self, path: &Text) -> Option<String> {
+    pub fn failure(&self, path: &BytePath) -> Option<String> {
         self.failures.get(path).cloned()
     }
 
@@ -87,7 +87,7 @@ impl Staged {
         today: &Attributes<'_>,
         changes: &[FileChange],
     ) -> Result<Option<PathBuf>> {
-        let changed: HashMap<&Text, _> = changes
+        let changed: HashMap<&BytePath, _> = changes
             .iter()
             .filter(|change| change.path.split_name().1 == ATTRIBUTES_FILE)
             .map(|change| (&change.path, change.after))
@@ -100,7 +100,7 @@ impl Staged {
         let directories: BTreeSet<&[u8]> =
             converted.flat_map(|change| change.path.parents()).chain([&b""[..]]).collect();
         for directory in directories {
-            let path = Text::from(directory).join(ATTRIBUTES_FILE);
+            let path = BytePath::from(directory).join(ATTRIBUTES_FILE);
             let content = match changed.get(&path) {
                 Some(after) => after.map(|item| repo.read(item.oid)).transpose()?,
                 None => Some(today.file_content(&path)?),
@@ -161,7 +161,7 @@ pub fn check_writable(repo: &Repo, effect: &Effect) -> Result<()> {
             .unwrap_or(root);
         if let Err(error) = rustix::fs::access(nearest, Access::WRITE_OK | Access::EXEC_OK) {
             return Err(problem(
-                format!("cannot write in {}: {error}", Text::from(nearest)),
+                format!("cannot write in {}: {error}", BytePath::from(nearest)),
                 "make that directory writable, then run the command again; nothing was changed",
             ));
         }

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 
 use super::cache::Blocks;
-use super::node::{Below, Content, Form, Holds, Kind};
+use super::node::{Below, Content, DirectoryContent, Form, Kind};
 use super::walk::{Directory, Summary, Visited};
 use super::{Files, Modes, Scan};
 use crate::git::{IndexDirectory, IndexEntry, Item, Layer, Mode, Pathspec, TreeId};
@@ -45,7 +45,7 @@ pub fn directory(scan: &Scan<'_>, visited: Visited<'_>, blocks: &mut Blocks) -> 
                 let summary = directory(scan, child, blocks)?;
                 below = below.plus(summary.below);
                 items[position] = summary.files.into();
-                Holds::Block(summary.block)
+                DirectoryContent::Block(summary.block)
             }
         };
         if let Kind::Directory { holds, .. } = &mut entry.kind {
@@ -72,8 +72,8 @@ pub fn directory(scan: &Scan<'_>, visited: Visited<'_>, blocks: &mut Blocks) -> 
                 let staged = items.staged.filter(|_| !entry.is_companion);
                 Items { staged, owner_only: items.disk.filter(|_| is_private), ..items }
             }
-            Kind::Directory { holds: Holds::Block(_), .. } => of_subdirectory,
-            Kind::Directory { holds: Holds::Repository(head), .. } => {
+            Kind::Directory { holds: DirectoryContent::Block(_), .. } => of_subdirectory,
+            Kind::Directory { holds: DirectoryContent::Repository(head), .. } => {
                 let recorded = tracked.item().filter(|item| item.mode == Mode::Gitlink).map(|item| item.oid);
                 let link = head.or(recorded).map(|oid| Item { mode: Mode::Gitlink, oid });
                 Items { staged: link, disk: link, ..Items::default() }

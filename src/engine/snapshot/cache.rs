@@ -14,7 +14,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::Files;
 use super::index::IndexMarks;
-use super::node::{Holds, Kind, Node, Outline};
+use super::node::{DirectoryContent, Kind, Node, Outline};
 use super::rules::StoredRules;
 use super::watcher::Token;
 use crate::git::{IndexState, Repo};
@@ -137,7 +137,7 @@ impl CacheUpdate {
         };
         let (mut node, _): (Node<'_>, _) = found.context("the stat cache is damaged")?;
         for entry in &mut node.entries {
-            if let Kind::Directory { holds: Holds::Block(child), .. } = &mut entry.kind {
+            if let Kind::Directory { holds: DirectoryContent::Block(child), .. } = &mut entry.kind {
                 *child = self.copy(*child, into)?;
             }
         }

@@ -1,7 +1,7 @@
 //! SQLite's `-wal` and `-journal` files. A database is wrong without its own and corrupt with another's,
 //! so they are saved and restored with it even when they are ignored.
 
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 
 const ENDINGS: [&[u8]; 2] = [b"-wal", b"-journal"];
 
@@ -11,6 +11,6 @@ pub fn database_of(path: &[u8]) -> Option<&[u8]> {
 }
 
 /// The files that would belong to a database of this name.
-pub fn of_database(path: &[u8]) -> [Text; 2] {
-    ENDINGS.map(|ending| Text([path, ending].concat()))
+pub fn of_database(path: &[u8]) -> [BytePath; 2] {
+    ENDINGS.map(|ending| BytePath([path, ending].concat()))
 }

@@ -12,7 +12,7 @@ use super::walk::Visited;
 use super::{Scan, SkipReason, Unconverted};
 use crate::base::platform::FileStat;
 use crate::base::progress::Unit;
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::git::{Conversion, IN_MEMORY_LIMIT, IndexState, Mode, ObjectKind, Oid};
 
 /// Parsing the index pays once it may spare reading this many files, or this many bytes.
@@ -21,7 +21,7 @@ const INDEX_PAYS_FROM: (usize, u64) = (200, 16 << 20);
 const GITS_TICK: i64 = 1_000_000_000;
 
 struct Task<'t, 'a> {
-    path: Text,
+    path: BytePath,
     stat: FileStat,
     /// Of the file's directory.
     index: IndexState,

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::Snapshot;
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::git::{Item, Repo, nul_separated};
 
 /// In [`Snapshot::ignore_rules`].
@@ -15,16 +15,16 @@ const FILE: &str = "present";
 const MAX_PATHS: usize = 10_000;
 
 /// A directory ends in a slash, and stands for everything below it.
-pub struct IgnoredPaths(Option<BTreeSet<Text>>);
+pub struct IgnoredPaths(Option<BTreeSet<BytePath>>);
 
 impl IgnoredPaths {
     pub fn of(repo: &Repo, snapshot: &Snapshot) -> Result<IgnoredPaths> {
         let content = repo.find_leaf(snapshot.ignore_rules, FILE.as_bytes())?.map(|file| repo.read(file.oid));
-        Ok(IgnoredPaths(content.transpose()?.map(|content| nul_separated(&content).map(Text::from).collect())))
+        Ok(IgnoredPaths(content.transpose()?.map(|content| nul_separated(&content).map(BytePath::from).collect())))
     }
 
     /// True only if the snapshot knows that no ignored file was at this path.
-    pub fn rule_out(&self, path: &Text) -> bool {
+    pub fn rule_out(&self, path: &BytePath) -> bool {
         let mut directories = path.parents().map(|parent| &path[..=parent.len()]);
         self.0.as_ref().is_some_and(|known| !known.contains(path) && !directories.any(|place| known.contains(place)))
     }
@@ -35,7 +35,7 @@ impl Snapshot {
     pub fn note_ignored_paths<'a>(
         &mut self,
         repo: &Repo,
-        paths: impl IntoIterator<Item = (&'a Text, bool)>,
+        paths: impl IntoIterator<Item = (&'a BytePath, bool)>,
     ) -> Result<()> {
         let paths: BTreeSet<_> = paths.into_iter().take(MAX_PATHS + 1).collect();
         if paths.len() <= MAX_PATHS {

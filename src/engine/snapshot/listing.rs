@@ -7,7 +7,7 @@ use std::os::fd::BorrowedFd;
 use rustix::fs::{Dir, FileType};
 
 use super::companions::database_of;
-use super::node::{Entry, Holds, Kind, Stamp};
+use super::node::{DirectoryContent, Entry, Kind, Stamp};
 use crate::base::platform::FileStat;
 use crate::git::{IndexDirectory, Mode, passes_fsck};
 
@@ -81,7 +81,7 @@ pub fn classify(
             _ if is_ignored && !is_tracked && !is_companion => Kind::Ignored { is_dir },
             _ if !is_tracked && !passes_fsck(&name, mode) => Kind::Refused,
             Some(Kind::Directory { holds, .. }) if is_dir => Kind::Directory { is_ignored, holds },
-            _ if is_dir => Kind::Directory { is_ignored, holds: Holds::NotCovered },
+            _ if is_dir => Kind::Directory { is_ignored, holds: DirectoryContent::NotCovered },
             Some(file @ Kind::File { .. }) => file,
             _ => Kind::File { stamp: Stamp::UNSETTLED, mode, content: None, is_private: false },
         };

@@ -9,7 +9,7 @@ use anyhow::Result;
 use rustix::fs::{CWD, OFlags};
 
 use crate::base::platform::FileStat;
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::git::{IN_MEMORY_LIMIT, Item, Mode, ObjectKind, Oid, Repo};
 
 /// How often a file that shrinks while it is read gets another try.
@@ -47,7 +47,7 @@ pub fn store_file(repo: &Repo, path: &Path) -> Result<io::Result<Stored>> {
 pub fn identify_file(repo: &Repo, path: &Path) -> io::Result<Item> {
     let (mode, oid) = match std::fs::read_link(path) {
         Ok(target) => {
-            let target = Text::from(target.as_path());
+            let target = BytePath::from(target.as_path());
             (Mode::Symlink, repo.hash_stream(&target[..], target.len() as u64))
         }
         Err(_) => {
@@ -101,6 +101,6 @@ fn store_symlink(
     let (Ok(stat), Ok(target)) = (FileStat::of_path(path), std::fs::read_link(path)) else {
         return Ok(Err(not_regular));
     };
-    let oid = repo.write_unless(ObjectKind::Blob, Text::from(target.as_path()).0, reachable)?;
+    let oid = repo.write_unless(ObjectKind::Blob, BytePath::from(target.as_path()).0, reachable)?;
     Ok(Ok(Stored { item: Item { mode: Mode::Symlink, oid }, stat }))
 }

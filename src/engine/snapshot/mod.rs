@@ -29,18 +29,18 @@ use serde::{Deserialize, Serialize};
 pub use cache::CacheUpdate;
 pub use ignored_paths::IgnoredPaths;
 pub use index_entries::for_each_tracked_path;
-pub use loose_files::{Stored, identify_file, open_regular, store_file};
-pub use rules::{IGNORE_FILE, PastIgnores, read_ignore_file, read_rule_file, refuse_pipes};
+pub use loose_files::{identify_file, open_regular, store_file};
+pub use rules::{IGNORE_FILE, PastIgnores, read_ignore_file, refuse_pipes};
 pub use staging::Unconverted;
 
 use crate::base::error::problem;
 use crate::base::platform::FileStat;
 use crate::base::progress::Unit;
 use crate::base::settings::CheckpointSettings;
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::git::{Attributes, Head, IndexFile, IndexState, OwnDirectories, ReflogMark, Repo, TreeId};
 use cache::{Cache, Header};
-use changed_paths::Suspects;
+use changed_paths::ChangedPaths;
 
 /// The passes recurse as deep as the directories go, so they run on workers with this much stack.
 const WORKER_STACK: usize = 32 << 20;
@@ -99,7 +99,7 @@ impl Snapshot {
 /// A file or directory that a snapshot does not hold. A restore never deletes it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Skipped {
-    pub path: Text,
+    pub path: BytePath,
     pub reason: SkipReason,
 }
 
@@ -176,9 +176,9 @@ fn is_home(repo: &Repo) -> bool {
 pub struct Scanned {
     pub snapshot: Snapshot,
     /// Ignored paths, and whether each is a directory. Wholly ignored directories are not entered.
-    pub ignored: Vec<(Text, bool)>,
+    pub ignored: Vec<(BytePath, bool)>,
     /// Attribute files that are named pipes. The scan passes over them, but git does not.
-    pub pipes: Vec<Text>,
+    pub pipes: Vec<BytePath>,
     /// The file system's time when the scan began.
     pub started: i64,
     pub cache_update: CacheUpdate,
@@ -221,7 +221,7 @@ pub fn take(
     let since =
         cache.as_ref().and_then(|cache| cache.header.token).filter(|_| limits.trusts_watcher && limits.files > 0);
     let answer = watcher::changes(&repo.location, since, false);
-    let suspects = Suspects::among(answer.as_ref().and_then(|answer| answer.changes.as_deref()));
+    let suspects = ChangedPaths::among(answer.as_ref().and_then(|answer| answer.changes.as_deref()));
     let (index, mut index_marks) = index::describe(&scan, head.commit)?;
     let global_ignores = repo.global_ignores();
     let mut blocks = cache::Blocks::after(cache.as_ref());
@@ -293,17 +293,17 @@ impl Scan<'_> {
         add(&mut self.notes.lock().unwrap_or_else(PoisonError::into_inner));
     }
 
-    fn was_skipped(&self, path: &Text) -> bool {
+    fn was_skipped(&self, path: &BytePath) -> bool {
         self.notes.lock().unwrap_or_else(PoisonError::into_inner).skipped.iter().any(|skipped| skipped.path == *path)
     }
 
     /// Whether looking up a path's attributes would open a named pipe.
-    fn has_pipe_above(&self, path: &Text) -> bool {
-        let governs = |pipe: &Text| path.is_within(pipe.split_name().0);
+    fn has_pipe_above(&self, path: &BytePath) -> bool {
+        let governs = |pipe: &BytePath| path.is_within(pipe.split_name().0);
         self.notes.lock().unwrap_or_else(PoisonError::into_inner).pipes.iter().any(governs)
     }
 
-    fn skip(&self, path: Text, reason: SkipReason) {
+    fn skip(&self, path: BytePath, reason: SkipReason) {
         self.note(|notes| notes.skipped.push(Skipped { path, reason }));
     }
 }
@@ -312,15 +312,15 @@ impl Scan<'_> {
 struct Notes {
     skipped: Vec<Skipped>,
     unconverted: Vec<Unconverted>,
-    ignored: Vec<(Text, bool)>,
+    ignored: Vec<(BytePath, bool)>,
     /// `.gitignore` files that are ignored themselves, with the hash of their content.
-    hidden_ignore_files: Vec<(Text, u64)>,
-    pipes: Vec<Text>,
+    hidden_ignore_files: Vec<(BytePath, u64)>,
+    pipes: Vec<BytePath>,
 }
 
 impl Notes {
     /// `rules` is the ignore file of the directory that the path is in.
-    fn add_ignored(&mut self, path: Text, is_dir: bool, rules: node::RuleFile) {
+    fn add_ignored(&mut self, path: BytePath, is_dir: bool, rules: node::RuleFile) {
         if let Some((_, hash)) = rules.own.filter(|_| path.split_name().1 == IGNORE_FILE) {
             self.hidden_ignore_files.push((path.clone(), hash));
         }
@@ -328,7 +328,7 @@ impl Notes {
     }
 
     /// Drops what was noted inside a directory that is skipped after all.
-    fn forget_below(&mut self, directory: &Text) {
+    fn forget_below(&mut self, directory: &BytePath) {
         self.skipped.retain(|skipped| !skipped.path.is_within(directory));
         self.unconverted.retain(|file| !file.path.is_within(directory));
         self.ignored.retain(|(path, _)| !path.is_within(directory));

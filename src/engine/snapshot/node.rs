@@ -86,7 +86,7 @@ impl Below {
     pub fn of(node: &Node<'_>) -> Below {
         let needs_visit = |entry: &Entry<'_>| match entry.kind {
             Kind::File { content, .. } => content.is_none_or(|content| content.form.is_unconverted()),
-            Kind::Directory { holds, .. } => !matches!(holds, Holds::Block(_)),
+            Kind::Directory { holds, .. } => !matches!(holds, DirectoryContent::Block(_)),
             Kind::Ignored { .. } => false,
             Kind::Refused => true,
         };
@@ -150,7 +150,7 @@ pub enum Kind {
     /// `is_ignored` ones are here for the tracked files in them.
     Directory {
         is_ignored: bool,
-        holds: Holds,
+        holds: DirectoryContent,
     },
     Ignored {
         is_dir: bool,
@@ -160,7 +160,7 @@ pub enum Kind {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Holds {
+pub enum DirectoryContent {
     NotCovered,
     /// The offset of the directory's block in the cache.
     Block(u64),

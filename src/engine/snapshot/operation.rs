@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 
 use super::store_file;
 use crate::base::error::if_present;
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::git::{Change, Item, Oid, RefMove, Repo, TreeId};
 
 /// Each of these means that an operation is in progress.
@@ -42,7 +42,7 @@ pub(super) fn capture(repo: &Repo) -> Result<TreeId> {
     repo.edit_tree(None, &files)
 }
 
-fn collect(repo: &Repo, name: Text, files: &mut Vec<(Text, Option<Item>)>) -> Result<()> {
+fn collect(repo: &Repo, name: BytePath, files: &mut Vec<(BytePath, Option<Item>)>) -> Result<()> {
     if is_ref(repo, &name) {
         if let Some(oid) = repo.refs.get(&name)? {
             files.push((name, Some(Item::file(repo.write_blob(format!("{oid}\n"))?))));

@@ -14,7 +14,7 @@ use super::node::{RuleFile, Stamp};
 use super::{Scan, Snapshot};
 use crate::base::error::problem;
 use crate::base::platform::FileStat;
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::git::{ATTRIBUTES_FILE, IgnoreList, IndexEntry, IndexState, Item, Layer, Oid, Repo, TreeId};
 
 pub const IGNORE_FILE: &[u8] = b".gitignore";
@@ -31,7 +31,7 @@ pub struct Ignores<'a> {
 pub enum Source<'a> {
     Global(&'a [u8]),
     /// With that directory's part of the index.
-    Directory(BorrowedFd<'a>, &'a Text, &'a IndexState),
+    Directory(BorrowedFd<'a>, &'a BytePath, &'a IndexState),
 }
 
 impl Ignores<'_> {
@@ -61,14 +61,14 @@ fn stand_in(entry: IndexEntry, name: &[u8]) -> Option<Oid> {
 }
 
 /// The rules in the ignore file of `directory`, a path below `root`.
-pub fn read_ignore_file(repo: &Repo, root: &std::path::Path, directory: &Text) -> Option<IgnoreList> {
-    let file = Text::from(root).join(&directory.join(IGNORE_FILE));
+pub fn read_ignore_file(repo: &Repo, root: &std::path::Path, directory: &BytePath) -> Option<IgnoreList> {
+    let file = BytePath::from(root).join(&directory.join(IGNORE_FILE));
     Some(repo.ignore_list(directory, &read_rule_file(rustix::fs::CWD, &file)?))
 }
 
 /// Fails if any of these rule files is a named pipe, before git is started and waits on it for ever.
-pub fn refuse_pipes(root: &std::path::Path, files: &[Text]) -> Result<()> {
-    let is_pipe = |file: &&Text| FileStat::of_path(&root.join(file.as_path())).is_ok_and(|stat| stat.is_pipe());
+pub fn refuse_pipes(root: &std::path::Path, files: &[BytePath]) -> Result<()> {
+    let is_pipe = |file: &&BytePath| FileStat::of_path(&root.join(file.as_path())).is_ok_and(|stat| stat.is_pipe());
     files.iter().find(is_pipe).map_or(Ok(()), |file| {
         Err(problem(format!("{file} is a named pipe, on which git would wait for ever"), "remove or rename it"))
     })
@@ -82,7 +82,7 @@ impl RuleFile {
         name: Option<&[u8]>,
         cached: RuleFile,
         inherited: u64,
-        (path, depth, index): (&Text, usize, &IndexState),
+        (path, depth, index): (&BytePath, usize, &IndexState),
     ) -> RuleFile {
         let on_disk = name.and_then(|name| {
             let stat = FileStat::at(directory, name).ok()?;
@@ -119,13 +119,14 @@ pub struct StoredRules {
 pub fn store(
     repo: &Repo,
     global: Vec<u8>,
-    mut hidden: Vec<(Text, u64)>,
+    mut hidden: Vec<(BytePath, u64)>,
     cached: Option<StoredRules>,
 ) -> Result<StoredRules> {
     hidden.sort();
-    let source = |hidden: &[(Text, u64)]| {
-        let mix =
-            |seed, (path, hash): &(Text, u64)| xxh3_64_with_seed(&hash.to_le_bytes(), xxh3_64_with_seed(path, seed));
+    let source = |hidden: &[(BytePath, u64)]| {
+        let mix = |seed, (path, hash): &(BytePath, u64)| {
+            xxh3_64_with_seed(&hash.to_le_bytes(), xxh3_64_with_seed(path, seed))
+        };
         hidden.iter().fold(xxh3_64(&global), mix)
     };
     // No record need hold the cached tree. Writing its top again keeps `git gc` from all of it.
@@ -135,11 +136,11 @@ pub fn store(
     {
         return repo.write(kind, content).map(|_| cached);
     }
-    let (root, mut edits) = (Text::from(repo.root()?), Vec::new());
+    let (root, mut edits) = (BytePath::from(repo.root()?), Vec::new());
     for (path, hash) in &mut hidden {
         let content = read_rule_file(rustix::fs::CWD, &root.join(path)).unwrap_or_default();
         *hash = xxh3_64(&content);
-        edits.push((Text::from(HIDDEN_RULES).join(path), Some(Item::file(repo.write_blob(content)?))));
+        edits.push((BytePath::from(HIDDEN_RULES).join(path), Some(Item::file(repo.write_blob(content)?))));
     }
     let source = source(&hidden);
     let is_rule = |line: &[u8]| !line.trim_ascii().is_empty() && !line.starts_with(b"#");
@@ -154,7 +155,7 @@ pub struct PastIgnores<'a> {
     repo: &'a Repo,
     snapshot: &'a Snapshot,
     /// By directory; `None` is the key of the global rules.
-    lists: HashMap<Option<Text>, Option<IgnoreList>>,
+    lists: HashMap<Option<BytePath>, Option<IgnoreList>>,
 }
 
 impl<'a> PastIgnores<'a> {
@@ -162,7 +163,7 @@ impl<'a> PastIgnores<'a> {
         PastIgnores { repo, snapshot, lists: HashMap::new() }
     }
 
-    pub fn exclude(&mut self, file: &Text) -> Result<bool> {
+    pub fn exclude(&mut self, file: &BytePath) -> Result<bool> {
         for parent in file.parents() {
             if self.verdict(&parent.into(), true)? {
                 return Ok(true);
@@ -171,9 +172,9 @@ impl<'a> PastIgnores<'a> {
         self.verdict(file, false)
     }
 
-    fn verdict(&mut self, path: &Text, is_dir: bool) -> Result<bool> {
+    fn verdict(&mut self, path: &BytePath, is_dir: bool) -> Result<bool> {
         for directory in
-            path.parents().rev().chain([&b""[..]]).map(|directory| Some(Text::from(directory))).chain([None])
+            path.parents().rev().chain([&b""[..]]).map(|directory| Some(BytePath::from(directory))).chain([None])
         {
             if !self.lists.contains_key(&directory) {
                 self.lists.insert(directory.clone(), self.load(directory.as_ref())?);
@@ -185,13 +186,13 @@ impl<'a> PastIgnores<'a> {
         Ok(false)
     }
 
-    fn load(&self, directory: Option<&Text>) -> Result<Option<IgnoreList>> {
+    fn load(&self, directory: Option<&BytePath>) -> Result<Option<IgnoreList>> {
         let (repo, rules) = (self.repo, self.snapshot.ignore_rules);
         let found = match directory.map(|directory| directory.join(IGNORE_FILE)) {
             None => repo.find(rules, GLOBAL_RULES.as_bytes())?,
             Some(path) => repo
                 .find(self.snapshot.state.files.disk, &path)?
-                .or(repo.find(rules, &Text::from(HIDDEN_RULES).join(&path))?)
+                .or(repo.find(rules, &BytePath::from(HIDDEN_RULES).join(&path))?)
                 .or(repo.find(self.snapshot.state.index.get(Layer::SkipWorktree), &path)?),
         };
         let Some(file) = found.filter(|item| item.mode.is_regular()) else { return Ok(None) };

@@ -8,13 +8,13 @@ use serde::{Deserialize, Serialize};
 use super::{Snapshot, refuse_pipes};
 use crate::base::error::problem;
 use crate::base::progress::Unit;
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::git::{ATTRIBUTES_FILE, Attributes, Item, Repo, TreeId};
 
 /// A file whose raw bytes stand in for what `git add` would store.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Unconverted {
-    pub path: Text,
+    pub path: BytePath,
     pub has_filter: bool,
 }
 
@@ -26,7 +26,7 @@ impl Snapshot {
             return Ok(files.staged);
         }
         let directories = self.unconverted.iter().flat_map(|file| file.path.parents()).chain([&b""[..]]);
-        let rule_files: BTreeSet<_> = directories.map(|path| Text::from(path).join(ATTRIBUTES_FILE)).collect();
+        let rule_files: BTreeSet<_> = directories.map(|path| BytePath::from(path).join(ATTRIBUTES_FILE)).collect();
         refuse_pipes(repo.root()?, &Vec::from_iter(rule_files))?;
         let attributes = Attributes::new(repo)?;
         let mut edits = Vec::new();

@@ -7,7 +7,7 @@ use anyhow::Result;
 use rustix::fs::CWD;
 
 use super::loose_files::open_regular;
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::git::{Oid, Repo};
 
 /// Whether LFS has this file's content, under the pointer in `blob`.
@@ -21,7 +21,7 @@ pub fn is_in_lfs(repo: &Repo, blob: Oid, file: &Path) -> bool {
 }
 
 /// Stores a file as git-crypt encrypts it. `None` if it does not, and the file must be saved as it is.
-pub fn store_encrypted(repo: &Repo, path: &Text) -> Result<Option<Oid>> {
+pub fn store_encrypted(repo: &Repo, path: &BytePath) -> Result<Option<Oid>> {
     const SIGNATURE: &[u8] = b"\0GITCRYPT\0";
     let git = repo.git(["-c", "core.safecrlf=false", "-c", "core.fsync=loose-object", "hash-object", "-w", "--"]);
     let Some(blob) = Oid::parse(git.arg(path).outcome()?.stdout) else { return Ok(None) };

@@ -13,13 +13,13 @@ use rustix::fs::CWD;
 
 use super::observer::Observer;
 use super::selection::{Chosen, Deadline, LARGEST_COPY, Selection};
-use super::step::{Spare, Step, Verdict};
+use super::step::{Spare, SparedCommand, Verdict};
 use super::{copies_directory, create_privately, steps_directory, worktree_key};
 use crate::base::files::{files_in, occupied};
 use crate::base::platform::FileStat;
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::engine::snapshot::{SkipReason, Skipped, open_regular};
-use crate::engine::store::{About, HeldFile, Record, held_path};
+use crate::engine::store::{HeldFile, Record, RecordMeta, held_path};
 use crate::git::Repo;
 
 /// What the user is told.
@@ -31,7 +31,7 @@ pub struct Kept {
     pub held: Vec<HeldFile>,
     pub not_kept: Vec<Skipped>,
     /// The files that are too large for the object store, and were kept. Sorted.
-    pub large: Vec<Text>,
+    pub large: Vec<BytePath>,
 }
 
 /// Keeps the selected files for the command that `checkpoint` was taken or reused for. Without an `observer`,
@@ -41,7 +41,7 @@ pub fn keep(
     mut selection: Selection,
     checkpoint: &Record,
     is_new: bool,
-    about: About,
+    meta: RecordMeta,
     observer: Option<Observer>,
     started: i64,
 ) -> Result<Kept> {
@@ -82,12 +82,12 @@ pub fn keep(
     kept.large.sort();
     let mut needed: HashSet<String> = spares.iter().map(|spare| spare.name.clone()).collect();
     if !spares.is_empty() || !selection.vacant.is_empty() {
-        let mut step = Step::new(repo, key, checkpoint, is_new, about, spares)?;
+        let mut step = SparedCommand::new(repo, key, checkpoint, is_new, meta, spares)?;
         step.vacant = std::mem::take(&mut selection.vacant);
-        step.not_kept = selection.left_out.keys().take(Step::MAX_NOT_KEPT).cloned().collect();
+        step.not_kept = selection.left_out.keys().take(SparedCommand::MAX_NOT_KEPT).cloned().collect();
         match observer {
             Some(observer) => observer.hand_over(repo, step)?,
-            None => step.write(repo, &Step::new_path(repo), Some(Verdict::everything(&step)))?,
+            None => step.write(repo, &SparedCommand::new_path(repo), Some(Verdict::everything(&step)))?,
         }
     }
     if copier.directory.exists() {
@@ -107,7 +107,7 @@ pub(super) struct Copier<'a> {
 }
 
 impl Copier<'_> {
-    pub fn keep(&self, path: &Text, Chosen { stat, is_held }: &Chosen) -> io::Result<Spare> {
+    pub fn keep(&self, path: &BytePath, Chosen { stat, is_held }: &Chosen) -> io::Result<Spare> {
         let source = self.root.join(path.as_path());
         let spare = |name, stat: &FileStat, is_link| Spare::new(path.clone(), name, stat, is_link, *is_held);
         if *is_held || stat.size > LARGEST_COPY {
@@ -153,7 +153,7 @@ fn unique_name() -> String {
 
 /// The copies that unsettled commands count on.
 fn names_in_use(repo: &Repo) -> impl Iterator<Item = String> {
-    let steps = files_in(steps_directory(repo)).filter_map(|path| Step::parse(&fs::read(path).ok()?));
+    let steps = files_in(steps_directory(repo)).filter_map(|path| SparedCommand::parse(&fs::read(path).ok()?));
     steps.flat_map(|(step, _)| step.spares).map(|spare| spare.name)
 }
 

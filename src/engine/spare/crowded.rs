@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::listing::{Budget, Listing};
 use crate::base::platform::FileStat;
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::git::Repo;
 
 const FORMAT_VERSION: u32 = 1;
@@ -19,8 +19,8 @@ const MAX_NAMED: usize = 200;
 pub struct Crowded {
     version: u32,
     budget: Option<Budget>,
-    directories: BTreeMap<Text, Evidence>,
-    named: BTreeSet<Text>,
+    directories: BTreeMap<BytePath, Evidence>,
+    named: BTreeSet<BytePath>,
 }
 
 /// While these are as they were, a directory has not been emptied or thinned out.
@@ -28,7 +28,7 @@ pub struct Crowded {
 pub struct Evidence {
     changed: i64,
     /// Some of its files, each with its size.
-    samples: Vec<(Text, u64)>,
+    samples: Vec<(BytePath, u64)>,
 }
 
 impl Evidence {
@@ -40,7 +40,7 @@ impl Evidence {
     }
 
     fn still_holds(&self, root: &Path, directory: &FileStat) -> bool {
-        let is_there = |(path, size): &(Text, u64)| {
+        let is_there = |(path, size): &(BytePath, u64)| {
             FileStat::of_path(&root.join(path.as_path())).is_ok_and(|now| now.size >= *size)
         };
         self.changed == directory.changed && self.samples.iter().all(is_there)
@@ -66,17 +66,17 @@ impl Crowded {
         }
     }
 
-    pub fn evidence_for(&self, root: &Path, path: &Text, found: &FileStat, budget: Budget) -> Option<Evidence> {
+    pub fn evidence_for(&self, root: &Path, path: &BytePath, found: &FileStat, budget: Budget) -> Option<Evidence> {
         let known = self.directories.get(path).filter(|_| self.budget == Some(budget));
         known.filter(|evidence| evidence.still_holds(root, found)).cloned()
     }
 
-    pub fn add(&mut self, path: Text, evidence: Evidence) {
+    pub fn add(&mut self, path: BytePath, evidence: Evidence) {
         self.directories.insert(path, evidence);
     }
 
     /// True the first time that it is asked about a path.
-    pub fn is_news(&mut self, path: &Text) -> bool {
+    pub fn is_news(&mut self, path: &BytePath) -> bool {
         self.named.len() < MAX_NAMED && self.named.insert(path.clone())
     }
 

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::platform::FileStat;
 use crate::base::settings::Settings;
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::engine::snapshot::{SkipReason, Skipped, store_file};
-use crate::engine::store::Stakes;
+use crate::engine::store::AtRisk;
 use crate::git::{Mode, OwnDirectories, Repo, passes_fsck};
 
 /// All ignored files together get this many times the budget of one directory.
@@ -45,7 +45,7 @@ impl Budget {
 /// The files at or below one path.
 #[derive(Default)]
 pub struct Listing {
-    pub files: Vec<(Text, FileStat)>,
+    pub files: Vec<(BytePath, FileStat)>,
     /// The size of those that would be stored.
     pub bytes: u64,
     /// Repositories, and directories that cannot be read.
@@ -56,13 +56,13 @@ pub struct Listing {
 
 impl Listing {
     /// What people write by hand, such as `.env`, is small and often hidden, and sorts first.
-    pub fn rank(&self, path: &Text) -> (bool, bool, u64) {
+    pub fn rank(&self, path: &BytePath) -> (bool, bool, u64) {
         (self.files.len() > 1, !is_hidden(path), self.bytes)
     }
 }
 
 /// The ignored paths of a scan, with those first that people are likely to have written by hand.
-pub fn by_likely_value(ignored: &[(Text, bool)]) -> Vec<&Text> {
+pub fn by_likely_value(ignored: &[(BytePath, bool)]) -> Vec<&BytePath> {
     // Many files with one ending, such as `.o`, are a build's.
     const MANY: usize = 50;
     let mut counts = HashMap::<_, usize>::new();
@@ -77,7 +77,7 @@ pub fn by_likely_value(ignored: &[(Text, bool)]) -> Vec<&Text> {
     sorted.into_iter().map(|(path, _)| path).collect()
 }
 
-fn is_hidden(path: &Text) -> bool {
+fn is_hidden(path: &BytePath) -> bool {
     path.split_name().1.starts_with(b".")
 }
 
@@ -98,7 +98,7 @@ impl<'w> Lister<'w> {
     }
 
     /// A single file always fits.
-    pub fn list(&self, path: &Text, budget: Budget) -> Listing {
+    pub fn list(&self, path: &BytePath, budget: Budget) -> Listing {
         match FileStat::of_path(&self.root.join(path.as_path())) {
             Ok(found) => self.list_found(path, found, budget),
             Err(_) => Listing { fits: true, ..Listing::default() },
@@ -106,7 +106,7 @@ impl<'w> Lister<'w> {
     }
 
     /// Like [`Lister::list`], for a path that has been looked at.
-    pub fn list_found(&self, top: &Text, found: FileStat, budget: Budget) -> Listing {
+    pub fn list_found(&self, top: &BytePath, found: FileStat, budget: Budget) -> Listing {
         let (mut listing, mut directories, mut entries) = (Listing::default(), Vec::new(), 0);
         self.note(top.clone(), found, &mut listing, &mut directories);
         while let Some(directory) = directories.pop() {
@@ -131,7 +131,7 @@ impl<'w> Lister<'w> {
         Listing { fits: true, ..listing }
     }
 
-    fn note(&self, path: Text, stat: FileStat, listing: &mut Listing, directories: &mut Vec<Text>) {
+    fn note(&self, path: BytePath, stat: FileStat, listing: &mut Listing, directories: &mut Vec<BytePath>) {
         let mode = Mode::of_file(stat.mode);
         let is_refused = !path.is_empty() && !passes_fsck(path.split_name().1, mode.unwrap_or(Mode::Tree));
         if is_refused || self.own_directories.include(&stat) {
@@ -153,9 +153,9 @@ impl<'w> Lister<'w> {
 pub fn save_small_files(
     repo: &Repo,
     settings: &Settings,
-    paths: &[Text],
+    paths: &[BytePath],
     largest: u64,
-    stakes: &mut Stakes,
+    at_risk: &mut AtRisk,
 ) -> Result<Vec<Skipped>> {
     let lister = Lister::new(repo, largest)?;
     let budget = Budget::for_one_directory(settings);
@@ -172,15 +172,15 @@ pub fn save_small_files(
             if !lister.is_stored(&stat) {
                 skipped.push(Skipped { path, reason: SkipReason::TooLarge });
             } else if let Ok(stored) = store_file(repo, &repo.root()?.join(path.as_path()))? {
-                stakes.private.extend(stored.is_private().then(|| path.clone()));
+                at_risk.private.extend(stored.is_private().then(|| path.clone()));
                 edits.push((path, Some(stored.item)));
             } else {
                 skipped.push(Skipped { path, reason: SkipReason::Unreadable });
             }
         }
     }
-    stakes.files = repo.edit_tree(stakes.files, &edits)?;
-    stakes.private.sort();
+    at_risk.files = repo.edit_tree(at_risk.files, &edits)?;
+    at_risk.private.sort();
     skipped.sort();
     Ok(skipped)
 }

@@ -23,7 +23,7 @@ pub use observer::{OBSERVER_FLAG, Observer, observe};
 pub use selection::{Forecast, Selection, obstacle_to};
 pub use settling::settle;
 
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::git::Repo;
 
 const COPIES: &str = "copies";
@@ -45,7 +45,7 @@ fn copies_directory(repo: &Repo) -> PathBuf {
 
 /// The name of this worktree's directory of copies.
 fn worktree_key(repo: &Repo) -> String {
-    let root = Text::from(repo.location.work_dir.as_deref().unwrap_or(&repo.location.git_dir));
+    let root = BytePath::from(repo.location.work_dir.as_deref().unwrap_or(&repo.location.git_dir));
     format!("{:016x}", xxhash_rust::xxh3::xxh3_64(&root))
 }
 

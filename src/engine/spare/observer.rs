@@ -15,12 +15,12 @@ use anyhow::{Context, Result};
 
 use super::copies::Copier;
 use super::selection::Chosen;
-use super::step::{Spare, Step, Verdict, line, open_locked};
+use super::step::{Spare, SparedCommand, Verdict, line, open_locked};
 use crate::base::executables;
 use crate::base::platform::processes::{Ending, Process};
 use crate::base::platform::watching::detach;
 use crate::base::platform::{FileStat, sync_file_system, sync_to_device};
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::engine::snapshot::open_regular;
 use crate::git::{Repo, detached_command};
 
@@ -41,7 +41,7 @@ pub struct Observer {
 impl Observer {
     /// Start it early: it gets ready while the checkpoint is written.
     pub fn start(repo: &Repo, git: Process) -> Observer {
-        let step = Step::new_path(repo);
+        let step = SparedCommand::new_path(repo);
         let start = || {
             let mut command =
                 detached_command(executables::find(executables::MILESTONE).map_err(std::io::Error::other)?);
@@ -53,7 +53,7 @@ impl Observer {
     }
 
     /// Writes the step, and returns once the observer has read it.
-    pub(super) fn hand_over(self, repo: &Repo, mut step: Step) -> Result<()> {
+    pub(super) fn hand_over(self, repo: &Repo, mut step: SparedCommand) -> Result<()> {
         step.process = Some(self.git.identity());
         step.write(repo, &self.step, None)?;
         if let Some(mut child) = self.child {
@@ -68,7 +68,7 @@ impl Observer {
 pub fn observe(git: Process, path: &Path) -> Result<()> {
     let ending = git.ending();
     io::stdin().read_to_end(&mut Vec::new())?;
-    let (mut step, _) = Step::parse(&fs::read(path)?).context("cannot read the step")?;
+    let (mut step, _) = SparedCommand::parse(&fs::read(path)?).context("cannot read the step")?;
     let copies = step.copies(path)?;
     // If the guard is gone, git may still go on.
     let _ = io::stdout().write_all(b"\n").and_then(|()| io::stdout().flush());
@@ -94,10 +94,16 @@ pub fn observe(git: Process, path: &Path) -> Result<()> {
 
 /// Git can wait for minutes, as for the editor of `rebase -i`, while the user goes on working. What changes
 /// while git sleeps is not git's doing, so the spare copies follow it.
-fn follow_the_user_until(ending: &Ending, git: Process, step: &mut Step, path: &Path, copies: &Path) -> Result<()> {
+fn follow_the_user_until(
+    ending: &Ending,
+    git: Process,
+    step: &mut SparedCommand,
+    path: &Path,
+    copies: &Path,
+) -> Result<()> {
     let (began, mut pause) = (Instant::now(), PAUSES[0]);
     // How git looked when it was first seen in its present sleep, and what was destroyed by then.
-    let mut sleep: Option<(Option<u64>, BTreeSet<Text>)> = None;
+    let mut sleep: Option<(Option<u64>, BTreeSet<BytePath>)> = None;
     let mut deleted: Vec<Spare> = Vec::new();
     while !ending.comes_within(pause) {
         let (look_began, before) = (Instant::now(), git.sleep_mark());
@@ -108,7 +114,7 @@ fn follow_the_user_until(ending: &Ending, git: Process, step: &mut Step, path: &
         }
         sleep = sleep.filter(|(mark, _)| *mark == before);
         let (_, gits_doing) = sleep.get_or_insert_with(|| (before, destroyed.clone()));
-        let users: BTreeSet<&Text> = destroyed.difference(gits_doing).chain(&edited).collect();
+        let users: BTreeSet<&BytePath> = destroyed.difference(gits_doing).chain(&edited).collect();
         if !users.is_empty() || deleted.iter().any(|spare| file_at(step.root.as_path(), &spare.path).is_some()) {
             renew(step, &users, &mut deleted, copies);
             // Its verdict will name positions among these spares.
@@ -119,7 +125,7 @@ fn follow_the_user_until(ending: &Ending, git: Process, step: &mut Step, path: &
 }
 
 /// Takes these files as they are now. Those that are gone move to `deleted`, in case they come back.
-fn renew(step: &mut Step, paths: &BTreeSet<&Text>, deleted: &mut Vec<Spare>, copies: &Path) {
+fn renew(step: &mut SparedCommand, paths: &BTreeSet<&BytePath>, deleted: &mut Vec<Spare>, copies: &Path) {
     let copier = Copier { root: step.root.as_path(), directory: copies.to_owned(), started: 0 };
     let changed: Vec<Spare> = step.spares.extract_if(.., |spare| paths.contains(&spare.path)).collect();
     for spare in changed.into_iter().chain(std::mem::take(deleted)) {
@@ -133,6 +139,6 @@ fn renew(step: &mut Step, paths: &BTreeSet<&Text>, deleted: &mut Vec<Spare>, cop
     }
 }
 
-fn file_at(root: &Path, path: &Text) -> Option<FileStat> {
+fn file_at(root: &Path, path: &BytePath) -> Option<FileStat> {
     FileStat::of_path(&root.join(path.as_path())).ok().filter(|found| !found.is_dir())
 }

@@ -10,7 +10,7 @@ use super::crowded::{Crowded, Evidence};
 use super::listing::{Budget, Lister, Listing, by_likely_value};
 use crate::base::platform::FileStat;
 use crate::base::settings::Settings;
-use crate::base::text::{Text, as_path};
+use crate::base::text::{BytePath, as_path};
 use crate::engine::snapshot::{Scanned, SkipReason, Skipped};
 use crate::engine::store::disk::low_disk;
 use crate::git::Repo;
@@ -36,26 +36,26 @@ const CACHE_TAG: &str = "CACHEDIR.TAG";
 /// do not fit.
 #[derive(Default)]
 pub struct Forecast {
-    pub ignored: Vec<Text>,
+    pub ignored: Vec<BytePath>,
     /// Not ignored, but skipped by the snapshot.
-    pub untracked: Vec<Text>,
+    pub untracked: Vec<BytePath>,
     /// Where it will write a file, and there is none yet.
-    pub new_files: Vec<Text>,
+    pub new_files: Vec<BytePath>,
 }
 
 /// What git would have to remove in order to write a file.
 pub struct Obstacle {
-    pub path: Text,
+    pub path: BytePath,
     is_dir: bool,
 }
 
 impl Obstacle {
-    pub fn is_file_at(&self, path: &Text) -> bool {
+    pub fn is_file_at(&self, path: &BytePath) -> bool {
         !self.is_dir && self.path == *path
     }
 }
 
-pub fn obstacle_to(root: &Path, file: &Text) -> Option<Obstacle> {
+pub fn obstacle_to(root: &Path, file: &BytePath) -> Option<Obstacle> {
     let on_disk = |path: &[u8]| {
         Some(Obstacle { is_dir: FileStat::of_path(&root.join(as_path(path))).ok()?.is_dir(), path: path.into() })
     };
@@ -70,9 +70,9 @@ pub(super) struct Chosen {
 
 /// A file, or all that is in a directory.
 pub(super) struct Group {
-    pub path: Text,
+    pub path: BytePath,
     pub is_forecast: bool,
-    pub files: Vec<(Text, Chosen)>,
+    pub files: Vec<(BytePath, Chosen)>,
 }
 
 pub struct Selection {
@@ -82,7 +82,7 @@ pub struct Selection {
     pub(super) left_out: BTreeMap<Skipped, bool>,
     /// Paths without a file, in places of which the snapshot knows nothing. If git puts one there, a
     /// rewind could not otherwise tell that it is new.
-    pub(super) vacant: Vec<Text>,
+    pub(super) vacant: Vec<BytePath>,
     earlier: Crowded,
     crowded: Crowded,
 }
@@ -150,13 +150,14 @@ impl Selection {
             }
         }
         let mut new_files = forecast.new_files.clone();
-        if scanned.snapshot.skipped.contains(&Skipped { path: Text::default(), reason: SkipReason::Untracked }) {
+        if scanned.snapshot.skipped.contains(&Skipped { path: BytePath::default(), reason: SkipReason::Untracked }) {
             // Nobody can list a home directory, but git can write only the paths that its commits have.
             for path in repo.paths_in_history(COMMITS_SEARCHED).unwrap_or_default() {
                 let obstacle = obstacle_to(selector.root, &path);
                 new_files.extend(obstacle.as_ref().is_none_or(|found| !found.is_file_at(&path)).then_some(path));
-                let is_unseen =
-                    |path: &Text| repo.find(scanned.snapshot.state.files.disk, path).is_ok_and(|held| held.is_none());
+                let is_unseen = |path: &BytePath| {
+                    repo.find(scanned.snapshot.state.files.disk, path).is_ok_and(|held| held.is_none())
+                };
                 obstacle
                     .filter(|found| is_unseen(&found.path))
                     .inspect(|found| _ = selector.add_unthreatened(&found.path));
@@ -170,7 +171,7 @@ impl Selection {
         self.groups.is_empty() && self.vacant.is_empty()
     }
 
-    fn note_vacant(&mut self, mut paths: Vec<Text>, scanned: &Scanned) {
+    fn note_vacant(&mut self, mut paths: Vec<BytePath>, scanned: &Scanned) {
         let skipped = scanned.snapshot.skipped.iter().filter(|skipped| skipped.reason != SkipReason::Repository);
         let unseen: BTreeSet<&[u8]> = skipped.chain(self.left_out.keys()).map(|skipped| &skipped.path[..]).collect();
         paths.retain(|path| path.parents().chain([&b""[..]]).any(|parent| unseen.contains(parent)));
@@ -184,7 +185,7 @@ impl Selection {
     }
 
     /// Every file that was found, and every place that was not looked into, which may be a file or a directory.
-    pub fn ignored_paths(&self) -> impl Iterator<Item = (&Text, bool)> {
+    pub fn ignored_paths(&self) -> impl Iterator<Item = (&BytePath, bool)> {
         let files = self.groups.iter().flat_map(|group| &group.files).map(|(path, _)| (path, false));
         files.chain(self.left_out.keys().flat_map(|skipped| [(&skipped.path, false), (&skipped.path, true)]))
     }
@@ -196,7 +197,7 @@ impl Selection {
 
     /// The rest of what has no spare copy, unless it was named before an earlier command.
     pub(super) fn newly_unprotected(mut self, repo: &Repo, already_named: &[Skipped]) -> Vec<Skipped> {
-        let is_named = |path: &Text| already_named.binary_search_by(|other| other.path.cmp(path)).is_ok();
+        let is_named = |path: &BytePath| already_named.binary_search_by(|other| other.path.cmp(path)).is_ok();
         let rest = self.left_out.into_iter().filter(|(_, is_forecast)| !is_forecast).map(|(skipped, _)| skipped);
         let rest = rest.filter(|skipped| skipped.reason != SkipReason::Repository && !is_named(&skipped.path));
         let news = rest.filter(|skipped| self.crowded.is_news(&skipped.path)).collect();
@@ -216,7 +217,7 @@ struct Selector<'w> {
     budget: Budget,
     /// What remains for all directories together.
     left: Budget,
-    seen: BTreeSet<Text>,
+    seen: BTreeSet<BytePath>,
     selection: Selection,
 }
 
@@ -239,7 +240,7 @@ impl Selector<'_> {
         }
     }
 
-    fn add_by_link(&mut self, path: &Text, is_forecast: bool) {
+    fn add_by_link(&mut self, path: &BytePath, is_forecast: bool) {
         match self.lister.list(path, Budget { entries: MAX_LINKED_ENTRIES, bytes: u64::MAX }) {
             listing if listing.fits => self.add(path, listing, is_forecast, true),
             _ => self.leave_out(path, SkipReason::OverBudget, is_forecast),
@@ -247,7 +248,7 @@ impl Selector<'_> {
     }
 
     /// Returns how many files it had to look at.
-    fn add_unthreatened(&mut self, path: &Text) -> usize {
+    fn add_unthreatened(&mut self, path: &BytePath) -> usize {
         let Ok(found) = FileStat::of_path(&self.root.join(path.as_path())) else { return 0 };
         let known = self.selection.earlier.evidence_for(self.root, path, &found, self.budget);
         if known.is_some() || (found.is_dir() && self.is_cache(path)) {
@@ -271,7 +272,7 @@ impl Selector<'_> {
         count
     }
 
-    fn add(&mut self, path: &Text, listing: Listing, is_forecast: bool, is_all_held: bool) {
+    fn add(&mut self, path: &BytePath, listing: Listing, is_forecast: bool, is_all_held: bool) {
         // Linked files that are destroyed enter the object store only if there is room for them all.
         let linked = listing
             .files
@@ -294,11 +295,11 @@ impl Selector<'_> {
     }
 
     /// Whether a program can make a directory again.
-    fn is_cache(&self, path: &Text) -> bool {
+    fn is_cache(&self, path: &BytePath) -> bool {
         path.split_name().1 == b"node_modules" || self.root.join(path.as_path()).join(CACHE_TAG).is_file()
     }
 
-    fn leave_out(&mut self, path: &Text, reason: SkipReason, is_forecast: bool) {
+    fn leave_out(&mut self, path: &BytePath, reason: SkipReason, is_forecast: bool) {
         *self.selection.left_out.entry(Skipped { path: path.clone(), reason }).or_default() |= is_forecast;
     }
 }

@@ -12,9 +12,9 @@ use serde::{Deserialize, Serialize};
 use super::{COPIES, obstacle_to, steps_directory, worktree_key};
 use crate::base::platform::FileStat;
 use crate::base::platform::processes::Process;
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::engine::snapshot::{Skipped, companions};
-use crate::engine::store::{About, HeldFile, Position, Record};
+use crate::engine::store::{HeldFile, Position, Record, RecordMeta};
 use crate::git::{Repo, lock_within};
 
 const FORMAT_VERSION: u32 = 1;
@@ -23,27 +23,27 @@ const PATIENCE: Duration = Duration::from_secs(3);
 
 /// A line of its file. A later one supersedes it, and the verdict comes last. An empty file has nothing left to settle.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Step {
+pub(super) struct SparedCommand {
     version: u32,
     /// Git's process, as [`Process::identity`] names it.
     pub process: Option<String>,
-    pub root: Text,
+    pub root: BytePath,
     /// The name of the directory with the copies.
     worktree: String,
     /// The file system's time just before git went on.
     began: i64,
-    pub about: About,
+    pub meta: RecordMeta,
     pub record: Position,
     /// False if an earlier record stood in for the command's checkpoint.
     pub is_own_record: bool,
     pub spares: Vec<Spare>,
     pub not_kept: Vec<Skipped>,
-    pub vacant: Vec<Text>,
+    pub vacant: Vec<BytePath>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Spare {
-    pub path: Text,
+    pub path: BytePath,
     /// Of the copy.
     pub name: String,
     pub mode: u32,
@@ -63,17 +63,17 @@ pub(super) struct Verdict {
     /// Those that were not kept, and are gone.
     pub lost: Vec<Skipped>,
     /// The vacant paths that have a file now.
-    pub created: Vec<Text>,
+    pub created: Vec<BytePath>,
 }
 
 impl Verdict {
-    pub fn everything(step: &Step) -> Verdict {
+    pub fn everything(step: &SparedCommand) -> Verdict {
         Verdict { destroyed: (0..step.spares.len()).collect(), lost: step.not_kept.clone(), created: Vec::new() }
     }
 }
 
 impl Spare {
-    pub fn new(path: Text, name: String, stat: &FileStat, is_link: bool, is_held: bool) -> Spare {
+    pub fn new(path: BytePath, name: String, stat: &FileStat, is_link: bool, is_held: bool) -> Spare {
         let FileStat { mode, size, inode, modified, .. } = *stat;
         Spare { path, name, mode, size, inode, modified, is_link, is_held }
     }
@@ -101,7 +101,7 @@ impl Spare {
     }
 }
 
-impl Step {
+impl SparedCommand {
     pub const MAX_NOT_KEPT: usize = 1000;
 
     pub fn new(
@@ -109,16 +109,16 @@ impl Step {
         worktree: String,
         checkpoint: &Record,
         is_new: bool,
-        about: About,
+        meta: RecordMeta,
         spares: Vec<Spare>,
-    ) -> Result<Step> {
-        Ok(Step {
+    ) -> Result<SparedCommand> {
+        Ok(SparedCommand {
             version: FORMAT_VERSION,
             process: None,
             root: repo.root()?.into(),
             worktree,
             began: repo.scratch()?.file_system_time()?,
-            about,
+            meta,
             record: checkpoint.position.context("the checkpoint is not on a timeline")?,
             is_own_record: is_new,
             spares,
@@ -139,9 +139,9 @@ impl Step {
     }
 
     /// `None` if it is empty, damaged or a later release's.
-    pub fn parse(content: &[u8]) -> Option<(Step, Option<Verdict>)> {
+    pub fn parse(content: &[u8]) -> Option<(SparedCommand, Option<Verdict>)> {
         let lines = || content.split(|&byte| byte == b'\n').rev();
-        let step = lines().find_map(|line| serde_json::from_slice::<Step>(line).ok())?;
+        let step = lines().find_map(|line| serde_json::from_slice::<SparedCommand>(line).ok())?;
         let verdict = lines().find(|line| !line.is_empty()).and_then(|line| serde_json::from_slice(line).ok());
         (step.version <= FORMAT_VERSION).then_some((step, verdict))
     }
@@ -160,7 +160,7 @@ impl Step {
     }
 
     /// The files that are gone or replaced, and those that were edited in place since they were copied.
-    pub fn changes(&self) -> (BTreeSet<Text>, BTreeSet<Text>) {
+    pub fn changes(&self) -> (BTreeSet<BytePath>, BTreeSet<BytePath>) {
         let (root, mut destroyed, mut edited) = (self.root.as_path(), BTreeSet::new(), BTreeSet::new());
         for spare in &self.spares {
             let is_edited = |now: FileStat| (now.size, now.modified) != (spare.size, spare.modified);
@@ -183,7 +183,7 @@ impl Step {
         let is_missing = |skipped: &&Skipped| FileStat::of_path(&root.join(skipped.path.as_path())).is_err();
         let mut verdict =
             Verdict { lost: self.not_kept.iter().filter(is_missing).cloned().collect(), ..Verdict::default() };
-        let has_file = |path: &&Text| obstacle_to(root, path).is_some_and(|found| found.is_file_at(path));
+        let has_file = |path: &&BytePath| obstacle_to(root, path).is_some_and(|found| found.is_file_at(path));
         verdict.created = self.vacant.iter().filter(has_file).cloned().collect();
         for (position, spare) in self.spares.iter().enumerate() {
             if gone.contains(companions::database_of(&spare.path).unwrap_or(&spare.path)) {

@@ -6,20 +6,20 @@ use anyhow::Result;
 
 use super::Timelines;
 use crate::base::error::problem;
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::git::{CommitInfo, Item, ObjectKind, Oid, Repo, Tree, TreeId};
 
 /// A step that drops more than this leaves them to the reflog: a part of a history is of no use.
 pub const MAX_KEPT_COMMITS: usize = 10_000;
 
-/// The tree for [`super::Stakes::commits`]: what `tips` reach and will be on no branch or tag once
+/// The tree for [`super::AtRisk::commits`]: what `tips` reach and will be on no branch or tag once
 /// the refs in `moving` stand at `destinations`.
-pub fn keep_commits(repo: &Repo, tips: &[Oid], destinations: &[Oid], moving: &[Text]) -> Result<TreeId> {
+pub fn keep_commits(repo: &Repo, tips: &[Oid], destinations: &[Oid], moving: &[BytePath]) -> Result<TreeId> {
     let commits = repo.commits_left_behind(tips, destinations, moving, MAX_KEPT_COMMITS + 1)?;
     commits_as_data(repo, if commits.len() <= MAX_KEPT_COMMITS { &commits } else { &[] })
 }
 
-/// Exactly these commits, in the form of [`super::Stakes::commits`].
+/// Exactly these commits, in the form of [`super::AtRisk::commits`].
 pub fn commits_as_data(repo: &Repo, commits: &[Oid]) -> Result<TreeId> {
     let mut tree = Tree::new();
     for oid in commits {
@@ -62,8 +62,8 @@ fn all_kept(repo: &Repo) -> Result<HashMap<Oid, Oid>> {
     let (timelines, mut kept) = (Timelines::load(repo)?, HashMap::new());
     for entry in timelines.all_entries()? {
         let entry = entry?;
-        if entry.has_stakes {
-            kept.extend(kept_commits(repo, entry.load(repo)?.stakes.commits)?);
+        if entry.holds_at_risk {
+            kept.extend(kept_commits(repo, entry.load(repo)?.at_risk.commits)?);
         }
     }
     Ok(kept)

@@ -28,7 +28,7 @@ pub fn keep_for(repo: &Repo, record: &Record) -> Result<()> {
         search.add(tree, known)?;
     }
     let staged = record.state().index.get(Layer::Staged);
-    for commit in repo.tree(record.stakes.commits)?.values() {
+    for commit in repo.tree(record.at_risk.commits)?.values() {
         search.add(commit.as_tree(), staged)?;
     }
     if link(repo, &search.found)? {

@@ -7,7 +7,7 @@
 //! ```
 //!
 //! An entry's name carries what searching and thinning need, so neither opens records. A `+` marks
-//! a record with [`Stakes`], and a `=` one that [is relied on](Entry::is_relied_on).
+//! a record with [`AtRisk`], and a `=` one that [is relied on](Entry::is_relied_on).
 
 mod commits;
 pub mod disk;
@@ -28,13 +28,14 @@ pub use commits::{commits_as_data, keep_commits, kept_commits, revive_commits};
 pub use held::{REPLACED_PREFIX, held_files, held_path};
 pub use id::{SHORT_LENGTH, TimelineId, short_id};
 pub use record::{
-    About, Cursor, Frame, HeldFile, Kind, Naming, Position, Record, RefAt, RefChanges, Stakes, parse_versioned,
+    AtRisk, HeldFile, Kind, MilestoneInfo, Position, Record, RecordMeta, RedoEntry, RefAt, RefChanges, RewindCursor,
+    parse_versioned,
 };
 pub use tip::{TIMELINE_REF, copy_path as tip_copy_path, loss_note_path, write as set_root};
 pub use write::{Editor, git_dir_of};
 
 use crate::base::error::{check_version, is_damage, problem};
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::git::{Oid, Repo, TreeId};
 use record::FORMAT_VERSION;
 
@@ -50,7 +51,7 @@ pub struct Entry {
     /// Seconds since 1970.
     pub time: i64,
     pub kind: Kind,
-    pub has_stakes: bool,
+    pub holds_at_risk: bool,
     /// A destructive step took no checkpoint of its own, because this record held everything.
     pub is_relied_on: bool,
     pub oid: Oid,
@@ -64,14 +65,14 @@ impl Entry {
             position: Position { timeline, sequence: u32::from_str_radix(parts.next()?, 16).ok()? },
             time: parts.next()?.parse().ok()?,
             kind: Kind::from_word(parts.next()?).unwrap_or_default(),
-            has_stakes: name.ends_with('+'),
+            holds_at_risk: name.ends_with('+'),
             is_relied_on: name.contains('='),
             oid,
         })
     }
 
-    pub fn path(&self) -> Text {
-        let mark = [if self.is_relied_on { "=" } else { "" }, if self.has_stakes { "+" } else { "" }].concat();
+    pub fn path(&self) -> BytePath {
+        let mark = [if self.is_relied_on { "=" } else { "" }, if self.holds_at_risk { "+" } else { "" }].concat();
         format!(
             "{}/{:07x}-{}-{}{mark}",
             bucket(self.position),
@@ -103,7 +104,7 @@ fn bucket(position: Position) -> String {
 pub struct TimelineInfo {
     version: u32,
     /// Where its worktree was last seen.
-    pub worktree: Text,
+    pub worktree: BytePath,
     pub is_main: bool,
     /// Sequence numbers below this one are spent, even if their records are gone.
     #[serde(default)]
@@ -149,7 +150,7 @@ impl<'r> Timelines<'r> {
         }
         // The main worktree is never removed, so its timeline can be found again without the file.
         if is_borrowed || !self.repo.location.is_linked_worktree() {
-            let here = Text::from(self.repo.root()?);
+            let here = BytePath::from(self.repo.root()?);
             for id in self.ids()? {
                 if self.info(id).is_ok_and(|info| (info.is_main || is_borrowed) && info.worktree == here)
                     && self.damage_at_end(id).is_none()
@@ -191,8 +192,8 @@ impl<'r> Timelines<'r> {
         let [top, middle] = bucket_names(end.sequence.min((1 << 28) - 1));
         let bounds = [timeline.to_string(), top, middle];
         // Each item is a name, its tree, its level, and whether it lies on the path to `end`.
-        let mut stack: Vec<(Text, Oid, usize, bool)> =
-            self.root.map(|root| (Text::default(), root, 0, true)).into_iter().collect();
+        let mut stack: Vec<(BytePath, Oid, usize, bool)> =
+            self.root.map(|root| (BytePath::default(), root, 0, true)).into_iter().collect();
         std::iter::from_fn(move || {
             while let Some((name, oid, level, is_on_path)) = stack.pop() {
                 if level > LEAF_LEVEL {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::TimelineId;
 use crate::base::error::check_version;
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::engine::snapshot::{Files, Skipped, Snapshot, State, Unconverted};
 use crate::git::{
     Head, IndexState, Item, Layer, Oid, PathPatterns, RefMove, ReflogMark, Repo, StashEntry, Stats, Tree, TreeId,
@@ -108,9 +108,9 @@ pub struct Record {
     pub oid: Option<Oid>,
     /// `None` until it is stored, and for a milestone that arrived without a record.
     pub position: Option<Position>,
-    pub about: About,
+    pub meta: RecordMeta,
     pub snapshot: Snapshot,
-    pub stakes: Stakes,
+    pub at_risk: AtRisk,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -120,28 +120,28 @@ pub struct Position {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct About {
+pub struct RecordMeta {
     pub time: DateTime<FixedOffset>,
     pub kind: Kind,
     pub message: String,
     pub session: Option<String>,
     pub message_index: Option<usize>,
-    pub milestone: Option<Naming>,
-    pub rewind: Option<Cursor>,
+    pub milestone: Option<MilestoneInfo>,
+    pub rewind: Option<RewindCursor>,
     /// What only the taker of this kind of record needs, such as an agent's conversation. Private.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub details: BTreeMap<String, String>,
 }
 
-impl About {
-    pub fn now(kind: Kind, message: impl Into<String>) -> About {
-        About { time: Local::now().fixed_offset(), kind, message: message.into(), ..About::default() }
+impl RecordMeta {
+    pub fn now(kind: Kind, message: impl Into<String>) -> RecordMeta {
+        RecordMeta { time: Local::now().fixed_offset(), kind, message: message.into(), ..RecordMeta::default() }
     }
 }
 
 /// A record is a milestone only while `refs/milestones/<name>` names this commit.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Naming {
+pub struct MilestoneInfo {
     pub name: String,
     pub commit: Oid,
     /// The commit's message, where the record's own is private.
@@ -152,16 +152,16 @@ pub struct Naming {
 
 /// Where rewinding stands. Numbers are sequence numbers on the same timeline.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Cursor {
+pub struct RewindCursor {
     /// The next rewind looks before this record; without one, it starts from the newest.
     pub at: Option<u32>,
     /// What `--redo` takes back.
-    pub redo: Option<Frame>,
+    pub redo: Option<RedoEntry>,
 }
 
 /// One rewind, as `--redo` needs it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Frame {
+pub struct RedoEntry {
     /// The record of the state before it.
     pub from: u32,
     /// The record whose cursor was in force before it.
@@ -184,7 +184,7 @@ pub struct RefChanges {
 /// What a record holds beyond the snapshot, because the next step was about to destroy it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Stakes {
+pub struct AtRisk {
     /// Ignored and oversized files, byte for byte.
     #[serde(skip)]
     pub files: TreeId,
@@ -193,10 +193,10 @@ pub struct Stakes {
     pub commits: TreeId,
     /// Those of `files` that only their owner could read. Sorted.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub private: Vec<Text>,
+    pub private: Vec<BytePath>,
     /// Paths known not to exist, which the snapshot could not otherwise vouch for.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub absent: Vec<Text>,
+    pub absent: Vec<BytePath>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub held: Vec<HeldFile>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -208,43 +208,43 @@ pub struct Stakes {
     pub moves: Vec<RefMove>,
 }
 
-impl Stakes {
+impl AtRisk {
     pub fn is_empty(&self) -> bool {
-        *self == Stakes::default()
+        *self == AtRisk::default()
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RefAt {
-    pub name: Text,
+    pub name: BytePath,
     pub commit: Option<Oid>,
 }
 
 /// A large file kept outside the object store, as `milestones/held/<name>`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct HeldFile {
-    pub path: Text,
+    pub path: BytePath,
     pub name: String,
     pub size: u64,
 }
 
 /// The content of `meta.toml`.
 #[derive(Serialize, Deserialize)]
-struct Meta {
+struct MetaFile {
     version: u32,
     id: String,
     #[serde(flatten)]
     position: Position,
     #[serde(flatten)]
-    about: About,
+    meta: RecordMeta,
     head: Head,
     head_log: Option<ReflogMark>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     skipped: Vec<Skipped>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     unconverted: Vec<Unconverted>,
-    #[serde(default, skip_serializing_if = "Stakes::is_empty")]
-    stakes: Stakes,
+    #[serde(rename = "stakes", default, skip_serializing_if = "AtRisk::is_empty")]
+    at_risk: AtRisk,
 }
 
 /// Parses versioned TOML. A newer version is refused by name, whether or not it would parse.
@@ -257,8 +257,8 @@ pub fn parse_versioned<T: serde::de::DeserializeOwned>(what: &str, content: &[u8
 }
 
 impl Record {
-    pub fn new(about: About, snapshot: Snapshot, stakes: Stakes) -> Record {
-        Record { about, snapshot, stakes, ..Record::default() }
+    pub fn new(meta: RecordMeta, snapshot: Snapshot, at_risk: AtRisk) -> Record {
+        Record { meta, snapshot, at_risk, ..Record::default() }
     }
 
     pub fn short_id(&self) -> &str {
@@ -274,43 +274,43 @@ impl Record {
     }
 
     /// Whether only its owner could read this file, be it in the snapshot or at stake.
-    pub fn is_private(&self, repo: &Repo, path: &Text) -> Result<bool> {
-        Ok(self.stakes.private.binary_search(path).is_ok()
+    pub fn is_private(&self, repo: &Repo, path: &BytePath) -> Result<bool> {
+        Ok(self.at_risk.private.binary_search(path).is_ok()
             || repo.find_leaf(self.state().files.owner_only, path)?.is_some())
     }
 
     /// Whether a tree is a record's.
     pub fn is_one(repo: &Repo, oid: Oid) -> bool {
-        repo.find_leaf(Some(oid), META_FILE.as_bytes()).is_ok_and(|meta| meta.is_some())
+        repo.find_leaf(Some(oid), META_FILE.as_bytes()).is_ok_and(|stored| stored.is_some())
     }
 
     pub fn load(repo: &Repo, oid: Oid) -> Result<Record> {
         let what = format!("the record {}", oid.short());
         let tree = repo.tree(Some(oid))?;
-        let meta = tree.get(META_FILE.as_bytes()).with_context(|| format!("{what} has no {META_FILE}"))?;
-        let meta: Meta = parse_versioned(&what, &repo.read(meta.oid)?, FORMAT_VERSION)?;
+        let stored = tree.get(META_FILE.as_bytes()).with_context(|| format!("{what} has no {META_FILE}"))?;
+        let stored: MetaFile = parse_versioned(&what, &repo.read(stored.oid)?, FORMAT_VERSION)?;
         let part = |name: &str| tree.get(name.as_bytes()).and_then(|item| repo.tree_id(item.as_tree()?));
         let staged = part("files");
         let disk = if tree.contains_key(&b"disk"[..]) { part("disk") } else { staged };
         let state = State {
             files: Files { staged, disk, in_git_form: part("in-git-form"), owner_only: part("owner-only") },
             index: IndexState(LAYER_NAMES.map(part)),
-            head: meta.head,
+            head: stored.head,
             operation: part("operation"),
         };
         Ok(Record {
-            id: meta.id,
+            id: stored.id,
             oid: Some(oid),
-            position: Some(meta.position),
-            about: meta.about,
+            position: Some(stored.position),
+            meta: stored.meta,
             snapshot: Snapshot {
                 state,
                 ignore_rules: part("ignore-rules"),
-                skipped: meta.skipped,
-                unconverted: meta.unconverted,
-                head_log: meta.head_log,
+                skipped: stored.skipped,
+                unconverted: stored.unconverted,
+                head_log: stored.head_log,
             },
-            stakes: Stakes { files: part("extra"), commits: part("commits"), ..meta.stakes },
+            at_risk: AtRisk { files: part("extra"), commits: part("commits"), ..stored.at_risk },
         })
     }
 
@@ -318,16 +318,16 @@ impl Record {
     pub(super) fn store(&mut self, repo: &Repo, position: Position) -> Result<Oid> {
         (self.id, self.position) = (position.timeline.record_id(position.sequence), Some(position));
         let Snapshot { state, ignore_rules, skipped, unconverted, head_log } = self.snapshot.clone();
-        let meta = Meta {
+        let stored = MetaFile {
             version: FORMAT_VERSION,
             id: self.id.clone(),
             position,
-            about: self.about.clone(),
+            meta: self.meta.clone(),
             head: state.head,
             head_log,
             skipped,
             unconverted,
-            stakes: Stakes { files: None, commits: None, ..self.stakes.clone() },
+            at_risk: AtRisk { files: None, commits: None, ..self.at_risk.clone() },
         };
         let disk = match state.files.disk {
             same if same == state.files.staged => None,
@@ -341,13 +341,13 @@ impl Record {
             ("owner-only", state.files.owner_only),
             ("operation", state.operation),
             ("ignore-rules", ignore_rules),
-            ("extra", self.stakes.files),
-            ("commits", self.stakes.commits),
+            ("extra", self.at_risk.files),
+            ("commits", self.at_risk.commits),
         ];
         let layers = LAYER_NAMES.into_iter().zip(Layer::ALL.map(|layer| state.index.get(layer)));
         let mut tree: Tree =
             parts.into_iter().chain(layers).filter_map(|(name, tree)| Some((name.into(), Item::tree(tree?)))).collect();
-        tree.insert(META_FILE.into(), Item::file(repo.write_blob(toml::to_string(&meta)?)?));
+        tree.insert(META_FILE.into(), Item::file(repo.write_blob(toml::to_string(&stored)?)?));
         self.oid = repo.write_tree(&tree)?;
         self.oid.context("a record is never empty")
     }

@@ -9,14 +9,14 @@ use super::{
     Entry, INFO_FILE, Position, Record, TimelineId, TimelineInfo, Timelines, VERSION_FILE, as_damage, id_file, tip,
 };
 use crate::base::error::is_damage;
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::git::{Item, Lock, Repo};
 
 /// Holds the lock on our refs. Nothing is visible before [`Editor::commit`].
 pub struct Editor<'r> {
     /// As they were when the lock was taken.
     pub timelines: Timelines<'r>,
-    edits: Vec<(Text, Option<Item>)>,
+    edits: Vec<(BytePath, Option<Item>)>,
     /// The place of the next record that is appended.
     next: Option<Position>,
     /// Whether an existing record is changed or dropped.
@@ -130,9 +130,9 @@ impl<'r> Editor<'r> {
         let oid = record.store(self.timelines.repo, position)?;
         let entry = Entry {
             position,
-            time: record.about.time.timestamp(),
-            kind: record.about.kind,
-            has_stakes: !record.stakes.is_empty(),
+            time: record.meta.time.timestamp(),
+            kind: record.meta.kind,
+            holds_at_risk: !record.at_risk.is_empty(),
             is_relied_on,
             oid,
         };

@@ -12,7 +12,7 @@ use crate::base::error::is_damage;
 use crate::base::settings::Settings;
 use crate::engine::snapshot::{self, CacheUpdate, IGNORE_FILE, Limits, Scanned, Skipped};
 use crate::engine::spare;
-use crate::engine::store::{About, Editor, Kind, Position, Record, Stakes, Timelines, kept_lfs};
+use crate::engine::store::{AtRisk, Editor, Kind, Position, Record, RecordMeta, Timelines, kept_lfs};
 use crate::git::{ATTRIBUTES_FILE, Location, Lock, Repo};
 
 /// An older record does not stand in for a protective one, because it would expire that much sooner.
@@ -61,38 +61,38 @@ impl Workspace {
     }
 
     /// Waits until no other process is reading or restoring this worktree.
-    pub fn lock(&self) -> Result<Locked<'_>> {
+    pub fn lock(&self) -> Result<LockedWorkspace<'_>> {
         Ok(self.enter(Some(self.repo.lock_worktree()?)))
     }
 
     /// For the last look before a loss, which goes on without the lock if that stays taken.
-    pub fn lock_if_possible(&self) -> Result<Locked<'_>> {
+    pub fn lock_if_possible(&self) -> Result<LockedWorkspace<'_>> {
         Ok(self.enter(self.repo.try_lock_worktree()?))
     }
 
-    fn enter(&self, lock: Option<Lock>) -> Locked<'_> {
+    fn enter(&self, lock: Option<Lock>) -> LockedWorkspace<'_> {
         self.repo.clear_stale_git_locks();
         spare::settle(&self.repo);
-        Locked { workspace: self, lock }
+        LockedWorkspace { workspace: self, lock }
     }
 
     /// Takes an automatic checkpoint, unless nothing changed. A routine one fails if the disk is low.
-    pub fn checkpoint(&self, about: About) -> Result<Checkpointed> {
+    pub fn checkpoint(&self, meta: RecordMeta) -> Result<Checkpointed> {
         // Already here, because a scan stores large files as it reads them.
-        upkeep::require_room(self, about.kind)?;
+        upkeep::require_room(self, meta.kind)?;
         let locked = self.lock()?;
         let scanned = locked.scan(self.automatic_limits())?;
-        locked.record_unless_held(scanned, about, Stakes::default())
+        locked.record_unless_held(scanned, meta, AtRisk::default())
     }
 }
 
-pub struct Locked<'w> {
+pub struct LockedWorkspace<'w> {
     pub workspace: &'w Workspace,
     /// Without it the stat cache is neither used nor written.
     lock: Option<Lock>,
 }
 
-impl<'w> Locked<'w> {
+impl<'w> LockedWorkspace<'w> {
     pub fn repo(&self) -> &'w Repo {
         &self.workspace.repo
     }
@@ -115,12 +115,12 @@ impl<'w> Locked<'w> {
     }
 
     /// Appends a record, even if the newest one has the same state.
-    pub fn record(&self, scanned: Scanned, about: About, stakes: Stakes) -> Result<Record> {
-        if stakes.is_empty() {
-            upkeep::require_room(self.workspace, about.kind)?;
+    pub fn record(&self, scanned: Scanned, meta: RecordMeta, at_risk: AtRisk) -> Result<Record> {
+        if at_risk.is_empty() {
+            upkeep::require_room(self.workspace, meta.kind)?;
         }
         let is_heavy = self.repo().has_much_to_flush();
-        let mut record = Record::new(about, scanned.snapshot, stakes);
+        let mut record = Record::new(meta, scanned.snapshot, at_risk);
         kept_lfs::keep_for(self.repo(), &record)
             .or_else(|error| if is_damage(&error) { Ok(()) } else { Err(error) })?;
         let mut editor = Editor::begin(self.repo())?;
@@ -128,23 +128,23 @@ impl<'w> Locked<'w> {
         drop(editor.commit()?);
         self.save_cache(scanned.cache_update, &record);
         // An archived worktree is about to go, and upkeep would run in it.
-        if record.about.kind != Kind::Archive {
+        if record.meta.kind != Kind::Archive {
             upkeep::start_if_due(self.workspace, is_heavy);
         }
         Ok(record)
     }
 
     /// Appends a record, unless the newest one already holds the same state and stakes.
-    pub fn record_unless_held(&self, scanned: Scanned, about: About, stakes: Stakes) -> Result<Checkpointed> {
-        self.record_or_reuse(scanned, about, stakes, true)
+    pub fn record_unless_held(&self, scanned: Scanned, meta: RecordMeta, at_risk: AtRisk) -> Result<Checkpointed> {
+        self.record_or_reuse(scanned, meta, at_risk, true)
     }
 
-    /// Like [`Locked::record_unless_held`], but always appends a record unless `may_reuse` is set.
+    /// Like [`LockedWorkspace::record_unless_held`], but always appends a record unless `may_reuse` is set.
     pub fn record_or_reuse(
         &self,
         scanned: Scanned,
-        about: About,
-        stakes: Stakes,
+        meta: RecordMeta,
+        at_risk: AtRisk,
         may_reuse: bool,
     ) -> Result<Checkpointed> {
         let timelines = self.workspace.timelines()?;
@@ -157,9 +157,9 @@ impl<'w> Locked<'w> {
             scanned.snapshot.skipped.iter().filter(|skipped| !known.contains(skipped)).cloned().collect();
         // Rewinding a command must not bring back what an earlier one destroyed.
         let knows_the_same_ignored_files = |newest: &Record| {
-            let Stakes { files, held, absent, .. } = &newest.stakes;
+            let AtRisk { files, held, absent, .. } = &newest.at_risk;
             let has_losses =
-                newest.about.kind.is_protective() && (files.is_some() || !held.is_empty() || !absent.is_empty());
+                newest.meta.kind.is_protective() && (files.is_some() || !held.is_empty() || !absent.is_empty());
             newest.snapshot.ignore_rules == scanned.snapshot.ignore_rules && !has_losses
         };
         let holds_all = |newest: &Record| {
@@ -167,15 +167,15 @@ impl<'w> Locked<'w> {
             may_reuse
                 && damage.is_none()
                 && newest.snapshot.state == scanned.snapshot.state
-                && (about.kind != Kind::Guard || knows_the_same_ignored_files(newest))
+                && (meta.kind != Kind::Guard || knows_the_same_ignored_files(newest))
                 && newly_skipped.is_empty()
-                && (stakes.is_empty() || stakes == newest.stakes)
-                && !(about.kind.is_protective() && about.time - newest.about.time > OLDEST_STAND_IN)
+                && (at_risk.is_empty() || at_risk == newest.at_risk)
+                && !(meta.kind.is_protective() && meta.time - newest.meta.time > OLDEST_STAND_IN)
         };
         match newest.filter(holds_all) {
             Some(record) => {
                 timelines.repair_ref()?;
-                if about.kind.is_protective() {
+                if meta.kind.is_protective() {
                     // The record is there either way; without the mark it is only thinned sooner.
                     let _ = self.rely_on(&timelines, &record);
                 }
@@ -183,14 +183,14 @@ impl<'w> Locked<'w> {
                 Ok(Checkpointed { record, is_new: false, newly_skipped, damage })
             }
             None => {
-                Ok(Checkpointed { record: self.record(scanned, about, stakes)?, is_new: true, newly_skipped, damage })
+                Ok(Checkpointed { record: self.record(scanned, meta, at_risk)?, is_new: true, newly_skipped, damage })
             }
         }
     }
 
     /// Lets a routine record last as long as the protective one that it stands in for.
     fn rely_on(&self, timelines: &Timelines<'_>, record: &Record) -> Result<()> {
-        let Some(position) = record.position.filter(|_| !record.about.kind.is_protective()) else { return Ok(()) };
+        let Some(position) = record.position.filter(|_| !record.meta.kind.is_protective()) else { return Ok(()) };
         if timelines.entry(position)?.is_none_or(|entry| entry.is_relied_on) {
             return Ok(());
         }

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::Result;
 
-use super::note::{Note, Reach};
-use super::prompt_history::{Prompt, Step, Trail};
-use crate::base::text::Text;
+use super::note::{AgentNote, WriteScope};
+use super::prompt_history::{AgentStep, Prompt, PromptHistory};
+use crate::base::text::BytePath;
 use crate::engine::restore::LeftAlone;
 use crate::engine::snapshot::PastIgnores;
 use crate::engine::store::{Kind, Record};
@@ -23,16 +23,16 @@ pub(super) struct Run {
 #[derive(Default)]
 pub struct Changes<'t> {
     /// Oldest run first.
-    pub(super) files: BTreeMap<Text, Vec<Run>>,
+    pub(super) files: BTreeMap<BytePath, Vec<Run>>,
     /// The records around each stretch in which the session's commands had the index and refs to
     /// themselves, oldest first.
     pub(super) stretches: Vec<[&'t Record; 2]>,
     /// Taken by the guard during those stretches, oldest first.
     pub(super) guarded: Vec<&'t Record>,
     /// Earlier versions that are not plain bytes in a plain file.
-    pub(super) in_git_form: HashSet<(Text, Item)>,
-    pub(super) ignored: BTreeSet<Text>,
-    pub(super) private: BTreeSet<Text>,
+    pub(super) in_git_form: HashSet<(BytePath, Item)>,
+    pub(super) ignored: BTreeSet<BytePath>,
+    pub(super) private: BTreeSet<BytePath>,
     pub(super) left_alone: Vec<LeftAlone>,
     /// The files when the last step ended.
     pub(super) last_tree: TreeId,
@@ -45,7 +45,7 @@ impl<'t> Changes<'t> {
         repo: &Repo,
         [from, to]: [&Record; 2],
         paths: &Pathspec,
-        is_own: impl Fn(&Text) -> bool,
+        is_own: impl Fn(&BytePath) -> bool,
     ) -> Result<()> {
         let (mut earlier, mut later) = (View::of(repo, from)?, View::of(repo, to)?);
         self.last_tree = later.tree;
@@ -94,7 +94,7 @@ pub(super) fn index_changes(
     repo: &Repo,
     [from, to]: [&Record; 2],
     paths: &Pathspec,
-) -> Result<BTreeMap<Text, [IndexEntry; 2]>> {
+) -> Result<BTreeMap<BytePath, [IndexEntry; 2]>> {
     let (before, after, mut changes) = (&from.state().index, &to.state().index, BTreeMap::new());
     for layer in Layer::ALL {
         for Change { path, .. } in repo.diff_trees(before.get(layer), after.get(layer), paths)? {
@@ -105,37 +105,38 @@ pub(super) fn index_changes(
     Ok(changes)
 }
 
-impl Trail<'_> {
+impl PromptHistory<'_> {
     /// What one prompt changed.
     pub fn changes_of<'t>(&'t self, prompt: &'t Prompt) -> Result<Changes<'t>> {
         self.changes(&self.steps_of(prompt), &Pathspec::all())
     }
 
-    pub(super) fn changes(&self, steps: &[&Step], paths: &Pathspec) -> Result<Changes<'_>> {
+    pub(super) fn changes(&self, steps: &[&AgentStep], paths: &Pathspec) -> Result<Changes<'_>> {
         let mut changes = Changes::default();
         for step in steps {
             let inside = || self.records.range(step.from..=step.to);
-            let stops: Vec<_> = inside().filter(|(_, record)| record.about.kind != Kind::Guard).collect();
+            let stops: Vec<_> = inside().filter(|(_, record)| record.meta.kind != Kind::Guard).collect();
             for pair in stops.windows(2) {
                 let [(&start, from), (&end, to)] = [pair[0], pair[1]];
-                let is_at_work = |step: &Step| to.about.time.timestamp_millis() >= step.work.began;
+                let is_at_work = |step: &AgentStep| to.meta.time.timestamp_millis() >= step.work.began;
                 if !is_at_work(step) && end != step.to {
                     continue;
                 }
-                let rivals: Vec<&Step> = (self.steps.iter().skip(self.steps.partition_point(|other| other.to < end)))
-                    .filter(|other| other.session != step.session && other.from <= start)
-                    .filter(|other| is_at_work(other) && self.doubt(other) < self.doubt(step))
-                    .collect();
-                let is_own = |path: &Text| {
+                let rivals: Vec<&AgentStep> =
+                    (self.steps.iter().skip(self.steps.partition_point(|other| other.to < end)))
+                        .filter(|other| other.session != step.session && other.from <= start)
+                        .filter(|other| is_at_work(other) && self.doubt(other) < self.doubt(step))
+                        .collect();
+                let is_own = |path: &BytePath| {
                     step.work.reach.covers(path) && !rivals.iter().any(|rival| rival.work.reach.covers(path))
                 };
                 changes.add(self.repo, [from, to], paths, is_own)?;
-                if step.work.reach == Reach::Everything
-                    && rivals.iter().all(|rival| rival.work.reach != Reach::Everything)
+                if step.work.reach == WriteScope::Everything
+                    && rivals.iter().all(|rival| rival.work.reach != WriteScope::Everything)
                 {
                     changes.stretches.push([from, to]);
                     let between = self.records.range(start..end).map(|(_, record)| record);
-                    changes.guarded.extend(between.filter(|record| record.about.kind == Kind::Guard));
+                    changes.guarded.extend(between.filter(|record| record.meta.kind == Kind::Guard));
                 }
             }
         }
@@ -144,9 +145,9 @@ impl Trail<'_> {
 
     /// Where calls of two sessions overlap, a change goes to the one that names the file, and else to
     /// the shorter one: a long test run is less likely its author than a quick `sed`.
-    fn doubt(&self, step: &Step) -> (bool, i64, u32) {
-        let duration = self.records[&step.to].about.time.timestamp_millis() - step.work.began;
-        (step.work.reach == Reach::Everything, duration, step.to)
+    fn doubt(&self, step: &AgentStep) -> (bool, i64, u32) {
+        let duration = self.records[&step.to].meta.time.timestamp_millis() - step.work.began;
+        (step.work.reach == WriteScope::Everything, duration, step.to)
     }
 }
 
@@ -155,21 +156,21 @@ struct View<'a> {
     tree: TreeId,
     record: &'a Record,
     /// `None` if the record says nothing about ignored files.
-    unheld: Option<Vec<Text>>,
+    unheld: Option<Vec<BytePath>>,
     ignores: PastIgnores<'a>,
 }
 
 impl<'a> View<'a> {
     fn of(repo: &'a Repo, record: &'a Record) -> Result<Self> {
-        let unheld = Note::of(&record.about).map(|note| note.unheld);
-        let held = repo.leaves(record.stakes.files.filter(|_| unheld.is_some()), &Pathspec::all())?;
+        let unheld = AgentNote::of(&record.meta).map(|note| note.unheld);
+        let held = repo.leaves(record.at_risk.files.filter(|_| unheld.is_some()), &Pathspec::all())?;
         let edits: Vec<_> = held.into_iter().map(|(path, item)| (path, Some(item))).collect();
         let tree = repo.edit_tree(record.state().files.disk, &edits)?;
         Ok(View { tree, record, unheld, ignores: PastIgnores::new(repo, &record.snapshot) })
     }
 
     /// Whether a file could have been at this path without the record holding it.
-    fn is_blind_to(&mut self, path: &Text) -> Result<bool> {
+    fn is_blind_to(&mut self, path: &BytePath) -> Result<bool> {
         let may_be_unheld = self.unheld.as_ref().is_none_or(|unheld| unheld.iter().any(|place| path.is_within(place)));
         Ok(self.record.snapshot.skipped.iter().any(|skipped| path.is_within(&skipped.path))
             || (may_be_unheld && self.ignores.exclude(path)?))

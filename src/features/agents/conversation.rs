@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::adapters::{Place, adapter};
+use super::adapters::{ForkPoint, adapter};
 use super::prompt_history::Prompt;
-use crate::features::session::Store;
+use crate::features::session::SessionStore;
 use crate::git::Repo;
 
 /// What became of the conversation in a rewind.
@@ -41,7 +41,7 @@ pub(super) fn command_in(directory: &Path, here: &Path, command: &str) -> String
 pub(super) fn fork(repo: &Repo, prompt: &Prompt) -> Result<Fork> {
     let asked = &prompt.asked;
     let directory = Some(asked.directory.as_path()).filter(|path| path.is_dir()).unwrap_or(repo.root()?);
-    let forked = adapter(&asked.agent).fork(&Place {
+    let forked = adapter(&asked.agent).fork(&ForkPoint {
         conversation: &asked.conversation,
         prompt_id: asked.prompt_id.as_deref(),
         transcript: asked.transcript.as_deref(),
@@ -53,14 +53,14 @@ pub(super) fn fork(repo: &Repo, prompt: &Prompt) -> Result<Fork> {
 
 /// From now on the session's resume command leads to the fork, and the fork's hooks to the session.
 pub(super) fn adopt(repo: &Repo, prompt: &Prompt, fork: &Fork) -> Result<()> {
-    let store = Store::new(repo);
+    let store = SessionStore::new(repo);
     let has_state = store.get(&prompt.session)?.is_some_and(|session| store.has_state(&session));
     store.upsert(&prompt.session, |session| {
         session.add_conversation(&fork.id);
         session.agent = Some(prompt.asked.agent.clone());
         session.resume_command = Some(fork.command_from(session.path()));
         if !has_state {
-            session.message_index = prompt.record.about.message_index;
+            session.message_index = prompt.record.meta.message_index;
         }
         session.touch();
     })?;

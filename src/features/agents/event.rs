@@ -28,7 +28,7 @@ pub enum Moment {
 }
 
 #[derive(Clone, Debug)]
-pub struct Event {
+pub struct AgentEvent {
     /// The name in the hook's command line.
     pub agent: String,
     pub moment: Moment,
@@ -49,7 +49,7 @@ pub struct Event {
     pub resume_command: Option<String>,
 }
 
-impl Event {
+impl AgentEvent {
     /// Equal for an event that arrives twice.
     pub(super) fn fingerprint(&self) -> u64 {
         let stamp = self.stamp.as_deref().unwrap_or_default();
@@ -120,10 +120,10 @@ impl Payload {
     }
 
     /// An event with the fields that nearly all agents spell alike.
-    pub(super) fn event(&self, moment: Moment, conversation_field: &str) -> Result<Event> {
+    pub(super) fn event(&self, moment: Moment, conversation_field: &str) -> Result<AgentEvent> {
         let (tool, call) = (self.word("tool_name").unwrap_or_default(), self.word("tool_use_id"));
         let prompt_id = self.word("prompt_id");
-        Ok(Event {
+        Ok(AgentEvent {
             agent: String::new(),
             moment,
             conversation: self

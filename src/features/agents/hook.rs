@@ -7,14 +7,14 @@ use anyhow::Result;
 
 use super::adapters::adapter;
 use super::conversation::command_in;
-use super::event::{Event, Moment};
+use super::event::{AgentEvent, Moment};
 use super::ignored;
-use super::note::{self, Asked, Note, Reach, Work};
-use super::tracker::{Call, Tracker};
-use crate::base::text::Text;
-use crate::engine::store::{About, Kind, Position, Record};
-use crate::engine::workspace::{Locked, Workspace};
-use crate::features::session::{Phase, Session, Store};
+use super::note::{self, AgentNote, PromptLocation, Work, WriteScope};
+use super::tracker::{ToolCall, Tracker};
+use crate::base::text::BytePath;
+use crate::engine::store::{Kind, Position, Record, RecordMeta};
+use crate::engine::workspace::{LockedWorkspace, Workspace};
+use crate::features::session::{Phase, Session, SessionStore};
 use crate::git::{Location, RefMove, Repo};
 
 /// The agent waits while we do.
@@ -22,7 +22,7 @@ const LOCK_WAIT: Duration = Duration::from_secs(10);
 const FIRST_WORDS_BYTES: usize = 72;
 
 /// The worktree that an agent works in. `None` outside one, and in a home directory kept in git.
-pub fn workspace_for(event: &Event) -> Result<Option<Workspace>> {
+pub fn workspace_for(event: &AgentEvent) -> Result<Option<Workspace>> {
     let Ok(location) = Location::discover(&event.directory) else { return Ok(None) };
     let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
     if location.work_dir.is_none() || location.work_dir == home {
@@ -33,8 +33,8 @@ pub fn workspace_for(event: &Event) -> Result<Option<Workspace>> {
     Ok(Some(workspace))
 }
 
-pub fn handle(workspace: &Workspace, event: &Event) -> Result<()> {
-    let (repo, store) = (&workspace.repo, Store::new(&workspace.repo));
+pub fn handle(workspace: &Workspace, event: &AgentEvent) -> Result<()> {
+    let (repo, store) = (&workspace.repo, SessionStore::new(&workspace.repo));
     let locked = workspace.lock()?;
     let known = match store.of_worktree(&repo.location)? {
         None => store.of_conversation(&event.conversation)?,
@@ -56,9 +56,9 @@ pub fn handle(workspace: &Workspace, event: &Event) -> Result<()> {
     let message_index = event.message_index.or(session.message_index).unwrap_or(0);
 
     let work = advance(&mut tracker, event, repo.root()?);
-    if let Some(mut about) = describe(event, work.is_some()) {
-        (about.session, about.message_index) = (Some(session.id.clone()), Some(message_index));
-        let asked = (event.moment == Moment::Prompt).then(|| Asked {
+    if let Some(mut meta) = describe(event, work.is_some()) {
+        (meta.session, meta.message_index) = (Some(session.id.clone()), Some(message_index));
+        let asked = (event.moment == Moment::Prompt).then(|| PromptLocation {
             agent: event.agent.clone(),
             conversation: event.conversation.clone(),
             prompt_id: event.prompt_id.clone(),
@@ -66,7 +66,7 @@ pub fn handle(workspace: &Workspace, event: &Event) -> Result<()> {
             transcript_length: event.transcript.iter().flat_map(|path| path.metadata()).map(|file| file.len()).sum(),
             directory: started_in.as_path().into(),
         });
-        checkpoint(&locked, &mut tracker, about, Note { work, asked, ..Note::default() })?;
+        checkpoint(&locked, &mut tracker, meta, AgentNote { work, asked, ..AgentNote::default() })?;
     }
     if event.moment == Moment::End && tracker.open.is_empty() {
         tracker.remove()?
@@ -88,10 +88,10 @@ pub fn handle(workspace: &Workspace, event: &Event) -> Result<()> {
 }
 
 /// Opens and closes tool calls, and returns their part in the changes since the last record.
-fn advance(tracker: &mut Tracker, event: &Event, root: &Path) -> Option<Work> {
+fn advance(tracker: &mut Tracker, event: &AgentEvent, root: &Path) -> Option<Work> {
     let now = chrono::Utc::now().timestamp_millis();
     let heard = std::mem::replace(&mut tracker.heard, now);
-    let is_ours = |call: &Call| call.conversation == event.conversation;
+    let is_ours = |call: &ToolCall| call.conversation == event.conversation;
     let work_since = |began| Work { reach: reach_of(event, root), began, is_unfinished: false };
     match event.moment {
         // A call that is still open was refused or interrupted, and the user has had the keyboard since.
@@ -101,7 +101,7 @@ fn advance(tracker: &mut Tracker, event: &Event, root: &Path) -> Option<Work> {
         }
         Moment::BeforeTool => {
             let work = tracker.work();
-            tracker.begin(Call {
+            tracker.begin(ToolCall {
                 conversation: event.conversation.clone(),
                 id: event.call.clone(),
                 work: work_since(now),
@@ -117,7 +117,7 @@ fn advance(tracker: &mut Tracker, event: &Event, root: &Path) -> Option<Work> {
         }
         Moment::TurnEnd | Moment::End => {
             // An edit takes no time, so one without an end never ran. A command may have been cut short.
-            tracker.open.retain(|call| !is_ours(call) || call.work.reach == Reach::Everything);
+            tracker.open.retain(|call| !is_ours(call) || call.work.reach == WriteScope::Everything);
             let work = tracker.work().map(|work| Work { is_unfinished: tracker.open.iter().any(is_ours), ..work });
             tracker.open.retain(|call| !is_ours(call));
             work
@@ -125,18 +125,18 @@ fn advance(tracker: &mut Tracker, event: &Event, root: &Path) -> Option<Work> {
     }
 }
 
-fn reach_of(event: &Event, root: &Path) -> Reach {
-    let Some(files) = &event.files else { return Reach::Everything };
+fn reach_of(event: &AgentEvent, root: &Path) -> WriteScope {
+    let Some(files) = &event.files else { return WriteScope::Everything };
     let mut inside = Vec::new();
     for file in files.iter().map(|file| event.directory.join(file)) {
         // A tool may write through a symlink, or replace it.
         let link = file.parent().zip(file.file_name()).map(|(directory, name)| resolved(directory).join(name));
         for path in link.into_iter().chain([resolved(&file)]) {
-            inside.extend(path.strip_prefix(root).map(Text::from));
+            inside.extend(path.strip_prefix(root).map(BytePath::from));
         }
     }
     inside.dedup();
-    Reach::Files(inside)
+    WriteScope::Files(inside)
 }
 
 /// Follows symlinks as far as the path exists.
@@ -149,56 +149,62 @@ fn resolved(path: &Path) -> PathBuf {
 }
 
 /// `None` where there is nothing to look at.
-fn describe(event: &Event, has_work: bool) -> Option<About> {
+fn describe(event: &AgentEvent, has_work: bool) -> Option<RecordMeta> {
     let tool =
         if event.tool.is_empty() { "a tool".to_owned() } else { note::shortened(&event.tool, FIRST_WORDS_BYTES) };
     Some(match event.moment {
         Moment::Prompt => {
             let words = event.prompt.split_whitespace().take(FIRST_WORDS_BYTES).collect::<Vec<_>>().join(" ");
-            let mut about = About::now(Kind::Prompt, format!("prompt: {}", note::shortened(&words, FIRST_WORDS_BYTES)));
-            note::attach_prompt(&mut about, &event.prompt);
-            about
+            let mut meta =
+                RecordMeta::now(Kind::Prompt, format!("prompt: {}", note::shortened(&words, FIRST_WORDS_BYTES)));
+            note::attach_prompt(&mut meta, &event.prompt);
+            meta
         }
-        Moment::BeforeTool => About::now(Kind::BeforeTool, format!("before {tool}")),
-        Moment::AfterTool => About::now(Kind::AfterTool, format!("after {tool}")),
-        Moment::TurnEnd => About::now(Kind::Turn, "end of turn"),
-        Moment::End if has_work => About::now(Kind::Turn, "end of session"),
+        Moment::BeforeTool => RecordMeta::now(Kind::BeforeTool, format!("before {tool}")),
+        Moment::AfterTool => RecordMeta::now(Kind::AfterTool, format!("after {tool}")),
+        Moment::TurnEnd => RecordMeta::now(Kind::Turn, "end of turn"),
+        Moment::End if has_work => RecordMeta::now(Kind::Turn, "end of session"),
         Moment::Start | Moment::End => return None,
     })
 }
 
 /// Records a prompt always, and anything else if it differs from the session's last record.
-pub(super) fn checkpoint(locked: &Locked<'_>, tracker: &mut Tracker, mut about: About, mut note: Note) -> Result<()> {
+pub(super) fn checkpoint(
+    locked: &LockedWorkspace<'_>,
+    tracker: &mut Tracker,
+    mut meta: RecordMeta,
+    mut note: AgentNote,
+) -> Result<()> {
     let workspace = locked.workspace;
     let scanned = locked.scan(workspace.automatic_limits())?;
-    let (mut stakes, unheld) = ignored::hold(workspace, &scanned.ignored)?;
+    let (mut at_risk, unheld) = ignored::hold(workspace, &scanned.ignored)?;
     let last = last_record(&workspace.repo, tracker)?;
     if let Some(last) = &last {
         let (before, now) = (last.state(), &scanned.snapshot.state);
         let is_same = before == now
             && last.snapshot.skipped == scanned.snapshot.skipped
-            && last.stakes.files == stakes.files
-            && Note::of(&last.about).is_some_and(|note| note.unheld == unheld);
+            && last.at_risk.files == at_risk.files
+            && AgentNote::of(&last.meta).is_some_and(|note| note.unheld == unheld);
         // A command may have deleted a branch or a stash. Its guard's record must fall inside a step.
         let follows_guard = || {
             let entries = workspace.timelines()?.own_entries()?.map_while(Result::ok);
             let mut later = entries.take_while(|entry| Some(entry.position) > last.position);
-            anyhow::Ok(later.any(|entry| entry.kind == Kind::Guard && entry.has_stakes))
+            anyhow::Ok(later.any(|entry| entry.kind == Kind::Guard && entry.holds_at_risk))
         };
-        if is_same && about.kind != Kind::Prompt && !follows_guard()? {
+        if is_same && meta.kind != Kind::Prompt && !follows_guard()? {
             locked.save_cache(scanned.cache_update, last);
             return Ok(());
         }
         if before.head.commit != now.head.commit
-            && note.work.as_ref().is_some_and(|work| work.reach == Reach::Everything)
+            && note.work.as_ref().is_some_and(|work| work.reach == WriteScope::Everything)
         {
             let name = now.head.branch.clone().unwrap_or_else(|| "HEAD".into());
-            stakes.moves.push(RefMove { name, from: before.head.commit, to: now.head.commit });
+            at_risk.moves.push(RefMove { name, from: before.head.commit, to: now.head.commit });
         }
     }
     (note.previous, note.unheld) = (last.and_then(|last| last.sequence()), unheld);
-    note.attach(&mut about);
-    tracker.last = locked.record(scanned, about, stakes)?.sequence();
+    note.attach(&mut meta);
+    tracker.last = locked.record(scanned, meta, at_risk)?.sequence();
     Ok(())
 }
 
@@ -208,7 +214,7 @@ fn last_record(repo: &Repo, tracker: &Tracker) -> Result<Option<Record>> {
     position.map_or(Ok(None), |position| timelines.record(position))
 }
 
-fn follow(session: &mut Session, event: &Event, started_in: &Path) {
+fn follow(session: &mut Session, event: &AgentEvent, started_in: &Path) {
     session.add_conversation(&event.conversation);
     session.agent = Some(event.agent.clone());
     session.touch();

@@ -3,9 +3,9 @@
 use anyhow::Result;
 
 use super::adapters::INSTALLABLE;
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::engine::spare::listing::{Budget, Lister, Listing, by_likely_value, save_small_files};
-use crate::engine::store::Stakes;
+use crate::engine::store::AtRisk;
 use crate::engine::workspace::Workspace;
 
 const MAX_FILE_SIZE: u64 = 64 << 10;
@@ -17,7 +17,7 @@ const MAX_CANDIDATES: usize = 200;
 const CACHES: [&str; 6] = ["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", "node_modules", ".DS_Store"];
 
 /// The stakes that hold them, and the ignored paths that are left out.
-pub fn hold(workspace: &Workspace, ignored: &[(Text, bool)]) -> Result<(Stakes, Vec<Text>)> {
+pub fn hold(workspace: &Workspace, ignored: &[(BytePath, bool)]) -> Result<(AtRisk, Vec<BytePath>)> {
     let (candidates, lister) = (by_likely_value(ignored), Lister::new(&workspace.repo, u64::MAX)?);
     let (mut chosen, mut unheld, mut left) = (Vec::new(), Vec::new(), IN_ALL);
     for &path in candidates.iter().take(MAX_CANDIDATES) {
@@ -32,14 +32,14 @@ pub fn hold(workspace: &Workspace, ignored: &[(Text, bool)]) -> Result<(Stakes, 
             None => unheld.push(path.clone()),
         }
     }
-    let mut stakes = Stakes::default();
-    let skipped = save_small_files(&workspace.repo, &workspace.settings, &chosen, MAX_FILE_SIZE, &mut stakes)?;
+    let mut at_risk = AtRisk::default();
+    let skipped = save_small_files(&workspace.repo, &workspace.settings, &chosen, MAX_FILE_SIZE, &mut at_risk)?;
     unheld.extend(skipped.into_iter().map(|skipped| skipped.path));
-    Ok((stakes, if candidates.len() > MAX_CANDIDATES { vec![Text::default()] } else { unheld }))
+    Ok((at_risk, if candidates.len() > MAX_CANDIDATES { vec![BytePath::default()] } else { unheld }))
 }
 
 /// An agent rewrites its own settings when the user approves a tool, and a rewind must keep that.
-fn is_never_held(path: &Text) -> bool {
+fn is_never_held(path: &BytePath) -> bool {
     CACHES.iter().any(|name| path.split_name().1 == name.as_bytes())
         || INSTALLABLE.iter().any(|adapter| path.is_within(adapter.layout().project.as_bytes()))
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::adapters::{Adapter, Layout};
-use super::settings_file::Settings;
+use super::settings_file::SettingsFile;
 use crate::base::error::{if_present, problem};
 use crate::base::executables;
 use crate::base::text::size;
@@ -21,7 +21,7 @@ const EXCLUDE_COMMENT: &str = "# git-milestone\n";
 const MAX_FILE_SIZE: u64 = 4 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Presence {
+pub enum HookState {
     Absent,
     /// Partly there, or naming another copy of our executable.
     Outdated,
@@ -67,7 +67,7 @@ impl<'a> Installation<'a> {
     pub fn has_traces(&self) -> bool {
         let has = |path: &Path, words| read(path).is_ok_and(|text| text.is_some_and(|text| text.contains(words)));
         let has_hooks =
-            || self.presence().map_or_else(|_| has(&self.file(), "git-milestone"), |is| is != Presence::Absent);
+            || self.presence().map_or_else(|_| has(&self.file(), "git-milestone"), |is| is != HookState::Absent);
         self.layout.files.iter().any(|(name, _)| has(&self.directory.join(name), SIGNATURE)) || has_hooks()
     }
 
@@ -95,23 +95,23 @@ impl<'a> Installation<'a> {
     /// What [`Installation::install`] would put into an empty [`Installation::file`].
     pub fn preview(&self, worktrees: bool) -> Result<String> {
         match self.layout.settings {
-            Some(_) => Ok(self.with_hooks(Settings::parse("")?, worktrees)?.text()),
+            Some(_) => Ok(self.with_hooks(SettingsFile::parse("")?, worktrees)?.text()),
             None => fill(self.layout.files.first().map_or("", |(_, template)| template)),
         }
     }
 
-    pub fn presence(&self) -> Result<Presence> {
+    pub fn presence(&self) -> Result<HookState> {
         let (is_there, is_current) = if self.layout.settings.is_some() {
             let ours = self.settings()?.ours();
-            (!ours.is_empty(), ours == Settings::parse(&self.preview(self.has_worktrees()?)?)?.ours())
+            (!ours.is_empty(), ours == SettingsFile::parse(&self.preview(self.has_worktrees()?)?)?.ours())
         } else {
             let text = read(&self.file())?.unwrap_or_default();
             (text.contains(SIGNATURE), text == self.preview(false)?)
         };
         Ok(match (is_there, is_current) {
-            (false, _) => Presence::Absent,
-            (_, false) => Presence::Outdated,
-            _ => Presence::Current,
+            (false, _) => HookState::Absent,
+            (_, false) => HookState::Outdated,
+            _ => HookState::Current,
         })
     }
 
@@ -125,7 +125,7 @@ impl<'a> Installation<'a> {
     pub fn install(&self, worktrees: bool) -> Result<(bool, Vec<PathBuf>)> {
         let (mut writes, mut in_the_way) = (Vec::new(), Vec::new());
         let had_worktrees = self.has_worktrees()?;
-        let is_current = self.presence()? == Presence::Current && (had_worktrees || !worktrees);
+        let is_current = self.presence()? == HookState::Current && (had_worktrees || !worktrees);
         if !is_current && (worktrees || self.layout.settings.is_some()) {
             let settings = self.settings()?;
             settings.remove_ours();
@@ -156,34 +156,34 @@ impl<'a> Installation<'a> {
 
     /// Returns whether there was anything to remove.
     pub fn uninstall(&self) -> Result<bool> {
-        let (mut doomed, mut is_changed) = (Vec::new(), false);
-        if self.layout.settings.is_some() && self.presence()? != Presence::Absent {
+        let (mut to_delete, mut is_changed) = (Vec::new(), false);
+        if self.layout.settings.is_some() && self.presence()? != HookState::Absent {
             let settings = self.settings()?;
             settings.remove_ours();
             is_changed = true;
             match settings.is_bare() && !self.file().is_symlink() {
-                true => doomed.push(self.file()),
+                true => to_delete.push(self.file()),
                 false => replace(&self.file(), &settings.text())?,
             }
         }
         for path in self.layout.files.iter().map(|(name, _)| self.directory.join(name)) {
-            doomed.extend(read(&path)?.is_some_and(|text| text.contains(SIGNATURE)).then_some(path));
+            to_delete.extend(read(&path)?.is_some_and(|text| text.contains(SIGNATURE)).then_some(path));
         }
-        for path in &doomed {
+        for path in &to_delete {
             fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()))?;
             self.exclude(path, false)?;
             let mut parents = path.ancestors().skip(1).take_while(|parent| parent.starts_with(&self.directory));
             // Each stays unless it is empty.
             let _ = parents.try_for_each(fs::remove_dir);
         }
-        Ok(is_changed || !doomed.is_empty())
+        Ok(is_changed || !to_delete.is_empty())
     }
 
-    fn settings(&self) -> Result<Settings> {
-        Settings::parse(&read(&self.file())?.unwrap_or_default()).map_err(|error| self.mistake(&error))
+    fn settings(&self) -> Result<SettingsFile> {
+        SettingsFile::parse(&read(&self.file())?.unwrap_or_default()).map_err(|error| self.mistake(&error))
     }
 
-    fn with_hooks(&self, settings: Settings, worktrees: bool) -> Result<Settings> {
+    fn with_hooks(&self, settings: SettingsFile, worktrees: bool) -> Result<SettingsFile> {
         let file = self.layout.settings.as_ref();
         let more = file.and_then(|file| file.worktree_hooks).filter(|_| worktrees);
         if worktrees && more.is_none() {

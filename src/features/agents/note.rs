@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::base::text::Text;
-use crate::engine::store::About;
+use crate::base::text::BytePath;
+use crate::engine::store::RecordMeta;
 
 const NOTE_KEY: &str = "agent";
 const PROMPT_KEY: &str = "prompt";
@@ -17,17 +17,17 @@ const MAX_PROMPT_BYTES: usize = 64 << 10;
 /// The files that a tool call can have changed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Reach {
+pub enum WriteScope {
     /// And the index and refs.
     Everything,
-    Files(Vec<Text>),
+    Files(Vec<BytePath>),
 }
 
-impl Reach {
-    pub fn covers(&self, path: &Text) -> bool {
+impl WriteScope {
+    pub fn covers(&self, path: &BytePath) -> bool {
         match self {
-            Reach::Everything => true,
-            Reach::Files(files) => files.contains(path),
+            WriteScope::Everything => true,
+            WriteScope::Files(files) => files.contains(path),
         }
     }
 }
@@ -35,7 +35,7 @@ impl Reach {
 /// Says that the changes since the session's previous record were made by its tool calls.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Work {
-    pub reach: Reach,
+    pub reach: WriteScope,
     /// Milliseconds since 1970.
     pub began: i64,
     /// The agent never reported the call's end, so other changes may be among them.
@@ -45,8 +45,8 @@ pub struct Work {
 impl Work {
     pub fn joined(self, other: Work) -> Work {
         let reach = match (self.reach, other.reach) {
-            (Reach::Files(some), Reach::Files(more)) => Reach::Files([some, more].concat()),
-            _ => Reach::Everything,
+            (WriteScope::Files(some), WriteScope::Files(more)) => WriteScope::Files([some, more].concat()),
+            _ => WriteScope::Everything,
         };
         Work { reach, began: self.began.min(other.began), is_unfinished: self.is_unfinished || other.is_unfinished }
     }
@@ -54,28 +54,28 @@ impl Work {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Note {
+pub struct AgentNote {
     /// The sequence number of the session's record before this one.
     pub previous: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub work: Option<Work>,
     /// Ignored files and directories that were there and are not held. The empty path stands for any.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub unheld: Vec<Text>,
+    pub unheld: Vec<BytePath>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub asked: Option<Asked>,
+    pub asked: Option<PromptLocation>,
 }
 
 /// Where a prompt is in its conversation.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Asked {
+pub struct PromptLocation {
     pub agent: String,
     pub conversation: String,
     pub prompt_id: Option<String>,
     pub transcript: Option<PathBuf>,
     pub transcript_length: u64,
-    pub directory: Text,
+    pub directory: BytePath,
 }
 
 /// What one rewind took back, by sequence number.
@@ -90,42 +90,42 @@ pub struct TakenBack {
     pub forked: Vec<u32>,
 }
 
-impl Note {
-    pub fn of(about: &About) -> Option<Note> {
-        read(about, NOTE_KEY)
+impl AgentNote {
+    pub fn of(meta: &RecordMeta) -> Option<AgentNote> {
+        read(meta, NOTE_KEY)
     }
 
-    pub fn attach(&self, about: &mut About) {
-        write(about, NOTE_KEY, self);
+    pub fn attach(&self, meta: &mut RecordMeta) {
+        write(meta, NOTE_KEY, self);
     }
 }
 
 impl TakenBack {
-    pub fn of(about: &About) -> Option<TakenBack> {
-        read(about, TAKEN_BACK_KEY)
+    pub fn of(meta: &RecordMeta) -> Option<TakenBack> {
+        read(meta, TAKEN_BACK_KEY)
     }
 
-    pub fn attach(&self, about: &mut About) {
-        write(about, TAKEN_BACK_KEY, self);
+    pub fn attach(&self, meta: &mut RecordMeta) {
+        write(meta, TAKEN_BACK_KEY, self);
     }
 }
 
-pub fn prompt_of(about: &About) -> &str {
-    about.details.get(PROMPT_KEY).unwrap_or(&about.message)
+pub fn prompt_of(meta: &RecordMeta) -> &str {
+    meta.details.get(PROMPT_KEY).unwrap_or(&meta.message)
 }
 
-pub fn attach_prompt(about: &mut About, prompt: &str) {
-    about.details.insert(PROMPT_KEY.to_owned(), shortened(prompt, MAX_PROMPT_BYTES));
+pub fn attach_prompt(meta: &mut RecordMeta, prompt: &str) {
+    meta.details.insert(PROMPT_KEY.to_owned(), shortened(prompt, MAX_PROMPT_BYTES));
 }
 
 pub fn shortened(text: &str, bytes: usize) -> String {
     if text.len() <= bytes { text.to_owned() } else { format!("{}…", &text[..text.floor_char_boundary(bytes)]) }
 }
 
-fn read<T: DeserializeOwned>(about: &About, key: &str) -> Option<T> {
-    serde_json::from_str(about.details.get(key)?).ok()
+fn read<T: DeserializeOwned>(meta: &RecordMeta, key: &str) -> Option<T> {
+    serde_json::from_str(meta.details.get(key)?).ok()
 }
 
-fn write(about: &mut About, key: &str, value: &impl Serialize) {
-    about.details.extend(serde_json::to_string(value).map(|json| (key.to_owned(), json)));
+fn write(meta: &mut RecordMeta, key: &str, value: &impl Serialize) {
+    meta.details.extend(serde_json::to_string(value).map(|json| (key.to_owned(), json)));
 }

@@ -5,16 +5,16 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use anyhow::Result;
 
 use super::adapters::INSTALLABLE;
-use super::note::{self, Asked, Note, Reach, TakenBack, Work};
+use super::note::{self, AgentNote, PromptLocation, TakenBack, Work, WriteScope};
 use crate::base::error::problem;
 use crate::base::text::printable;
-use crate::engine::store::{Frame, Kind, Record, Timelines};
-use crate::features::session::Store;
+use crate::engine::store::{Kind, Record, RedoEntry, Timelines};
+use crate::features::session::SessionStore;
 use crate::git::Repo;
 
 /// Which parts of a session a rewind takes back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Halves {
+pub enum RewindScope {
     Both,
     Files,
     Conversation,
@@ -26,12 +26,12 @@ pub struct Prompt {
     pub record: Record,
     pub session: String,
     pub(super) sequence: u32,
-    pub(super) asked: Asked,
+    pub(super) asked: PromptLocation,
 }
 
 impl Prompt {
     pub fn text(&self) -> &str {
-        note::prompt_of(&self.record.about)
+        note::prompt_of(&self.record.meta)
     }
 
     pub fn agent(&self) -> &str {
@@ -40,7 +40,7 @@ impl Prompt {
 }
 
 /// The changes that a session's tool calls made between two of its records.
-pub(super) struct Step {
+pub(super) struct AgentStep {
     pub session: String,
     pub from: u32,
     pub to: u32,
@@ -57,50 +57,56 @@ struct Gone {
     forked: BTreeSet<u32>,
 }
 
-pub struct Trail<'r> {
+pub struct PromptHistory<'r> {
     pub(super) repo: &'r Repo,
     /// The agents' records, and the guard's that hold more than a snapshot.
     pub(super) records: BTreeMap<u32, Record>,
     /// Oldest first, like the steps.
     pub(super) prompts: Vec<Prompt>,
-    pub(super) steps: Vec<Step>,
+    pub(super) steps: Vec<AgentStep>,
     gone: Gone,
 }
 
-impl<'r> Trail<'r> {
+impl<'r> PromptHistory<'r> {
     pub fn load(repo: &'r Repo) -> Result<Self> {
         let mut records = BTreeMap::new();
         for entry in Timelines::load(repo)?.own_entries()? {
             let entry = entry?;
             let is_wanted = match entry.kind {
                 Kind::Prompt | Kind::BeforeTool | Kind::AfterTool | Kind::Turn | Kind::Rewind => true,
-                kind => kind == Kind::Guard && entry.has_stakes,
+                kind => kind == Kind::Guard && entry.holds_at_risk,
             };
             if is_wanted {
                 records.insert(entry.position.sequence, entry.load(repo)?);
             }
         }
-        let gone = replay(records.extract_if(.., |_, record| record.about.kind == Kind::Rewind));
+        let gone = replay(records.extract_if(.., |_, record| record.meta.kind == Kind::Rewind));
         let (mut prompts, mut steps, mut newest) = (Vec::new(), Vec::new(), HashMap::new());
         for (&sequence, record) in &records {
-            let Some((session, note)) = record.about.session.clone().zip(Note::of(&record.about)) else { continue };
+            let Some((session, note)) = record.meta.session.clone().zip(AgentNote::of(&record.meta)) else { continue };
             if let Some((from, previous)) = newest.insert(session.clone(), sequence).zip(note.previous) {
                 let is_guess = from != previous;
                 let guess = || {
-                    let began = records[&from].about.time.timestamp_millis();
-                    Work { reach: Reach::Everything, began, is_unfinished: false }
+                    let began = records[&from].meta.time.timestamp_millis();
+                    Work { reach: WriteScope::Everything, began, is_unfinished: false }
                 };
                 let work = if is_guess { Some(guess()) } else { note.work };
-                steps.extend(work.map(|work| Step { session: session.clone(), from, to: sequence, work, is_guess }));
+                steps.extend(work.map(|work| AgentStep {
+                    session: session.clone(),
+                    from,
+                    to: sequence,
+                    work,
+                    is_guess,
+                }));
             }
             prompts.extend(note.asked.map(|asked| Prompt { record: record.clone(), session, sequence, asked }));
         }
-        Ok(Trail { repo, records, prompts, steps, gone })
+        Ok(PromptHistory { repo, records, prompts, steps, gone })
     }
 
     /// The session that was named, else the caller's own, else the one that was prompted last here.
     pub fn session(&self, word: Option<&str>) -> Result<String> {
-        let store = Store::new(self.repo);
+        let store = SessionStore::new(self.repo);
         let has_prompts = |id: &str| self.prompts.iter().any(|prompt| prompt.session == id);
         if let Some(word) = word {
             // A completed session's record may have been pruned.
@@ -131,11 +137,11 @@ impl<'r> Trail<'r> {
     }
 
     /// The session's prompts that can still be taken back, newest first.
-    pub fn prompts(&self, session: &str, halves: Halves) -> Vec<&Prompt> {
-        let gone = match halves {
-            Halves::Both => &self.gone.dropped,
-            Halves::Files => &self.gone.files,
-            Halves::Conversation => &self.gone.forked,
+    pub fn prompts(&self, session: &str, scope: RewindScope) -> Vec<&Prompt> {
+        let gone = match scope {
+            RewindScope::Both => &self.gone.dropped,
+            RewindScope::Files => &self.gone.files,
+            RewindScope::Conversation => &self.gone.forked,
         };
         self.prompts
             .iter()
@@ -145,13 +151,13 @@ impl<'r> Trail<'r> {
     }
 
     /// The session's steps from this sequence number on whose changes have not been taken back.
-    pub(super) fn steps_since<'a>(&'a self, session: &'a str, start: u32) -> impl Iterator<Item = &'a Step> {
-        let is_wanted = move |step: &&Step| step.session == session && step.from >= start;
+    pub(super) fn steps_since<'a>(&'a self, session: &'a str, start: u32) -> impl Iterator<Item = &'a AgentStep> {
+        let is_wanted = move |step: &&AgentStep| step.session == session && step.from >= start;
         self.steps.iter().filter(is_wanted).filter(|step| !self.gone.files.contains(&step.to))
     }
 
     /// The steps between a prompt and the session's next one.
-    pub(super) fn steps_of<'a>(&'a self, prompt: &'a Prompt) -> Vec<&'a Step> {
+    pub(super) fn steps_of<'a>(&'a self, prompt: &'a Prompt) -> Vec<&'a AgentStep> {
         let next = self.prompts.iter().find(|next| next.session == prompt.session && next.sequence > prompt.sequence);
         let end = next.map_or(u32::MAX, |next| next.sequence);
         self.steps_since(&prompt.session, prompt.sequence).take_while(|step| step.to <= end).collect()
@@ -161,15 +167,15 @@ impl<'r> Trail<'r> {
 /// Goes through the records of rewinds and redos, oldest first.
 fn replay(landings: impl Iterator<Item = (u32, Record)>) -> Gone {
     let mut history: Vec<(u32, Gone)> = Vec::new();
-    let mut redoable: Option<Frame> = None;
+    let mut redoable: Option<RedoEntry> = None;
     for (sequence, record) in landings {
-        let Some(cursor) = &record.about.rewind else { continue };
+        let Some(cursor) = &record.meta.rewind else { continue };
         let as_of = |moment: u32| {
             history.iter().rfind(|(since, _)| *since <= moment).map(|(_, gone)| gone.clone()).unwrap_or_default()
         };
         // A redo goes back to an older frame; a rewind makes one of the state that it found.
         let new_frame = cursor.redo.as_ref().filter(|frame| history.last().is_none_or(|(last, _)| frame.from >= *last));
-        let gone = match (TakenBack::of(&record.about), new_frame) {
+        let gone = match (TakenBack::of(&record.meta), new_frame) {
             (Some(taken), _) => {
                 let mut gone = as_of(sequence);
                 gone.files.extend(taken.files);

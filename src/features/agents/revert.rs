@@ -7,10 +7,10 @@ use anyhow::Result;
 use super::attribution::{Changes, Run, index_changes};
 use crate::base::error::problem;
 use crate::base::platform::FileStat;
-use crate::base::text::{Text, count, some_of};
-use crate::engine::restore::{HeadChoice, LeftAlone, Options, Plan, Planner, RefPlan, RefPlanner};
+use crate::base::text::{BytePath, count, some_of};
+use crate::engine::restore::{HeadChoice, LeftAlone, Plan, Planner, RefPlan, RefPlanner, RestoreOptions};
 use crate::engine::snapshot::{Snapshot, State, store_file};
-use crate::engine::store::{Record, RefAt, Stakes};
+use crate::engine::store::{AtRisk, Record, RefAt};
 use crate::git::{Change, ConflictChoice, Head, IndexEntry, Item, Layer, Pathspec, Repo, TreeId};
 
 /// `start` is the record from before the changes. Without a `choice`, an overlap is an error.
@@ -18,7 +18,7 @@ pub fn plan(
     planner: &Planner<'_>,
     start: &Record,
     changes: &Changes<'_>,
-    options: &Options,
+    options: &RestoreOptions,
     choice: Option<ConflictChoice>,
 ) -> Result<Plan> {
     let (repo, now) = (planner.repo(), planner.current());
@@ -44,24 +44,24 @@ pub fn plan(
         revert_index(repo, &mut state, changes, &Pathspec::new(repo, &options.paths)?)?;
     }
 
-    let (mut stakes, mut held, mut disk, mut in_git_form) = (Stakes::default(), Vec::new(), Vec::new(), Vec::new());
+    let (mut at_risk, mut held, mut disk, mut in_git_form) = (AtRisk::default(), Vec::new(), Vec::new(), Vec::new());
     for Change { path, after, .. } in repo.diff_trees(today, reverted, &Pathspec::all())? {
         // A snapshot holds no ignored file.
         if after.is_some() && changes.ignored.contains(&path) && repo.find(now.state.files.disk, &path)?.is_none() {
             held.push((path, after));
             continue;
         }
-        stakes.absent.extend(after.is_none().then(|| path.clone()));
+        at_risk.absent.extend(after.is_none().then(|| path.clone()));
         in_git_form.push((path.clone(), after.filter(|item| changes.in_git_form.contains(&(path.clone(), *item)))));
         disk.push((path, after));
     }
-    stakes.files = repo.edit_tree(None, &held)?;
-    stakes.private.extend(changes.private.iter().cloned());
+    at_risk.files = repo.edit_tree(None, &held)?;
+    at_risk.private.extend(changes.private.iter().cloned());
     state.files.disk = repo.edit_tree(state.files.disk, &disk)?;
     state.files.staged = repo.edit_tree(state.files.staged, &disk)?;
     state.files.in_git_form = repo.edit_tree(state.files.in_git_form, &in_git_form)?;
 
-    let target = Record::new(start.about.clone(), Snapshot { state, ..now.clone() }, stakes);
+    let target = Record::new(start.meta.clone(), Snapshot { state, ..now.clone() }, at_risk);
     let destroyed = destroyed_files(repo, changes)?;
     let mut plan = planner.plan(&target, &destroyed.iter().collect::<Vec<_>>(), refs)?;
     left_alone.retain(|left| plan.effect.files.iter().all(|change| change.path != left.path));
@@ -69,7 +69,7 @@ pub fn plan(
     Ok(Plan { conflicts, ..plan })
 }
 
-type Pending = BTreeMap<Text, Vec<Run>>;
+type Pending = BTreeMap<BytePath, Vec<Run>>;
 
 /// Today's snapshot with the ignored files that are to change, and the runs that can be reversed.
 fn todays_files(
@@ -107,10 +107,10 @@ fn revert_files(
     mut pending: Pending,
     then: TreeId,
     choice: Option<ConflictChoice>,
-) -> Result<(TreeId, Vec<Text>)> {
+) -> Result<(TreeId, Vec<BytePath>)> {
     let mut conflicts = Vec::new();
     loop {
-        let round: Vec<(&Text, Run)> =
+        let round: Vec<(&BytePath, Run)> =
             pending.iter_mut().filter_map(|(path, runs)| Some((path, runs.pop()?))).collect();
         if round.is_empty() {
             conflicts.sort();
@@ -145,7 +145,7 @@ fn revert_files(
     }
 }
 
-fn has_room_for(repo: &Repo, tree: TreeId, path: &Text) -> Result<bool> {
+fn has_room_for(repo: &Repo, tree: TreeId, path: &BytePath) -> Result<bool> {
     path.parents().try_fold(true, |is_free, parent| Ok(is_free && repo.find_leaf(tree, parent)?.is_none()))
 }
 
@@ -158,24 +158,24 @@ fn revert_refs(
     changes: &Changes<'_>,
     left_alone: &mut Vec<LeftAlone>,
 ) -> Result<RefPlan> {
-    let (mut goal, mut returned): (&Head, HashMap<&Text, _>) = (&now.state.head, HashMap::new());
+    let (mut goal, mut returned): (&Head, HashMap<&BytePath, _>) = (&now.state.head, HashMap::new());
     for [from, to] in changes.stretches.iter().rev() {
         let (before, after) = (&from.state().head, &to.state().head);
         if before == after {
             continue;
         }
-        let is_free = |branch: &Text| {
+        let is_free = |branch: &BytePath| {
             let moved_last = repo.refs.reflog(branch)?.last().map(|entry| entry.time);
             let tip = returned.get(branch).map_or_else(|| repo.refs.get(branch), |tip| Ok(*tip))?;
             anyhow::Ok(
                 tip.is_none()
                     || tip == before.commit
-                    || moved_last.is_some_and(|time| time <= to.about.time.timestamp()),
+                    || moved_last.is_some_and(|time| time <= to.meta.time.timestamp()),
             )
         };
         let left_branch = before.branch.as_ref().filter(|_| before.branch != after.branch);
         if goal != after || !left_branch.map_or(Ok(true), is_free)? {
-            let name = after.branch.as_ref().map_or_else(|| "HEAD".into(), Text::short_ref);
+            let name = after.branch.as_ref().map_or_else(|| "HEAD".into(), BytePath::short_ref);
             left_alone
                 .push(LeftAlone::new(&name, "it has moved since, so the agent's commits stay; --head drops them all"));
             break;
@@ -186,17 +186,17 @@ fn revert_refs(
 
     let mut wish = Record::default();
     wish.snapshot.state.head = goal.clone();
-    wish.stakes.refs.extend(returned.into_iter().map(|(name, commit)| RefAt { name: name.clone(), commit }));
-    wish.stakes.refs.sort_by(|a, b| a.name.cmp(&b.name));
+    wish.at_risk.refs.extend(returned.into_iter().map(|(name, commit)| RefAt { name: name.clone(), commit }));
+    wish.at_risk.refs.sort_by(|a, b| a.name.cmp(&b.name));
     for guarded in &changes.guarded {
-        for at_stake in &guarded.stakes.refs {
+        for at_stake in &guarded.at_risk.refs {
             if repo.refs.get(&at_stake.name)?.is_none() {
-                wish.stakes.refs.push(at_stake.clone());
+                wish.at_risk.refs.push(at_stake.clone());
             }
         }
         // What the agent stashed and popped again was not there at the start.
-        let older = guarded.stakes.stash.iter().flatten().filter(|entry| entry.time <= start.about.time.timestamp());
-        wish.stakes.stash.get_or_insert_default().extend(older.cloned());
+        let older = guarded.at_risk.stash.iter().flatten().filter(|entry| entry.time <= start.meta.time.timestamp());
+        wish.at_risk.stash.get_or_insert_default().extend(older.cloned());
     }
     RefPlanner::new(repo, &now.state.head).forcing(&wish)
 }
@@ -204,7 +204,7 @@ fn revert_refs(
 /// Reverses what was staged on the commit that HEAD ends up on, where nobody has staged since.
 fn revert_index(repo: &Repo, state: &mut State, changes: &Changes<'_>, paths: &Pathspec) -> Result<()> {
     let since = changes.stretches.iter().skip_while(|[from, _]| from.state().head.commit != state.head.commit);
-    let mut entries: BTreeMap<Text, IndexEntry> = BTreeMap::new();
+    let mut entries: BTreeMap<BytePath, IndexEntry> = BTreeMap::new();
     for &[from, to] in since.collect::<Vec<_>>().into_iter().rev() {
         for (path, [before, after]) in index_changes(repo, [from, to], paths)? {
             let current =
@@ -228,8 +228,8 @@ fn revert_index(repo: &Repo, state: &mut State, changes: &Changes<'_>, paths: &P
 fn destroyed_files(repo: &Repo, changes: &Changes<'_>) -> Result<Vec<Record>> {
     let known: Vec<_> = changes.files.keys().map(|path| (path.clone(), None)).collect();
     let without_known = |guarded: &&Record| {
-        let stakes = Stakes { files: repo.edit_tree(guarded.stakes.files, &known)?, ..guarded.stakes.clone() };
-        Ok(Record { stakes, ..Record::default() })
+        let at_risk = AtRisk { files: repo.edit_tree(guarded.at_risk.files, &known)?, ..guarded.at_risk.clone() };
+        Ok(Record { at_risk, ..Record::default() })
     };
     changes.guarded.iter().map(without_known).collect()
 }

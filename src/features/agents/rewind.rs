@@ -5,18 +5,18 @@ use anyhow::Result;
 use super::attribution::Changes;
 use super::conversation::{self, Conversation};
 use super::hook::checkpoint;
-use super::note::{Note, Reach, TakenBack, Work};
-use super::prompt_history::{Halves, Prompt, Step, Trail};
+use super::note::{AgentNote, TakenBack, Work, WriteScope};
+use super::prompt_history::{AgentStep, Prompt, PromptHistory, RewindScope};
 use super::revert;
 use super::tracker::Tracker;
 use crate::base::error::problem;
-use crate::engine::restore::{self, HeadChoice, Options, Outcome, Plan, Planner, RefPlanner};
-use crate::engine::store::{About, Cursor, Frame, Kind, Record};
+use crate::engine::restore::{self, HeadChoice, Outcome, Plan, Planner, RefPlanner, RestoreOptions};
+use crate::engine::store::{Kind, Record, RecordMeta, RedoEntry, RewindCursor};
 use crate::engine::workspace::Workspace;
 use crate::git::{ConflictChoice, Pathspec};
 
-pub struct Request {
-    pub options: Options,
+pub struct RewindRequest {
+    pub options: RestoreOptions,
     pub conflict: Option<ConflictChoice>,
 }
 
@@ -28,22 +28,27 @@ pub struct Rewound {
 }
 
 /// Returns to just before a prompt, taking back its session's work since and nobody else's.
-pub fn rewind_prompts(workspace: &Workspace, prompt: &Prompt, halves: Halves, request: &Request) -> Result<Rewound> {
+pub fn rewind_prompts(
+    workspace: &Workspace,
+    prompt: &Prompt,
+    scope: RewindScope,
+    request: &RewindRequest,
+) -> Result<Rewound> {
     let (repo, options) = (&workspace.repo, &request.options);
-    with_calls_settled(workspace, Some(&prompt.session), options, |planner, trail| {
+    with_calls_settled(workspace, Some(&prompt.session), options, |planner, history| {
         let mut taken = TakenBack::default();
-        let mut rewound = if halves == Halves::Conversation {
+        let mut rewound = if scope == RewindScope::Conversation {
             unchanged(prompt.record.clone(), options)
         } else {
-            let steps: Vec<_> = trail.steps_since(&prompt.session, prompt.sequence).collect();
-            taken.files = steps.iter().map(|step| step.to).chain(prompts_since(trail, prompt)).collect();
-            planned(&planner, trail, prompt.record.clone(), &steps, request)?
+            let steps: Vec<_> = history.steps_since(&prompt.session, prompt.sequence).collect();
+            taken.files = steps.iter().map(|step| step.to).chain(prompts_since(history, prompt)).collect();
+            planned(&planner, history, prompt.record.clone(), &steps, request)?
         };
         // After the plan, which can fail, and before the record that says whether there is a fork.
-        if halves != Halves::Files && !options.dry_run {
+        if scope != RewindScope::Files && !options.dry_run {
             rewound.conversation = match conversation::fork(repo, prompt) {
-                Err(error) if halves == Halves::Conversation => return Err(cannot_fork(&error)),
-                forked => note_fork(forked, trail, prompt, &mut taken),
+                Err(error) if scope == RewindScope::Conversation => return Err(cannot_fork(&error)),
+                forked => note_fork(forked, history, prompt, &mut taken),
             };
         }
         rewound.outcome = land(planner, rewound.outcome, &taken, options, "rewind to", "rewound to")?;
@@ -55,13 +60,13 @@ pub fn rewind_prompts(workspace: &Workspace, prompt: &Prompt, halves: Halves, re
 }
 
 /// Takes back the one prompt, tool call or change that a record stands for.
-pub fn rewind_only(workspace: &Workspace, target: Record, request: &Request) -> Result<Rewound> {
+pub fn rewind_only(workspace: &Workspace, target: Record, request: &RewindRequest) -> Result<Rewound> {
     let (repo, options) = (&workspace.repo, &request.options);
-    if target.about.kind == Kind::Guard {
+    if target.meta.kind == Kind::Guard {
         return undo_guarded_command(workspace, target, request);
     }
-    let session = target.about.session.clone().filter(|_| Note::of(&target.about).is_some());
-    with_calls_settled(workspace, session.as_deref(), options, |planner, trail| {
+    let session = target.meta.session.clone().filter(|_| AgentNote::of(&target.meta).is_some());
+    with_calls_settled(workspace, session.as_deref(), options, |planner, history| {
         let own = workspace.timelines()?.own()?;
         let position = target.position.filter(|position| Some(position.timeline) == own).ok_or_else(|| {
             problem(
@@ -70,18 +75,18 @@ pub fn rewind_only(workspace: &Workspace, target: Record, request: &Request) -> 
             )
         })?;
         let sequence = position.sequence;
-        let steps = match trail.prompts.iter().find(|prompt| prompt.sequence == sequence) {
-            Some(prompt) => Some(trail.steps_of(prompt)),
-            None => (trail.steps.iter().find(|step| step.to == sequence))
+        let steps = match history.prompts.iter().find(|prompt| prompt.sequence == sequence) {
+            Some(prompt) => Some(history.steps_of(prompt)),
+            None => (history.steps.iter().find(|step| step.to == sequence))
                 .or_else(|| {
-                    trail.steps.iter().find(|step| step.from == sequence && target.about.kind == Kind::BeforeTool)
+                    history.steps.iter().find(|step| step.from == sequence && target.meta.kind == Kind::BeforeTool)
                 })
                 .map(|step| vec![step]),
         };
         // The prompt itself stays in the conversation, and keeps its number.
         let files = steps.iter().flatten().map(|step| step.to).collect();
         let rewound = match steps {
-            Some(steps) => planned(&planner, trail, target, &steps, request)?,
+            Some(steps) => planned(&planner, history, target, &steps, request)?,
             None => {
                 let earlier = workspace.timelines()?.before(position).next().transpose()?.ok_or_else(|| {
                     problem(
@@ -102,7 +107,7 @@ pub fn rewind_only(workspace: &Workspace, target: Record, request: &Request) -> 
 }
 
 /// The step of a guard's checkpoint is the command after it: what that destroyed comes back.
-fn undo_guarded_command(workspace: &Workspace, target: Record, request: &Request) -> Result<Rewound> {
+fn undo_guarded_command(workspace: &Workspace, target: Record, request: &RewindRequest) -> Result<Rewound> {
     let options = &request.options;
     let planner = Planner::new(workspace, &options.paths)?;
     let mut plan = planner.plan_uncommitted(&target, request.conflict)?;
@@ -123,25 +128,25 @@ pub fn restore_conversation(
     milestone: &Record,
     with_files: bool,
 ) -> Result<Option<(Prompt, Conversation)>> {
-    let (repo, options) = (&workspace.repo, Options::default());
+    let (repo, options) = (&workspace.repo, RestoreOptions::default());
     let own = workspace.timelines()?.own()?;
     let position = milestone.position.filter(|position| Some(position.timeline) == own);
-    let Some((position, session)) = position.zip(milestone.about.session.as_ref()) else { return Ok(None) };
-    let trail = Trail::load(repo)?;
-    let of_session = || trail.prompts.iter().filter(|prompt| prompt.session == *session);
+    let Some((position, session)) = position.zip(milestone.meta.session.as_ref()) else { return Ok(None) };
+    let history = PromptHistory::load(repo)?;
+    let of_session = || history.prompts.iter().filter(|prompt| prompt.session == *session);
     let Some(last) = of_session().rfind(|prompt| prompt.sequence < position.sequence) else { return Ok(None) };
     let is_next =
         |prompt: &&Prompt| prompt.sequence > position.sequence && prompt.asked.conversation == last.asked.conversation;
     let Some(next) = of_session().find(is_next) else { return Ok(None) };
 
     let mut taken = TakenBack::default();
-    let conversation = note_fork(conversation::fork(repo, next), &trail, next, &mut taken);
+    let conversation = note_fork(conversation::fork(repo, next), &history, next, &mut taken);
     if let Conversation::Forked(fork) = &conversation {
         if with_files {
-            taken.files = trail
+            taken.files = history
                 .steps_since(session, next.sequence)
                 .map(|step| step.to)
-                .chain(prompts_since(&trail, next))
+                .chain(prompts_since(&history, next))
                 .collect();
         }
         let outcome = unchanged(milestone.clone(), &options).outcome;
@@ -167,18 +172,18 @@ fn cannot_fork(error: &anyhow::Error) -> anyhow::Error {
 
 fn note_fork(
     forked: Result<conversation::Fork>,
-    trail: &Trail<'_>,
+    history: &PromptHistory<'_>,
     prompt: &Prompt,
     taken: &mut TakenBack,
 ) -> Conversation {
-    taken.dropped = prompts_since(trail, prompt).collect();
+    taken.dropped = prompts_since(history, prompt).collect();
     taken.forked = if forked.is_ok() { taken.dropped.clone() } else { Vec::new() };
     forked.map_or_else(Conversation::Failed, Conversation::Forked)
 }
 
-fn prompts_since<'a>(trail: &'a Trail<'_>, first: &'a Prompt) -> impl Iterator<Item = u32> + 'a {
+fn prompts_since<'a>(history: &'a PromptHistory<'_>, first: &'a Prompt) -> impl Iterator<Item = u32> + 'a {
     let later =
-        trail.prompts.iter().filter(|prompt| prompt.session == first.session && prompt.sequence >= first.sequence);
+        history.prompts.iter().filter(|prompt| prompt.session == first.session && prompt.sequence >= first.sequence);
     later.map(|prompt| prompt.sequence)
 }
 
@@ -187,18 +192,18 @@ fn prompts_since<'a>(trail: &'a Trail<'_>, first: &'a Prompt) -> impl Iterator<I
 fn with_calls_settled(
     workspace: &Workspace,
     session: Option<&str>,
-    options: &Options,
-    rewind: impl FnOnce(Planner<'_>, &Trail<'_>) -> Result<Rewound>,
+    options: &RestoreOptions,
+    rewind: impl FnOnce(Planner<'_>, &PromptHistory<'_>) -> Result<Rewound>,
 ) -> Result<Rewound> {
     let settle = |is_done: bool| {
         let Some(session) = session else { return anyhow::Ok(()) };
         let locked = workspace.lock()?;
         let mut tracker = Tracker::load(&workspace.repo, session)?;
-        let Some(work) = tracker.work().filter(|work| work.reach == Reach::Everything) else { return Ok(()) };
+        let Some(work) = tracker.work().filter(|work| work.reach == WriteScope::Everything) else { return Ok(()) };
         let message = if is_done { "after a rewind" } else { "during a tool call" };
-        let about = About { session: Some(session.to_owned()), ..About::now(Kind::Turn, message) };
+        let meta = RecordMeta { session: Some(session.to_owned()), ..RecordMeta::now(Kind::Turn, message) };
         let work = (!is_done).then_some(Work { is_unfinished: true, ..work });
-        checkpoint(&locked, &mut tracker, about, Note { work, ..Note::default() })?;
+        checkpoint(&locked, &mut tracker, meta, AgentNote { work, ..AgentNote::default() })?;
         if is_done {
             tracker.open.clear();
         }
@@ -206,14 +211,14 @@ fn with_calls_settled(
     };
     settle(false)?;
     let planner = Planner::new(workspace, &options.paths)?;
-    let rewound = rewind(planner, &Trail::load(&workspace.repo)?)?;
+    let rewound = rewind(planner, &PromptHistory::load(&workspace.repo)?)?;
     if !options.dry_run {
         settle(true)?;
     }
     Ok(rewound)
 }
 
-fn unchanged(target: Record, options: &Options) -> Rewound {
+fn unchanged(target: Record, options: &RestoreOptions) -> Rewound {
     let outcome = Outcome { target, plan: Plan::default(), safety: None, dry_run: options.dry_run, failed: Vec::new() };
     Rewound { outcome, conversation: Conversation::Untouched, doubts: Vec::new() }
 }
@@ -224,15 +229,15 @@ fn with_plan(rewound: Rewound, plan: Plan) -> Rewound {
 
 fn planned(
     planner: &Planner<'_>,
-    trail: &Trail<'_>,
+    history: &PromptHistory<'_>,
     target: Record,
-    steps: &[&Step],
-    request: &Request,
+    steps: &[&AgentStep],
+    request: &RewindRequest,
 ) -> Result<Rewound> {
     let options = &request.options;
-    let changes = trail.changes(steps, &Pathspec::new(trail.repo, &options.paths)?)?;
+    let changes = history.changes(steps, &Pathspec::new(history.repo, &options.paths)?)?;
     let start =
-        steps.first().filter(|_| target.about.kind != Kind::Prompt).map_or(&target, |step| &trail.records[&step.from]);
+        steps.first().filter(|_| target.meta.kind != Kind::Prompt).map_or(&target, |step| &history.records[&step.from]);
     let plan = revert::plan(planner, start, &changes, options, request.conflict)?;
     let doubts = [
         (steps.iter().any(|step| step.work.is_unfinished), "a command never reported its end"),
@@ -247,7 +252,7 @@ fn land(
     planner: Planner<'_>,
     outcome: Outcome,
     taken: &TakenBack,
-    options: &Options,
+    options: &RestoreOptions,
     action: &str,
     done: &str,
 ) -> Result<Outcome> {
@@ -255,14 +260,15 @@ fn land(
     let (workspace, short_id) = (planner.locked.workspace, target.short_id().to_owned());
     let outer = rewind_in_force(&planner)?;
     let landing = |safety: &Record, plan: &Plan| {
-        let frame = |from| Frame { from, outer, paths: options.paths.clone(), refs: plan.effect.refs.clone() };
-        let cursor = Cursor { at: None, redo: safety.sequence().map(frame) };
-        let mut about = About { rewind: Some(cursor), ..About::now(Kind::Rewind, format!("{done} {short_id}")) };
+        let frame = |from| RedoEntry { from, outer, paths: options.paths.clone(), refs: plan.effect.refs.clone() };
+        let cursor = RewindCursor { at: None, redo: safety.sequence().map(frame) };
+        let mut meta =
+            RecordMeta { rewind: Some(cursor), ..RecordMeta::now(Kind::Rewind, format!("{done} {short_id}")) };
         // With paths, the rest of each step is still there.
         if options.paths.is_empty() {
-            taken.attach(&mut about);
+            taken.attach(&mut meta);
         }
-        about
+        meta
     };
     let action = format!("{action} {short_id}");
     if !plan.effect.is_empty() || options.dry_run {
@@ -274,8 +280,8 @@ fn land(
     }
     // No file changes, but the next rewind has to count from here.
     let (locked, limits) = (&planner.locked, workspace.automatic_limits());
-    let about = About::now(Kind::Safety, format!("before {action}"));
-    let safety = locked.record_unless_held(locked.scan(limits)?, about, Default::default())?.record;
+    let meta = RecordMeta::now(Kind::Safety, format!("before {action}"));
+    let safety = locked.record_unless_held(locked.scan(limits)?, meta, Default::default())?.record;
     locked.record(locked.scan(limits)?, landing(&safety, &plan), Default::default())?;
     Ok(Outcome { target, plan, safety: None, dry_run: false, failed: Vec::new() })
 }
@@ -287,7 +293,7 @@ fn rewind_in_force(planner: &Planner<'_>) -> Result<Option<u32>> {
         if *record.state() != planner.current().state {
             break;
         }
-        if record.about.rewind.is_some() {
+        if record.meta.rewind.is_some() {
             return Ok(record.sequence());
         }
     }

@@ -12,19 +12,19 @@ fn is_ours(command: &str) -> bool {
     command.contains("git-milestone") && [" agent-hook ", " agent-worktree "].iter().any(|word| command.contains(word))
 }
 
-pub struct Settings {
+pub struct SettingsFile {
     root: CstRootNode,
     has_bom: bool,
 }
 
-impl Settings {
-    pub fn parse(text: &str) -> Result<Settings> {
+impl SettingsFile {
+    pub fn parse(text: &str) -> Result<SettingsFile> {
         let body = text.strip_prefix(BOM).unwrap_or(text);
         let root = CstRootNode::parse(if body.trim().is_empty() { "{}\n" } else { body }, &ParseOptions::default())?;
         if root.value().is_some_and(|value| value.as_object().is_none()) {
             bail!("it is not a JSON object");
         }
-        Ok(Settings { root, has_bom: text.starts_with(BOM) })
+        Ok(SettingsFile { root, has_bom: text.starts_with(BOM) })
     }
 
     pub fn text(&self) -> String {

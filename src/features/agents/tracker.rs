@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::event::{Event, digest};
+use super::event::{AgentEvent, digest};
 use super::note::Work;
 use crate::base::error::{check_version, if_present};
 use crate::git::Repo;
@@ -24,7 +24,7 @@ pub struct Tracker {
     pub last: Option<u32>,
     /// When its last event arrived, in milliseconds since 1970.
     pub heard: i64,
-    pub open: Vec<Call>,
+    pub open: Vec<ToolCall>,
     /// The conversation, and where its agent was started.
     pub started_in: Option<(String, PathBuf)>,
     recent: Vec<u64>,
@@ -33,7 +33,7 @@ pub struct Tracker {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Call {
+pub struct ToolCall {
     pub conversation: String,
     pub id: String,
     pub work: Work,
@@ -66,7 +66,7 @@ impl Tracker {
     }
 
     /// Remembers an event. False if it has arrived before.
-    pub fn admit(&mut self, event: &Event) -> bool {
+    pub fn admit(&mut self, event: &AgentEvent) -> bool {
         let fingerprint = event.fingerprint();
         // Without a stamp, only an immediate repeat is the same event.
         let depth = if event.stamp.is_some() { REMEMBERED_EVENTS } else { 1 };
@@ -78,7 +78,7 @@ impl Tracker {
         true
     }
 
-    pub fn begin(&mut self, call: Call) {
+    pub fn begin(&mut self, call: ToolCall) {
         self.open.insert(0, call);
         self.open.truncate(MAX_OPEN_CALLS);
     }

@@ -16,7 +16,7 @@ const STARTERS: &[&str] = &[
 /// Shells that may stand between git and the guard.
 const MAX_SHELLS: usize = 2;
 
-pub struct Call {
+pub struct GitProcess {
     pub process: Process,
     pub command: GitCommand,
     /// Git starts its own children by their full path; a shell does not.
@@ -24,26 +24,26 @@ pub struct Call {
 }
 
 /// The git that asked, and the gits above it that started it, the user's own command first.
-pub struct Caller(Vec<Call>);
+pub struct CallingGit(Vec<GitProcess>);
 
-impl Call {
-    fn of(process: Process) -> Option<Call> {
+impl GitProcess {
+    fn of(process: Process) -> Option<GitProcess> {
         let words = process.arguments()?;
         let own_git = || std::env::var_os("GIT_EXEC_PATH").map(|path| Path::new(&path).join("git"));
         let is_started_by_git =
             words.first().is_some_and(|program: &OsString| program != "git" && Some(program.into()) == own_git());
-        Some(Call { process, command: GitCommand::of_process(&words)?, is_started_by_git })
+        Some(GitProcess { process, command: GitCommand::of_process(&words)?, is_started_by_git })
     }
 }
 
-impl Caller {
+impl CallingGit {
     /// `None` if nothing is at stake. Unreadable arguments count as an unknown command.
-    pub fn unless_harmless() -> Option<Caller> {
+    pub fn unless_harmless() -> Option<CallingGit> {
         let parent = Process::our_parent();
         let past_shells =
-            || std::iter::successors(parent.parent(), |shell| shell.parent()).take(MAX_SHELLS).find_map(Call::of);
-        let asking = Call::of(parent).or_else(past_shells);
-        let asking = asking.unwrap_or_else(|| Call {
+            || std::iter::successors(parent.parent(), |shell| shell.parent()).take(MAX_SHELLS).find_map(GitProcess::of);
+        let asking = GitProcess::of(parent).or_else(past_shells);
+        let asking = asking.unwrap_or_else(|| GitProcess {
             process: parent,
             command: GitCommand::default(),
             is_started_by_git: false,
@@ -54,25 +54,25 @@ impl Caller {
         }
         let mut calls = vec![asking];
         while let Some(parent) =
-            calls.last().filter(|call| call.is_started_by_git).and_then(|call| Call::of(call.process.parent()?))
+            calls.last().filter(|call| call.is_started_by_git).and_then(|call| GitProcess::of(call.process.parent()?))
             && STARTERS.contains(&parent.command.subcommand.as_str())
         {
             calls.push(parent);
         }
         calls.reverse();
-        Some(Caller(calls)).filter(|caller| !caller.acting().command.is_harmless())
+        Some(CallingGit(calls)).filter(|caller| !caller.acting().command.is_harmless())
     }
 
     /// What the user ran.
-    pub fn typed(&self) -> &Call {
+    pub fn typed(&self) -> &GitProcess {
         &self.0[0]
     }
 
     /// The command whose arguments say what is at stake. A pull does not know until it has fetched,
     /// and a submodule's update until it is inside the submodule.
-    pub fn acting(&self) -> &Call {
+    pub fn acting(&self) -> &GitProcess {
         let leaves_it_to_a_child =
-            |call: &&Call| matches!(call.command.subcommand.as_str(), "pull" | "submodule--helper");
+            |call: &&GitProcess| matches!(call.command.subcommand.as_str(), "pull" | "submodule--helper");
         let (asking, above) = (&self.0[self.0.len() - 1], &self.0[..self.0.len() - 1]);
         above.iter().find(|call| !leaves_it_to_a_child(call)).unwrap_or(asking)
     }
@@ -85,8 +85,9 @@ impl Caller {
     /// Whether the command is part of `git-crypt lock` or `unlock`, which has made sure that no file has
     /// an edit. Locking has deleted the key by then, so the files could only be saved as plain text.
     pub fn is_git_crypt_on_clean_files(&self) -> bool {
-        let parent = (self.typed().command.subcommand == "checkout").then(|| Call::of(self.typed().process.parent()?));
-        parent.flatten().is_some_and(|Call { command, .. }| {
+        let parent =
+            (self.typed().command.subcommand == "checkout").then(|| GitProcess::of(self.typed().process.parent()?));
+        parent.flatten().is_some_and(|GitProcess { command, .. }| {
             let arguments = command.sorted_arguments();
             command.subcommand == "crypt"
                 && matches!(arguments.action(), "lock" | "unlock")

@@ -6,10 +6,10 @@ use super::command::GitCommand;
 use super::files_at_risk::Survey;
 use super::threat::{self, Loss, Threat};
 use crate::base::platform::processes::Process;
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::engine::snapshot::{Scanned, SkipReason, Skipped};
 use crate::engine::spare::{self, Observer, Selection};
-use crate::engine::store::{About, HeldFile, Kind, RefAt, Stakes, keep_commits};
+use crate::engine::store::{AtRisk, HeldFile, Kind, RecordMeta, RefAt, keep_commits};
 use crate::engine::workspace::Workspace;
 use crate::git::{Head, Oid, RefMove, Repo};
 
@@ -21,25 +21,25 @@ pub struct Saved {
     pub files: usize,
     pub stash_entries: usize,
     /// Branches whose own commits were about to go with them.
-    pub branches: Vec<Text>,
+    pub branches: Vec<BytePath>,
     pub held: Vec<HeldFile>,
     pub not_saved: Vec<Skipped>,
     /// What went wrong without stopping the checkpoint.
     pub problems: Vec<anyhow::Error>,
 }
 
-pub struct Request<'a> {
+pub struct GuardedCommand<'a> {
     pub label: &'a str,
     pub command: &'a GitCommand,
     /// The directory that the command's paths are relative to.
-    pub prefix: Text,
+    pub prefix: BytePath,
     /// For a submodule, what the command in its superproject does to it.
     pub loss: Option<Loss>,
     /// The process of the user's command. Under the shell function it has not started yet.
     pub git: Option<Process>,
 }
 
-pub fn take(workspace: &Workspace, request: &Request<'_>) -> Result<Saved> {
+pub fn take(workspace: &Workspace, request: &GuardedCommand<'_>) -> Result<Saved> {
     let (repo, locked) = (&workspace.repo, workspace.lock_if_possible()?);
     // The last look before a loss: a watcher can miss a write through a hard link or a memory map.
     let limits = workspace.automatic_limits().thorough();
@@ -60,7 +60,7 @@ pub fn take(workspace: &Workspace, request: &Request<'_>) -> Result<Saved> {
         }
     };
     let mut saved = Saved { files: changed_files, ..Saved::default() };
-    let stakes = refs_at_stake(repo, &head, &threat, &mut saved)?;
+    let at_risk = refs_at_stake(repo, &head, &threat, &mut saved)?;
     // A rebased branch lives on, and so does a popped stash entry.
     if request.command.subcommand != "branch" {
         saved.branches.clear();
@@ -77,12 +77,12 @@ pub fn take(workspace: &Workspace, request: &Request<'_>) -> Result<Saved> {
     }
     scanned.snapshot.add_skipped(selection.forecast_losses().cloned());
 
-    let (about, started) = (About::now(Kind::Guard, request.label), scanned.started);
+    let (meta, started) = (RecordMeta::now(Kind::Guard, request.label), scanned.started);
     // The id that the user is given must be that of the record that will get these files.
-    let taken = locked.record_or_reuse(scanned, about.clone(), stakes, !selection.has_forecast_files())?;
+    let taken = locked.record_or_reuse(scanned, meta.clone(), at_risk, !selection.has_forecast_files())?;
     let mut large_and_kept = Vec::new();
     if git.is_some() || !selection.is_empty() {
-        match spare::keep(repo, selection, &taken.record, taken.is_new, about, observer, started) {
+        match spare::keep(repo, selection, &taken.record, taken.is_new, meta, observer, started) {
             Ok(kept) => {
                 large_and_kept = kept.large;
                 (saved.files, saved.held, saved.not_saved) =
@@ -104,16 +104,16 @@ pub fn take(workspace: &Workspace, request: &Request<'_>) -> Result<Saved> {
     Ok(Saved { id: taken.record.short_id().to_owned(), ..saved })
 }
 
-fn refs_at_stake(repo: &Repo, head: &Head, threat: &Threat, saved: &mut Saved) -> Result<Stakes> {
-    let mut stakes = Stakes::default();
+fn refs_at_stake(repo: &Repo, head: &Head, threat: &Threat, saved: &mut Saved) -> Result<AtRisk> {
+    let mut at_risk = AtRisk::default();
     for name in &threat.refs {
         // A word that is no ref name makes git fail, and nothing is lost.
         if let Ok(Some(commit)) = repo.refs.get(name) {
-            stakes.refs.push(RefAt { name: name.clone(), commit: Some(commit) });
+            at_risk.refs.push(RefAt { name: name.clone(), commit: Some(commit) });
         }
     }
     if let Some(to) = threat.destination {
-        stakes.moves.push(RefMove {
+        at_risk.moves.push(RefMove {
             name: head.branch.clone().unwrap_or_else(|| "HEAD".into()),
             from: head.commit,
             to: Some(to),
@@ -121,17 +121,19 @@ fn refs_at_stake(repo: &Repo, head: &Head, threat: &Threat, saved: &mut Saved) -
     }
     let mut tips: Vec<Oid> = Vec::new();
     if threat.drops_commits {
-        tips.extend(stakes.refs.iter().filter_map(|at| at.commit).chain(head.commit.filter(|_| head.branch.is_none())));
+        tips.extend(
+            at_risk.refs.iter().filter_map(|at| at.commit).chain(head.commit.filter(|_| head.branch.is_none())),
+        );
     }
     if let Some(going) = &threat.stash {
         let stash = repo.refs.stash()?;
         let dropped = stash.iter().rev().enumerate().filter(|(age, _)| going.is_empty() || going.contains(age));
         tips.extend(dropped.map(|(_, entry)| entry.commit).inspect(|_| saved.stash_entries += 1));
-        stakes.stash = (saved.stash_entries > 0).then_some(stash);
+        at_risk.stash = (saved.stash_entries > 0).then_some(stash);
     }
-    stakes.commits = keep_commits(repo, &tips, &threat.kept, &threat.refs)?;
-    if stakes.commits.is_some() {
-        saved.branches = stakes.refs.iter().map(|at| at.name.short_ref()).collect();
+    at_risk.commits = keep_commits(repo, &tips, &threat.kept, &threat.refs)?;
+    if at_risk.commits.is_some() {
+        saved.branches = at_risk.refs.iter().map(|at| at.name.short_ref()).collect();
     }
-    Ok(stakes)
+    Ok(at_risk)
 }

@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::command::GitCommand;
 use super::threat::{Loss, Threat};
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::engine::snapshot::{Scanned, SkipReason};
 use crate::engine::spare::{Forecast, obstacle_to};
 use crate::git::{Change, Layer, Mode, ObjectKind, PathPatterns, Pathspec, Repo, TreeId, unquote};
@@ -18,7 +18,7 @@ pub struct Survey<'a> {
     pub scanned: &'a Scanned,
     pub threat: &'a Threat,
     /// The directory that the command's paths are relative to.
-    pub prefix: &'a Text,
+    pub prefix: &'a BytePath,
 }
 
 impl Survey<'_> {
@@ -28,7 +28,7 @@ impl Survey<'_> {
         if self.threat.loss == Loss::Cleaned && command.sorted_arguments().has(&["-i", "--interactive"]) {
             // Its files can be edited while git waits for an answer, and only spare copies follow that.
             let mut forecast = self.unheld(command)?;
-            let is_in_snapshot = |path: &Text| {
+            let is_in_snapshot = |path: &BytePath| {
                 self.repo.find(self.scanned.snapshot.state.files.disk, path).is_ok_and(|found| found.is_some())
             };
             forecast.untracked.extend(self.cleaned(command)?.into_iter().filter(is_in_snapshot));
@@ -39,7 +39,7 @@ impl Survey<'_> {
     }
 
     /// The snapshot's files that hold uncommitted work which is about to go.
-    fn changed(&self) -> Result<BTreeSet<Text>> {
+    fn changed(&self) -> Result<BTreeSet<BytePath>> {
         if self.threat.loss == Loss::Nothing {
             return Ok(BTreeSet::new());
         }
@@ -75,19 +75,19 @@ impl Survey<'_> {
     fn unheld(&self, command: &GitCommand) -> Result<Forecast> {
         let Scanned { ignored, snapshot, .. } = self.scanned;
         let is_worth_saving = |reason| !matches!(reason, SkipReason::Unreadable | SkipReason::UnsafeName);
-        let skipped: Vec<&Text> = snapshot
+        let skipped: Vec<&BytePath> = snapshot
             .skipped
             .iter()
             .filter(|skipped| is_worth_saving(skipped.reason))
             .map(|skipped| &skipped.path)
             .collect();
-        let ignored: Vec<&Text> = ignored.iter().map(|(path, _)| path).collect();
+        let ignored: Vec<&BytePath> = ignored.iter().map(|(path, _)| path).collect();
         if ignored.is_empty() && skipped.is_empty() {
             return Ok(Default::default());
         }
         let mut new_files = Vec::new();
-        let doomed = match self.threat.loss {
-            Loss::Everything => BTreeSet::from([Text::default()]),
+        let files_at_risk = match self.threat.loss {
+            Loss::Everything => BTreeSet::from([BytePath::default()]),
             Loss::Cleaned
                 if skipped.is_empty() && !command.sorted_arguments().has(&["-x", "-X", "-e", "--exclude"]) =>
             {
@@ -96,14 +96,14 @@ impl Survey<'_> {
             Loss::Cleaned => self.cleaned(command)?,
             _ => self.overwritten(&mut new_files)?,
         };
-        let ignored = overlap(&doomed, &ignored);
+        let ignored = overlap(&files_at_risk, &ignored);
         let untracked =
-            overlap(&doomed, &skipped).into_iter().filter(|path| ignored.binary_search(path).is_err()).collect();
+            overlap(&files_at_risk, &skipped).into_iter().filter(|path| ignored.binary_search(path).is_err()).collect();
         Ok(Forecast { ignored, untracked, new_files })
     }
 
     /// Asks git what the same `clean` would remove.
-    fn cleaned(&self, command: &GitCommand) -> Result<BTreeSet<Text>> {
+    fn cleaned(&self, command: &GitCommand) -> Result<BTreeSet<BytePath>> {
         let is_end = |word: &OsString| word == "--" || word == "--end-of-options";
         let (options, paths) =
             command.arguments.split_at(command.arguments.iter().position(is_end).unwrap_or(command.arguments.len()));
@@ -125,14 +125,14 @@ impl Survey<'_> {
 
     /// What is on disk where git is going to write a file that is not there now. It adds the paths that have
     /// no file to `new_files`.
-    fn overwritten(&self, new_files: &mut Vec<Text>) -> Result<BTreeSet<Text>> {
+    fn overwritten(&self, new_files: &mut Vec<BytePath>) -> Result<BTreeSet<BytePath>> {
         let (repo, root) = (self.repo, self.repo.root()?);
         let state = &self.scanned.snapshot.state;
         let staged = state.index.get(Layer::Staged);
         let mut arrivals: Vec<_> = self.incoming_trees()?.into_iter().map(|tree| (staged, tree)).collect();
         // A tracked file may have been deleted, or have become a directory.
         arrivals.extend((self.threat.loss == Loss::Edits).then_some((state.files.staged, staged)));
-        let mut doomed = BTreeSet::new();
+        let mut files_at_risk = BTreeSet::new();
         for (here, tree) in arrivals {
             let is_new_file = |change: &Change| {
                 change.before.is_none() && change.after.is_some_and(|item| item.mode != Mode::Gitlink)
@@ -141,10 +141,10 @@ impl Survey<'_> {
                 let obstacle = obstacle_to(root, &added.path);
                 new_files
                     .extend(obstacle.as_ref().is_none_or(|found| !found.is_file_at(&added.path)).then_some(added.path));
-                doomed.extend(obstacle.map(|found| found.path));
+                files_at_risk.extend(obstacle.map(|found| found.path));
             }
         }
-        Ok(doomed)
+        Ok(files_at_risk)
     }
 
     fn incoming_trees(&self) -> Result<Vec<TreeId>> {
@@ -163,15 +163,15 @@ impl Survey<'_> {
 }
 
 /// The places that lie in both lists, each of which stands for everything below its paths too.
-fn overlap(doomed: &BTreeSet<Text>, unheld: &[&Text]) -> Vec<Text> {
-    let unheld: BTreeSet<Text> = unheld.iter().map(|&path| path.clone()).collect();
-    let is_in = |set: &BTreeSet<Text>, path: &Text| {
+fn overlap(files_at_risk: &BTreeSet<BytePath>, unheld: &[&BytePath]) -> Vec<BytePath> {
+    let unheld: BTreeSet<BytePath> = unheld.iter().map(|&path| path.clone()).collect();
+    let is_in = |set: &BTreeSet<BytePath>, path: &BytePath| {
         [&b""[..], path].into_iter().chain(path.parents()).any(|place| set.contains(place))
     };
-    let both: BTreeSet<&Text> = unheld
+    let both: BTreeSet<&BytePath> = unheld
         .iter()
-        .filter(|path| is_in(doomed, path))
-        .chain(doomed.iter().filter(|path| is_in(&unheld, path)))
+        .filter(|path| is_in(files_at_risk, path))
+        .chain(files_at_risk.iter().filter(|path| is_in(&unheld, path)))
         .collect();
     both.into_iter().cloned().collect()
 }

@@ -32,13 +32,13 @@ pub use protection::{Gap, gaps, prove, split_index_hazard};
 pub use state::{Failure, dismiss_failure, last_failure};
 
 use crate::base::platform::processes::is_owned_by_us;
-use crate::base::text::{Text, as_path};
+use crate::base::text::{BytePath, as_path};
 use crate::engine::workspace::Workspace;
 use crate::git::{Location, Repo, nul_separated};
-use calling_git::Caller;
-use checkpoint::Request;
+use calling_git::CallingGit;
+use checkpoint::GuardedCommand;
 use command::GitCommand;
-use state::Memory;
+use state::GuardState;
 use threat::Loss;
 
 pub const SWITCH_VARIABLE: &str = "GIT_MILESTONE_GUARD";
@@ -47,7 +47,7 @@ pub const SWITCH_KEY: &str = "milestone.guard";
 const LOCK_WAIT: Duration = Duration::from_secs(3);
 
 /// What the user is told.
-pub enum Event {
+pub enum GuardNotice {
     Saved {
         saved: Saved,
         /// The worktree, as seen from where the command was typed. Empty if the user is in it.
@@ -67,11 +67,11 @@ pub enum Event {
 }
 
 /// Does all that is due when git asks its fsmonitor, short of answering.
-pub fn before_git(tell: &mut dyn FnMut(Event)) {
-    let Some(caller) = (!is_switched_off()).then(Caller::unless_harmless).flatten() else { return };
+pub fn before_git(tell: &mut dyn FnMut(GuardNotice)) {
+    let Some(caller) = (!is_switched_off()).then(CallingGit::unless_harmless).flatten() else { return };
     let Some(location) = caller.location() else { return };
     let (typed, command, identity) = (caller.typed(), &caller.acting().command, caller.acting().process.identity());
-    if Memory::read(&location).has_seen(&identity)
+    if GuardState::read(&location).has_seen(&identity)
         || caller.leaves_the_work_to_a_child()
         || caller.is_git_crypt_on_clean_files()
         || is_on_private_index(command, &location)
@@ -82,13 +82,13 @@ pub fn before_git(tell: &mut dyn FnMut(Event)) {
     let label =
         if typed.command.subcommand.is_empty() { "an unknown git command".to_owned() } else { typed.command.label() };
     let prefix = std::env::var_os("GIT_PREFIX")
-        .map(|prefix| Text::from(Path::new(&prefix).components().as_path()))
+        .map(|prefix| BytePath::from(Path::new(&prefix).components().as_path()))
         .unwrap_or_default();
     let mut run = Run { identity: Some(identity), tell, has_failed: false, requires_checkpoint: false };
     // A child can work in another worktree than its parent, such as a submodule.
     let is_elsewhere = !caller.is_direct() && typed.process.directory() != location.work_dir;
     let place = if is_elsewhere { location.work_dir.clone().unwrap_or_default() } else { typed.command.directory() };
-    let request = Request { label: &label, command, prefix, loss: None, git: Some(typed.process) };
+    let request = GuardedCommand { label: &label, command, prefix, loss: None, git: Some(typed.process) };
     let workspace = run.protect(location, &request, &place);
 
     let hook =
@@ -96,13 +96,13 @@ pub fn before_git(tell: &mut dyn FnMut(Event)) {
     // Stopping a command inside a submodule would leave its superproject half done.
     let may_stop = !is_elsewhere || command.subcommand == "worktree";
     if let Some(reason) = run.objection().filter(|_| may_stop).or_else(hook) {
-        (run.tell)(Event::Stopped { label, reason });
+        (run.tell)(GuardNotice::Stopped { label, reason });
         caller.stop();
     }
 }
 
 /// For the shell function: the commands that git runs without asking its fsmonitor. False to stop.
-pub fn before_unannounced(words: &[OsString], tell: &mut dyn FnMut(Event)) -> bool {
+pub fn before_unannounced(words: &[OsString], tell: &mut dyn FnMut(GuardNotice)) -> bool {
     let command = GitCommand::parse(words);
     let arguments = command.sorted_arguments();
     let is_unannounced = match command.subcommand.as_str() {
@@ -121,24 +121,24 @@ pub fn before_unannounced(words: &[OsString], tell: &mut dyn FnMut(Event)) -> bo
     let mut run = Run { identity: None, tell, has_failed: false, requires_checkpoint: false };
     run.protect(
         location,
-        &Request { label: &label, command: &command, prefix: Text::default(), loss: None, git: None },
+        &GuardedCommand { label: &label, command: &command, prefix: BytePath::default(), loss: None, git: None },
         &command.directory(),
     );
-    run.objection().map(|reason| (run.tell)(Event::Stopped { label, reason })).is_none()
+    run.objection().map(|reason| (run.tell)(GuardNotice::Stopped { label, reason })).is_none()
 }
 
 /// The guard's work for one command.
 struct Run<'a> {
     /// Of the user's command, which asks again and again.
     identity: Option<String>,
-    tell: &'a mut dyn FnMut(Event),
+    tell: &'a mut dyn FnMut(GuardNotice),
     has_failed: bool,
     requires_checkpoint: bool,
 }
 
 impl Run<'_> {
     /// Returns the worktree, if the guard is on in it.
-    fn protect(&mut self, location: Location, request: &Request<'_>, place: &Path) -> Option<Workspace> {
+    fn protect(&mut self, location: Location, request: &GuardedCommand<'_>, place: &Path) -> Option<Workspace> {
         let (mut workspace, mistake) =
             Workspace::open_despite_mistakes(location).map_err(|error| self.fail(error)).ok()?;
         if workspace.repo.config_bool(SWITCH_KEY) == Some(false) || !workspace.settings.guard.enabled {
@@ -151,24 +151,24 @@ impl Run<'_> {
             return None;
         }
         // First, so that a failure too is reported only once.
-        self.identity.iter().for_each(|identity| Memory::note_seen(&workspace.repo, identity));
-        mistake.into_iter().for_each(|mistake| (self.tell)(Event::SettingsMistake(mistake)));
+        self.identity.iter().for_each(|identity| GuardState::note_seen(&workspace.repo, identity));
+        mistake.into_iter().for_each(|mistake| (self.tell)(GuardNotice::SettingsMistake(mistake)));
         if let Err(error) = self.checkpoint(&workspace, request, place) {
-            Memory::note_failure(&workspace.repo, request.label, &format!("{error:#}"));
+            GuardState::note_failure(&workspace.repo, request.label, &format!("{error:#}"));
             self.fail(error);
         }
         crate::features::watch::start_if_wanted(&workspace);
         Some(workspace)
     }
 
-    fn checkpoint(&mut self, workspace: &Workspace, request: &Request<'_>, place: &Path) -> Result<()> {
+    fn checkpoint(&mut self, workspace: &Workspace, request: &GuardedCommand<'_>, place: &Path) -> Result<()> {
         let (repo, settings) = (&workspace.repo, &workspace.settings.guard);
         let subcommand = request.command.subcommand.as_str();
         if request.loss.is_some() || subcommand != "submodule--helper" {
             let mut saved = checkpoint::take(workspace, request)?;
-            saved.problems.drain(..).for_each(|problem| (self.tell)(Event::Problem(problem)));
+            saved.problems.drain(..).for_each(|problem| (self.tell)(GuardNotice::Problem(problem)));
             if !settings.quiet {
-                (self.tell)(Event::Saved {
+                (self.tell)(GuardNotice::Saved {
                     saved,
                     place: place.to_owned(),
                     is_removed: subcommand == "worktree",
@@ -183,7 +183,7 @@ impl Run<'_> {
         let Some((loss, paths)): Option<(Loss, _)> = reach else { return Ok(()) };
         let up: PathBuf = request.prefix.as_path().iter().map(|_| "..").collect();
         for (path, location) in submodules::populated(repo, &paths)? {
-            let request = Request { prefix: Text::default(), loss: Some(loss), ..*request };
+            let request = GuardedCommand { prefix: BytePath::default(), loss: Some(loss), ..*request };
             self.protect(location, &request, &place.join(&up).join(path.as_path()));
         }
         Ok(())
@@ -191,7 +191,7 @@ impl Run<'_> {
 
     fn fail(&mut self, error: anyhow::Error) {
         self.has_failed = true;
-        (self.tell)(Event::Failed(error));
+        (self.tell)(GuardNotice::Failed(error));
     }
 
     fn objection(&self) -> Option<String> {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use super::command::GitCommand;
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::git::{Repo, detached_command};
 
 /// Set while a hook runs, so that a `git reset` inside `pre-reset` does not call it again.
@@ -21,7 +21,7 @@ pub fn objection(repo: &Repo, command: &GitCommand) -> Option<String> {
         _ => return None,
     };
     let root = repo.root().ok()?;
-    let is_refused_by = |script: &Text, program: &Path| {
+    let is_refused_by = |script: &BytePath, program: &Path| {
         let mut process = detached_command("sh");
         process.arg("-c").arg(script).arg(program).args(&command.arguments).current_dir(root);
         process.env(INSIDE_HOOK, name).env("GIT_MILESTONE_COMMAND", &command.subcommand);
@@ -36,7 +36,7 @@ pub fn objection(repo: &Repo, command: &GitCommand) -> Option<String> {
     let mut is_refused = false;
     let arguments: &[u8] = if command.arguments.is_empty() { b"" } else { br#" "$@""# };
     for line in repo.configured_hooks(name) {
-        is_refused |= is_refused_by(&Text([&line[..], arguments].concat()), line.as_path());
+        is_refused |= is_refused_by(&BytePath([&line[..], arguments].concat()), line.as_path());
     }
     if let Some(file) = hook_file(repo, root, name) {
         // Through the shell, which also runs a script that has no `#!` line.

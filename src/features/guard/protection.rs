@@ -5,7 +5,7 @@ use anyhow::{Context, Result, ensure};
 use super::config_lines::{GuardLine, Next};
 use super::install::{Scope, effective_setting, is_installed};
 use super::{SWITCH_KEY, SWITCH_VARIABLE, check_owner, is_switched_off};
-use crate::engine::restore::{HeadChoice, Options, rewind};
+use crate::engine::restore::{HeadChoice, RestoreOptions, rewind};
 use crate::engine::workspace::Workspace;
 use crate::git::{Git, Location, Repo};
 
@@ -126,7 +126,7 @@ pub fn prove(location: &Location) -> Result<()> {
     let scratch_location = Location::at(&root).context("git init made no repository")?.with_work_dir(root);
     let (workspace, _) = Workspace::open_despite_mistakes(scratch_location)?;
     ensure!(workspace.timelines()?.newest()?.is_some(), "git reset --hard ran, and the guard took no checkpoint");
-    rewind(&workspace, 1, &Options { head: HeadChoice::WithSteps, ..Options::default() })?;
+    rewind(&workspace, 1, &RestoreOptions { head: HeadChoice::WithSteps, ..RestoreOptions::default() })?;
     ensure!(std::fs::read_to_string(&file)? == EDIT, "the rewind did not bring the edit back");
     Ok(())
 }

@@ -18,7 +18,7 @@ const MAX_CAUSE_CHARS: usize = 300;
 const FAILURE_SHOWN_FOR: TimeDelta = TimeDelta::days(7);
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Memory {
+pub struct GuardState {
     version: u32,
     seen: Vec<String>,
     failure: Option<Failure>,
@@ -35,8 +35,8 @@ fn path(location: &Location) -> PathBuf {
     location.worktree_state_dir().join("guard.json")
 }
 
-impl Memory {
-    pub fn read(location: &Location) -> Memory {
+impl GuardState {
+    pub fn read(location: &Location) -> GuardState {
         std::fs::read(path(location)).ok().and_then(|content| serde_json::from_slice(&content).ok()).unwrap_or_default()
     }
 
@@ -45,7 +45,7 @@ impl Memory {
     }
 
     pub fn note_seen(repo: &Repo, command: &str) {
-        Memory::update(repo, |memory| {
+        GuardState::update(repo, |memory| {
             memory.seen.insert(0, command.to_owned());
             memory.seen.truncate(COMMANDS_REMEMBERED);
         });
@@ -57,12 +57,12 @@ impl Memory {
             cause: cause.chars().take(MAX_CAUSE_CHARS).collect(),
             timestamp: Local::now().into(),
         };
-        Memory::update(repo, |memory| memory.failure = Some(failure));
+        GuardState::update(repo, |memory| memory.failure = Some(failure));
     }
 
     /// Forgetting costs at most a second checkpoint, so errors are dropped.
-    fn update(repo: &Repo, change: impl FnOnce(&mut Memory)) {
-        let mut memory = Memory::read(&repo.location);
+    fn update(repo: &Repo, change: impl FnOnce(&mut GuardState)) {
+        let mut memory = GuardState::read(&repo.location);
         if memory.version > FORMAT_VERSION {
             return;
         }
@@ -79,11 +79,11 @@ impl Memory {
 
 /// The latest command that went ahead without a checkpoint.
 pub fn last_failure(repo: &Repo) -> Option<Failure> {
-    Memory::read(&repo.location)
+    GuardState::read(&repo.location)
         .failure
         .filter(|failure| Local::now().signed_duration_since(failure.timestamp) < FAILURE_SHOWN_FOR)
 }
 
 pub fn dismiss_failure(repo: &Repo) {
-    Memory::update(repo, |memory| memory.failure = None);
+    GuardState::update(repo, |memory| memory.failure = None);
 }

@@ -4,17 +4,17 @@ use anyhow::Result;
 
 use super::command::GitCommand;
 use super::threat::Loss;
-use crate::base::text::{Text, as_path};
+use crate::base::text::{BytePath, as_path};
 use crate::git::{Location, PathPatterns, Pathspec, Repo, nul_separated};
 
 /// What the command does inside submodules, and the pathspecs that say which.
-pub fn reach(repo: &Repo, command: &GitCommand, prefix: &Text) -> Option<(Loss, Pathspec)> {
+pub fn reach(repo: &Repo, command: &GitCommand, prefix: &BytePath) -> Option<(Loss, Pathspec)> {
     let arguments = command.sorted_arguments();
     let is_forced = arguments.has(&["-f", "--force", "--hard", "--discard-changes", "--reset"]);
     let named = |skip: usize| {
         let paths = arguments.operands.iter().skip(skip).chain(arguments.paths.iter().flatten());
         let patterns = paths
-            .map(|path| Text::from(path.as_encoded_bytes().strip_suffix(b"/").unwrap_or(path.as_encoded_bytes())))
+            .map(|path| BytePath::from(path.as_encoded_bytes().strip_suffix(b"/").unwrap_or(path.as_encoded_bytes())))
             .collect();
         Pathspec::new(repo, &PathPatterns { directory: prefix.clone(), patterns }).unwrap_or_default()
     };
@@ -35,7 +35,7 @@ pub fn reach(repo: &Repo, command: &GitCommand, prefix: &Text) -> Option<(Loss, 
 }
 
 /// The submodules that are checked out, with their paths.
-pub fn populated(repo: &Repo, paths: &Pathspec) -> Result<Vec<(Text, Location)>> {
+pub fn populated(repo: &Repo, paths: &Pathspec) -> Result<Vec<(BytePath, Location)>> {
     let root = repo.root()?;
     if !root.join(".gitmodules").is_file() {
         return Ok(Vec::new());

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use anyhow::Result;
 
 use super::command::{Arguments, GitCommand};
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::git::{Head, Oid, Repo};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -31,7 +31,7 @@ pub struct Threat {
     /// Commits or trees whose files get written, over any ignored file in their way.
     pub incoming: Vec<Oid>,
     /// Full names of the refs that move or go.
-    pub refs: Vec<Text>,
+    pub refs: Vec<BytePath>,
     /// Whether the commits of those refs, and of a detached HEAD, can be left without a branch.
     pub drops_commits: bool,
     /// Commits that stay reachable afterwards.
@@ -144,7 +144,7 @@ impl Reader<'_> {
         let arguments = &self.arguments;
         if let Some(threat) = self.continuation() {
             // The branch's own commits were kept when the rebase began.
-            let refs: Vec<Text> = self.repo.branch_being_rebased().into_iter().collect();
+            let refs: Vec<BytePath> = self.repo.branch_being_rebased().into_iter().collect();
             let kept = refs.iter().filter_map(|name| self.repo.refs.get(name).ok()?).collect();
             return Ok(Threat { refs, kept, drops_commits: arguments.has(&["--abort"]), ..threat });
         }
@@ -247,11 +247,11 @@ impl Reader<'_> {
         Ok(found)
     }
 
-    fn own_branch(&self) -> Vec<Text> {
+    fn own_branch(&self) -> Vec<BytePath> {
         self.head.branch.iter().cloned().collect()
     }
 }
 
-fn branch(name: &OsString) -> Text {
-    Text([b"refs/heads/", name.as_encoded_bytes()].concat())
+fn branch(name: &OsString) -> BytePath {
+    BytePath([b"refs/heads/", name.as_encoded_bytes()].concat())
 }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use super::{Visit, is_from_later_release};
 use crate::base::error::if_present;
-use crate::base::text::{Text, count};
+use crate::base::text::{BytePath, count};
 use crate::engine::milestone::REF_PREFIX;
 use crate::engine::milestone::notes::NOTES_REF;
 use crate::engine::restore;
@@ -26,7 +26,7 @@ impl Visit<'_> {
         for lock in
             files_below(&common.join(REF_PREFIX)).into_iter().chain(of_single_refs).filter(|path| is_stale_lock(path))
         {
-            if self.found(format!("{} was left behind", Text::from(&*lock)), "delete it") {
+            if self.found(format!("{} was left behind", BytePath::from(&*lock)), "delete it") {
                 remove(&lock)?;
             }
         }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::leftovers::files_below;
 use super::survey::{check_readable, is_sound, set_aside};
 use super::{Visit, is_from_later_release};
-use crate::base::text::{Text, count, printable, some_of};
+use crate::base::text::{BytePath, count, printable, some_of};
 use crate::engine::milestone::notes::{self, NOTES_REF, Note, Notes};
 use crate::engine::milestone::{self, Milestone, REF_PREFIX, slug};
 use crate::engine::store::{Entry, Record, Timelines};
@@ -36,7 +36,7 @@ impl Visit<'_> {
         let (repo, ref_name) = (self.repo, format!("{REF_PREFIX}{name}"));
         // An error here means that the ref may be sound, and only closed to this user.
         std::fs::read(repo.location.common_dir.join(&ref_name))?;
-        let recorded = self.record_named(name, entries).and_then(|record| Some(record.about.milestone?.commit));
+        let recorded = self.record_named(name, entries).and_then(|record| Some(record.meta.milestone?.commit));
         let commit = recorded.filter(|commit| repo.has(*commit)).or_else(|| self.fetched_commit_named(name));
         let remedy = commit.map_or("delete it; fetch or import that milestone again", |_| "put it back");
         if self.found(format!("{} is unreadable, which stops git gc and git fetch", printable(&ref_name)), remedy) {
@@ -48,7 +48,7 @@ impl Visit<'_> {
 
     /// The newest record that was given this name, as it stands after any repair.
     fn record_named(&self, name: &str, entries: &[Entry]) -> Option<Record> {
-        let has_name = |record: &Record| record.about.milestone.as_ref().is_some_and(|naming| naming.name == name);
+        let has_name = |record: &Record| record.meta.milestone.as_ref().is_some_and(|naming| naming.name == name);
         let found = entries.iter().filter_map(|entry| entry.load(self.repo).ok()).find(has_name)?;
         Timelines::load(self.repo).ok()?.record(found.position?).ok()?
     }
@@ -79,7 +79,7 @@ impl Visit<'_> {
         let what = match lost {
             Some(lost) if lost.is_empty() => return Ok(()),
             Some(lost) => {
-                let paths = lost.into_iter().map(|path| if path.is_empty() { Text::from(".") } else { path });
+                let paths = lost.into_iter().map(|path| if path.is_empty() { BytePath::from(".") } else { path });
                 format!("the milestone \"{shown}\" lost {}", some_of(paths))
             }
             None => format!("the milestone \"{shown}\" names no readable commit"),
@@ -99,7 +99,7 @@ impl Visit<'_> {
         match (record, commit) {
             (Some(record), _) => milestone::remake(repo, record, &milestone.name),
             (None, Some(commit)) => {
-                let time = milestone.record(repo).map_or_else(|_| chrono::Local::now().into(), |old| old.about.time);
+                let time = milestone.record(repo).map_or_else(|_| chrono::Local::now().into(), |old| old.meta.time);
                 let kept =
                     repo.write_commit(self.survey.salvage(commit.tree)?.0, &commit.parents, &commit.message, time)?;
                 let _lock = repo.lock_refs()?;

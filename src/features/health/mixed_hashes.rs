@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use super::survey::Survey;
 use super::{Visit, eviction};
 use crate::base::error::if_present;
-use crate::base::text::{Text, count, some_of};
+use crate::base::text::{BytePath, count, some_of};
 use crate::engine::milestone::notes::{self, Notes};
 use crate::engine::milestone::{self, Milestone};
 use crate::engine::snapshot::{SkipReason, Skipped};
@@ -27,7 +27,7 @@ const ID_LENGTHS: [usize; 2] = [20, 32];
 struct Reading {
     sound: Tree,
     /// The names of the nested repositories.
-    nested: Vec<Text>,
+    nested: Vec<BytePath>,
 }
 
 impl Visit<'_> {
@@ -44,7 +44,7 @@ impl Visit<'_> {
         if malformed.is_empty() {
             return Ok(entries);
         }
-        let names: BTreeSet<&Text> = malformed.values().flat_map(|reading| &reading.nested).collect();
+        let names: BTreeSet<&BytePath> = malformed.values().flat_map(|reading| &reading.nested).collect();
         let what = format!(
             "git fsck and git gc fail on {}, because a nested repository uses another hash function: {}",
             count(malformed.len(), "malformed tree"),
@@ -73,7 +73,7 @@ impl Visit<'_> {
 struct Mender<'a> {
     repo: &'a Repo,
     malformed: &'a HashMap<Oid, Reading>,
-    done: HashMap<Oid, (TreeId, Vec<Text>)>,
+    done: HashMap<Oid, (TreeId, Vec<BytePath>)>,
 }
 
 impl Mender<'_> {
@@ -122,7 +122,7 @@ impl Mender<'_> {
                 }
             }
         }
-        if let Some(naming) = &mut record.about.milestone {
+        if let Some(naming) = &mut record.meta.milestone {
             naming.commit = self.commit(naming.commit)?;
         }
         Ok(())
@@ -142,7 +142,7 @@ impl Mender<'_> {
     }
 
     /// The tree without the nested repositories that make it malformed, and their paths.
-    fn tree(&mut self, id: TreeId) -> Result<(TreeId, Vec<Text>)> {
+    fn tree(&mut self, id: TreeId) -> Result<(TreeId, Vec<BytePath>)> {
         let Some(oid) = id.filter(|oid| self.repo.has(*oid)) else { return Ok((id, Vec::new())) };
         if let Some(known) = self.done.get(&oid) {
             return Ok(known.clone());

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::Visit;
 use super::survey::{Survey, check_readable, set_aside};
 use crate::base::error::if_present;
-use crate::base::text::{Text, count, some_of};
+use crate::base::text::{BytePath, count, some_of};
 use crate::engine::snapshot::{SkipReason, Skipped};
 use crate::engine::store::{Editor, Entry, Record, short_id};
 use crate::git::TreeId;
@@ -44,7 +44,7 @@ impl Visit<'_> {
     }
 
     /// The entries that have lost something, and the paths that they have lost.
-    fn damaged_among(&mut self, entries: &[Entry]) -> Result<(Vec<Entry>, BTreeSet<Text>)> {
+    fn damaged_among(&mut self, entries: &[Entry]) -> Result<(Vec<Entry>, BTreeSet<BytePath>)> {
         self.survey.read(entries.iter().map(|entry| entry.oid));
         let (mut damaged, mut paths) = (Vec::new(), BTreeSet::new());
         for entry in entries {
@@ -68,24 +68,24 @@ impl Visit<'_> {
     }
 
     fn salvage(&mut self, record: &mut Record) -> Result<()> {
-        let (snapshot, stakes) = (&mut record.snapshot, &mut record.stakes);
+        let (snapshot, at_risk) = (&mut record.snapshot, &mut record.at_risk);
         let mut salvage = |tree: &mut TreeId| {
             let (kept, lost) = self.survey.salvage(*tree)?;
             *tree = kept;
             anyhow::Ok(lost)
         };
         let files = &mut snapshot.state.files;
-        let mut unknown = [salvage(&mut files.disk)?, salvage(&mut stakes.files)?].concat();
+        let mut unknown = [salvage(&mut files.disk)?, salvage(&mut at_risk.files)?].concat();
         let others = [&mut files.staged, &mut files.in_git_form, &mut files.owner_only];
         for tree in others.into_iter().chain(&mut snapshot.state.index.0) {
             salvage(tree)?;
         }
         // Without the rules of its time, a snapshot cannot say that any path did not exist.
         if !salvage(&mut snapshot.ignore_rules)?.is_empty() {
-            unknown.push(Text::default());
+            unknown.push(BytePath::default());
         }
         // Half of either would break git.
-        for tree in [&mut snapshot.state.operation, &mut stakes.commits] {
+        for tree in [&mut snapshot.state.operation, &mut at_risk.commits] {
             if !salvage(tree)?.is_empty() {
                 *tree = None;
             }
@@ -96,7 +96,7 @@ impl Visit<'_> {
     }
 }
 
-fn describe(damaged: &[Entry], paths: &BTreeSet<Text>) -> String {
+fn describe(damaged: &[Entry], paths: &BTreeSet<BytePath>) -> String {
     let ids = damaged.iter().map(|entry| short_id(&entry.id()).to_owned());
     format!("{} ({}) lost {}", count(damaged.len(), "snapshot"), some_of(ids), some_of(paths))
 }

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::survey::{check_readable, is_sound, set_aside};
 use super::{Visit, is_from_later_release};
 use crate::base::error::if_present;
-use crate::base::text::{Text, count};
+use crate::base::text::{BytePath, count};
 use crate::engine::store::{
     Editor, Entry, Record, TIMELINE_REF, TimelineId, Timelines, loss_note_path, set_root, tip_copy_path,
 };
@@ -21,9 +21,9 @@ const MAX_SEARCHED_TREE_BYTES: u64 = 32 << 10;
 
 /// What can be reached from a root.
 #[derive(Default)]
-struct Reach {
+struct Reachable {
     entries: Vec<Entry>,
-    lost: Vec<(Text, Oid)>,
+    lost: Vec<(BytePath, Oid)>,
 }
 
 impl Visit<'_> {
@@ -71,7 +71,7 @@ impl Visit<'_> {
             (root, changes) = (repo.edit_tree(root, &timelines_outside(repo, root)?)?, true);
         }
 
-        let mut reach = Reach::of(repo, root)?;
+        let mut reach = Reachable::of(repo, root)?;
         reach.lost.iter().try_for_each(|(_, oid)| check_readable(repo, *oid))?;
         let what = format!("the timeline has {}", count(reach.lost.len(), "unreadable part"));
         if !reach.lost.is_empty() && self.found(what, "keep the records that are whole") {
@@ -79,7 +79,7 @@ impl Visit<'_> {
             root =
                 repo.edit_tree(root, &reach.lost.iter().map(|(path, _)| (path.clone(), None)).collect::<Vec<_>>())?;
             root = repo.edit_tree(root, &stray_records(repo, &reach.lost)?)?;
-            (reach, changes) = (Reach::of(repo, root)?, true);
+            (reach, changes) = (Reachable::of(repo, root)?, true);
         }
         if changes {
             self.set_timeline(root)?;
@@ -104,10 +104,10 @@ impl Visit<'_> {
     }
 }
 
-impl Reach {
-    fn of(repo: &Repo, root: TreeId) -> Result<Reach> {
-        let mut reach = Reach::default();
-        let mut pending: Vec<(Text, Item)> =
+impl Reachable {
+    fn of(repo: &Repo, root: TreeId) -> Result<Reachable> {
+        let mut reach = Reachable::default();
+        let mut pending: Vec<(BytePath, Item)> =
             repo.tree(root)?.iter().map(|(name, item)| (name.clone(), *item)).collect();
         while let Some((path, item)) = pending.pop() {
             let kind = item.as_tree().map_or(ObjectKind::Blob, |_| ObjectKind::Tree);
@@ -139,8 +139,8 @@ fn open_record(repo: &Repo, oid: Oid) -> Result<Option<Record>, Oid> {
 
 /// Whether a step relied on it was only in its name, so it is kept as if one did.
 fn entry_of(record: &Record) -> Option<Entry> {
-    let (time, kind, has_stakes) = (record.about.time.timestamp(), record.about.kind, !record.stakes.is_empty());
-    Some(Entry { position: record.position?, time, kind, has_stakes, is_relied_on: true, oid: record.oid? })
+    let (time, kind, holds_at_risk) = (record.meta.time.timestamp(), record.meta.kind, !record.at_risk.is_empty());
+    Some(Entry { position: record.position?, time, kind, holds_at_risk, is_relied_on: true, oid: record.oid? })
 }
 
 /// The small trees in the object store that have this file, reachable or not, oldest first. A
@@ -173,11 +173,11 @@ fn fullest_root(repo: &Repo) -> Result<TreeId> {
 }
 
 /// The timelines that earlier roots have and this one lacks, each where it got furthest.
-fn timelines_outside(repo: &Repo, root: TreeId) -> Result<Vec<(Text, Option<Item>)>> {
-    let (present, mut found) = (repo.tree(root)?, BTreeMap::<Text, Item>::new());
+fn timelines_outside(repo: &Repo, root: TreeId) -> Result<Vec<(BytePath, Option<Item>)>> {
+    let (present, mut found) = (repo.tree(root)?, BTreeMap::<BytePath, Item>::new());
     for earlier in trees_with(repo, "version")? {
         let timelines = repo.tree(Some(earlier))?;
-        let is_outside = |name: &Text| TimelineId::parse(name).is_some() && !present.contains_key(name);
+        let is_outside = |name: &BytePath| TimelineId::parse(name).is_some() && !present.contains_key(name);
         for (name, item) in timelines.iter().filter(|(name, item)| is_outside(name) && repo.has(item.oid)) {
             if found.get(name).is_none_or(|known| end_of(repo, *known) <= end_of(repo, *item)) {
                 found.insert(name.clone(), *item);
@@ -193,14 +193,14 @@ fn end_of(repo: &Repo, timeline: Item) -> u64 {
         let tree = repo.has(item.oid).then(|| repo.tree(item.as_tree()).ok())??;
         tree.iter().rfind(|(_, child)| child.as_tree().is_some()).map(|(name, child)| (name.clone(), *child))
     };
-    let name = (1..RECORD_LEVEL).try_fold((Text::default(), timeline), |(_, item), _| last(item));
+    let name = (1..RECORD_LEVEL).try_fold((BytePath::default(), timeline), |(_, item), _| last(item));
     name.and_then(|(name, _)| u64::from_str_radix(name.lossy().split('-').next()?, 16).ok()).map_or(0, |last| last + 1)
 }
 
 /// The records that lay below the lost paths and are still in the object store.
-fn stray_records(repo: &Repo, lost: &[(Text, Oid)]) -> Result<Vec<(Text, Option<Item>)>> {
-    let is_above_records = |path: &Text| path.parents().count() + 1 < RECORD_LEVEL;
-    let places: Vec<&Text> = lost.iter().map(|(path, _)| path).filter(|path| is_above_records(path)).collect();
+fn stray_records(repo: &Repo, lost: &[(BytePath, Oid)]) -> Result<Vec<(BytePath, Option<Item>)>> {
+    let is_above_records = |path: &BytePath| path.parents().count() + 1 < RECORD_LEVEL;
+    let places: Vec<&BytePath> = lost.iter().map(|(path, _)| path).filter(|path| is_above_records(path)).collect();
     let mut found = BTreeMap::new();
     for oid in if places.is_empty() { Vec::new() } else { trees_with(repo, "meta.toml")? } {
         let entry = open_record(repo, oid).ok().flatten().as_ref().and_then(entry_of);

@@ -8,14 +8,14 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use crate::base::error::{if_present, problem};
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::git::{IN_MEMORY_LIMIT, Item, Mode, ObjectKind, Oid, Repo, TreeId};
 
 pub struct Survey<'r> {
     repo: &'r Repo,
     seen: HashSet<Oid>,
     damaged: HashSet<Oid>,
-    lost_below: HashMap<Oid, Vec<Text>>,
+    lost_below: HashMap<Oid, Vec<BytePath>>,
     promised: OnceCell<HashSet<Oid>>,
 }
 
@@ -66,15 +66,15 @@ impl<'r> Survey<'r> {
     }
 
     /// The paths in a tree that cannot be read. The empty path stands for the tree itself.
-    pub fn lost_in(&mut self, tree: TreeId) -> Result<Vec<Text>> {
+    pub fn lost_in(&mut self, tree: TreeId) -> Result<Vec<BytePath>> {
         let Some(oid) = tree else { return Ok(Vec::new()) };
         self.read(tree);
         if self.damaged.is_empty() { Ok(Vec::new()) } else { self.lost_at(Item::tree(oid)) }
     }
 
-    fn lost_at(&mut self, item: Item) -> Result<Vec<Text>> {
+    fn lost_at(&mut self, item: Item) -> Result<Vec<BytePath>> {
         if self.damaged.contains(&item.oid) {
-            return Ok(vec![Text::default()]);
+            return Ok(vec![BytePath::default()]);
         }
         let Some(oid) = item.as_tree() else { return Ok(Vec::new()) };
         if let Some(known) = self.lost_below.get(&oid) {
@@ -93,7 +93,7 @@ impl<'r> Survey<'r> {
     }
 
     /// The tree without what cannot be read, and the paths of that.
-    pub fn salvage(&mut self, tree: TreeId) -> Result<(TreeId, Vec<Text>)> {
+    pub fn salvage(&mut self, tree: TreeId) -> Result<(TreeId, Vec<BytePath>)> {
         let lost = self.lost_in(tree)?;
         if lost.iter().any(|path| path.is_empty()) {
             return Ok((None, lost));
@@ -144,7 +144,10 @@ pub fn check_readable(repo: &Repo, oid: Oid) -> Result<()> {
     let alternates = std::fs::read_to_string(objects.join("info/alternates")).unwrap_or_default();
     if let Some(gone) = alternates.lines().find(|line| !line.starts_with('#') && !objects.join(line).exists()) {
         return Err(problem(
-            format!("objects are missing, and this repository borrows from {}, which is not there", Text::from(gone)),
+            format!(
+                "objects are missing, and this repository borrows from {}, which is not there",
+                BytePath::from(gone)
+            ),
             "bring it back, or take its line out of objects/info/alternates if it is gone for good",
         ));
     }

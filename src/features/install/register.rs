@@ -11,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::base::files::base_directory;
-use crate::base::text::{Text, decode_typed};
+use crate::base::text::{BytePath, decode_typed};
 use crate::engine::store::parse_versioned;
 use crate::git::Location;
 
@@ -20,28 +20,28 @@ const MAX_FILE_SIZE: u64 = 64 << 10;
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
-pub enum Place {
+pub enum InstallSite {
     /// It may have the guard, agents' hooks, watchers or sessions, in any of its worktrees.
-    Repository { git_dir: Text, worktree: Option<Text> },
+    Repository { git_dir: BytePath, worktree: Option<BytePath> },
     /// A global config with the guard.
-    GitConfig { file: Text },
+    GitConfig { file: BytePath },
     /// An agent's settings for the user.
-    Agent { agent: String, directory: Text },
+    Agent { agent: String, directory: BytePath },
 }
 
-impl Place {
-    pub fn repository(location: &Location) -> Place {
+impl InstallSite {
+    pub fn repository(location: &Location) -> InstallSite {
         // Git lists the linked worktrees, but a separate git directory does not know its main one.
         let main = location.work_dir.as_deref().filter(|_| !location.is_linked_worktree());
-        Place::Repository { git_dir: absolute(&location.common_dir), worktree: main.map(absolute) }
+        InstallSite::Repository { git_dir: absolute(&location.common_dir), worktree: main.map(absolute) }
     }
 
-    pub fn git_config(file: &Path) -> Place {
-        Place::GitConfig { file: absolute(file) }
+    pub fn git_config(file: &Path) -> InstallSite {
+        InstallSite::GitConfig { file: absolute(file) }
     }
 
-    pub fn agent(name: &str, directory: &Path) -> Place {
-        Place::Agent { agent: name.to_owned(), directory: absolute(directory) }
+    pub fn agent(name: &str, directory: &Path) -> InstallSite {
+        InstallSite::Agent { agent: name.to_owned(), directory: absolute(directory) }
     }
 
     pub fn note(&self) -> Result<()> {
@@ -62,8 +62,10 @@ impl Place {
 
     /// Takes it out of the register. An entry that stays only costs uninstalling a look.
     pub fn forget(&self) {
-        let is_same = |other: &Place| match (self, other) {
-            (Place::Repository { git_dir, .. }, Place::Repository { git_dir: other, .. }) => git_dir == other,
+        let is_same = |other: &InstallSite| match (self, other) {
+            (InstallSite::Repository { git_dir, .. }, InstallSite::Repository { git_dir: other, .. }) => {
+                git_dir == other
+            }
             _ => self == other,
         };
         let same = entries().into_iter().flatten().filter(|(_, place)| place.as_ref().is_ok_and(is_same));
@@ -73,7 +75,7 @@ impl Place {
 
 /// For a command that may leave a session's archive, which uninstalling names. It never fails.
 pub fn note_current_repository() {
-    let _ = Location::from_environment().and_then(|location| Place::repository(&location).note());
+    let _ = Location::from_environment().and_then(|location| InstallSite::repository(&location).note());
 }
 
 pub fn directory() -> Option<PathBuf> {
@@ -81,7 +83,7 @@ pub fn directory() -> Option<PathBuf> {
 }
 
 /// Each file, with the place that it names or the reason why it cannot be read.
-pub fn entries() -> Result<Vec<(PathBuf, Result<Place>)>> {
+pub fn entries() -> Result<Vec<(PathBuf, Result<InstallSite>)>> {
     let Some(directory) = directory().filter(|directory| directory.is_dir()) else { return Ok(Vec::new()) };
     let listed = directory.read_dir().with_context(|| format!("cannot read {}", directory.display()))?;
     let mut files: Vec<_> = listed.flatten().map(|entry| entry.path()).collect();
@@ -90,13 +92,13 @@ pub fn entries() -> Result<Vec<(PathBuf, Result<Place>)>> {
     Ok(files.into_iter().map(|file| (file.clone(), read(&file))).collect())
 }
 
-fn read(file: &Path) -> Result<Place> {
+fn read(file: &Path) -> Result<InstallSite> {
     let name = file.display().to_string();
     ensure!(file.metadata().is_ok_and(|found| found.is_file() && found.len() <= MAX_FILE_SIZE), "{name} is damaged");
     let bytes = fs::read(file).with_context(|| format!("cannot read {name}"))?;
     parse_versioned(&name, decode_typed(&bytes).as_bytes(), FORMAT_VERSION)
 }
 
-fn absolute(path: &Path) -> Text {
+fn absolute(path: &Path) -> BytePath {
     std::path::absolute(path).as_deref().unwrap_or(path).into()
 }

@@ -9,11 +9,11 @@ use super::strip::Stripper;
 use super::{edit, held, pack};
 use crate::base::files;
 use crate::base::progress::Unit;
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::engine::milestone;
 use crate::engine::store::{Entry, Kind, Record, Timelines, held_path};
 use crate::engine::workspace::Workspace;
-use crate::features::session::Store;
+use crate::features::session::SessionStore;
 use crate::git::{Git, Oid, PathPatterns, Pathspec, Repo, nul_separated};
 
 /// The one detail with words in it. Rewinding by prompts needs the others.
@@ -22,7 +22,7 @@ const PROMPT_DETAIL: &str = "prompt";
 #[derive(Debug, Default)]
 pub struct ForgottenPaths {
     /// Files, and directories that went whole.
-    pub paths: Vec<Text>,
+    pub paths: Vec<BytePath>,
     /// How many records held one of them.
     pub records: usize,
     pub held_files: usize,
@@ -33,7 +33,7 @@ pub struct ForgottenPaths {
     /// Whether the index, a branch, the stash or a reflog holds one too.
     pub is_in_git: bool,
     /// The files in this worktree that the next checkpoint would save again.
-    pub saved_again: Vec<Text>,
+    pub saved_again: Vec<BytePath>,
 }
 
 pub fn forget_paths(workspace: &Workspace, typed: &PathPatterns, dry_run: bool) -> Result<ForgottenPaths> {
@@ -47,10 +47,10 @@ pub fn forget_paths(workspace: &Workspace, typed: &PathPatterns, dry_run: bool) 
     }
     let records = rewrite(repo, dry_run, |record| {
         // A milestone's commit cannot change, and its record has to go on matching it.
-        if !record.about.milestone.as_ref().is_some_and(|naming| holders.contains_key(&naming.commit)) {
+        if !record.meta.milestone.as_ref().is_some_and(|naming| holders.contains_key(&naming.commit)) {
             stripper.snapshot(record)?;
         }
-        stripper.stakes(record)?;
+        stripper.at_risk(record)?;
         // Before the record, which is all that tells a held file's path.
         stripper.held.iter().filter(|_| !dry_run).try_for_each(|name| files::delete(&held_path(repo, name)).map(drop))
     })?;
@@ -84,15 +84,15 @@ fn is_in_git(repo: &Repo, typed: &PathPatterns) -> Result<bool> {
         || !git_on_paths(repo, &history, typed)?.input(bases).output()?.is_empty())
 }
 
-fn saved_again(workspace: &Workspace, typed: &PathPatterns) -> Result<Vec<Text>> {
+fn saved_again(workspace: &Workspace, typed: &PathPatterns) -> Result<Vec<BytePath>> {
     let (repo, limits) = (&workspace.repo, workspace.automatic_limits());
     let (root, mut found) = (repo.root()?, BTreeSet::new());
     for (which, largest) in [("--cached", u64::MAX), ("--others", limits.file_size)] {
         let listing =
             git_on_paths(repo, &["ls-files", "-z", "--full-name", "--exclude-standard", which], typed)?.output()?;
         let is_saved =
-            |path: &Text| root.join(path.as_path()).symlink_metadata().is_ok_and(|file| file.len() <= largest);
-        found.extend(nul_separated(&listing).map(Text::from).filter(is_saved));
+            |path: &BytePath| root.join(path.as_path()).symlink_metadata().is_ok_and(|file| file.len() <= largest);
+        found.extend(nul_separated(&listing).map(BytePath::from).filter(is_saved));
     }
     Ok(found.into_iter().collect())
 }
@@ -106,18 +106,18 @@ pub struct ForgottenSession {
 
 /// Removes a session's prompts, commands and conversations. Its files stay.
 pub fn forget_session(repo: &Repo, word: &str, dry_run: bool) -> Result<ForgottenSession> {
-    let sessions = Store::new(repo);
+    let sessions = SessionStore::new(repo);
     // Its checkpoints can outlive a session's own record.
     let known = sessions.require(word);
     let id = known.as_ref().map_or(word, |session| &session.id).to_owned();
     let mut is_mentioned = false;
     let records = rewrite(repo, dry_run, |record| {
-        let about = &mut record.about;
-        if about.session.as_ref() == Some(&id) {
+        let meta = &mut record.meta;
+        if meta.session.as_ref() == Some(&id) {
             is_mentioned = true;
-            about.details.remove(PROMPT_DETAIL);
-            if matches!(about.kind, Kind::Prompt | Kind::BeforeTool | Kind::AfterTool | Kind::Turn) {
-                about.message.clear();
+            meta.details.remove(PROMPT_DETAIL);
+            if matches!(meta.kind, Kind::Prompt | Kind::BeforeTool | Kind::AfterTool | Kind::Turn) {
+                meta.message.clear();
             }
         }
         Ok(())

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::objects;
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::git::{Item, Mode, Oid, Repo, Tree, TreeId};
 
 /// A place in [`Graph::nodes`].
@@ -15,7 +15,7 @@ pub type NodeId = usize;
 pub struct Node {
     pub item: Item,
     /// One of its names, by which git finds similar objects.
-    pub name: Text,
+    pub name: BytePath,
     /// Known after [`Graph::measure`].
     pub size: u64,
     children: Vec<NodeId>,
@@ -51,7 +51,7 @@ impl<'r> Graph<'r> {
     /// Adds a tree with everything below it.
     pub fn add(&mut self, tree: Oid) -> Option<NodeId> {
         let mut next = self.nodes.len();
-        let root = self.node(Item::tree(tree), &Text::default());
+        let root = self.node(Item::tree(tree), &BytePath::default());
         while let Some(node) = self.nodes.get(next) {
             let entries = self.entries(node.item.as_tree());
             self.nodes[next].children = entries.iter().filter_map(|(name, item)| self.node(*item, name)).collect();
@@ -70,7 +70,7 @@ impl<'r> Graph<'r> {
         self.ids.get(&oid).copied()
     }
 
-    fn node(&mut self, item: Item, name: &Text) -> Option<NodeId> {
+    fn node(&mut self, item: Item, name: &BytePath) -> Option<NodeId> {
         if item.mode == Mode::Gitlink || self.committed.contains(&item.oid) {
             return None;
         }

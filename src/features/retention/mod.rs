@@ -21,7 +21,7 @@ mod strip;
 
 pub use background::run_unattended;
 pub use edit::lock_worktree;
-pub use forget::{ForgottenPaths, ForgottenSession, forget_paths, forget_session};
+pub use forget::{ForgottenPaths, forget_paths, forget_session};
 pub use ledger::{Ledger, last_failure};
 pub use prune::{PruneOptions, Pruned, disk_usage, prune};
 

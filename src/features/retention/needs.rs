@@ -9,7 +9,7 @@ use super::graph::{Graph, NodeId};
 use crate::base::error::Problem;
 use crate::engine::milestone;
 use crate::engine::snapshot::operation;
-use crate::engine::store::{Entry, Naming, Position, Record, Timelines, kept_commits};
+use crate::engine::store::{Entry, MilestoneInfo, Position, Record, Timelines, kept_commits};
 use crate::git::{CommitInfo, IndexState, Oid, Repo};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,7 +32,7 @@ pub struct Candidate {
     pub fate: Fate,
     /// Taken before something was destroyed, or needed to take back a step's ref moves.
     pub is_protective: bool,
-    pub naming: Option<Naming>,
+    pub naming: Option<MilestoneInfo>,
     pub held: Vec<String>,
     pub index: IndexState,
     pub node: Option<NodeId>,
@@ -67,24 +67,24 @@ impl Candidate {
             // It may be a milestone's, and may be mended.
             Err(_) => (Record::default(), Fate::Pinned),
         };
-        let Record { about, snapshot, stakes, .. } = record;
-        let kept = kept_commits(repo, stakes.commits).unwrap_or_default();
+        let Record { meta, snapshot, at_risk, .. } = record;
+        let kept = kept_commits(repo, at_risk.commits).unwrap_or_default();
         let parents = |blob: Oid| Some(CommitInfo::parse(repo, &repo.try_read(blob).ok()??.1).ok()?.parents);
         let mut needs_commits: Vec<Oid> = kept.iter().filter_map(|(_, blob)| parents(*blob)).flatten().collect();
         needs_commits.extend(snapshot.state.head.commit);
         needs_commits.extend(operation::commits(repo, snapshot.state.operation).unwrap_or_default());
-        needs_commits.extend(stakes.refs.iter().filter_map(|at_stake| at_stake.commit));
-        needs_commits.extend(stakes.moves.iter().filter_map(|moved| moved.from));
-        needs_commits.extend(stakes.stash.iter().flatten().map(|entry| entry.commit));
-        let cursor = about.rewind.unwrap_or_default();
+        needs_commits.extend(at_risk.refs.iter().filter_map(|at_stake| at_stake.commit));
+        needs_commits.extend(at_risk.moves.iter().filter_map(|moved| moved.from));
+        needs_commits.extend(at_risk.stash.iter().flatten().map(|entry| entry.commit));
+        let cursor = meta.rewind.unwrap_or_default();
         let redo = cursor.redo.iter().flat_map(|frame| [Some(frame.from), frame.outer]);
-        let guards_refs = !kept.is_empty() || !stakes.refs.is_empty() || stakes.stash.is_some();
+        let guards_refs = !kept.is_empty() || !at_risk.refs.is_empty() || at_risk.stash.is_some();
         Ok(Candidate {
             entry,
             fate,
-            is_protective: entry.kind.is_protective() || entry.is_relied_on || guards_refs || !stakes.moves.is_empty(),
-            naming: about.milestone,
-            held: stakes.held.into_iter().map(|file| file.name).collect(),
+            is_protective: entry.kind.is_protective() || entry.is_relied_on || guards_refs || !at_risk.moves.is_empty(),
+            naming: meta.milestone,
+            held: at_risk.held.into_iter().map(|file| file.name).collect(),
             index: snapshot.state.index,
             node: None,
             head: snapshot.state.head.commit,
@@ -119,8 +119,8 @@ impl<'r> Milestones<'r> {
     }
 
     /// Whether a record with this naming is a milestone's. A broken ref may yet be repaired.
-    pub fn include(&self, naming: Option<&Naming>) -> bool {
-        let is_under_its_name = |naming: &Naming| {
+    pub fn include(&self, naming: Option<&MilestoneInfo>) -> bool {
+        let is_under_its_name = |naming: &MilestoneInfo| {
             milestone::named(self.repo, &naming.name)?.map_or(Ok(false), |found| found.was_saved_as(self.repo, naming))
         };
         naming

@@ -16,7 +16,7 @@ use super::ledger::Ledger;
 use super::needs::{self, Milestones};
 use super::{edit, objects};
 use crate::base::files;
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::engine::milestone::notes::NOTES_REF;
 use crate::engine::store::scaffold::{self, Part};
 use crate::engine::store::{TIMELINE_REF, TimelineId, Timelines};
@@ -32,7 +32,7 @@ const GROWTH: usize = 2;
 const PACK_FILES: [&str; 3] = ["idx", "pack", "rev"];
 
 /// An object, and a name that it shares with those that resemble it.
-type Named = (Oid, Text);
+type Named = (Oid, BytePath);
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Packed {
@@ -64,7 +64,7 @@ impl Loose {
             notes = repo.commit(commit)?.parents.first().copied();
         }
         for commit in commits.into_iter().filter(|commit| loose.contains(commit)) {
-            ours.push((commit, Text::default()));
+            ours.push((commit, BytePath::default()));
             repo.tree_of(Some(commit)).ok().flatten().and_then(|tree| graph.add(tree));
         }
         ours.extend(graph.nodes.iter().map(|node| (node.item.oid, node.name.clone())));

@@ -17,7 +17,7 @@ use crate::base::progress::Unit;
 use crate::base::settings::Settings;
 use crate::engine::spare;
 use crate::engine::store::{Editor, Entry, Position, TimelineId, Timelines, git_dir_of, held_files, kept_lfs};
-use crate::features::session::{Needed, Store};
+use crate::features::session::{PinnedRecords, SessionStore};
 use crate::git::Repo;
 
 /// Spare copies of ignored files go when no git command has needed a new one for this long.
@@ -117,7 +117,7 @@ fn decide<'r>(repo: &'r Repo, settings: &Settings, now: i64) -> Result<(Vec<Cand
     let _phase = repo.progress.begin("Measuring", Unit::Files, None);
     let (mut candidates, mut graph) = needs::survey(repo)?;
     graph.measure()?;
-    let (milestones, sessions) = (Milestones::load(repo)?, Needed::load(repo)?);
+    let (milestones, sessions) = (Milestones::load(repo)?, PinnedRecords::load(repo)?);
     // An interrupted restore is yet to be finished or taken back.
     let is_restoring = |id: &TimelineId| {
         git_dir_of(repo, *id).is_some_and(|git_dir| git_dir.join("milestones/restore.journal").exists())
@@ -191,7 +191,7 @@ impl Round<'_> {
         pruned.removed_timelines = self.drop_timelines(&candidates)?;
         self.drop_line_counts()?;
         pruned.freed_bytes += held::release_lfs_content(repo)?;
-        Store::new(repo).drop_unused_copies()?;
+        SessionStore::new(repo).drop_unused_copies()?;
 
         let _phase = repo.progress.begin("Packing", Unit::Files, None);
         let threshold = if self.options.is_unattended && leftovers.is_empty() { pack::WORTH_PACKING } else { 1 };
@@ -206,16 +206,16 @@ impl Round<'_> {
 
     /// A record that was named or relied on since its fate was decided stays.
     fn drop_records(&self, candidates: &mut [Candidate]) -> Result<()> {
-        let mut doomed: HashMap<_, &mut Candidate> = HashMap::new();
+        let mut to_delete: HashMap<_, &mut Candidate> = HashMap::new();
         let mut entries = Vec::new();
         for candidate in candidates.iter_mut().filter(|candidate| candidate.fate.is_dropped()) {
             entries.push(candidate.entry);
-            doomed.insert(candidate.entry.position, candidate);
+            to_delete.insert(candidate.entry.position, candidate);
         }
         edit::in_batches(self.repo, &entries, |editor, batch| {
             let milestones = Milestones::load(self.repo)?;
             for entry in batch {
-                let Some(candidate) = doomed.get_mut(&entry.position) else { continue };
+                let Some(candidate) = to_delete.get_mut(&entry.position) else { continue };
                 let is_unchanged = editor.timelines.entry(entry.position)? == Some(*entry);
                 if is_unchanged && !milestones.include(candidate.naming.as_ref()) {
                     editor.remove(entry)?;

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::engine::snapshot::{SkipReason, Skipped};
 use crate::engine::store::{Record, kept_commits};
 use crate::git::{Item, Oid, Pathspec, Repo, TreeId, unquote};
@@ -18,16 +18,16 @@ const HIDDEN_RULES: &[u8] = b"hidden";
 struct Stripped {
     tree: TreeId,
     /// Files, and directories that went whole.
-    removed: Vec<Text>,
+    removed: Vec<BytePath>,
 }
 
 /// Neighbouring records share most of their trees, so each tree is looked at once.
 pub struct Stripper<'a> {
     repo: &'a Repo,
     paths: &'a Pathspec,
-    done: HashMap<(Text, Oid), Rc<Stripped>>,
+    done: HashMap<(BytePath, Oid), Rc<Stripped>>,
     /// Everything that was taken out so far.
-    pub removed: BTreeSet<Text>,
+    pub removed: BTreeSet<BytePath>,
     /// The names of the held files among them.
     pub held: BTreeSet<String>,
     /// Commits that can no longer be written back.
@@ -41,8 +41,8 @@ impl<'a> Stripper<'a> {
     }
 
     /// The matching paths in a tree.
-    pub fn found_in(&mut self, tree: TreeId) -> Result<Vec<Text>> {
-        Ok(self.level(&Text::default(), tree)?.removed.clone())
+    pub fn found_in(&mut self, tree: TreeId) -> Result<Vec<BytePath>> {
+        Ok(self.level(&BytePath::default(), tree)?.removed.clone())
     }
 
     /// Takes the paths out of the files and the index, and lists them as skipped: a restore must not
@@ -62,7 +62,7 @@ impl<'a> Stripper<'a> {
         }
         // Without its rules the record can no longer say which untracked files a directory had.
         let lost_rules = gone.iter().chain(&rule_files).filter(|path| path.split_name().1 == b".gitignore");
-        let directories: Vec<Text> = lost_rules.map(|file| file.split_name().0.into()).collect();
+        let directories: Vec<BytePath> = lost_rules.map(|file| file.split_name().0.into()).collect();
         snapshot.unconverted.retain(|file| !self.paths.matches(&file.path));
         snapshot.state.operation = self.operation(snapshot.state.operation)?;
         mark(record, gone, SkipReason::Forgotten);
@@ -71,43 +71,43 @@ impl<'a> Stripper<'a> {
     }
 
     /// Takes the paths out of the ignored files, the held files and the kept commits.
-    pub fn stakes(&mut self, record: &mut Record) -> Result<()> {
-        let stakes = &mut record.stakes;
-        let mut gone = self.strip(&mut stakes.files)?;
-        stakes.private.retain(|path| !self.paths.matches(path));
-        for file in stakes.held.extract_if(.., |file| self.paths.matches(&file.path)) {
+    pub fn at_risk(&mut self, record: &mut Record) -> Result<()> {
+        let at_risk = &mut record.at_risk;
+        let mut gone = self.strip(&mut at_risk.files)?;
+        at_risk.private.retain(|path| !self.paths.matches(path));
+        for file in at_risk.held.extract_if(.., |file| self.paths.matches(&file.path)) {
             self.held.insert(file.name);
             self.removed.insert(file.path.clone());
             gone.push(file.path);
         }
         let mut edits = Vec::new();
-        for (name, item) in self.repo.tree(stakes.commits)?.iter() {
+        for (name, item) in self.repo.tree(at_risk.commits)?.iter() {
             let mut files = item.as_tree();
             if !self.strip(&mut files)?.is_empty() {
                 // The commit's id covers the file. Its other files stay, for stock git to read.
                 let commit = name.strip_suffix(b".tree").unwrap_or(name);
                 edits.push((name.clone(), files.map(Item::tree)));
-                edits.push((Text([commit, b".commit"].concat()), None));
+                edits.push((BytePath([commit, b".commit"].concat()), None));
             }
         }
         if !edits.is_empty() {
-            let before = kept_commits(self.repo, stakes.commits)?;
-            stakes.commits = self.repo.edit_tree(stakes.commits, &edits)?;
-            let after: BTreeSet<_> = kept_commits(self.repo, stakes.commits)?.into_iter().collect();
+            let before = kept_commits(self.repo, at_risk.commits)?;
+            at_risk.commits = self.repo.edit_tree(at_risk.commits, &edits)?;
+            let after: BTreeSet<_> = kept_commits(self.repo, at_risk.commits)?.into_iter().collect();
             self.commits.extend(before.into_iter().filter(|kept| !after.contains(kept)).map(|(commit, _)| commit));
         }
         mark(record, gone, SkipReason::Forgotten);
         Ok(())
     }
 
-    fn strip(&mut self, tree: &mut TreeId) -> Result<Vec<Text>> {
-        let stripped = self.level(&Text::default(), *tree)?;
+    fn strip(&mut self, tree: &mut TreeId) -> Result<Vec<BytePath>> {
+        let stripped = self.level(&BytePath::default(), *tree)?;
         *tree = stripped.tree;
         self.removed.extend(stripped.removed.iter().cloned());
         Ok(stripped.removed.clone())
     }
 
-    fn level(&mut self, directory: &Text, tree: TreeId) -> Result<Rc<Stripped>> {
+    fn level(&mut self, directory: &BytePath, tree: TreeId) -> Result<Rc<Stripped>> {
         let Some(oid) = tree else { return Ok(Rc::default()) };
         let key = (directory.clone(), oid);
         if let Some(known) = self.done.get(&key) {
@@ -149,12 +149,12 @@ impl<'a> Stripper<'a> {
     }
 }
 
-fn mark(record: &mut Record, paths: Vec<Text>, reason: SkipReason) {
+fn mark(record: &mut Record, paths: Vec<BytePath>, reason: SkipReason) {
     record.snapshot.add_skipped(paths.into_iter().map(|path| Skipped { path, reason }));
 }
 
 /// The text without its patches to matching paths, and those paths.
-fn without_patches(text: &[u8], matches: impl Fn(&[u8]) -> bool) -> (Vec<u8>, Vec<Text>) {
+fn without_patches(text: &[u8], matches: impl Fn(&[u8]) -> bool) -> (Vec<u8>, Vec<BytePath>) {
     let (mut kept, mut cut, mut is_cutting) = (Vec::new(), Vec::new(), false);
     for line in text.split_inclusive(|&byte| byte == b'\n') {
         if let Some(names) = line.strip_prefix(PATCH_HEADER) {
@@ -170,8 +170,8 @@ fn without_patches(text: &[u8], matches: impl Fn(&[u8]) -> bool) -> (Vec<u8>, Ve
 }
 
 /// Every way to read `a/<old> b/<new>`, since either name may hold spaces or be quoted.
-fn patched_paths(names: &[u8]) -> Vec<Text> {
-    let path = |side: &[u8], prefix: &[u8]| unquote(side)?.strip_prefix(prefix).map(Text::from);
+fn patched_paths(names: &[u8]) -> Vec<BytePath> {
+    let path = |side: &[u8], prefix: &[u8]| unquote(side)?.strip_prefix(prefix).map(BytePath::from);
     let gaps = (0..names.len()).filter(|&at| names[at] == b' ');
     gaps.filter_map(|at| Some([path(&names[..at], b"a/")?, path(&names[at + 1..], b"b/")?])).flatten().collect()
 }

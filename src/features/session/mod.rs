@@ -1,7 +1,7 @@
 //! Sessions: their records and worktrees.
 //!
 //! A [`Session`] is the small part of a record, which hooks read and update. The conversation, which
-//! can be large, is its [`State`]. [`Store`] keeps both, and [`Sessions`] works on their worktrees.
+//! can be large, is its [`SessionState`]. [`SessionStore`] keeps both, and [`Sessions`] works on their worktrees.
 
 mod landing;
 mod record;
@@ -16,19 +16,19 @@ pub use landing::commit::Strategy;
 pub use landing::merge::{Landed, MergeRequest, Undo};
 pub use landing::overview::{Overview, Presence, uncommitted};
 pub use landing::sync::Synced;
-pub use record::model::{Checkout, Phase, Session, Stage};
-pub use record::pinned::Needed;
-pub use record::state::{MAX_STATE_SIZE, State};
-pub use record::store::{Listing, Store};
+pub use record::model::{Phase, Session, Stage};
+pub use record::pinned::PinnedRecords;
+pub use record::state::{MAX_STATE_SIZE, SessionState};
+pub use record::store::SessionStore;
 pub use worktree::add::{AddRequest, Added};
 pub use worktree::exclude;
-pub use worktree::linked::{Linked, all as linked_worktrees};
-pub use worktree::prune::{Pruned, expire_records};
+pub use worktree::linked::{LinkedWorktree, all as linked_worktrees};
+pub use worktree::prune::expire_records;
 pub use worktree::remove::{RemoveOptions, Removed};
 
 use crate::base::error::problem;
 use crate::base::settings::{self, SessionSettings};
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::engine::workspace::{Workspace, load_settings};
 use crate::git::{Location, Repo};
 
@@ -66,8 +66,8 @@ impl Sessions {
         Ok(Sessions { here, home, settings, notes: Mutex::default() })
     }
 
-    pub fn store(&self) -> Store<'_> {
-        Store::new(&self.home)
+    pub fn store(&self) -> SessionStore<'_> {
+        SessionStore::new(&self.home)
     }
 
     /// The main checkout's root, or the bare repository.
@@ -79,7 +79,7 @@ impl Sessions {
     pub fn named_or_current(&self, word: Option<&str>) -> Result<Session> {
         match word {
             Some(word) => self.store().require(word),
-            None => Store::new(&self.here).current()?.ok_or_else(|| {
+            None => SessionStore::new(&self.here).current()?.ok_or_else(|| {
                 problem("this is not a session's worktree", "name a session; see them with: git session-worktree list")
             }),
         }
@@ -111,6 +111,6 @@ impl Sessions {
 }
 
 /// A path as it is shown in a message.
-fn shown(path: &Path) -> Text {
+fn shown(path: &Path) -> BytePath {
     path.into()
 }

@@ -10,10 +10,10 @@ use super::quarantine::{Quarantine, object_format};
 use super::receive::{accept, wanted_refs};
 use super::remote::{Offer, ref_line};
 use super::sessions::{self, SESSIONS_REF};
-use super::{Announce, Remote, Status, Transfer, notes_of, outgoing, untracked};
+use super::{Announce, Remote, Transfer, TransferStatus, notes_of, outgoing, untracked};
 use crate::base::error::{if_present, problem};
 use crate::base::progress::Unit;
-use crate::base::text::{Text, printable, size, some_of};
+use crate::base::text::{BytePath, printable, size, some_of};
 use crate::engine::milestone::notes::{NOTES_REF, Notes};
 use crate::git::{Oid, Repo};
 
@@ -25,7 +25,7 @@ pub struct BundleHeader {
     pub object_format: String,
     /// Commits that the bundle builds on and does not hold.
     pub prerequisites: Vec<Oid>,
-    pub refs: Vec<(Text, Oid)>,
+    pub refs: Vec<(BytePath, Oid)>,
 }
 
 impl BundleHeader {
@@ -47,7 +47,7 @@ impl BundleHeader {
                 [b'@', capability @ ..] => match capability {
                     b"object-format=sha1" => header.object_format = "sha1".to_owned(),
                     b"object-format=sha256" => header.object_format = "sha256".to_owned(),
-                    _ => bail!("it needs the feature {:.40}", Text::from(capability)),
+                    _ => bail!("it needs the feature {:.40}", BytePath::from(capability)),
                 },
                 [b'-', rest @ ..] => {
                     let id = rest.split(|&byte| byte == b' ').next().and_then(Oid::parse);
@@ -88,7 +88,7 @@ pub struct ExportRequest<'a> {
 }
 
 pub fn export(repo: &Repo, request: &ExportRequest<'_>, announce: Announce<'_>) -> Result<Vec<Transfer>> {
-    let (file, shown) = (request.file, Text::from(request.file));
+    let (file, shown) = (request.file, BytePath::from(request.file));
     let milestones = outgoing(repo, request.names)?;
     if let Some(found) = if_present(file.metadata())?.filter(|found| !found.is_file() || found.len() > 0) {
         if !found.is_file() {
@@ -101,16 +101,16 @@ pub fn export(repo: &Repo, request: &ExportRequest<'_>, announce: Announce<'_>) 
             ));
         }
     }
-    let mut refs: Vec<(Text, Oid)> = milestones.iter().map(|one| (one.ref_name().into(), one.commit)).collect();
+    let mut refs: Vec<(BytePath, Oid)> = milestones.iter().map(|one| (one.ref_name().into(), one.commit)).collect();
     let prerequisites = prerequisites(repo, &refs, request.base)?;
     let (mut transfers, mut records) = (Vec::new(), Vec::new());
     for milestone in &milestones {
-        let mut transfer = Transfer::placed(milestone, &milestone.name, Status::New);
+        let mut transfer = Transfer::placed(milestone, &milestone.name, TransferStatus::New);
         transfer.untracked = untracked::files_of(repo, milestone)?;
         if request.with_sessions
             && let Some(record) = sessions::outgoing(repo, milestone)?
         {
-            transfer.session = milestone.record(repo)?.about.session;
+            transfer.session = milestone.record(repo)?.meta.session;
             records.push((milestone.commit, record));
         }
         transfers.push(transfer);
@@ -146,7 +146,7 @@ pub fn export(repo: &Repo, request: &ExportRequest<'_>, announce: Announce<'_>) 
 }
 
 /// Where the bundle's history stops: at the base, and where a shallow clone's own history does.
-fn prerequisites(repo: &Repo, refs: &[(Text, Oid)], base: Option<&str>) -> Result<Vec<Oid>> {
+fn prerequisites(repo: &Repo, refs: &[(BytePath, Oid)], base: Option<&str>) -> Result<Vec<Oid>> {
     let shallow = if_present(std::fs::read_to_string(repo.location.common_dir.join("shallow")))?.unwrap_or_default();
     let mut ends: Vec<Oid> = shallow.lines().filter_map(Oid::parse).collect();
     if let Some(base) = base {

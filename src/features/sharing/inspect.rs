@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::{Result, bail, ensure};
 
-use crate::base::text::{Text, size};
+use crate::base::text::{BytePath, size};
 use crate::git::{Mode, ObjectKind, Oid, Repo, Tree, is_safe_name};
 
 const MAX_COMMIT_BYTES: u64 = 1 << 20;
@@ -37,7 +37,7 @@ impl<'r> Inspector<'r> {
         self.expect(milestone, ObjectKind::Commit, MAX_COMMIT_BYTES)?;
         let commit = self.repo.commit(milestone)?;
         for tree in [commit.tree, self.repo.tree_of(commit.parents.first().copied())?].into_iter().flatten() {
-            self.check_tree(tree, &Text::default(), 0)?;
+            self.check_tree(tree, &BytePath::default(), 0)?;
         }
         Ok(())
     }
@@ -51,7 +51,7 @@ impl<'r> Inspector<'r> {
         }
     }
 
-    fn check_tree(&mut self, oid: Oid, directory: &Text, level: usize) -> Result<Extent> {
+    fn check_tree(&mut self, oid: Oid, directory: &BytePath, level: usize) -> Result<Extent> {
         let known = self.passed.get(&oid).copied();
         ensure!(level + known.map_or(0, |known| known.depth) <= MAX_DEPTH, "it is over {MAX_DEPTH} directories deep");
         if let Some(known) = known {
@@ -88,7 +88,7 @@ fn is_safe(name: &[u8], mode: Mode) -> bool {
     is_safe_name(name, mode) && name.split(|&byte| byte == b'\\').all(is_harmless)
 }
 
-fn directory_behind_symlink(tree: &Tree) -> Option<&Text> {
+fn directory_behind_symlink(tree: &Tree) -> Option<&BytePath> {
     let of_mode = |mode| tree.iter().filter(move |(_, item)| item.mode == mode).map(|(name, _)| name);
     let links: HashSet<String> = of_mode(Mode::Symlink).map(|name| name.lossy().to_lowercase()).collect();
     of_mode(Mode::Tree).find(|name| links.contains(&name.lossy().to_lowercase()))

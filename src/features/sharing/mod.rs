@@ -16,7 +16,7 @@ mod untracked;
 use anyhow::Result;
 use serde::Serialize;
 
-pub use bundle::{BundleHeader, ExportRequest, export, import};
+pub use bundle::{ExportRequest, export, import};
 pub use push::{PushOptions, push};
 pub use receive::fetch;
 pub use remote::{Direction, Remote};
@@ -34,7 +34,7 @@ pub struct Transfer {
     /// Its name where it came from.
     pub source_name: String,
     pub oid: Oid,
-    pub status: Status,
+    pub status: TransferStatus,
     /// Why it was refused.
     pub reason: Option<String>,
     /// The session whose record went along.
@@ -48,7 +48,7 @@ pub type Announce<'a> = &'a dyn Fn(&[Transfer]);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Status {
+pub enum TransferStatus {
     New,
     /// It took the name of another, as `--force` asked.
     Replaced,
@@ -58,7 +58,7 @@ pub enum Status {
 }
 
 impl Transfer {
-    fn placed(source: &Milestone, name: &str, status: Status) -> Transfer {
+    fn placed(source: &Milestone, name: &str, status: TransferStatus) -> Transfer {
         let source_name = source.name.clone();
         Transfer {
             name: Some(name.to_owned()),
@@ -72,7 +72,7 @@ impl Transfer {
     }
 
     fn refused(source: &Milestone, reason: String) -> Transfer {
-        Transfer { name: None, reason: Some(reason), ..Transfer::placed(source, "", Status::Refused) }
+        Transfer { name: None, reason: Some(reason), ..Transfer::placed(source, "", TransferStatus::Refused) }
     }
 }
 

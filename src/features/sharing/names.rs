@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Status, Transfer};
+use super::{Transfer, TransferStatus};
 use crate::engine::milestone::{Milestone, slug};
 use crate::git::Oid;
 
@@ -31,7 +31,7 @@ impl Names {
     pub fn place(&mut self, source: &Milestone, is_usable: impl Fn(&str) -> bool) -> Transfer {
         if let Some(names) = self.by_commit.get(&source.commit) {
             let name = names.iter().find(|name| **name == source.name).unwrap_or(&names[0]);
-            return Transfer::placed(source, name, Status::Unchanged);
+            return Transfer::placed(source, name, TransferStatus::Unchanged);
         }
         let stem = slug(&source.name).unwrap_or_else(|| "milestone".to_owned());
         let marked = format!("{stem}-{}", source.commit.short());
@@ -41,7 +41,7 @@ impl Names {
             name = if attempt == 1 { marked.clone() } else { format!("{marked}-{attempt}") };
         }
         self.add(&name, source.commit);
-        Transfer::placed(source, &name, Status::New)
+        Transfer::placed(source, &name, TransferStatus::New)
     }
 
     fn add(&mut self, name: &str, commit: Oid) {

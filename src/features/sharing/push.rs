@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use super::names::Names;
 use super::quarantine::Quarantine;
 use super::remote::Offer;
-use super::{Announce, Remote, Status, Transfer, notes_of, outgoing, untracked};
+use super::{Announce, Remote, Transfer, TransferStatus, notes_of, outgoing, untracked};
 use crate::base::error::problem;
 use crate::base::progress::Unit;
 use crate::engine::milestone::notes::{NOTES_REF, Notes};
@@ -65,7 +65,7 @@ impl Sender<'_> {
         };
         let (mut planned, _) = self.place(milestones, &offer);
         for (transfer, milestone) in planned.iter_mut().zip(milestones) {
-            if transfer.status != Status::Unchanged {
+            if transfer.status != TransferStatus::Unchanged {
                 transfer.untracked = untracked::files_of(self.repo, milestone)?;
             }
         }
@@ -83,10 +83,11 @@ impl Sender<'_> {
             };
             let Some(said) = failure else {
                 // Without `--atomic`, an earlier round may have sent a part.
-                for transfer in
-                    transfers.iter_mut().filter(|sent| sent.status == Status::Unchanged && !before.has(sent.oid))
+                for transfer in transfers
+                    .iter_mut()
+                    .filter(|sent| sent.status == TransferStatus::Unchanged && !before.has(sent.oid))
                 {
-                    transfer.status = Status::New;
+                    transfer.status = TransferStatus::New;
                 }
                 transfers.iter_mut().zip(planned).for_each(|(sent, plan)| sent.untracked = plan.untracked);
                 return Ok(transfers);
@@ -115,10 +116,10 @@ impl Sender<'_> {
             let replaced = offer.named(&milestone.name).map(|theirs| theirs.commit);
             let replaced = replaced.filter(|theirs| self.options.force && *theirs != milestone.commit);
             let transfer = match replaced {
-                Some(_) => Transfer::placed(milestone, &milestone.name, Status::Replaced),
+                Some(_) => Transfer::placed(milestone, &milestone.name, TransferStatus::Replaced),
                 None => names.place(milestone, |_| true),
             };
-            if let Some(name) = transfer.name.as_ref().filter(|_| transfer.status != Status::Unchanged) {
+            if let Some(name) = transfer.name.as_ref().filter(|_| transfer.status != TransferStatus::Unchanged) {
                 let name = format!("{REF_PREFIX}{name}").into();
                 moves.push(RefMove { name, from: replaced, to: Some(milestone.commit) });
             }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use tempfile::TempDir;
 
 use super::Remote;
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::git::{Git, Location, ObjectKind, Oid, Repo};
 
 /// Whatever the user's config says, this fetch brings objects and does nothing else.
@@ -50,7 +50,7 @@ impl<'r> Quarantine<'r> {
             for name in ["refs", "objects", "objects/info", "objects/pack"] {
                 fs::create_dir(root.join(name))?;
             }
-            fs::write(root.join("objects/info/alternates"), &*Text::from(&*objects_of(home)))?;
+            fs::write(root.join("objects/info/alternates"), &*BytePath::from(&*objects_of(home)))?;
             fs::write(root.join("config"), config)?;
             fs::write(root.join("HEAD"), "ref: refs/heads/none\n")
         };

@@ -6,7 +6,7 @@ use super::inspect::Inspector;
 use super::names::Names;
 use super::quarantine::Quarantine;
 use super::remote::Offer;
-use super::{Remote, Status, Transfer};
+use super::{Remote, Transfer, TransferStatus};
 use crate::base::progress::Unit;
 use crate::engine::milestone::notes::{self, NOTES_REF, Notes};
 use crate::engine::milestone::{self, Milestone, REF_PREFIX};
@@ -82,7 +82,7 @@ pub(super) fn accept(
     let mut transfers = Vec::new();
     for milestone in safe {
         let transfer = names.place(milestone, is_usable);
-        if let (Status::New, Some(name)) = (transfer.status, &transfer.name) {
+        if let (TransferStatus::New, Some(name)) = (transfer.status, &transfer.name) {
             repo.set_own_ref(&format!("{REF_PREFIX}{name}"), milestone.commit)?;
         }
         transfers.push(transfer);

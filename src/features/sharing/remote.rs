@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::base::error::{closest, problem};
-use crate::base::text::{Text, printable, some_of};
+use crate::base::text::{BytePath, printable, some_of};
 use crate::engine::milestone::notes::NOTES_REF;
 use crate::engine::milestone::{self, Milestone, REF_PREFIX, slug};
 use crate::git::{Oid, Repo};
@@ -89,7 +89,7 @@ impl Remote {
     }
 
     pub(super) fn at_path(path: &Path) -> Result<Remote> {
-        let label = Text::from(path).to_string();
+        let label = BytePath::from(path).to_string();
         Ok(Remote { address: std::path::absolute(path)?.into(), is_configured: false, label })
     }
 
@@ -111,13 +111,13 @@ impl Remote {
 }
 
 /// An id, one blank, and a ref's name.
-pub(super) fn ref_line(line: &[u8]) -> Option<(Text, Oid)> {
+pub(super) fn ref_line(line: &[u8]) -> Option<(BytePath, Oid)> {
     let (oid, name) = line.split_at(line.iter().position(|byte| matches!(byte, b' ' | b'\t'))?);
     Some((name[1..].into(), Oid::parse(oid)?))
 }
 
 impl Offer {
-    pub(super) fn of(refs: impl IntoIterator<Item = (Text, Oid)>) -> Offer {
+    pub(super) fn of(refs: impl IntoIterator<Item = (BytePath, Oid)>) -> Offer {
         let mut offer = Offer::default();
         for (name, oid) in refs {
             offer.milestones.extend(Milestone::of_ref(&name, oid));

@@ -11,9 +11,9 @@ use anyhow::{Context, Result};
 
 use crate::base::error::problem;
 use crate::base::platform::watching::{detach, is_private, reports_all_changes};
-use crate::engine::snapshot::watcher::{Home, Request, Status, receive, send};
+use crate::engine::snapshot::watcher::{Home, WatcherRequest, WatcherStatus, receive, send};
 use crate::engine::workspace::Workspace;
-use crate::features::install::register::Place;
+use crate::features::install::register::InstallSite;
 use crate::git::{Location, Repo, own_command};
 
 const REPLY_PATIENCE: Duration = Duration::from_secs(2);
@@ -24,8 +24,8 @@ const RETRY: Duration = Duration::from_millis(2);
 const BACK_OFF: Duration = Duration::from_secs(3600);
 
 /// `None` if no watcher answers.
-pub fn status(location: &Location) -> Option<Status> {
-    Some(ask(&Home::of(location), &Request::Status)?.1)
+pub fn status(location: &Location) -> Option<WatcherStatus> {
+    Some(ask(&Home::of(location), &WatcherRequest::Status)?.1)
 }
 
 /// True also of a watcher that is still starting, or stuck.
@@ -41,8 +41,8 @@ pub fn last_failure(location: &Location) -> Option<(String, String)> {
 }
 
 /// Returns once a watcher answers, and whether it was started by this call.
-pub fn start(repo: &Repo) -> Result<(Status, bool)> {
-    let (_, status, child) = reach(repo, &Request::Stay)?;
+pub fn start(repo: &Repo) -> Result<(WatcherStatus, bool)> {
+    let (_, status, child) = reach(repo, &WatcherRequest::Stay)?;
     Ok((status, child.is_some()))
 }
 
@@ -77,7 +77,7 @@ pub struct Lease {
 
 /// Starts the watcher if need be. One that was started here ends with its last lease.
 pub fn keep_on(location: &Location) -> Result<Lease> {
-    let (connection, _, child) = reach(&Repo::open(location.clone())?, &Request::Hold)?;
+    let (connection, _, child) = reach(&Repo::open(location.clone())?, &WatcherRequest::Hold)?;
     Ok(Lease { location: location.clone(), connection, child })
 }
 
@@ -98,7 +98,7 @@ pub fn stop(location: &Location) -> Result<bool> {
     }
     let mut is_told = false;
     let is_gone = wait_until(STOP_PATIENCE, || {
-        is_told = is_told || ask(&Home::of(location), &Request::Stop).is_some();
+        is_told = is_told || ask(&Home::of(location), &WatcherRequest::Stop).is_some();
         !is_running(location)
     });
     if is_gone { Ok(true) } else { Err(not_answering(location)) }
@@ -123,7 +123,7 @@ fn wait_until(patience: Duration, mut condition: impl FnMut() -> bool) -> bool {
     true
 }
 
-fn ask(home: &Home, request: &Request) -> Option<(UnixStream, Status)> {
+fn ask(home: &Home, request: &WatcherRequest) -> Option<(UnixStream, WatcherStatus)> {
     let stream = home.connect(REPLY_PATIENCE).ok()?;
     send(&stream, request).ok()?;
     let status = receive(&stream);
@@ -140,7 +140,7 @@ fn dismiss(home: &Home) {
 }
 
 /// Gets a request through to a watcher, starting one if there is none.
-fn reach(repo: &Repo, request: &Request) -> Result<(UnixStream, Status, Option<Child>)> {
+fn reach(repo: &Repo, request: &WatcherRequest) -> Result<(UnixStream, WatcherStatus, Option<Child>)> {
     check_watchable(repo)?;
     let (location, start) = (&repo.location, Instant::now());
     let mut child: Option<Child> = None;
@@ -158,7 +158,7 @@ fn reach(repo: &Repo, request: &Request) -> Result<(UnixStream, Status, Option<C
             }
             // Another one is starting or ending.
             _ if is_running(location) => {}
-            _ => child = Some(spawn(repo, matches!(request, Request::Hold))?),
+            _ => child = Some(spawn(repo, matches!(request, WatcherRequest::Hold))?),
         }
         if start.elapsed() > if child.is_some() { START_PATIENCE } else { STOP_PATIENCE } {
             return Err(not_answering(location));
@@ -214,6 +214,6 @@ pub(super) fn prepare_home(repo: &Repo) -> Result<Home> {
         ));
     }
     // Only uninstalling needs this, and a watcher ends by itself once its executable is gone.
-    let _ = Place::repository(&repo.location).note();
+    let _ = InstallSite::repository(&repo.location).note();
     Ok(home)
 }

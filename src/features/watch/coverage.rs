@@ -15,8 +15,8 @@ use anyhow::{Context, Result};
 use super::ignores::Ignores;
 use super::journal::Journal;
 use crate::base::error::problem;
-use crate::base::platform::watching::{Event, FileEvents, Native, reports_all_changes};
-use crate::base::text::Text;
+use crate::base::platform::watching::{FileEvent, FileEvents, Native, reports_all_changes};
+use crate::base::text::BytePath;
 use crate::engine::snapshot::IGNORE_FILE;
 use crate::engine::snapshot::watcher::{Change, Extent, Token};
 use crate::git::Location;
@@ -32,10 +32,10 @@ pub struct Coverage {
     events: Native,
     ignores: Ignores,
     journal: Journal,
-    pub watched: BTreeSet<Text>,
-    pub ignored: BTreeSet<Text>,
+    pub watched: BTreeSet<BytePath>,
+    pub ignored: BTreeSet<BytePath>,
     /// Directories that could not be watched. They are in every answer.
-    pub blind: BTreeMap<Text, Extent>,
+    pub blind: BTreeMap<BytePath, Extent>,
 }
 
 impl AsFd for Coverage {
@@ -63,7 +63,7 @@ impl Coverage {
             ignored: BTreeSet::new(),
             blind: BTreeMap::new(),
         };
-        coverage.renew([Text::default()].into())?;
+        coverage.renew([BytePath::default()].into())?;
         coverage.follow_rules_and_index()?;
         Ok(coverage)
     }
@@ -81,12 +81,12 @@ impl Coverage {
 
     /// Notes every change that was complete before this call.
     pub fn catch_up(&mut self) -> Result<()> {
-        let events: BTreeSet<Event> = self.events.drain().context("cannot read file events")?.into_iter().collect();
+        let events: BTreeSet<FileEvent> = self.events.drain().context("cannot read file events")?.into_iter().collect();
         let mut stale = BTreeSet::new();
         for event in events {
-            let (Event::Written(path) | Event::Named(path) | Event::Directory(path)) = &event;
+            let (FileEvent::Written(path) | FileEvent::Named(path) | FileEvent::Directory(path)) = &event;
             let (directory, name) = path.split_name();
-            let directory = Text::from(directory);
+            let directory = BytePath::from(directory);
             if directory.split_name().1 == GIT_DIR {
                 if REPOSITORY_PARTS.contains(&name) {
                     self.journal.note(directory, Extent::File);
@@ -98,10 +98,10 @@ impl Coverage {
             }
             match event {
                 _ if **path == *GIT_DIR => {}
-                Event::Directory(path) => _ = stale.insert(path),
+                FileEvent::Directory(path) => _ = stale.insert(path),
                 // The file's other names changed too, and only this one has an event.
-                Event::Written(path) if self.has_other_names(&path) => self.journal.forget(),
-                Event::Written(path) | Event::Named(path) => self.journal.note(path, Extent::File),
+                FileEvent::Written(path) if self.has_other_names(&path) => self.journal.forget(),
+                FileEvent::Written(path) | FileEvent::Named(path) => self.journal.note(path, Extent::File),
             }
         }
         self.renew(stale)
@@ -115,20 +115,20 @@ impl Coverage {
         }
         let Ok(has_new_rules) = self.ignores.reload_global() else { return Ok(false) };
         if has_new_rules {
-            self.renew([Text::default()].into())?;
+            self.renew([BytePath::default()].into())?;
         }
         let Ok(tracked) = self.ignores.newly_tracked(&self.ignored) else { return Ok(false) };
         self.renew(tracked).map(|()| true)
     }
 
-    fn has_other_names(&self, file: &Text) -> bool {
+    fn has_other_names(&self, file: &BytePath) -> bool {
         self.root.join(file.as_path()).symlink_metadata().is_ok_and(|found| found.is_file() && found.nlink() > 1)
     }
 
-    fn renew(&mut self, stale: BTreeSet<Text>) -> Result<()> {
+    fn renew(&mut self, stale: BTreeSet<BytePath>) -> Result<()> {
         let is_inside_another =
-            |path: &Text| !path.is_empty() && path.parents().chain([&b""[..]]).any(|parent| stale.contains(parent));
-        let outermost: Vec<&Text> = stale.iter().filter(|path| !is_inside_another(path)).collect();
+            |path: &BytePath| !path.is_empty() && path.parents().chain([&b""[..]]).any(|parent| stale.contains(parent));
+        let outermost: Vec<&BytePath> = stale.iter().filter(|path| !is_inside_another(path)).collect();
         // All at first, or a directory that moved would be found under its old name.
         for directory in &outermost {
             self.release(directory);
@@ -140,13 +140,13 @@ impl Coverage {
         Ok(())
     }
 
-    fn release(&mut self, top: &Text) {
+    fn release(&mut self, top: &BytePath) {
         // In byte order, what lies below `a` is between `a/` and `a0`.
-        let [first, end] = [b'/', b'/' + 1].map(|next| Text([top, &[next][..]].concat()));
-        let below = |set: &BTreeSet<Text>| -> Vec<Text> {
+        let [first, end] = [b'/', b'/' + 1].map(|next| BytePath([top, &[next][..]].concat()));
+        let below = |set: &BTreeSet<BytePath>| -> Vec<BytePath> {
             match top.is_empty() {
                 true => set.iter().cloned().collect(),
-                false => set.range::<Text, _>(&first..&end).chain(set.get(top)).cloned().collect(),
+                false => set.range::<BytePath, _>(&first..&end).chain(set.get(top)).cloned().collect(),
             }
         };
         for directory in below(&self.watched) {
@@ -159,7 +159,7 @@ impl Coverage {
         self.blind.retain(|directory, _| !directory.is_within(top));
     }
 
-    fn cover(&mut self, top: &Text) -> Result<()> {
+    fn cover(&mut self, top: &BytePath) -> Result<()> {
         self.journal.note(top.clone(), Extent::Directory);
         let is_directory = self
             .root
@@ -210,7 +210,7 @@ impl Coverage {
     }
 
     /// Returns the subdirectories. It lists after watching, so that none comes unseen in between.
-    fn watch(&mut self, directory: &Text) -> io::Result<Vec<Text>> {
+    fn watch(&mut self, directory: &BytePath) -> io::Result<Vec<BytePath>> {
         if let Some(displaced) = self.events.add(directory)? {
             self.watched.remove(&displaced);
             self.blind.insert(displaced, Extent::Unwatched);

@@ -17,7 +17,9 @@ use super::settled::Settled;
 use super::upgrade::{Executable, inherited_lock};
 use crate::base::error::if_present;
 use crate::base::platform::watching::listen;
-use crate::engine::snapshot::watcher::{Answer, Home, Question, Request, Status, config_environment, receive, send};
+use crate::engine::snapshot::watcher::{
+    Answer, Home, Question, WatcherRequest, WatcherStatus, config_environment, receive, send,
+};
 use crate::engine::workspace::Workspace;
 
 /// Events are read at most this often, so that a busy build's are merged. An answer never waits for it.
@@ -35,7 +37,7 @@ pub enum Lifetime {
 }
 
 /// Watches until its lifetime ends or the worktree is gone. False, at once, if another watcher runs here.
-pub fn run(workspace: Workspace, lifetime: Lifetime, on_ready: impl FnOnce(&Status)) -> Result<bool> {
+pub fn run(workspace: Workspace, lifetime: Lifetime, on_ready: impl FnOnce(&WatcherStatus)) -> Result<bool> {
     check_watchable(&workspace.repo)?;
     let home = prepare_home(&workspace.repo)?;
     let executable = Executable::ours();
@@ -235,17 +237,17 @@ impl Daemon {
             .and_then(|()| client.set_write_timeout(Some(CLIENT_PATIENCE)))
             .and_then(|()| receive(&client));
         match request {
-            Ok(Request::Changes(question)) => {
+            Ok(WatcherRequest::Changes(question)) => {
                 let answer = self.answer(&question)?;
                 let _ = fs::remove_file(self.home.stuck_marker());
                 let _ = send(&client, &answer);
                 return Ok(());
             }
-            Ok(Request::Status) => {}
-            Ok(Request::Hold) => self.holders.extend(client.try_clone()),
-            Ok(Request::Stay) if self.lifetime == Lifetime::WhileHeld => self.lifetime = Lifetime::UntilIdle,
-            Ok(Request::Stay) => {}
-            Ok(Request::Stop) => self.is_ending = true,
+            Ok(WatcherRequest::Status) => {}
+            Ok(WatcherRequest::Hold) => self.holders.extend(client.try_clone()),
+            Ok(WatcherRequest::Stay) if self.lifetime == Lifetime::WhileHeld => self.lifetime = Lifetime::UntilIdle,
+            Ok(WatcherRequest::Stay) => {}
+            Ok(WatcherRequest::Stop) => self.is_ending = true,
             // After an upgrade, make way for the new release's watcher.
             Err(error) => self.is_ending = error.kind() == ErrorKind::Unsupported,
         }
@@ -271,8 +273,8 @@ impl Daemon {
         Ok(Some(Answer { token: coverage.now(), changes, directories }))
     }
 
-    fn status(&self) -> Status {
-        Status {
+    fn status(&self) -> WatcherStatus {
+        WatcherStatus {
             pid: std::process::id(),
             started: self.started.clone(),
             directories: self.coverage.watched.len(),

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::coverage::GIT_DIR;
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::engine::snapshot::IGNORE_FILE;
 use crate::engine::snapshot::watcher::{self, Change, Extent, Token};
 use crate::git::Location;
@@ -49,7 +49,7 @@ fn uses_another_index(location: &Location) -> bool {
 }
 
 /// What git must be told so that it checks both its index entries and its list of untracked files.
-fn spellings(Change { path, extent }: Change) -> Vec<Text> {
+fn spellings(Change { path, extent }: Change) -> Vec<BytePath> {
     match (path.split_name(), extent) {
         ((directory, GIT_DIR), _) => vec![inside(&directory.into())],
         (_, Extent::File) => vec![path],
@@ -58,6 +58,6 @@ fn spellings(Change { path, extent }: Change) -> Vec<Text> {
 }
 
 /// Git lists a directory again only when it is told of a path in it, which need not exist.
-fn inside(directory: &Text) -> Text {
+fn inside(directory: &BytePath) -> BytePath {
     directory.join(IGNORE_FILE)
 }

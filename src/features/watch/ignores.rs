@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::engine::snapshot::{for_each_tracked_path, read_ignore_file};
 use crate::git::{IgnoreList, Location, OwnDirectories, Repo};
 
@@ -15,9 +15,9 @@ pub struct Ignores {
     global_source: (Vec<u8>, Option<bool>),
     global: IgnoreList,
     /// The ignore files that were read for the current batch of events.
-    by_directory: HashMap<Text, Option<IgnoreList>>,
+    by_directory: HashMap<BytePath, Option<IgnoreList>>,
     /// Ignored directories that were seen to hold tracked files.
-    with_tracked_files: HashSet<Text>,
+    with_tracked_files: HashSet<BytePath>,
     /// The index in which the directories left out so far had no entries.
     checked_index: Option<u64>,
 }
@@ -52,7 +52,7 @@ impl Ignores {
         self.by_directory = HashMap::new();
     }
 
-    pub fn leaves_out(&mut self, root: &Path, directory: &Text) -> bool {
+    pub fn leaves_out(&mut self, root: &Path, directory: &BytePath) -> bool {
         let is_left_out = !self.with_tracked_files.contains(directory) && self.exclude(root, directory);
         if is_left_out {
             self.checked_index = None;
@@ -60,8 +60,8 @@ impl Ignores {
         is_left_out
     }
 
-    fn exclude(&mut self, root: &Path, directory: &Text) -> bool {
-        let parent = Text::from(directory.split_name().0);
+    fn exclude(&mut self, root: &Path, directory: &BytePath) -> bool {
+        let parent = BytePath::from(directory.split_name().0);
         // Nothing inside an ignored directory can be taken back in.
         if self.with_tracked_files.contains(&parent) && self.exclude(root, &parent) {
             return true;
@@ -78,14 +78,14 @@ impl Ignores {
     }
 
     /// Those of `left_out` that the index now has entries in. They are not left out again.
-    pub fn newly_tracked(&mut self, left_out: &BTreeSet<Text>) -> Result<BTreeSet<Text>> {
+    pub fn newly_tracked(&mut self, left_out: &BTreeSet<BytePath>) -> Result<BTreeSet<BytePath>> {
         // No scan's time is at hand, and a write within the last moments could be repeated unseen.
         let a_moment_ago = (chrono::Utc::now() - chrono::TimeDelta::seconds(2)).timestamp_nanos_opt().unwrap_or(0);
         let index = self.repo.index_fingerprint(a_moment_ago);
         if index.is_some() && index == self.checked_index {
             return Ok(BTreeSet::new());
         }
-        let (mut found, mut previous) = (BTreeSet::new(), Text::default());
+        let (mut found, mut previous) = (BTreeSet::new(), BytePath::default());
         for_each_tracked_path(&self.repo, |path| {
             let directory = &path[..path.iter().rposition(|&byte| byte == b'/').map_or(0, |slash| slash + 1)];
             if *previous == *directory {
@@ -93,8 +93,8 @@ impl Ignores {
             }
             previous = directory.into();
             let mut inwards = previous.parents().skip_while(|parent| !left_out.contains(*parent)).peekable();
-            found.extend(inwards.peek().map(|&outermost| Text::from(outermost)));
-            self.with_tracked_files.extend(inwards.map(Text::from));
+            found.extend(inwards.peek().map(|&outermost| BytePath::from(outermost)));
+            self.with_tracked_files.extend(inwards.map(BytePath::from));
         })?;
         self.checked_index = index;
         Ok(found)

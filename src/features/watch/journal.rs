@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::engine::snapshot::watcher::{Change, Extent, Token};
 
 /// Past this much memory, looking at everything is about as quick as looking at the list.
@@ -13,7 +13,7 @@ pub struct Journal {
     now: Token,
     /// Earlier tokens cannot be answered.
     remembers_from: u64,
-    paths: HashMap<Text, (u64, Extent)>,
+    paths: HashMap<BytePath, (u64, Extent)>,
     bytes: usize,
 }
 
@@ -28,7 +28,7 @@ impl Journal {
         self.now
     }
 
-    pub fn note(&mut self, path: Text, extent: Extent) {
+    pub fn note(&mut self, path: BytePath, extent: Extent) {
         if path.is_empty() || self.bytes > MAX_BYTES {
             return self.forget();
         }

@@ -14,8 +14,8 @@ mod service;
 mod settled;
 mod upgrade;
 
-pub use crate::engine::snapshot::watcher::Status;
-pub use control::{Lease, is_running, keep_on, last_failure, start, start_if_wanted, status, stop};
+pub use crate::engine::snapshot::watcher::WatcherStatus;
+pub use control::{is_running, keep_on, last_failure, start, start_if_wanted, status, stop};
 pub use daemon::{Lifetime, run};
 pub use fsmonitor::answer_git;
 pub use service::{installed_services, launchd_agent, systemd_unit};

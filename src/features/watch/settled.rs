@@ -14,7 +14,7 @@ use super::pace::Pace;
 use crate::base::platform::FileStat;
 use crate::base::settings::WatchSettings;
 use crate::engine::snapshot::Scanned;
-use crate::engine::store::{About, Kind, Stakes};
+use crate::engine::store::{AtRisk, Kind, RecordMeta};
 use crate::engine::workspace::Workspace;
 use crate::git::{Location, own_command};
 
@@ -43,7 +43,7 @@ pub fn take_settled_checkpoint(location: Location, is_thorough: bool) -> Result<
         std::thread::sleep(GIVE_WAY_WITHIN);
         scanned = scan()?;
     }
-    Ok(locked.record_unless_held(scanned, About::now(Kind::Watch, ""), Stakes::default())?.is_new)
+    Ok(locked.record_unless_held(scanned, RecordMeta::now(Kind::Watch, ""), AtRisk::default())?.is_new)
 }
 
 /// A checkout deletes `.gitignore` before it writes the new one. A scan in between takes ignored files,

@@ -5,8 +5,8 @@ use anyhow::Result;
 use crate::base::error::hint;
 use crate::engine::history::summarize_one;
 use crate::engine::milestone::{self, SaveRequest};
-use crate::features::agents::Trail;
-use crate::features::session::Store;
+use crate::features::agents::PromptHistory;
+use crate::features::session::SessionStore;
 use crate::front::cli::common;
 use crate::front::terminal::{output, snapshots};
 
@@ -28,8 +28,8 @@ pub fn run(args: Args) -> Result<()> {
 
 fn save(words: &str) -> Result<String> {
     let workspace = common::open()?;
-    let (repo, store) = (&workspace.repo, Store::new(&workspace.repo));
-    let session = Trail::load(repo)?.session(None).ok().map(|id| store.get(&id)).transpose()?.flatten();
+    let (repo, store) = (&workspace.repo, SessionStore::new(&workspace.repo));
+    let session = PromptHistory::load(repo)?.session(None).ok().map(|id| store.get(&id)).transpose()?.flatten();
     let request = SaveRequest {
         words: (!words.is_empty()).then(|| words.to_owned()),
         message_index: session.as_ref().and_then(|session| session.message_index),

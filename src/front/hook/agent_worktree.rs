@@ -5,9 +5,9 @@ use anyhow::{Context, Result};
 
 use crate::base::error::problem;
 use crate::base::executables;
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::features::agents::Payload;
-use crate::features::session::{Stage, Store};
+use crate::features::session::{SessionStore, Stage};
 use crate::git::{Location, Repo, detached_command};
 
 /// Claude Code's WorktreeCreate and WorktreeRemove hooks, handed to git session-worktree
@@ -29,16 +29,16 @@ pub fn run(args: Args) -> Result<()> {
         Action::Add => {
             // A leading dash would make it a flag.
             let (name, directory) = (field("name")?.trim_start_matches('-').to_owned(), PathBuf::from(field("cwd")?));
-            let known = Store::new(&Repo::open(Location::discover(&directory)?)?).named(&name)?;
+            let known = SessionStore::new(&Repo::open(Location::discover(&directory)?)?).named(&name)?;
             let is_removed = known.is_some_and(|session| session.stage() == Some(Stage::Removed));
             (if is_removed { "resume" } else { "add" }, name, directory)
         }
         Action::Remove => {
             let path = PathBuf::from(field("worktree_path")?);
             let repo = Repo::open(Location::discover(&path)?)?;
-            let session = Store::new(&repo).of_worktree(&repo.location)?.ok_or_else(|| {
+            let session = SessionStore::new(&repo).of_worktree(&repo.location)?.ok_or_else(|| {
                 problem(
-                    format!("{} is not a session's worktree, so it stays", Text::from(path.as_path())),
+                    format!("{} is not a session's worktree, so it stays", BytePath::from(path.as_path())),
                     "remove it with: git worktree remove <path>",
                 )
             })?;

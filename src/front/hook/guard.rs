@@ -9,9 +9,9 @@ use std::process::ExitCode;
 
 use crate::base::error::hint;
 use crate::base::platform::processes::Process;
-use crate::base::text::{Text, count, printable, size, some_of};
+use crate::base::text::{BytePath, count, printable, size, some_of};
 use crate::engine::spare::{OBSERVER_FLAG, observe};
-use crate::features::guard::{self, Event, Saved, reply};
+use crate::features::guard::{self, GuardNotice, Saved, reply};
 use crate::front::terminal::output::say;
 use crate::front::terminal::snapshots::skipped_lines;
 
@@ -64,9 +64,9 @@ fn changed_paths(uses_gits_daemon: bool, token: &[u8]) -> Option<Vec<u8>> {
     }
 }
 
-fn tell(event: Event) {
+fn tell(event: GuardNotice) {
     match event {
-        Event::Saved { saved, place, is_removed, hold_days } => {
+        GuardNotice::Saved { saved, place, is_removed, hold_days } => {
             report_saved(&saved, &place, is_removed);
             if !saved.held.is_empty() {
                 let (paths, bytes) =
@@ -79,12 +79,12 @@ fn tell(event: Event) {
             }
             skipped_lines(&saved.not_saved).into_iter().for_each(line);
         }
-        Event::Failed(error) => failed(&format!("{error:#}")),
-        Event::Problem(error) => {
+        GuardNotice::Failed(error) => failed(&format!("{error:#}")),
+        GuardNotice::Problem(error) => {
             line(format!("{error:#}{}", hint(&error).map(|hint| format!("; {hint}")).unwrap_or_default()))
         }
-        Event::SettingsMistake(error) => line(format!("going on without a setting: {error:#}")),
-        Event::Stopped { label, reason } => line(format!("stopped \"{label}\": {reason}")),
+        GuardNotice::SettingsMistake(error) => line(format!("going on without a setting: {error:#}")),
+        GuardNotice::Stopped { label, reason } => line(format!("stopped \"{label}\": {reason}")),
     }
 }
 
@@ -96,7 +96,7 @@ fn report_saved(saved: &Saved, place: &Path, is_removed: bool) {
         Saved { branches, .. } if !branches.is_empty() => (branches.len(), some_of(branches)),
         _ => return,
     };
-    let git = match Text::from(place) {
+    let git = match BytePath::from(place) {
         place if place.is_empty() || is_removed => "git".to_owned(),
         place => format!("git -C {}", shell_words::quote(&place.lossy())),
     };

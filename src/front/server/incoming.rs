@@ -15,19 +15,19 @@ const MAX_BODY_BYTES: usize = 1 << 20;
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 const DISCARD_TIMEOUT: Duration = Duration::from_secs(5);
 
-pub struct Call {
+pub struct IncomingRequest {
     /// The route's `{...}` parts, in order.
     parameters: Vec<String>,
     query: String,
     body: Vec<u8>,
 }
 
-impl Call {
-    pub async fn read(request: Request) -> Result<Call> {
+impl IncomingRequest {
+    pub async fn read(request: Request) -> Result<IncomingRequest> {
         let (mut parts, body) = request.into_parts();
         let body = timeout(BODY_TIMEOUT, collect(body)).await.map_err(|_| malformed("body", "it never ended"))??;
         let parameters = Path::from_request_parts(&mut parts, &()).await.map_err(|error| malformed("path", error))?;
-        Ok(Call { parameters: parameters.0, query: parts.uri.query().unwrap_or_default().to_owned(), body })
+        Ok(IncomingRequest { parameters: parameters.0, query: parts.uri.query().unwrap_or_default().to_owned(), body })
     }
 
     pub fn session(&self) -> &str {

@@ -14,7 +14,6 @@ use anyhow::{Context, Result};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 pub use access::{TOKEN_VARIABLE, Token};
-pub use launcher::Launcher;
 
 use crate::api::Repository;
 use crate::base::error::problem;

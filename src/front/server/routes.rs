@@ -13,10 +13,10 @@ use serde::{Deserialize, Serialize};
 use super::Shared;
 use super::access::check_host_and_origin;
 use super::assets::ASSETS;
-use super::incoming::Call;
+use super::incoming::IncomingRequest;
 use crate::api::{Api, DEFAULT_LIMIT, Error, ErrorKind, FileChange, Repository, Result};
 
-type Handler = fn(&Repository, &Call) -> Result<Vec<u8>>;
+type Handler = fn(&Repository, &IncomingRequest) -> Result<Vec<u8>>;
 
 const GET: MethodFilter = MethodFilter::GET;
 const POST: MethodFilter = MethodFilter::POST;
@@ -128,7 +128,7 @@ async fn admit(State(shared): State<Arc<Shared>>, request: Request, next: Next) 
 
 async fn answer(shared: Arc<Shared>, handler: Handler, request: Request) -> Response {
     let work = async {
-        let call = Call::read(request).await?;
+        let call = IncomingRequest::read(request).await?;
         // On a thread of its own it runs to the end even if the client hangs up.
         tokio::task::spawn_blocking(move || handler(&shared.repository, &call)).await.map_err(|error| {
             ErrorKind::Failed
@@ -139,7 +139,7 @@ async fn answer(shared: Arc<Shared>, handler: Handler, request: Request) -> Resp
 }
 
 /// A call that takes no arguments beyond its path.
-fn bare(call: &Call) -> Result<&Call> {
+fn bare(call: &IncomingRequest) -> Result<&IncomingRequest> {
     call.query::<Nothing>()?;
     call.body().map(|Nothing {}| call)
 }

@@ -34,8 +34,8 @@ pub fn ago(time: DateTime<FixedOffset>) -> String {
 
 /// Why a record was taken, on one line.
 pub fn reason(record: &Record) -> String {
-    let message = printable(record.about.message.lines().next().unwrap_or_default());
-    match record.about.kind {
+    let message = printable(record.meta.message.lines().next().unwrap_or_default());
+    match record.meta.kind {
         Kind::Guard => format!("before \"{message}\""),
         Kind::Watch if message.is_empty() => "edits settled".to_owned(),
         _ if message.is_empty() => "checkpoint".to_owned(),
@@ -113,9 +113,9 @@ pub enum Layout {
 pub fn table(summaries: &[Summary], layout: Layout) -> String {
     let paint = Paint::stdout();
     let is_by_day = matches!(layout, Layout::Timeline | Layout::AllWorktrees);
-    let local = |summary: &Summary| summary.record.about.time.with_timezone(&Local);
+    let local = |summary: &Summary| summary.record.meta.time.with_timezone(&Local);
     let when = |summary: &Summary| {
-        if is_by_day { local(summary).format("%T").to_string() } else { ago(summary.record.about.time) }
+        if is_by_day { local(summary).format("%T").to_string() } else { ago(summary.record.meta.time) }
     };
     let branch = |summary: &Summary| printable(summary.branch.as_deref().unwrap_or("(detached)")).into_owned();
     let amount = |summary: &Summary, paint: Paint| match summary.stats {

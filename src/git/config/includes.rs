@@ -8,7 +8,7 @@ use gix::glob::wildmatch::Mode;
 
 use super::sources::{Source, read_file};
 use super::{Entry, expand_path};
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::git::Location;
 
 /// Git gives up at this depth, and says why.
@@ -16,7 +16,7 @@ const MAX_DEPTH: usize = 10;
 
 pub struct Includes<'a> {
     location: Option<&'a Location>,
-    remote_urls: Vec<Text>,
+    remote_urls: Vec<BytePath>,
     has_url_condition: bool,
     entries: Vec<Entry>,
 }
@@ -78,12 +78,12 @@ impl Includes<'_> {
 fn is_git_dir(location: &Location, pattern: &[u8], mode: Mode) -> Option<bool> {
     let pattern = match pattern {
         [b'/', ..] => pattern.to_vec(),
-        [b'~', b'/', ..] => [&Text::from(&*expand_path(b"~")?.canonicalize().ok()?), &pattern[1..]].concat(),
+        [b'~', b'/', ..] => [&BytePath::from(&*expand_path(b"~")?.canonicalize().ok()?), &pattern[1..]].concat(),
         [b'~' | b'%', ..] | [b'.', b'/', ..] => return None,
         _ => [b"**/", pattern].concat(),
     };
     let pattern = with_everything_below(&pattern);
-    let spellings = [&*location.git_dir, &location.git_dir_as_typed()].map(Text::from);
+    let spellings = [&*location.git_dir, &location.git_dir_as_typed()].map(BytePath::from);
     Some(spellings.iter().any(|git_dir| is_match(&pattern, git_dir, mode)))
 }
 

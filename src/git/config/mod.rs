@@ -16,14 +16,14 @@ use gix::bstr::ByteSlice;
 pub use sources::system_file;
 
 use super::{Git, Location};
-use crate::base::text::{Text, as_path};
+use crate::base::text::{BytePath, as_path};
 
 #[derive(Clone)]
 pub struct Entry {
     /// The section and the last part are in lower case, as `git config --list` prints them.
-    pub key: Text,
+    pub key: BytePath,
     /// `None` for a key with no `=`, which counts as true.
-    pub value: Option<Text>,
+    pub value: Option<BytePath>,
     /// Set by the repository, and not by the user, the system or the command line.
     pub is_local: bool,
 }
@@ -54,7 +54,11 @@ impl Config {
         let fields: Vec<&[u8]> = super::nul_separated(&output).collect();
         let entry = |[scope, setting]: &[&[u8]; 2]| {
             let (key, value) = setting.split_once_str("\n").map_or((*setting, None), |(key, value)| (key, Some(value)));
-            Entry { key: key.into(), value: value.map(Text::from), is_local: matches!(*scope, b"local" | b"worktree") }
+            Entry {
+                key: key.into(),
+                value: value.map(BytePath::from),
+                is_local: matches!(*scope, b"local" | b"worktree"),
+            }
         };
         Ok(Config(fields.as_chunks().0.iter().map(entry).collect()))
     }
@@ -68,7 +72,7 @@ impl Config {
         self.all(key).next_back()
     }
 
-    pub fn value(&self, key: &str) -> Option<&Text> {
+    pub fn value(&self, key: &str) -> Option<&BytePath> {
         self.last(key)?.value.as_ref()
     }
 
@@ -110,12 +114,12 @@ fn git_config(location: Option<&Location>) -> Git {
 }
 
 /// Only the part between the first and the last dot keeps its letter case.
-fn normalize_key(key: &[u8]) -> Text {
+fn normalize_key(key: &[u8]) -> BytePath {
     let mut normal = key.to_ascii_lowercase();
     if let (Some(first), Some(last)) = (key.find_byte(b'.'), key.rfind_byte(b'.')) {
         normal[first..last].copy_from_slice(&key[first..last]);
     }
-    Text(normal)
+    BytePath(normal)
 }
 
 /// `None` for the forms that only git can expand: `~user`, `%(prefix)` and `:(optional)`.

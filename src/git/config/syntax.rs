@@ -4,7 +4,7 @@ use gix::bstr::ByteSlice;
 use gix::config::parse::{EventRef, Events};
 
 use super::{Entry, normalize_key};
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 
 pub fn parse_file(content: &[u8]) -> Option<Vec<Entry>> {
     let (mut entries, mut section) = (Vec::<Entry>::new(), Vec::new());
@@ -21,7 +21,7 @@ pub fn parse_file(content: &[u8]) -> Option<Vec<Entry>> {
                 }
             }
             EventRef::SectionValueName(name) => {
-                let key = Text([&section[..], &name.to_ascii_lowercase()].join(&b'.'));
+                let key = BytePath([&section[..], &name.to_ascii_lowercase()].join(&b'.'));
                 entries.push(Entry { key, value: None, is_local: false });
             }
             EventRef::KeyValueSeparator => raw_value = Some(Vec::new()),
@@ -48,7 +48,7 @@ pub fn parse_parameters(text: &[u8]) -> Option<Vec<Entry>> {
         let (key, value) = match rest.strip_prefix(b"=") {
             Some(after) => {
                 rest = after;
-                (&word[..], if rest.starts_with(b"'") { Some(Text(take_quoted(&mut rest)?)) } else { None })
+                (&word[..], if rest.starts_with(b"'") { Some(BytePath(take_quoted(&mut rest)?)) } else { None })
             }
             None => word.split_once_str("=").map_or((&word[..], None), |(key, value)| (key, Some(value.into()))),
         };

@@ -17,7 +17,7 @@ use crate::engine::store::Timelines;
 use crate::features::agents::{INSTALLABLE, Installation, adapter};
 use crate::features::guard::{self, ConfigFile, Scope};
 use crate::features::install::Destination;
-use crate::features::install::register::{self, Place};
+use crate::features::install::register::{self, InstallSite};
 use crate::features::watch;
 use crate::git::{Git, Location, Repo};
 
@@ -49,7 +49,7 @@ pub struct Removal {
 /// Goes on after a failure. `here` counts as registered, which covers a repository that was moved or copied.
 pub fn uninstall(files: &Destination, here: Option<&Location>, is_dry_run: bool) -> Result<Removal> {
     let mut removal = Removal { is_dry_run, ..Removal::default() };
-    let (mut places, mut spent) = (Vec::from_iter(here.map(Place::repository)), Vec::new());
+    let (mut places, mut spent) = (Vec::from_iter(here.map(InstallSite::repository)), Vec::new());
     for (file, place) in register::entries()? {
         match place {
             Ok(place) => places.push(place),
@@ -98,7 +98,7 @@ pub fn forget_if_unused(location: &Location) {
         let is_read = Repo::open(location.clone()).map(|repo| plan.remove_from(repo)).is_ok();
         !(is_read && plan.removed.is_empty() && plan.failures.is_empty() && plan.remains.is_empty())
     };
-    let place = Place::repository(location);
+    let place = InstallSite::repository(location);
     if !is_used() {
         place.forget();
         // An install that ran meanwhile found the entry still there.
@@ -109,10 +109,10 @@ pub fn forget_if_unused(location: &Location) {
 }
 
 /// Each git directory once, with its main worktree if that is known.
-fn repositories(places: &[Place]) -> BTreeMap<PathBuf, Option<PathBuf>> {
+fn repositories(places: &[InstallSite]) -> BTreeMap<PathBuf, Option<PathBuf>> {
     let mut found = BTreeMap::<_, Option<PathBuf>>::new();
     for place in places {
-        let Place::Repository { git_dir, worktree } = place else { continue };
+        let InstallSite::Repository { git_dir, worktree } = place else { continue };
         let (git_dir, root) = (git_dir.as_path(), worktree.as_ref().map(|root| root.as_path()));
         let root = root.or(git_dir.parent().filter(|_| git_dir.ends_with(".git")));
         let known = found.entry(git_dir.to_owned()).or_default();
@@ -122,7 +122,7 @@ fn repositories(places: &[Place]) -> BTreeMap<PathBuf, Option<PathBuf>> {
 }
 
 impl Removal {
-    fn remove_global(&mut self, places: &[Place]) {
+    fn remove_global(&mut self, places: &[InstallSite]) {
         let usual = [
             std::env::home_dir().map(|home| home.join(".gitconfig")),
             config_home().map(|home| home.join("git/config")),
@@ -132,8 +132,8 @@ impl Removal {
             INSTALLABLE.iter().flat_map(|agent| Installation::new(*agent, Scope::Global)).collect();
         for place in places {
             match place {
-                Place::GitConfig { file } => _ = configs.insert(file.as_path().to_owned()),
-                Place::Agent { agent, directory }
+                InstallSite::GitConfig { file } => _ = configs.insert(file.as_path().to_owned()),
+                InstallSite::Agent { agent, directory }
                     if agents.iter().all(|known| known.directory() != directory.as_path()) =>
                 {
                     agents.push(Installation::of_user_in(adapter(agent), directory.as_path().to_owned()));

@@ -45,9 +45,9 @@ impl Remains {
                 record: format!("{TIMELINE_REF}:{}", entry.path()),
                 kept: Some(store.journal_file(&session.id).with_file_name("kept").join(&record.id))
                     .filter(|directory| directory.exists()),
-                has_commits: record.stakes.commits.is_some(),
+                has_commits: record.at_risk.commits.is_some(),
                 has_files: record.state().files.staged.is_some(),
-                has_ignored_files: record.stakes.files.is_some(),
+                has_ignored_files: record.at_risk.files.is_some(),
             });
         }
         let milestones: Vec<_> = milestone::all(repo)?.into_iter().map(|milestone| milestone.name).collect();

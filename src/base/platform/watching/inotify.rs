@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 use rustix::io::Errno;
 
-use super::{Event, FileEvents};
-use crate::base::text::Text;
+use super::{FileEvent, FileEvents};
+use crate::base::text::BytePath;
 
 /// Closing is the only sign of a write through a memory map.
 const WRITES: WatchFlags = WatchFlags::MODIFY.union(WatchFlags::ATTRIB).union(WatchFlags::CLOSE_WRITE);
@@ -21,8 +21,8 @@ const SMALLEST_EVENT: u64 = 16;
 pub struct Inotify {
     queue: OwnedFd,
     root: PathBuf,
-    paths: HashMap<i32, Text>,
-    watches: HashMap<Text, i32>,
+    paths: HashMap<i32, BytePath>,
+    watches: HashMap<BytePath, i32>,
 }
 
 impl AsFd for Inotify {
@@ -37,7 +37,7 @@ impl FileEvents for Inotify {
         Ok(Inotify { queue, root: root.to_owned(), paths: HashMap::new(), watches: HashMap::new() })
     }
 
-    fn add(&mut self, directory: &Text) -> io::Result<Option<Text>> {
+    fn add(&mut self, directory: &BytePath) -> io::Result<Option<BytePath>> {
         let flags = WRITES | NAMES | WatchFlags::MOVE_SELF | WatchFlags::ONLYDIR | WatchFlags::DONT_FOLLOW;
         let watch = inotify::add_watch(&self.queue, self.root.join(directory.as_path()), flags)?;
         let displaced = self.paths.insert(watch, directory.clone()).filter(|other| other != directory);
@@ -46,7 +46,7 @@ impl FileEvents for Inotify {
         Ok(displaced)
     }
 
-    fn remove(&mut self, directory: &Text) {
+    fn remove(&mut self, directory: &BytePath) {
         if let Some(watch) = self.watches.remove(directory) {
             self.paths.remove(&watch);
             // The watch of a deleted directory is gone already.
@@ -54,7 +54,7 @@ impl FileEvents for Inotify {
         }
     }
 
-    fn drain(&mut self) -> io::Result<Vec<Event>> {
+    fn drain(&mut self) -> io::Result<Vec<FileEvent>> {
         // Bounded, since a busy writer can fill the queue as fast as it is read.
         let mut waiting = rustix::io::ioctl_fionread(&self.queue)? / SMALLEST_EVENT;
         let mut buffer = [MaybeUninit::uninit(); 1 << 16];
@@ -74,22 +74,22 @@ impl FileEvents for Inotify {
 }
 
 impl Inotify {
-    fn translate(&self, raw: &inotify::Event<'_>) -> Option<Event> {
+    fn translate(&self, raw: &inotify::Event<'_>) -> Option<FileEvent> {
         let flags = raw.events();
         if flags.contains(ReadFlags::QUEUE_OVERFLOW) {
-            return Some(Event::Directory(Text::default()));
+            return Some(FileEvent::Directory(BytePath::default()));
         }
         let directory = self.paths.get(&raw.wd())?;
         let Some(name) = raw.file_name() else {
             // What happens to a directory is reported by its parent too, except for an unmount.
             return (directory.is_empty() || flags.contains(ReadFlags::IGNORED))
-                .then(|| Event::Directory(directory.clone()));
+                .then(|| FileEvent::Directory(directory.clone()));
         };
         let path = directory.join(name.to_bytes());
         Some(match flags {
-            _ if flags.contains(ReadFlags::ISDIR) => Event::Directory(path),
-            _ if flags.bits() & WRITES.bits() != 0 => Event::Written(path),
-            _ => Event::Named(path),
+            _ if flags.contains(ReadFlags::ISDIR) => FileEvent::Directory(path),
+            _ if flags.bits() & WRITES.bits() != 0 => FileEvent::Written(path),
+            _ => FileEvent::Named(path),
         })
     }
 }

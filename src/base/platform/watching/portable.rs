@@ -11,19 +11,19 @@ use std::time::{Duration, Instant};
 
 use notify::{EventKind, RecommendedWatcher, RecursiveMode, Watcher};
 
-use super::{Event, FileEvents};
-use crate::base::text::Text;
+use super::{FileEvent, FileEvents};
+use crate::base::text::BytePath;
 
 const MARKER_PATIENCE: Duration = Duration::from_secs(1);
 
 pub struct Portable {
     _watcher: RecommendedWatcher,
-    arrivals: mpsc::Receiver<notify::Result<notify::Event>>,
+    arrivals: mpsc::Receiver<notify::Result<notify::FileEvent>>,
     doorbell: UnixStream,
     root: PathBuf,
     own_directory: PathBuf,
     /// One stream covers the whole root; events in other directories than these are dropped.
-    added: HashSet<Text>,
+    added: HashSet<BytePath>,
 }
 
 impl AsFd for Portable {
@@ -39,7 +39,7 @@ impl FileEvents for Portable {
         doorbell.set_nonblocking(true)?;
         button.set_nonblocking(true)?;
         let own = own_directory.to_owned();
-        let forward = move |arrival: notify::Result<notify::Event>| {
+        let forward = move |arrival: notify::Result<notify::FileEvent>| {
             let event = arrival.as_ref().ok().filter(|event| !event.need_rescan());
             if event.is_some_and(|event| matches!(event.kind, EventKind::Access(_))) {
                 return;
@@ -58,27 +58,27 @@ impl FileEvents for Portable {
         Ok(Portable { _watcher: watcher, arrivals, doorbell, root, own_directory, added: HashSet::new() })
     }
 
-    fn add(&mut self, directory: &Text) -> io::Result<Option<Text>> {
+    fn add(&mut self, directory: &BytePath) -> io::Result<Option<BytePath>> {
         self.added.insert(directory.clone());
         Ok(None)
     }
 
-    fn remove(&mut self, directory: &Text) {
+    fn remove(&mut self, directory: &BytePath) {
         self.added.remove(directory);
     }
 
-    fn drain(&mut self) -> io::Result<Vec<Event>> {
+    fn drain(&mut self) -> io::Result<Vec<FileEvent>> {
         while self.doorbell.read(&mut [0; 4096]).is_ok_and(|count| count > 0) {}
-        let lost = || Ok(vec![Event::Directory(Text::default())]);
+        let lost = || Ok(vec![FileEvent::Directory(BytePath::default())]);
         let Ok(marker) = tempfile::NamedTempFile::new_in(&self.own_directory) else { return lost() };
         let deadline = Instant::now() + MARKER_PATIENCE;
         let mut events = Vec::new();
         loop {
             match self.arrivals.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
-                Ok(Ok(event)) if event.need_rescan() => events.push(Event::Directory(Text::default())),
+                Ok(Ok(event)) if event.need_rescan() => events.push(FileEvent::Directory(BytePath::default())),
                 Ok(Ok(event)) if event.paths.iter().any(|path| path == marker.path()) => return Ok(events),
                 Ok(Ok(event)) => events.extend(event.paths.iter().filter_map(|path| self.translate(path))),
-                Ok(Err(_)) => events.push(Event::Directory(Text::default())),
+                Ok(Err(_)) => events.push(FileEvent::Directory(BytePath::default())),
                 Err(_) => return lost(),
             }
         }
@@ -87,12 +87,12 @@ impl FileEvents for Portable {
 
 impl Portable {
     /// FSEvents merges the kinds of events that are close in time, so only the path is used.
-    fn translate(&self, absolute: &Path) -> Option<Event> {
-        let path = Text::from(absolute.strip_prefix(&self.root).ok()?);
+    fn translate(&self, absolute: &Path) -> Option<FileEvent> {
+        let path = BytePath::from(absolute.strip_prefix(&self.root).ok()?);
         if !self.added.contains(path.split_name().0) {
             return None;
         }
         let is_directory = self.added.contains(&path) || absolute.symlink_metadata().is_ok_and(|found| found.is_dir());
-        Some(if is_directory { Event::Directory(path) } else { Event::Written(path) })
+        Some(if is_directory { FileEvent::Directory(path) } else { FileEvent::Written(path) })
     }
 }

@@ -7,10 +7,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use anyhow::Result;
 use rustix::fs::OFlags;
 
-use super::{LazyIndex, Place, Summary, Visited, Walk};
+use super::{Inherited, LazyIndex, Summary, Visited, Walk};
 use crate::base::platform::FileStat;
 use crate::engine::snapshot::SkipReason;
-use crate::engine::snapshot::node::{Entry, Holds};
+use crate::engine::snapshot::node::{DirectoryContent, Entry};
 use crate::git::{IndexState, Oid};
 
 const MAX_DEPTH: usize = 512;
@@ -20,17 +20,17 @@ impl<'a> Walk<'a> {
         &self,
         parent: BorrowedFd<'_>,
         entry: &Entry<'_>,
-        holds: Holds,
-        place: Place<'_>,
+        holds: DirectoryContent,
+        place: Inherited<'_>,
         parent_index: &LazyIndex<'_>,
         is_same_index: bool,
     ) -> Result<Visited<'a>> {
         if self.has_given_up() {
-            return Ok(Visited::Opaque(Holds::NotCovered));
+            return Ok(Visited::Opaque(DirectoryContent::NotCovered));
         }
         let scan = self.scan;
         let known = match holds {
-            Holds::Block(block) => scan.cache.map(|cache| (cache, block)),
+            DirectoryContent::Block(block) => scan.cache.map(|cache| (cache, block)),
             _ => None,
         };
         let index_here = |cached: Option<IndexState>| match cached {
@@ -57,7 +57,7 @@ impl<'a> Walk<'a> {
             if opened.err() != Some(rustix::io::Errno::NOENT) {
                 scan.skip(place.path, SkipReason::Unreadable);
             }
-            return Ok(Visited::Opaque(Holds::NotCovered));
+            return Ok(Visited::Opaque(DirectoryContent::NotCovered));
         };
 
         // As in git, a directory with tracked files in it is never a repository of its own.
@@ -70,25 +70,27 @@ impl<'a> Walk<'a> {
             if head.is_some() || entry.is_tracked {
                 // A tree cannot name a commit of another hash function.
                 let fits = |commit: &Oid| commit.as_bytes().len() == scan.repo.null_oid().as_bytes().len();
-                return Ok(Visited::Opaque(Holds::Repository(head.and_then(|head| head.commit).filter(fits))));
+                return Ok(Visited::Opaque(DirectoryContent::Repository(
+                    head.and_then(|head| head.commit).filter(fits),
+                )));
             }
         }
         if entry.is_tracked || place.untracked_seen.is_some() {
             let is_crowded = place.untracked_seen.is_some_and(|seen| seen.load(Relaxed) > scan.limits.files);
             return if is_crowded {
-                Ok(Visited::Opaque(Holds::NotCovered))
+                Ok(Visited::Opaque(DirectoryContent::NotCovered))
             } else {
-                self.directory(handle.as_fd(), &Place { index, ..place }, cached)
+                self.directory(handle.as_fd(), &Inherited { index, ..place }, cached)
             };
         }
         let seen = AtomicUsize::new(0);
-        let place = Place { untracked_seen: Some(&seen), ..place };
+        let place = Inherited { untracked_seen: Some(&seen), ..place };
         let visited = self.directory(handle.as_fd(), &place, cached)?;
         if seen.load(Relaxed) <= scan.limits.files {
             return Ok(visited);
         }
         scan.note(|notes| notes.forget_below(&place.path));
         scan.skip(place.path, SkipReason::TooManyFiles);
-        Ok(Visited::Opaque(Holds::NotCovered))
+        Ok(Visited::Opaque(DirectoryContent::NotCovered))
     }
 }

@@ -5,7 +5,7 @@ use std::os::fd::BorrowedFd;
 
 use rayon::prelude::*;
 
-use super::{Place, Unread, Walk};
+use super::{Inherited, Unread, Walk};
 use crate::base::platform::FileStat;
 use crate::engine::snapshot::node::{Entry, Form, Kind, Node, Stamp};
 use crate::engine::snapshot::{SkipReason, Unconverted};
@@ -18,7 +18,7 @@ impl Walk<'_> {
     pub(super) fn check_files(
         &self,
         handle: BorrowedFd<'_>,
-        place: &Place<'_>,
+        place: &Inherited<'_>,
         node: &mut Node<'_>,
         is_same_attributes: bool,
         is_changed: &mut bool,

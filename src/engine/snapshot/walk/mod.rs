@@ -17,19 +17,19 @@ use anyhow::Result;
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::changed_paths::Suspects;
-use super::node::{Below, Entry, Holds, Kind, Node, Outline, RuleFile, Stamp};
+use super::changed_paths::ChangedPaths;
+use super::node::{Below, DirectoryContent, Entry, Kind, Node, Outline, RuleFile, Stamp};
 use super::rules::{IGNORE_FILE, Ignores, Source};
 use super::{Files, Scan, SkipReason};
 use crate::base::platform::{FileStat, keeps_directory_times};
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::git::{ATTRIBUTES_FILE, IndexDirectory, IndexState};
 
 pub enum Visited<'a> {
     Unchanged(Summary),
     Changed(Box<Directory<'a>>),
     /// A nested repository, or a directory that was skipped.
-    Opaque(Holds),
+    Opaque(DirectoryContent),
 }
 
 #[derive(Clone, Copy)]
@@ -47,7 +47,7 @@ impl Summary {
 }
 
 pub struct Directory<'a> {
-    pub path: Text,
+    pub path: BytePath,
     /// Its `files` are still those of the previous scan.
     pub node: Node<'a>,
     /// Each subdirectory's position among the entries.
@@ -62,8 +62,8 @@ pub struct Unread {
 }
 
 /// What a directory gets from its parent.
-struct Place<'p> {
-    path: Text,
+struct Inherited<'p> {
+    path: BytePath,
     depth: usize,
     index: IndexState,
     is_ignored: bool,
@@ -72,10 +72,10 @@ struct Place<'p> {
     attributes_in_effect: u64,
     /// Inside an untracked directory: how many entries have been seen in it.
     untracked_seen: Option<&'p AtomicUsize>,
-    suspects: &'p Suspects,
+    suspects: &'p ChangedPaths,
 }
 
-impl Place<'_> {
+impl Inherited<'_> {
     fn inherited_rules(&self) -> u64 {
         xxh3_64_with_seed(&self.ignores_in_effect.to_le_bytes(), self.attributes_in_effect)
     }
@@ -95,14 +95,14 @@ pub fn worktree<'a>(
     root: &File,
     index: IndexState,
     global_ignores: &[u8],
-    suspects: &Suspects,
+    suspects: &ChangedPaths,
 ) -> Result<Visited<'a>> {
     let device = FileStat::of(root)?.device;
     let trusted_device = keeps_directory_times(root).then_some(device);
     let ignore_case = scan.repo.config_bool("core.ignoreCase") == Some(true);
     scan.attributes.use_index(index);
-    let place = Place {
-        path: Text::default(),
+    let place = Inherited {
+        path: BytePath::default(),
         depth: 0,
         index,
         is_ignored: false,
@@ -115,7 +115,7 @@ pub fn worktree<'a>(
     let run = |is_in_order| {
         scan.note(|notes| *notes = Default::default());
         if scan.limits.files == 0 {
-            scan.skip(Text::default(), SkipReason::Untracked);
+            scan.skip(BytePath::default(), SkipReason::Untracked);
         }
         let walk = Walk { scan, trusted_device, untracked_overall: AtomicUsize::new(0), is_in_order };
         let cached = scan.cache.and_then(|cache| Some((cache.header.top, cache.node(cache.header.top)?)));
@@ -131,12 +131,12 @@ pub fn worktree<'a>(
 type Cached<'a> = Option<(u64, (Node<'a>, u64))>;
 
 impl<'a> Walk<'a> {
-    fn directory(&self, handle: BorrowedFd<'_>, place: &Place<'_>, cached: Cached<'a>) -> Result<Visited<'a>> {
+    fn directory(&self, handle: BorrowedFd<'_>, place: &Inherited<'_>, cached: Cached<'a>) -> Result<Visited<'a>> {
         let scan = self.scan;
         let stat = FileStat::of(handle)?;
         if scan.own_directories.include(&stat) {
             scan.skip(place.path.clone(), SkipReason::Repository);
-            return Ok(Visited::Opaque(Holds::NotCovered));
+            return Ok(Visited::Opaque(DirectoryContent::NotCovered));
         }
         let stamp =
             if Some(stat.device) == self.trusted_device { Stamp::of(&stat, scan.started) } else { Stamp::UNSETTLED };
@@ -174,7 +174,7 @@ impl<'a> Walk<'a> {
         let is_same_attributes = node.attributes.in_effect == attributes.in_effect;
         if !(is_same_listing && is_same_index && node.ignore.in_effect == ignore.in_effect) {
             let Some((entries, is_complete)) = self.list(handle, place, index.get()?, &node.entries, ignores)? else {
-                return Ok(Visited::Opaque(Holds::NotCovered));
+                return Ok(Visited::Opaque(DirectoryContent::NotCovered));
             };
             is_changed |= entries != node.entries || node.is_partial == is_complete;
             node.is_partial = !is_complete;
@@ -182,19 +182,19 @@ impl<'a> Walk<'a> {
         }
         if place.depth > 0 && place.index.is_empty() && node.is_git_directory() {
             scan.skip(place.path.clone(), SkipReason::Repository);
-            return Ok(Visited::Opaque(Holds::NotCovered));
+            return Ok(Visited::Opaque(DirectoryContent::NotCovered));
         }
         (node.ignore, node.attributes) = (ignore, attributes);
         (node.outline.index, node.outline.inherited_rules) = (place.index, place.inherited_rules());
         if !self.admit_untracked(place, &mut node, &mut is_changed) {
-            return Ok(Visited::Opaque(Holds::NotCovered));
+            return Ok(Visited::Opaque(DirectoryContent::NotCovered));
         }
         scan.repo.progress.advance(node.entries.len() as u64);
 
         let unread = self.check_files(handle, place, &mut node, is_same_attributes, &mut is_changed);
         let visit = |(position, entry): (usize, &Entry<'_>)| {
             let Kind::Directory { is_ignored, holds } = entry.kind else { return None };
-            let place = Place {
+            let place = Inherited {
                 path: place.path.join(&entry.name),
                 depth: place.depth + 1,
                 index: IndexState::default(),

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::Result;
 
-use super::{Place, Walk};
+use super::{Inherited, Walk};
 use crate::engine::snapshot::SkipReason;
 use crate::engine::snapshot::listing::{self, Name};
 use crate::engine::snapshot::node::{Entry, Node, Stamp};
@@ -20,7 +20,7 @@ impl<'a> Walk<'a> {
     pub(super) fn list(
         &self,
         handle: BorrowedFd<'_>,
-        place: &Place<'_>,
+        place: &Inherited<'_>,
         index: &IndexDirectory,
         cached: &[Entry<'_>],
         ignores: &Ignores<'_>,
@@ -50,7 +50,7 @@ impl<'a> Walk<'a> {
     }
 
     /// Applies the limit on untracked files. False if the untracked directory around is over it.
-    pub(super) fn admit_untracked(&self, place: &Place<'_>, node: &mut Node<'_>, is_changed: &mut bool) -> bool {
+    pub(super) fn admit_untracked(&self, place: &Inherited<'_>, node: &mut Node<'_>, is_changed: &mut bool) -> bool {
         let limit = self.scan.limits.files;
         let count = node.entries.iter().filter(|entry| entry.is_untracked()).count();
         if count == 0 {
@@ -77,7 +77,7 @@ impl<'a> Walk<'a> {
 
     /// Counts the untracked entries of a subtree that is not visited. False if they might be over a
     /// limit, which only a visit can settle.
-    pub(super) fn admit_unvisited(&self, place: &Place<'_>, count: usize) -> bool {
+    pub(super) fn admit_unvisited(&self, place: &Inherited<'_>, count: usize) -> bool {
         let limit = self.scan.limits.files;
         let fits =
             count <= limit && self.untracked_overall.load(Relaxed) + count <= limit.saturating_mul(OVERALL_FACTOR);
@@ -88,7 +88,7 @@ impl<'a> Walk<'a> {
     }
 
     /// A crowded directory adds just the limit to the total, however far the walk got in it.
-    fn count_untracked(&self, place: &Place<'_>, count: usize) {
+    fn count_untracked(&self, place: &Inherited<'_>, count: usize) {
         let before = place.untracked_seen.map_or(0, |seen| seen.fetch_add(count, Relaxed));
         self.untracked_overall.fetch_add(count.min(self.scan.limits.files.saturating_sub(before)), Relaxed);
     }

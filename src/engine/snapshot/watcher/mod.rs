@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-pub use protocol::{Answer, Change, Extent, Question, Request, Status, Token, receive, send};
+pub use protocol::{Answer, Change, Extent, Question, Token, WatcherRequest, WatcherStatus, receive, send};
 
 use crate::base::files::config_home;
 use crate::base::platform::watching::{connect, is_private};
@@ -67,7 +67,7 @@ pub fn changes(location: &Location, since: Option<Token>, wants_directories: boo
     let root = location.work_dir.as_ref()?.metadata().ok()?;
     let question =
         Question { since, root: (root.dev(), root.ino()), environment: config_environment(), wants_directories };
-    send(&stream, &Request::Changes(question)).ok()?;
+    send(&stream, &WatcherRequest::Changes(question)).ok()?;
     let answer = receive::<Option<Answer>>(&stream);
     if answer.as_ref().is_err_and(|error| matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut)) {
         let _ = File::create(home.stuck_marker());

@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Read, Write};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 
 /// The first byte of every message. The two ends must have the same.
 const VERSION: u8 = 1;
@@ -19,10 +19,10 @@ pub struct Token {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub enum Request {
+pub enum WatcherRequest {
     /// Answered with [`Answer`], or with `None` if it is about another worktree.
     Changes(Question),
-    /// This and the others are answered with [`Status`].
+    /// This and the others are answered with [`WatcherStatus`].
     Status,
     /// Stay while this connection is open.
     Hold,
@@ -47,12 +47,12 @@ pub struct Answer {
     /// `None` means "check everything".
     pub changes: Option<Vec<Change>>,
     /// Every watched directory, if they were asked for.
-    pub directories: Vec<Text>,
+    pub directories: Vec<BytePath>,
 }
 
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Change {
-    pub path: Text,
+    pub path: BytePath,
     pub extent: Extent,
 }
 
@@ -66,14 +66,14 @@ pub enum Extent {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Status {
+pub struct WatcherStatus {
     pub pid: u32,
     /// RFC 3339.
     pub started: String,
     pub directories: usize,
     pub ignored_directories: usize,
     /// Directories that cannot be watched, and are checked every time.
-    pub unwatched: Vec<Text>,
+    pub unwatched: Vec<BytePath>,
     /// Whether it ends with the last command that holds it.
     pub temporary: bool,
     pub holders: usize,

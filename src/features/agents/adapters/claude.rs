@@ -4,8 +4,10 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use super::transcript::{Draft, lines, unrecognised};
-use super::{Adapter, Forked, Layout, Place, SettingsFile, command_with, common_moment, edited_file, user_directory};
-use crate::features::agents::event::{Event, Payload};
+use super::{
+    Adapter, ForkPoint, Forked, Layout, SettingsFile, command_with, common_moment, edited_file, user_directory,
+};
+use crate::features::agents::event::{AgentEvent, Payload};
 
 pub struct Claude;
 
@@ -52,7 +54,7 @@ impl Adapter for Claude {
         }
     }
 
-    fn event(&self, payload: &Payload) -> Result<Option<Event>> {
+    fn event(&self, payload: &Payload) -> Result<Option<AgentEvent>> {
         let Some(moment) = common_moment(payload) else { return Ok(None) };
         let event = payload.event(moment, "session_id")?;
         let files = match event.tool.as_str() {
@@ -60,14 +62,14 @@ impl Adapter for Claude {
             "NotebookEdit" => edited_file(payload, "notebook_path"),
             _ => None,
         };
-        Ok(Some(Event { files, ..event }))
+        Ok(Some(AgentEvent { files, ..event }))
     }
 
     fn resume(&self, conversation: &str) -> Option<String> {
         Some(command_with("claude --resume", conversation))
     }
 
-    fn fork(&self, place: &Place<'_>) -> Result<Forked> {
+    fn fork(&self, place: &ForkPoint<'_>) -> Result<Forked> {
         let (original, id) = (place.transcript()?, uuid::Uuid::new_v4().to_string());
         let Some(last) = last_message_before(place)? else {
             return Ok(Forked { command: command_with("claude --session-id", &id), conversation: id });
@@ -93,7 +95,7 @@ impl Adapter for Claude {
 }
 
 /// The message that the prompt follows. After Claude Code's own rewind that is not the line above it.
-fn last_message_before(place: &Place<'_>) -> Result<Option<String>> {
+fn last_message_before(place: &ForkPoint<'_>) -> Result<Option<String>> {
     let (mut last, mut has_messages, mut end) = (None, false, 0);
     for line in lines::<Entry>(place.transcript()?)? {
         let line = line?;

@@ -10,8 +10,8 @@ use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 
 use super::program::{PATIENCE, Running};
-use super::{Adapter, Forked, Layout, Place, SettingsFile, command_with, common_moment, user_directory};
-use crate::features::agents::event::{Event, Payload};
+use super::{Adapter, ForkPoint, Forked, Layout, SettingsFile, command_with, common_moment, user_directory};
+use crate::features::agents::event::{AgentEvent, Payload};
 
 pub struct Codex;
 
@@ -42,19 +42,19 @@ impl Adapter for Codex {
         }
     }
 
-    fn event(&self, payload: &Payload) -> Result<Option<Event>> {
+    fn event(&self, payload: &Payload) -> Result<Option<AgentEvent>> {
         let Some(moment) = common_moment(payload) else { return Ok(None) };
         let (event, turn) = (payload.event(moment, "session_id")?, payload.word("turn_id"));
         let patch = payload.argument("command").filter(|_| event.tool == "apply_patch");
         let files = patch.and_then(|patch| patched_files(&patch));
-        Ok(Some(Event { stamp: event.stamp.clone().or(turn.clone()), prompt_id: turn, files, ..event }))
+        Ok(Some(AgentEvent { stamp: event.stamp.clone().or(turn.clone()), prompt_id: turn, files, ..event }))
     }
 
     fn resume(&self, conversation: &str) -> Option<String> {
         Some(command_with("codex resume", conversation))
     }
 
-    fn fork(&self, place: &Place<'_>) -> Result<Forked> {
+    fn fork(&self, place: &ForkPoint<'_>) -> Result<Forked> {
         let turn = place.prompt_id.context("Codex named no turn for that prompt")?;
         let mut server = Running::start(&["codex", "app-server"], place.directory, Stdio::piped())?;
         let (mut input, output) = server.child.stdin.take().zip(server.child.stdout.take()).context("no pipes")?;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::{Adapter, Layout, SettingsFile, edited_file};
-use crate::features::agents::event::{Event, Moment, Payload};
+use crate::features::agents::event::{AgentEvent, Moment, Payload};
 
 pub struct Cursor;
 
@@ -36,7 +36,7 @@ impl Adapter for Cursor {
         }
     }
 
-    fn event(&self, payload: &Payload) -> Result<Option<Event>> {
+    fn event(&self, payload: &Payload) -> Result<Option<AgentEvent>> {
         let moment = match payload.word("hook_event_name").unwrap_or_default().to_ascii_lowercase().as_str() {
             "sessionstart" => Moment::Start,
             "beforesubmitprompt" | "userpromptsubmit" => Moment::Prompt,
@@ -49,7 +49,7 @@ impl Adapter for Cursor {
         let (event, generation) = (payload.event(moment, "conversation_id")?, payload.word("generation_id"));
         // The user's own hooks run in ~/.cursor, and only tool events have a `cwd`.
         let root = payload.get::<Vec<PathBuf>>("workspace_roots").and_then(|roots| roots.into_iter().next());
-        Ok(Some(Event {
+        Ok(Some(AgentEvent {
             directory: root.unwrap_or_else(|| event.directory.clone()),
             files: edited_file(payload, "file_path").filter(|_| event.tool != "Shell"),
             stamp: if moment == Moment::Prompt { generation.clone() } else { event.stamp.clone() },

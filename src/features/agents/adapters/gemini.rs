@@ -4,8 +4,8 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use super::transcript::{Draft, lines, unrecognised};
-use super::{Adapter, Forked, Layout, Place, SettingsFile, command_with, edited_file, user_directory};
-use crate::features::agents::event::{Event, Moment, Payload};
+use super::{Adapter, ForkPoint, Forked, Layout, SettingsFile, command_with, edited_file, user_directory};
+use crate::features::agents::event::{AgentEvent, Moment, Payload};
 
 pub struct Gemini;
 
@@ -56,7 +56,7 @@ impl Adapter for Gemini {
         }
     }
 
-    fn event(&self, payload: &Payload) -> Result<Option<Event>> {
+    fn event(&self, payload: &Payload) -> Result<Option<AgentEvent>> {
         let moment = match payload.word("hook_event_name").as_deref() {
             Some("SessionStart") => Moment::Start,
             Some("BeforeAgent") => Moment::Prompt,
@@ -68,14 +68,14 @@ impl Adapter for Gemini {
         };
         let event = payload.event(moment, "session_id")?;
         let files = edited_file(payload, "file_path").filter(|_| matches!(&*event.tool, "write_file" | "replace"));
-        Ok(Some(Event { files, ..event }))
+        Ok(Some(AgentEvent { files, ..event }))
     }
 
     fn resume(&self, conversation: &str) -> Option<String> {
         Some(command_with("gemini --resume", conversation))
     }
 
-    fn fork(&self, place: &Place<'_>) -> Result<Forked> {
+    fn fork(&self, place: &ForkPoint<'_>) -> Result<Forked> {
         let (original, id) = (place.transcript()?, uuid::Uuid::new_v4().to_string());
         let mut draft = Draft::beside(original, place.conversation, &id)?;
         let (mut is_named, mut has_answer, mut end) = (false, false, 0);

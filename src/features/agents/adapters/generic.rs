@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 
 use super::{Adapter, Layout};
-use crate::features::agents::event::{Event, Moment, Payload};
+use crate::features::agents::event::{AgentEvent, Moment, Payload};
 
 pub struct Generic;
 
@@ -20,7 +20,7 @@ impl Adapter for Generic {
         Layout::default()
     }
 
-    fn event(&self, payload: &Payload) -> Result<Option<Event>> {
+    fn event(&self, payload: &Payload) -> Result<Option<AgentEvent>> {
         let moment = match payload.word("event").as_deref() {
             Some("start") => Moment::Start,
             Some("prompt") => Moment::Prompt,
@@ -30,7 +30,7 @@ impl Adapter for Generic {
             Some("end") => Moment::End,
             _ => bail!("\"event\" is none of start, prompt, before-tool, after-tool, turn-end and end"),
         };
-        Ok(Some(Event {
+        Ok(Some(AgentEvent {
             files: payload.get("files"),
             message_index: payload.get::<u32>("message_index").map(|index| index as usize),
             resume_command: payload.word("resume_command"),

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use super::event::{Event, Moment, Payload};
+use super::event::{AgentEvent, Moment, Payload};
 
 pub trait Adapter: Sync {
     /// As typed after `--agent`.
@@ -25,7 +25,7 @@ pub trait Adapter: Sync {
     fn layout(&self) -> Layout;
 
     /// `None` for an event that is of no interest.
-    fn event(&self, payload: &Payload) -> Result<Option<Event>>;
+    fn event(&self, payload: &Payload) -> Result<Option<AgentEvent>>;
 
     /// The command that takes a conversation up again.
     fn resume(&self, _conversation: &str) -> Option<String> {
@@ -33,7 +33,7 @@ pub trait Adapter: Sync {
     }
 
     /// Makes a new conversation of everything before a prompt. The original is only read.
-    fn fork(&self, _place: &Place<'_>) -> Result<Forked> {
+    fn fork(&self, _place: &ForkPoint<'_>) -> Result<Forked> {
         bail!("{} has no way to fork a conversation", self.title())
     }
 
@@ -66,7 +66,7 @@ pub struct SettingsFile {
 }
 
 /// Where a prompt is in a conversation.
-pub struct Place<'a> {
+pub struct ForkPoint<'a> {
     pub conversation: &'a str,
     pub prompt_id: Option<&'a str>,
     pub transcript: Option<&'a Path>,
@@ -90,10 +90,10 @@ pub fn adapter(name: &str) -> &'static dyn Adapter {
 }
 
 /// `agent` is the name in the hook's command line.
-pub fn event_from(agent: &str, payload: &Payload) -> Result<Option<Event>> {
+pub fn event_from(agent: &str, payload: &Payload) -> Result<Option<AgentEvent>> {
     // Cursor runs Claude Code's hooks too, with its own payloads.
     let agent = if payload.word("cursor_version").is_some() { cursor::Cursor.name() } else { agent };
-    Ok(adapter(agent).event(payload)?.map(|event| Event { agent: agent.to_owned(), ..event }))
+    Ok(adapter(agent).event(payload)?.map(|event| AgentEvent { agent: agent.to_owned(), ..event }))
 }
 
 /// The event names of Claude Code, which Codex shares.

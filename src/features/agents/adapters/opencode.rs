@@ -9,9 +9,9 @@ use serde_json::Value;
 use super::generic::Generic;
 use super::program::output_of;
 use super::transcript::unrecognised;
-use super::{Adapter, Forked, Layout, Place, command_with};
+use super::{Adapter, ForkPoint, Forked, Layout, command_with};
 use crate::base::files::config_home;
-use crate::features::agents::event::{Event, Payload};
+use crate::features::agents::event::{AgentEvent, Payload};
 
 /// An id is a prefix such as `msg_`, twelve hex digits that order it in time, and a random end.
 const ORDERED_LENGTH: usize = 16;
@@ -37,7 +37,7 @@ impl Adapter for Opencode {
         }
     }
 
-    fn event(&self, payload: &Payload) -> Result<Option<Event>> {
+    fn event(&self, payload: &Payload) -> Result<Option<AgentEvent>> {
         Generic.event(payload)
     }
 
@@ -45,7 +45,7 @@ impl Adapter for Opencode {
         Some(command_with("opencode --session", conversation))
     }
 
-    fn fork(&self, place: &Place<'_>) -> Result<Forked> {
+    fn fork(&self, place: &ForkPoint<'_>) -> Result<Forked> {
         anyhow::ensure!(place.conversation.starts_with("ses"), unrecognised());
         let exported = output_of(&["opencode", "export", "--pure", place.conversation], place.directory)?;
         let mut session: Value = serde_json::from_reader(BufReader::new(exported)).map_err(|_| unrecognised())?;
@@ -64,7 +64,7 @@ impl Adapter for Opencode {
 }
 
 /// Drops the prompt and all after it, renews every id, and returns the session's.
-fn cut(session: &mut Value, place: &Place<'_>) -> Result<String> {
+fn cut(session: &mut Value, place: &ForkPoint<'_>) -> Result<String> {
     let messages = session.get_mut("messages").and_then(Value::as_array_mut).ok_or_else(unrecognised)?;
     let prompt = messages.iter().position(|message| message["info"]["id"].as_str() == place.prompt_id);
     messages.truncate(prompt.context("opencode no longer has that prompt")?);

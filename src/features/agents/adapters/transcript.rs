@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow};
 use serde::de::DeserializeOwned;
 use tempfile::NamedTempFile;
 
-use super::Place;
+use super::ForkPoint;
 
 pub struct Line<T> {
     /// The position of its first byte.
@@ -21,7 +21,7 @@ pub fn unrecognised() -> anyhow::Error {
     anyhow!("the format of its transcript is not recognised")
 }
 
-impl Place<'_> {
+impl ForkPoint<'_> {
     pub(super) fn transcript(&self) -> Result<&Path> {
         self.transcript.context("the agent named no transcript")
     }

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
 use crate::base::error::problem;
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::git::{ConflictChoice, Oid, Repo, TreeId, nul_separated};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -18,7 +18,7 @@ pub enum Strategy {
 }
 
 /// The result, or the files that conflict.
-pub type Attempt<T> = std::result::Result<T, Vec<Text>>;
+pub type Attempt<T> = std::result::Result<T, Vec<BytePath>>;
 
 pub fn merge(repo: &Repo, target: Oid, tip: Oid) -> Result<Attempt<TreeId>> {
     let git = repo.git(["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"]);
@@ -26,7 +26,7 @@ pub fn merge(repo: &Repo, target: Oid, tip: Oid) -> Result<Attempt<TreeId>> {
     let mut fields = nul_separated(&outcome.stdout);
     match (outcome.status.code(), fields.next().and_then(Oid::parse)) {
         (Some(0), Some(tree)) => Ok(Ok(repo.tree_id(tree))),
-        (Some(1), Some(_)) => Ok(Err(fields.map(Text::from).collect())),
+        (Some(1), Some(_)) => Ok(Err(fields.map(BytePath::from).collect())),
         _ => Err(problem(
             format!("cannot merge: {}", String::from_utf8_lossy(&outcome.stderr).trim().trim_start_matches("fatal: ")),
             "name a branch that shares history with the session, with --into",
@@ -72,7 +72,7 @@ pub fn recommit(repo: &Repo, original: Oid, tree: TreeId, parent: Oid) -> Result
     let mut fields = shown.splitn_str(4, "\0");
     let mut git = commit_tree(repo, tree, &[parent])?;
     for variable in ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE"] {
-        git = git.env(variable, Text::from(fields.next().unwrap_or_default()));
+        git = git.env(variable, BytePath::from(fields.next().unwrap_or_default()));
     }
     Oid::parse(git.input(fields.next().unwrap_or_default()).output()?).context("git commit-tree printed no commit")
 }

@@ -8,10 +8,10 @@ use super::commit::{self, Strategy};
 use super::merge_status::{Distance, has_landed, local_twin};
 use super::overview::uncommitted;
 use crate::base::error::problem;
-use crate::base::text::{Text, count, some_of};
+use crate::base::text::{BytePath, count, some_of};
 use crate::engine::history::current_tree;
 use crate::engine::snapshot::operation;
-use crate::engine::store::{About, Kind, Record, RefAt, Stakes};
+use crate::engine::store::{AtRisk, Kind, Record, RecordMeta, RefAt};
 use crate::engine::workspace::Workspace;
 use crate::features::session::record::model::Session;
 use crate::features::session::worktree::disk;
@@ -30,7 +30,7 @@ pub struct MergeRequest {
 }
 
 pub struct Landed {
-    pub branch: Text,
+    pub branch: BytePath,
     pub from: Oid,
     /// Equal to `from` if the branch had it all, and in a dry run.
     pub to: Oid,
@@ -46,7 +46,7 @@ pub struct Undo {
 
 /// The branch to land on.
 struct Target {
-    branch: Text,
+    branch: BytePath,
     commit: Oid,
     checkout: Option<Workspace>,
 }
@@ -150,7 +150,7 @@ impl Sessions {
         } else {
             format!(" --from {branch}")
         };
-        let conflict = |files: Vec<Text>, flag: &str| {
+        let conflict = |files: Vec<BytePath>, flag: &str| {
             problem(
                 format!("{name} conflicts with {branch} in {}: {}", count(files.len(), "file"), some_of(&files)),
                 format!(
@@ -236,17 +236,17 @@ pub fn checkpoint_before(
     subcommand: &str,
     moved: Option<&RefMove>,
 ) -> Result<Undo> {
-    let about = About {
+    let meta = RecordMeta {
         session: Some(session.id.clone()),
-        ..About::now(Kind::Guard, format!("git session-worktree {subcommand} {}", session.name))
+        ..RecordMeta::now(Kind::Guard, format!("git session-worktree {subcommand} {}", session.name))
     };
-    let stakes = Stakes {
+    let at_risk = AtRisk {
         refs: moved.iter().map(|moved| RefAt { name: moved.name.clone(), commit: moved.from }).collect(),
         moves: moved.into_iter().cloned().collect(),
-        ..Stakes::default()
+        ..AtRisk::default()
     };
     let locked = workspace.lock()?;
-    let checkpoint = locked.record(locked.scan(workspace.automatic_limits())?, about, stakes)?;
+    let checkpoint = locked.record(locked.scan(workspace.automatic_limits())?, meta, at_risk)?;
     Ok(Undo { directory: workspace.repo.root()?.to_owned(), checkpoint })
 }
 

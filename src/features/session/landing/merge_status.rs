@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::features::session::Sessions;
 use crate::features::session::record::model::Session;
 use crate::git::{Oid, Pathspec, Repo};
@@ -10,7 +10,7 @@ use crate::git::{Oid, Pathspec, Repo};
 impl Sessions {
     /// The branches on which a session's work counts as merged, its base first: also the base's local
     /// or remote twin, and where `merge` put it. Without a base, the main checkout's branch.
-    pub fn targets(&self, session: &Session) -> Result<Vec<(Text, Oid)>> {
+    pub fn targets(&self, session: &Session) -> Result<Vec<(BytePath, Oid)>> {
         let mut targets = Vec::new();
         let own = session.checkout.as_ref();
         let base = match &session.base_branch {
@@ -26,13 +26,13 @@ impl Sessions {
         Ok(targets)
     }
 
-    fn upstream(&self, branch: &Text) -> Option<Text> {
+    fn upstream(&self, branch: &BytePath) -> Option<BytePath> {
         let setting = |key| self.home.config_text(&format!("branch.{}.{key}", branch.short_ref().lossy()));
         Some(format!("refs/remotes/{}/{}", setting("remote")?, setting("merge")?.strip_prefix("refs/heads/")?).into())
     }
 
     /// Where a session's own work starts: after what `sync` brought in, and not at its tip once merged.
-    pub fn fork_point(&self, session: &Session, tip: Oid, branch: Option<&Text>) -> Result<Option<Oid>> {
+    pub fn fork_point(&self, session: &Session, tip: Oid, branch: Option<&BytePath>) -> Result<Option<Oid>> {
         let repo = &self.home;
         let started = session.base.filter(|base| repo.is_ancestor(*base, tip).unwrap_or(false));
         let target = self.targets(session)?.into_iter().next().filter(|_| session.has_own_worktree());
@@ -45,7 +45,7 @@ impl Sessions {
     }
 
     /// False for a session that has only followed its base, so that it never counts as merged.
-    pub fn has_committed(&self, session: &Session, tip: Oid, branch: Option<&Text>) -> Result<bool> {
+    pub fn has_committed(&self, session: &Session, tip: Oid, branch: Option<&BytePath>) -> Result<bool> {
         if session.base == Some(tip) {
             return Ok(false);
         }
@@ -66,9 +66,9 @@ impl Sessions {
 }
 
 /// `refs/heads/main` for `refs/remotes/origin/main`.
-pub fn local_twin(branch: &Text) -> Option<Text> {
+pub fn local_twin(branch: &BytePath) -> Option<BytePath> {
     let rest = branch.strip_prefix(b"refs/remotes/")?;
-    Some(Text::from("refs/heads").join(&rest[rest.iter().position(|&byte| byte == b'/')? + 1..]))
+    Some(BytePath::from("refs/heads").join(&rest[rest.iter().position(|&byte| byte == b'/')? + 1..]))
 }
 
 pub fn merge_base(repo: &Repo, one: Oid, other: Oid) -> Result<Option<Oid>> {

@@ -5,13 +5,13 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::merge_status::{Distance, has_landed};
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::engine::history::{current_tree, shareable_tree};
 use crate::engine::snapshot::State;
 use crate::engine::store::revive_commits;
 use crate::features::session::record::model::{Phase, Session, Stage};
-use crate::features::session::worktree::linked::{self, Linked};
-use crate::features::session::{Sessions, Store};
+use crate::features::session::worktree::linked::{self, LinkedWorktree};
+use crate::features::session::{SessionStore, Sessions};
 use crate::git::{Head, Location, Oid, Pathspec, Repo, TreeId, nul_separated};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -84,7 +84,7 @@ impl Sessions {
 
     /// Newest activity first. A commit counts as activity.
     pub fn overviews(&self, sessions: Vec<Session>) -> Result<Vec<Overview>> {
-        let (all, current) = (linked::all(&self.home), Store::new(&self.here).current()?);
+        let (all, current) = (linked::all(&self.home), SessionStore::new(&self.here).current()?);
         let look = |session: Session| {
             let linked = linked::find(&all, &session).filter(|_| session.has_own_worktree());
             let mut overview = outline(session, linked);
@@ -118,7 +118,7 @@ impl Sessions {
         Ok((self.home.tree_of(start)?, tree))
     }
 
-    fn look_closer(&self, overview: &mut Overview, linked: Option<&Linked>) -> Result<()> {
+    fn look_closer(&self, overview: &mut Overview, linked: Option<&LinkedWorktree>) -> Result<()> {
         let session = &overview.session.clone();
         let own_branch = session.checkout.as_ref().map(|own| own.branch.clone());
         let mut tips: Vec<Oid> = own_branch.iter().filter_map(|branch| self.home.refs.get(branch).ok()?).collect();
@@ -193,22 +193,23 @@ impl Sessions {
 }
 
 /// The paths that `git status` reports, whatever the user's config hides.
-pub fn uncommitted(repo: &Repo) -> Result<Vec<Text>> {
+pub fn uncommitted(repo: &Repo) -> Result<Vec<BytePath>> {
     let status = repo.git(["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"]).output()?;
-    Ok(nul_separated(&status).filter_map(|line| line.get(3..)).map(Text::from).collect())
+    Ok(nul_separated(&status).filter_map(|line| line.get(3..)).map(BytePath::from).collect())
 }
 
 /// What the record and git's entry say, without starting git.
-fn outline(session: Session, linked: Option<&Linked>) -> Overview {
+fn outline(session: Session, linked: Option<&LinkedWorktree>) -> Overview {
     let worktree = match session.stage() {
         None => Presence::Shared,
-        Some(Stage::Present) if linked.is_some_and(Linked::is_on_disk) => Presence::Present,
+        Some(Stage::Present) if linked.is_some_and(LinkedWorktree::is_on_disk) => Presence::Present,
         Some(Stage::Present) => Presence::Missing,
         Some(Stage::Removed) => Presence::Removed,
         Some(_) => Presence::Busy,
     };
-    let short =
-        |name: &Text| Text::from(name.strip_prefix(b"refs/remotes/").unwrap_or(name)).short_ref().lossy().into_owned();
+    let short = |name: &BytePath| {
+        BytePath::from(name.strip_prefix(b"refs/remotes/").unwrap_or(name)).short_ref().lossy().into_owned()
+    };
     Overview {
         id: session.id.clone(),
         name: session.name.clone(),
@@ -219,7 +220,7 @@ fn outline(session: Session, linked: Option<&Linked>) -> Overview {
         started: session.started,
         task: session.task.clone(),
         worktree,
-        locked: linked.is_some_and(Linked::is_locked),
+        locked: linked.is_some_and(LinkedWorktree::is_locked),
         current: false,
         base: session.base,
         base_branch: session.base_branch.as_ref().map(short),

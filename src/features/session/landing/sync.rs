@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::merge::{Undo, checkpoint_before, meets_untracked_file, unguarded_git};
 use super::merge_status::{Distance, merge_base};
 use crate::base::error::problem;
-use crate::base::text::{Text, count, printable, some_of};
+use crate::base::text::{BytePath, count, printable, some_of};
 use crate::features::session::Sessions;
 use crate::features::session::record::model::Session;
 use crate::git::{Change, Pathspec, nul_separated};
@@ -25,11 +25,13 @@ impl Sessions {
         let workspace = self.own_workspace(&session, "sync")?;
         let (repo, root) = (&workspace.repo, workspace.repo.root()?);
         let hint = "name a branch or a commit with --from";
-        let revision = from.map(Text::from).or(session.base_branch.clone());
+        let revision = from.map(BytePath::from).or(session.base_branch.clone());
         let revision =
             revision.ok_or_else(|| problem(format!("{} did not start from a branch", session.name), hint))?;
-        let from =
-            Text::from(revision.strip_prefix(b"refs/remotes/").unwrap_or(&revision)).short_ref().lossy().into_owned();
+        let from = BytePath::from(revision.strip_prefix(b"refs/remotes/").unwrap_or(&revision))
+            .short_ref()
+            .lossy()
+            .into_owned();
         let source = repo.resolve_commit(&revision)?;
         let source = source.ok_or_else(|| problem(format!("\"{}\" names no commit", printable(&from)), hint))?;
         let tip = repo.refs.head()?.commit.unwrap_or(source);
@@ -73,7 +75,7 @@ impl Sessions {
             .or_else(|error| if is_untouched()? { attempt("--autostash") } else { Err(error) });
         self.store().update(&session.id, Session::touch)?;
         let unmerged = repo.git(["diff", "--name-only", "-z", "--diff-filter=U"]).output()?;
-        let conflicts: Vec<Text> = nul_separated(&unmerged).map(Text::from).collect();
+        let conflicts: Vec<BytePath> = nul_separated(&unmerged).map(BytePath::from).collect();
         if !conflicts.is_empty() {
             let next = match (&outcome, rebase) {
                 (Ok(()), _) => "git stash drop",

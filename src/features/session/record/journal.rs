@@ -1,7 +1,7 @@
 //! STATUS.md: a session as a person reads it, and what is left if its record is damaged.
 
 use super::model::{Checkout, Phase, Session, Stage};
-use crate::base::text::{Text, decode_typed, printable};
+use crate::base::text::{BytePath, decode_typed, printable};
 
 pub const FILE: &str = "STATUS.md";
 const HISTORY_HEADING: &str = "## History";
@@ -47,7 +47,7 @@ pub fn salvage(content: &[u8], fallback_id: &str) -> Session {
         text.lines().find_map(|line| {
             let (field, value) = line.trim().strip_prefix('|')?.strip_suffix('|')?.split_once('|')?;
             let value = percent_encoding::percent_decode_str(value.trim().trim_matches('`'));
-            field.trim().eq_ignore_ascii_case(wanted).then(|| Text(value.collect()))
+            field.trim().eq_ignore_ascii_case(wanted).then(|| BytePath(value.collect()))
         })
     };
     let words = |field| row(field).map(|value| value.lossy().into_owned());
@@ -55,7 +55,7 @@ pub fn salvage(content: &[u8], fallback_id: &str) -> Session {
     let id = words("Session").filter(|id| super::names::key(id) == fallback_id).unwrap_or(fallback_id.to_owned());
     let created = words("Created").and_then(|time| time.parse().ok()).unwrap_or_default();
     let checkout = row("Branch").map(|branch| Checkout {
-        branch: Text::from("refs/heads").join(&branch),
+        branch: BytePath::from("refs/heads").join(&branch),
         stage: if words("Worktree").as_deref() == Some("removed") { Stage::Removed } else { Stage::Present },
         ..Checkout::default()
     });
@@ -88,7 +88,7 @@ fn stage_word(stage: Stage) -> &'static str {
 }
 
 /// Keeps a value inside its cell and its code span.
-fn escape(value: &Text) -> String {
+fn escape(value: &BytePath) -> String {
     let mut escaped = String::new();
     for chunk in value.utf8_chunks() {
         for c in chunk.valid().chars() {

@@ -8,13 +8,13 @@ use anyhow::{Context, Result};
 
 use super::model::Session;
 use super::names;
-use super::state::State;
-use super::store::Store;
+use super::state::SessionState;
+use super::store::SessionStore;
 use crate::base::error::if_present;
 use crate::engine::milestone;
 use crate::engine::store::Record;
 
-impl Store<'_> {
+impl SessionStore<'_> {
     /// Keeps the session's saved conversation, if it has one, for the milestone with this record.
     pub fn keep_for_milestone(&self, session_id: &str, record_id: &str) -> Result<()> {
         let (source, copy) = (self.state_file(session_id), self.copy_file(session_id, record_id));
@@ -27,28 +27,28 @@ impl Store<'_> {
     }
 
     /// Stores a record that arrived with a milestone.
-    pub fn adopt_for_milestone(&self, session_id: &str, record_id: &str, state: &State) -> Result<()> {
+    pub fn adopt_for_milestone(&self, session_id: &str, record_id: &str, state: &SessionState) -> Result<()> {
         self.write_private(&self.copy_file(session_id, record_id), &state.to_stored()?, true)
     }
 
     /// The conversation as it was saved when this milestone was.
-    pub fn state_at(&self, milestone: &Record) -> Result<Option<State>> {
-        let Some(session_id) = &milestone.about.session else { return Ok(None) };
-        State::load(&self.copy_file(session_id, &milestone.id))
+    pub fn state_at(&self, milestone: &Record) -> Result<Option<SessionState>> {
+        let Some(session_id) = &milestone.meta.session else { return Ok(None) };
+        SessionState::load(&self.copy_file(session_id, &milestone.id))
     }
 
     /// Whether a milestone has a copy, and the session's record is no longer the same.
     pub fn differs_from(&self, milestone: &Record) -> Result<bool> {
-        let (Some(id), Some(then)) = (&milestone.about.session, self.state_at(milestone)?) else { return Ok(false) };
+        let (Some(id), Some(then)) = (&milestone.meta.session, self.state_at(milestone)?) else { return Ok(false) };
         let comparable = |state| revived(state, id)?.to_stored();
-        Ok(State::load(&self.state_file(id))?.map(comparable).transpose()? != Some(comparable(then)?))
+        Ok(SessionState::load(&self.state_file(id))?.map(comparable).transpose()? != Some(comparable(then)?))
     }
 
     /// Makes a milestone's copy the session's record again. `None` if it has no copy.
     ///
     /// The record that this replaces is kept for `safety`, the checkpoint that takes the restore back.
     pub fn restore_state(&self, milestone: &Record, safety: Option<&Record>) -> Result<Option<Session>> {
-        let (Some(id), Some(state)) = (&milestone.about.session, self.state_at(milestone)?) else {
+        let (Some(id), Some(state)) = (&milestone.meta.session, self.state_at(milestone)?) else {
             return Ok(None);
         };
         if let Some(safety) = safety {
@@ -102,7 +102,7 @@ impl Store<'_> {
     }
 }
 
-fn revived(mut state: State, id: &str) -> Result<State> {
+fn revived(mut state: SessionState, id: &str) -> Result<SessionState> {
     state.set("session_id", id)?;
     state.set("completed", false)?;
     Ok(state)

@@ -5,11 +5,11 @@ use std::path::Path;
 use chrono::{DateTime, FixedOffset, Local};
 use serde::{Deserialize, Serialize};
 
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::engine::store::{Position, TimelineId};
 use crate::git::Oid;
 
-/// More of a task than this is kept in the [`crate::features::session::State`] only.
+/// More of a task than this is kept in the [`crate::features::session::SessionState`] only.
 const MAX_TASK_CHARS: usize = 200;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -18,13 +18,13 @@ pub struct Session {
     /// The short id: unique among the sessions, and safe in a ref and in a path.
     pub name: String,
     /// The root of the worktree that it works in: its own, or one that it shares.
-    pub directory: Text,
+    pub directory: BytePath,
     /// `None` for a session without a worktree of its own.
     pub checkout: Option<Checkout>,
     /// The commit that it started from.
     pub base: Option<Oid>,
     /// The full name of the branch that it started from, local or remote.
-    pub base_branch: Option<Text>,
+    pub base_branch: Option<BytePath>,
     pub port: Option<u16>,
     pub task: Option<String>,
     pub created: DateTime<FixedOffset>,
@@ -54,15 +54,15 @@ pub struct Session {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Checkout {
     /// The full name of the branch that we created.
-    pub branch: Text,
+    pub branch: BytePath,
     pub stage: Stage,
     pub timeline: Option<TimelineId>,
     /// The record that `resume` restores.
     pub archive: Option<Position>,
     /// The branch that `merge` last landed the session on.
-    pub landed_on: Option<Text>,
+    pub landed_on: Option<BytePath>,
     /// While `enable` runs: the directory to go back to if it fails.
-    pub shared_before: Option<Text>,
+    pub shared_before: Option<BytePath>,
 }
 
 /// Written before each step, so that the next command can finish or undo one that was killed.

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use anyhow::Result;
 
 use super::model::Stage;
-use super::store::Store;
+use super::store::SessionStore;
 use crate::engine::store::{Entry, Kind, Position, TimelineId, Timelines};
 use crate::git::Repo;
 
-pub struct Needed {
+pub struct PinnedRecords {
     /// Archives, and the newest record of each incomplete session's worktree.
     positions: BTreeSet<Position>,
     incomplete: HashSet<String>,
@@ -19,10 +19,10 @@ pub struct Needed {
     keeps_all_archives: bool,
 }
 
-impl Needed {
-    pub fn load(repo: &Repo) -> Result<Needed> {
-        let (listing, timelines) = (Store::new(repo).listing()?, Timelines::load(repo)?);
-        let mut needed = Needed {
+impl PinnedRecords {
+    pub fn load(repo: &Repo) -> Result<PinnedRecords> {
+        let (listing, timelines) = (SessionStore::new(repo).listing()?, Timelines::load(repo)?);
+        let mut needed = PinnedRecords {
             positions: BTreeSet::new(),
             incomplete: HashSet::new(),
             named: BTreeMap::new(),
@@ -53,7 +53,7 @@ impl Needed {
                     || self.named.get(&entry.position.timeline).is_some_and(|named| *named < Some(entry.position))
             }
             Kind::Prompt | Kind::BeforeTool | Kind::AfterTool | Kind::Turn if !self.incomplete.is_empty() => {
-                entry.load(repo)?.about.session.is_some_and(|id| self.incomplete.contains(&id))
+                entry.load(repo)?.meta.session.is_some_and(|id| self.incomplete.contains(&id))
             }
             _ => false,
         })

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::model::Session;
-use super::store::{FORMAT_VERSION, Store, Versioned};
+use super::store::{FORMAT_VERSION, SessionStore, Versioned};
 use crate::base::error::{check_version, if_present, problem};
 use crate::base::text::{decode_typed, printable, size};
 
@@ -32,7 +32,7 @@ const FIELDS: [&str; 10] = [
 /// Values stay as they were written, so unknown fields and long numbers come back unchanged.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(transparent)]
-pub struct State(BTreeMap<String, Box<RawValue>>);
+pub struct SessionState(BTreeMap<String, Box<RawValue>>);
 
 #[derive(Serialize, Deserialize)]
 struct Stored<T> {
@@ -40,16 +40,16 @@ struct Stored<T> {
     state: T,
 }
 
-impl Serialize for State {
+impl Serialize for SessionState {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let known = FIELDS.iter().filter_map(|field| self.0.get_key_value(*field));
         serializer.collect_map(known.chain(self.0.iter().filter(|(field, _)| !FIELDS.contains(&field.as_str()))))
     }
 }
 
-impl State {
+impl SessionState {
     /// Reads a JSON object of at most [`MAX_STATE_SIZE`].
-    pub fn read(source: impl Read) -> Result<State> {
+    pub fn read(source: impl Read) -> Result<SessionState> {
         let mut bytes = Vec::new();
         source.take(MAX_STATE_SIZE + 1).read_to_end(&mut bytes).context("cannot read the record")?;
         if bytes.len() as u64 > MAX_STATE_SIZE {
@@ -89,7 +89,7 @@ impl State {
     }
 
     /// With every field present. The session has the last word on its id and on being completed.
-    pub fn completed_from(mut self, session: &Session) -> Result<State> {
+    pub fn completed_from(mut self, session: &Session) -> Result<SessionState> {
         let defaults = [
             ("working_dir", session.directory.lossy().into()),
             ("user_task", session.task.clone().into()),
@@ -106,7 +106,7 @@ impl State {
         Ok(self)
     }
 
-    pub fn load(path: &Path) -> Result<Option<State>> {
+    pub fn load(path: &Path) -> Result<Option<SessionState>> {
         let what = path.display().to_string();
         let Some(content) = if_present(std::fs::read(path)).with_context(|| format!("cannot read {what}"))? else {
             return Ok(None);
@@ -125,10 +125,10 @@ impl State {
     }
 }
 
-impl Store<'_> {
+impl SessionStore<'_> {
     /// The whole record, with every field present.
-    pub fn state(&self, session: &Session) -> Result<State> {
-        State::load(&self.state_file(&session.id))?.unwrap_or_default().completed_from(session)
+    pub fn state(&self, session: &Session) -> Result<SessionState> {
+        SessionState::load(&self.state_file(&session.id))?.unwrap_or_default().completed_from(session)
     }
 
     /// Whether a conversation was ever saved for it.
@@ -137,7 +137,7 @@ impl Store<'_> {
     }
 
     /// Replaces a session's record, and starts the session. An id that is new makes one.
-    pub fn save_state(&self, word: &str, state: &State) -> Result<Session> {
+    pub fn save_state(&self, word: &str, state: &SessionState) -> Result<Session> {
         let known = self.named(word)?;
         let id = known.as_ref().map_or(word, |session| &session.id);
         if let Some(other) = state.get::<String>("session_id", "a string")?.filter(|other| other != id && other != word)

@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 use super::model::Session;
 use super::{journal, names};
 use crate::base::error::{Fault, check_version, closest, if_present, io_kind};
-use crate::base::text::{Text, printable, some_of};
+use crate::base::text::{BytePath, printable, some_of};
 use crate::git::{Location, Lock, Repo};
 
 pub const FORMAT_VERSION: u32 = 1;
@@ -40,7 +40,7 @@ pub struct Versioned {
 }
 
 #[derive(Clone, Copy)]
-pub struct Store<'r> {
+pub struct SessionStore<'r> {
     pub repo: &'r Repo,
 }
 
@@ -51,9 +51,9 @@ pub struct Listing {
     pub unreadable: Vec<anyhow::Error>,
 }
 
-impl<'r> Store<'r> {
+impl<'r> SessionStore<'r> {
     pub fn new(repo: &'r Repo) -> Self {
-        Store { repo }
+        SessionStore { repo }
     }
 
     /// The session with exactly this id.
@@ -296,7 +296,7 @@ impl<'r> Store<'r> {
                 return Ok(Some(session));
             }
             if let Ok(Versioned { version }) = serde_json::from_slice(content) {
-                check_version(&format!("the session {}", Text::from(key)), version, FORMAT_VERSION)?;
+                check_version(&format!("the session {}", BytePath::from(key)), version, FORMAT_VERSION)?;
             }
         }
         let journal = read(journal::FILE)?;

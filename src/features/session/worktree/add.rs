@@ -7,10 +7,10 @@ use anyhow::{Context, Result};
 use super::{disk, linked};
 use crate::base::error::{Fault, problem};
 use crate::base::platform::Uninterrupted;
-use crate::base::text::{Text, printable, some_of};
+use crate::base::text::{BytePath, printable, some_of};
 use crate::engine::restore::{Planner, RefPlan, Step};
 use crate::engine::snapshot::{Limits, operation};
-use crate::engine::store::{About, Kind, Record, TimelineId};
+use crate::engine::store::{Kind, Record, RecordMeta, TimelineId};
 use crate::engine::workspace::Workspace;
 use crate::features::session::Sessions;
 use crate::features::session::record::model::{Checkout, Session, Stage};
@@ -116,7 +116,7 @@ impl Sessions {
         self.store().update_durably(&session.id, |session| (session.checkout, session.directory) = (None, root.into()))
     }
 
-    fn base_named(&self, revision: Option<&str>) -> Result<(Oid, Option<Text>)> {
+    fn base_named(&self, revision: Option<&str>) -> Result<(Oid, Option<BytePath>)> {
         let Some(revision) = revision else {
             let Head { branch, commit } = self.here.refs.head()?;
             let hint = "a session starts from a commit: make the first one, or name one with --from";
@@ -129,7 +129,7 @@ impl Sessions {
             )
         })?;
         let git = self.here.git(["rev-parse", "-q", "--verify", "--symbolic-full-name", "--end-of-options", revision]);
-        let name = Text::from(git.outcome()?.stdout.trim_ascii_end());
+        let name = BytePath::from(git.outcome()?.stdout.trim_ascii_end());
         Ok((commit, (name.is_within(b"refs/heads") || name.is_within(b"refs/remotes")).then_some(name)))
     }
 
@@ -243,7 +243,7 @@ impl Sessions {
             self.note(format!("not carried: {}", some_of(snapshot.skipped.iter().map(|skipped| &skipped.path))));
         }
         workspace.repo.flush()?;
-        Ok(Record::new(About::now(Kind::Checkpoint, ""), snapshot, Default::default()))
+        Ok(Record::new(RecordMeta::now(Kind::Checkpoint, ""), snapshot, Default::default()))
     }
 }
 

@@ -2,13 +2,13 @@
 
 use anyhow::Result;
 
-use super::linked::Linked;
+use super::linked::LinkedWorktree;
 use super::moved_aside;
 use crate::base::error::problem;
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::engine::snapshot::{Files, Limits, Skipped, Snapshot, State, operation};
 use crate::engine::spare::listing::save_small_files;
-use crate::engine::store::{About, Editor, Kind, Record, RefAt, Stakes, Timelines, commits_as_data};
+use crate::engine::store::{AtRisk, Editor, Kind, Record, RecordMeta, RefAt, Timelines, commits_as_data};
 use crate::features::session::Sessions;
 use crate::features::session::record::model::Session;
 use crate::git::{Layer, Oid, Pathspec, Repo};
@@ -25,16 +25,16 @@ pub struct Archived {
 }
 
 impl Record {
-    pub fn branch_at_stake(&self, branch: &Text) -> Option<Oid> {
-        self.stakes.refs.iter().find(|at_stake| at_stake.name == *branch)?.commit
+    pub fn branch_at_stake(&self, branch: &BytePath) -> Option<Oid> {
+        self.at_risk.refs.iter().find(|at_stake| at_stake.name == *branch)?.commit
     }
 
-    pub fn kept_paths(&self) -> Vec<Text> {
-        self.about.details.get(KEPT).and_then(|list| serde_json::from_str(list).ok()).unwrap_or_default()
+    pub fn kept_paths(&self) -> Vec<BytePath> {
+        self.meta.details.get(KEPT).and_then(|list| serde_json::from_str(list).ok()).unwrap_or_default()
     }
 
     pub fn has_uncommitted_work(&self) -> bool {
-        self.about.details.contains_key(UNCOMMITTED)
+        self.meta.details.contains_key(UNCOMMITTED)
     }
 
     /// HEAD and the session's branch, which differ after a switch or in a rebase.
@@ -43,7 +43,7 @@ impl Record {
             .head
             .commit
             .into_iter()
-            .chain(self.stakes.refs.iter().filter_map(|at_stake| at_stake.commit))
+            .chain(self.at_risk.refs.iter().filter_map(|at_stake| at_stake.commit))
             .collect()
     }
 }
@@ -54,42 +54,42 @@ impl Sessions {
         let Some(own) = &session.checkout else { return Ok(None) };
         match own.archive {
             Some(position) => Timelines::load(&self.home)?.record(position),
-            None => Ok(archives(&self.home, &session.id)?.into_iter().max_by_key(|record| record.about.time)),
+            None => Ok(archives(&self.home, &session.id)?.into_iter().max_by_key(|record| record.meta.time)),
         }
     }
 
-    pub fn archive(&self, session: &Session, linked: &Linked) -> Result<Archived> {
+    pub fn archive(&self, session: &Session, linked: &LinkedWorktree) -> Result<Archived> {
         if !linked.is_on_disk() {
             return Ok(Archived { record: self.archive_remains(session, linked)?, dropped: Vec::new() });
         }
         let workspace = self.workspace(session)?;
         let locked = workspace.lock()?;
         let scanned = locked.scan(Limits::NONE)?;
-        let (repositories, ignored): (Vec<Text>, Vec<Text>) = scanned
+        let (repositories, ignored): (Vec<BytePath>, Vec<BytePath>) = scanned
             .ignored
             .iter()
             .map(|(path, _)| path.clone())
             .partition(|path| moved_aside::holds_repository(&linked.root, path));
-        let mut stakes = Stakes::default();
+        let mut at_risk = AtRisk::default();
         let dropped = save_small_files(
             &workspace.repo,
             &workspace.settings,
             &ignored,
             self.settings.ignored_max_file_size,
-            &mut stakes,
+            &mut at_risk,
         )?;
-        let kept: Vec<Text> =
+        let kept: Vec<BytePath> =
             scanned.snapshot.skipped.iter().map(|skipped| skipped.path.clone()).chain(repositories).collect();
         if kept.iter().any(|path| path.is_empty()) {
             return Err(problem(format!("cannot read {}", session.directory), "make it readable; nothing was removed"));
         }
-        let mut about = describe(session, &workspace.repo, &scanned.snapshot.state)?;
+        let mut meta = describe(session, &workspace.repo, &scanned.snapshot.state)?;
         if kept.iter().any(|path| moved_aside::holds_work(&linked.root.join(path.as_path()))) {
-            about.details.insert(UNCOMMITTED.to_owned(), "true".to_owned());
+            meta.details.insert(UNCOMMITTED.to_owned(), "true".to_owned());
         }
-        about.details.extend((!kept.is_empty()).then_some((KEPT.to_owned(), serde_json::to_string(&kept)?)));
-        self.add_history(session, &workspace.repo, &scanned.snapshot.state, &mut stakes)?;
-        Ok(Archived { record: locked.record(scanned, about, stakes)?, dropped })
+        meta.details.extend((!kept.is_empty()).then_some((KEPT.to_owned(), serde_json::to_string(&kept)?)));
+        self.add_history(session, &workspace.repo, &scanned.snapshot.state, &mut at_risk)?;
+        Ok(Archived { record: locked.record(scanned, meta, at_risk)?, dropped })
     }
 
     /// For a worktree that is about to be cleared because the command that made it was killed.
@@ -99,12 +99,12 @@ impl Sessions {
     }
 
     /// The directory is gone. Its last checkpoint stands in for it, or its index if that is newer.
-    fn archive_remains(&self, session: &Session, linked: &Linked) -> Result<Record> {
+    fn archive_remains(&self, session: &Session, linked: &LinkedWorktree) -> Result<Record> {
         let stand_in = self.home.scratch()?.directory()?;
         let root = stand_in.path().join(linked.root.file_name().unwrap_or_default());
         std::fs::create_dir(&root)?;
         // Only a worktree that exists can be opened.
-        Linked { root: root.clone(), ..linked.clone() }.link()?;
+        LinkedWorktree { root: root.clone(), ..linked.clone() }.link()?;
         let opened = linked.location(&root).and_then(Repo::open);
         linked.link()?;
         let repo = &opened?;
@@ -114,10 +114,10 @@ impl Sessions {
         let is_current = |record: &Record| {
             record.state().head.commit == head.commit && index.is_none_or(|index| index == record.state().index)
         };
-        let (mut snapshot, mut stakes) = (Snapshot::default(), Stakes::default());
+        let (mut snapshot, mut at_risk) = (Snapshot::default(), AtRisk::default());
         match Timelines::load(repo)?.newest()?.filter(is_current) {
-            Some(Record { snapshot: last, stakes: Stakes { files, private, held, .. }, .. }) => {
-                (snapshot, stakes.files, stakes.private, stakes.held) = (last, files, private, held);
+            Some(Record { snapshot: last, at_risk: AtRisk { files, private, held, .. }, .. }) => {
+                (snapshot, at_risk.files, at_risk.private, at_risk.held) = (last, files, private, held);
             }
             None => {
                 snapshot.state.index.0[Layer::Staged as usize] = committed;
@@ -126,12 +126,12 @@ impl Sessions {
             }
         }
         // Ordinary checkpoints hold no ignored files; the last archive's are better than none.
-        if let Some(earlier) = self.archive_of(session)?.filter(|_| stakes.files.is_none()) {
-            (stakes.files, stakes.private) = (earlier.stakes.files, earlier.stakes.private);
+        if let Some(earlier) = self.archive_of(session)?.filter(|_| at_risk.files.is_none()) {
+            (at_risk.files, at_risk.private) = (earlier.at_risk.files, earlier.at_risk.private);
         }
         snapshot.state.head = head;
-        self.add_history(session, repo, &snapshot.state, &mut stakes)?;
-        let mut record = Record::new(describe(session, repo, &snapshot.state)?, snapshot, stakes);
+        self.add_history(session, repo, &snapshot.state, &mut at_risk)?;
+        let mut record = Record::new(describe(session, repo, &snapshot.state)?, snapshot, at_risk);
         let mut editor = Editor::begin(repo)?;
         editor.append(&mut record)?;
         editor.commit()?;
@@ -140,20 +140,21 @@ impl Sessions {
 
     /// Adds the session's branches and commits. Commits that another branch reaches are kept too, unless
     /// it is the base: a pushed or renamed branch is often deleted soon after.
-    fn add_history(&self, session: &Session, repo: &Repo, state: &State, stakes: &mut Stakes) -> Result<()> {
+    fn add_history(&self, session: &Session, repo: &Repo, state: &State, at_risk: &mut AtRisk) -> Result<()> {
         let own = session.checkout.as_ref().map(|own| own.branch.clone());
         for name in own.into_iter().chain(repo.branch_being_rebased()) {
-            if let Some(commit) = repo.refs.get(&name)?.filter(|_| stakes.refs.iter().all(|known| known.name != name)) {
-                stakes.refs.push(RefAt { name, commit: Some(commit) });
+            if let Some(commit) = repo.refs.get(&name)?.filter(|_| at_risk.refs.iter().all(|known| known.name != name))
+            {
+                at_risk.refs.push(RefAt { name, commit: Some(commit) });
             }
         }
         let mut tips = operation::commits(repo, state.operation)?;
-        tips.extend(state.head.commit.into_iter().chain(stakes.refs.iter().filter_map(|at_stake| at_stake.commit)));
+        tips.extend(state.head.commit.into_iter().chain(at_risk.refs.iter().filter_map(|at_stake| at_stake.commit)));
         let lasting = self.targets(session)?.into_iter().filter(|(name, _)| !name.starts_with(b"refs/heads/session"));
         let lasting: Vec<Oid> = lasting.map(|(_, commit)| commit).chain(self.home.refs.head()?.commit).collect();
         let mut commits = repo.commits_only_in(&tips, &lasting, MAX_COMMITS + 1)?;
         if commits.len() > MAX_COMMITS {
-            let moving: Vec<Text> = stakes.refs.iter().map(|at_stake| at_stake.name.clone()).collect();
+            let moving: Vec<BytePath> = at_risk.refs.iter().map(|at_stake| at_stake.name.clone()).collect();
             commits = repo.commits_left_behind(&tips, &lasting, &moving, MAX_COMMITS + 1)?;
         }
         if commits.len() > MAX_COMMITS {
@@ -164,7 +165,7 @@ impl Sessions {
         }
         // The base's last commit may yet be amended.
         commits.extend(tips.into_iter().chain(session.base).filter(|commit| repo.has(*commit)));
-        stakes.commits = commits_as_data(repo, &commits)?;
+        at_risk.commits = commits_as_data(repo, &commits)?;
         Ok(())
     }
 }
@@ -175,17 +176,17 @@ pub fn archives(repo: &Repo, session_id: &str) -> Result<Vec<Record>> {
     for entry in timelines.ids()?.into_iter().flat_map(|timeline| timelines.entries(timeline)) {
         let entry = entry?;
         if entry.kind == Kind::Archive {
-            found.extend(Some(entry.load(repo)?).filter(|record| record.about.session.as_deref() == Some(session_id)));
+            found.extend(Some(entry.load(repo)?).filter(|record| record.meta.session.as_deref() == Some(session_id)));
         }
     }
     Ok(found)
 }
 
-fn describe(session: &Session, repo: &Repo, state: &State) -> Result<About> {
-    let mut about = About {
+fn describe(session: &Session, repo: &Repo, state: &State) -> Result<RecordMeta> {
+    let mut meta = RecordMeta {
         session: Some(session.id.clone()),
         message_index: session.message_index,
-        ..About::now(Kind::Archive, format!("archive of the session {}", session.name))
+        ..RecordMeta::now(Kind::Archive, format!("archive of the session {}", session.name))
     };
     let committed = repo.tree_of(state.head.commit)?;
     let mut has_edits =
@@ -195,6 +196,6 @@ fn describe(session: &Session, repo: &Repo, state: &State) -> Result<About> {
             has_edits |= repo.find_leaf(state.files.disk, &path)?.is_some_and(|on_disk| on_disk != item);
         }
     }
-    about.details.extend(has_edits.then(|| (UNCOMMITTED.to_owned(), "true".to_owned())));
-    Ok(about)
+    meta.details.extend(has_edits.then(|| (UNCOMMITTED.to_owned(), "true".to_owned())));
+    Ok(meta)
 }

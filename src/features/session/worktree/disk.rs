@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use crate::base::error::if_present;
-use crate::base::text::{Text, as_path};
+use crate::base::text::{BytePath, as_path};
 
 /// True for a dangling symlink too.
 pub fn exists(path: &Path) -> bool {
@@ -21,7 +21,7 @@ pub fn is_directory(path: &Path) -> bool {
 }
 
 /// Whether `path` can be created below `root` without replacing anything or passing a symlink.
-pub fn is_vacant(root: &Path, path: &Text) -> bool {
+pub fn is_vacant(root: &Path, path: &BytePath) -> bool {
     let mut parents = path.parents().map(|parent| root.join(as_path(parent)));
     parents.all(|parent| is_directory(&parent) || !exists(&parent)) && !exists(&root.join(path.as_path()))
 }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use super::{disk, linked};
 use crate::base::error::problem;
 use crate::base::progress::Unit;
-use crate::base::text::{Text, decode_typed, size};
+use crate::base::text::{BytePath, decode_typed, size};
 use crate::git::{IgnoreList, Repo, nul_separated};
 
 const FILE: &str = ".worktreeinclude";
@@ -25,7 +25,7 @@ pub fn copy_ignored(source: &Repo, destination: &Path) -> Result<()> {
     let git = source.git(["status", "--porcelain", "-z", "--no-renames", "--ignore-submodules", "--ignored=matching"]);
     let status = git.arg("--untracked-files=normal").output()?;
     for entry in nul_separated(&status).filter_map(|line| line.strip_prefix(b"!! ")) {
-        let path = Text::from(entry.strip_suffix(b"/").unwrap_or(entry));
+        let path = BytePath::from(entry.strip_suffix(b"/").unwrap_or(entry));
         let is_directory = entry.ends_with(b"/");
         let inherited = || path.parents().rev().find_map(|parent| all.verdict(parent, true));
         match all.verdict(&path, is_directory).or_else(inherited) {
@@ -55,13 +55,13 @@ struct Copier<'a> {
 
 impl Copier<'_> {
     /// A file, or a directory less what `rules` take out of it.
-    fn copy(&self, path: &Text, rules: &IgnoreList) -> Result<()> {
+    fn copy(&self, path: &BytePath, rules: &IgnoreList) -> Result<()> {
         if !disk::is_vacant(self.destination, path) {
             return Ok(());
         }
         let is_wanted = |file: &Path, is_directory: bool| {
             self.source.progress.advance(1);
-            let relative = Text::from(file.strip_prefix(self.root).unwrap_or(file));
+            let relative = BytePath::from(file.strip_prefix(self.root).unwrap_or(file));
             !(is_directory && self.worktrees.iter().any(|worktree| worktree == file))
                 && rules.verdict(&relative, is_directory) != Some(false)
         };
@@ -72,7 +72,7 @@ impl Copier<'_> {
     }
 
     /// Looks inside a wholly ignored directory, with only the patterns that spell out its name.
-    fn search(&self, directory: &Text, patterns: &str) -> Result<()> {
+    fn search(&self, directory: &BytePath, patterns: &str) -> Result<()> {
         let name = directory.split_name().1;
         let names_it = |line: &&str| {
             let mut heads = line.match_indices('/').map(|(slash, _)| &line[..slash]);
@@ -88,7 +88,7 @@ impl Copier<'_> {
         self.descend(directory, &self.source.ignore_list(b"", lines.join("\n").as_bytes()))
     }
 
-    fn descend(&self, directory: &Text, rules: &IgnoreList) -> Result<()> {
+    fn descend(&self, directory: &BytePath, rules: &IgnoreList) -> Result<()> {
         for entry in fs::read_dir(self.root.join(directory.as_path())).into_iter().flatten().flatten() {
             let path = directory.join(entry.file_name().as_encoded_bytes());
             let is_directory = entry.file_type().is_ok_and(|kind| kind.is_dir());

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use super::{disk, placement};
 use crate::base::error::problem;
-use crate::base::text::{Text, as_path};
+use crate::base::text::{BytePath, as_path};
 use crate::engine::workspace::Workspace;
 use crate::features::session::record::model::{Session, Stage};
 use crate::features::session::record::store::{owner_file, owner_of};
@@ -17,14 +17,14 @@ use crate::git::{Git, Head, Location, Lock, Oid, Repo};
 
 /// A directory under `worktrees/` in the git directory.
 #[derive(Clone)]
-pub struct Linked {
+pub struct LinkedWorktree {
     pub git_dir: PathBuf,
     /// Where git has it, which is not where we put it after a `git worktree move`.
     pub root: PathBuf,
     pub owner: Option<String>,
 }
 
-impl Linked {
+impl LinkedWorktree {
     pub fn is_locked(&self) -> bool {
         self.git_dir.join("locked").exists()
     }
@@ -46,7 +46,7 @@ impl Linked {
     pub fn head(&self) -> Result<Head> {
         let ask =
             |question: [&str; 3]| Git::plumbing(&self.git_dir).env("GIT_DIR", &self.git_dir).args(question).outcome();
-        let branch = Text::from(ask(["symbolic-ref", "-q", "HEAD"])?.stdout.trim_ascii_end());
+        let branch = BytePath::from(ask(["symbolic-ref", "-q", "HEAD"])?.stdout.trim_ascii_end());
         let commit = Oid::parse(ask(["rev-parse", "--verify", "HEAD"])?.stdout);
         Ok(Head { branch: (!branch.is_empty()).then_some(branch), commit })
     }
@@ -63,16 +63,16 @@ impl Linked {
     }
 }
 
-pub fn all(repo: &Repo) -> Vec<Linked> {
+pub fn all(repo: &Repo) -> Vec<LinkedWorktree> {
     let entries = fs::read_dir(repo.location.common_dir.join("worktrees")).into_iter().flatten().flatten();
     let read = |git_dir: PathBuf| {
         let dot_git = git_dir.join(as_path(fs::read(git_dir.join("gitdir")).ok()?.trim_ascii_end()));
-        Some(Linked { root: placement::resolve(dot_git.parent()?), owner: owner_of(&git_dir), git_dir })
+        Some(LinkedWorktree { root: placement::resolve(dot_git.parent()?), owner: owner_of(&git_dir), git_dir })
     };
     entries.filter_map(|entry| read(entry.path())).collect()
 }
 
-pub fn find<'a>(all: &'a [Linked], session: &Session) -> Option<&'a Linked> {
+pub fn find<'a>(all: &'a [LinkedWorktree], session: &Session) -> Option<&'a LinkedWorktree> {
     let owned = all.iter().find(|linked| linked.owner.as_ref() == Some(&session.id));
     // The owner is written a moment after git has registered the worktree.
     let is_new = matches!(session.stage(), Some(Stage::Adding | Stage::Resuming));
@@ -80,7 +80,7 @@ pub fn find<'a>(all: &'a [Linked], session: &Session) -> Option<&'a Linked> {
 }
 
 impl Sessions {
-    pub fn linked(&self, session: &Session) -> Option<Linked> {
+    pub fn linked(&self, session: &Session) -> Option<LinkedWorktree> {
         find(&all(&self.home), session).filter(|_| session.has_own_worktree()).cloned()
     }
 
@@ -91,7 +91,7 @@ impl Sessions {
     }
 
     /// Whether git has it at a temporary directory of ours, in place of one that is gone.
-    pub fn is_stand_in(&self, linked: &Linked) -> bool {
+    pub fn is_stand_in(&self, linked: &LinkedWorktree) -> bool {
         linked.root.starts_with(self.home.location.shared_state_dir())
     }
 
@@ -123,7 +123,7 @@ impl Sessions {
     }
 
     /// Makes `root` a worktree of the session, with no files yet.
-    pub fn register(&self, session: &Session, root: &Path, head: &Head, commit: Oid) -> Result<Linked> {
+    pub fn register(&self, session: &Session, root: &Path, head: &Head, commit: Oid) -> Result<LinkedWorktree> {
         let _lock = self.lock_worktree_list()?;
         self.ignore_if_inside(root)?;
         // From the caller's worktree, whose sparse checkout git passes on.
@@ -131,8 +131,11 @@ impl Sessions {
         let git = from.git(["worktree", "add", "--no-checkout", "--detach", "--"]);
         git.arg(root).arg(commit.to_string()).uninterruptible().run()?;
         let location = Location::at(root).with_context(|| format!("git made no worktree at {}", root.display()))?;
-        let linked =
-            Linked { git_dir: location.git_dir.clone(), root: root.to_owned(), owner: Some(session.id.clone()) };
+        let linked = LinkedWorktree {
+            git_dir: location.git_dir.clone(),
+            root: root.to_owned(),
+            owner: Some(session.id.clone()),
+        };
         let scratch = self.home.scratch()?;
         if let Some(timeline) = session.checkout.as_ref().and_then(|checkout| checkout.timeline) {
             scratch.replace(
@@ -148,7 +151,7 @@ impl Sessions {
         Ok(linked)
     }
 
-    pub fn check_out(&self, linked: &Linked) -> Result<Workspace> {
+    pub fn check_out(&self, linked: &LinkedWorktree) -> Result<Workspace> {
         let mut repo = Repo::open(linked.location(&linked.root)?)?;
         repo.progress = Arc::clone(&self.here.progress);
         repo.check_out_head()?;
@@ -156,7 +159,7 @@ impl Sessions {
     }
 
     /// Makes git forget a worktree, in one step.
-    pub fn unregister(&self, linked: &Linked) -> Result<()> {
+    pub fn unregister(&self, linked: &LinkedWorktree) -> Result<()> {
         let _lock = self.lock_worktree_list()?;
         let bin = self.home.scratch()?.directory()?;
         disk::relocate(&linked.git_dir, &bin.path().join("worktree"))

@@ -12,8 +12,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::disk;
-use super::linked::Linked;
-use crate::base::text::{Text, as_path};
+use super::linked::LinkedWorktree;
+use crate::base::text::{BytePath, as_path};
 use crate::engine::store::Record;
 use crate::features::session::record::model::Session;
 use crate::features::session::{Sessions, shown};
@@ -26,7 +26,7 @@ const MODULES: &str = "modules";
 /// How far into an ignored directory a repository is looked for.
 const SEARCH_DEPTH: usize = 2;
 
-pub fn holds_repository(root: &Path, path: &Text) -> bool {
+pub fn holds_repository(root: &Path, path: &BytePath) -> bool {
     fn search(directory: &Path, depth: usize) -> bool {
         let below = || fs::read_dir(directory).into_iter().flatten().flatten();
         disk::is_directory(directory)
@@ -67,7 +67,7 @@ impl Sessions {
     }
 
     /// Replaces the sparse checkout that git passed on from the caller's worktree with the session's own.
-    pub fn return_checkout_settings(&self, session: &Session, archive: &Record, linked: &Linked) -> Result<()> {
+    pub fn return_checkout_settings(&self, session: &Session, archive: &Record, linked: &LinkedWorktree) -> Result<()> {
         for name in CHECKOUT_SETTINGS {
             let file = linked.git_dir.join(name);
             match fs::read(self.kept_directory(session, archive).join("git").join(name)) {
@@ -80,7 +80,7 @@ impl Sessions {
     }
 
     /// Moves it all back. What finds its place taken stays, and is named. Safe to repeat.
-    pub fn return_kept(&self, session: &Session, linked: &Linked) -> Result<()> {
+    pub fn return_kept(&self, session: &Session, linked: &LinkedWorktree) -> Result<()> {
         if !linked.is_on_disk() || !self.store().directory(&session.id).join("kept").exists() {
             return Ok(());
         }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::exclude;
 use crate::base::error::problem;
 use crate::base::settings::SessionSettings;
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::features::session::{Sessions, shown};
 use crate::git::Oid;
 
@@ -64,28 +64,28 @@ impl Sessions {
     }
 
     /// `session/<name>`, if it can be created. A branch named `session` rules out that whole prefix.
-    pub fn free_branch(&self, name: &str) -> Result<Option<Text>> {
+    pub fn free_branch(&self, name: &str) -> Result<Option<BytePath>> {
         let separator = if self.home.refs.get(b"refs/heads/session")?.is_some() { '-' } else { '/' };
-        let branch = Text::from(format!("refs/heads/session{separator}{name}"));
+        let branch = BytePath::from(format!("refs/heads/session{separator}{name}"));
         Ok(self.can_create_branch(&branch)?.then_some(branch))
     }
 
-    pub fn can_create_branch(&self, branch: &Text) -> Result<bool> {
+    pub fn can_create_branch(&self, branch: &BytePath) -> Result<bool> {
         let branches = self.home.refs.list("refs/heads/")?;
         let clashes =
-            |other: &Text| other.eq_ignore_ascii_case(branch) || other.is_within(branch) || branch.is_within(other);
+            |other: &BytePath| other.eq_ignore_ascii_case(branch) || other.is_within(branch) || branch.is_within(other);
         Ok(!branches.iter().any(|(other, _)| clashes(other)))
     }
 
     /// Without an upstream, so that a push cannot land on the base. Fails if it exists.
-    pub fn create_branch(&self, branch: &Text, commit: Oid) -> Result<()> {
+    pub fn create_branch(&self, branch: &BytePath, commit: Oid) -> Result<()> {
         self.home.flush()?;
         let git = self.home.git(["update-ref", "--create-reflog", "-m", CREATED]).arg(branch);
         git.args([commit.to_string(), String::new()]).uninterruptible().run()
     }
 
     /// False if the reflog shows that someone else made a branch of the same name.
-    pub fn is_our_branch(&self, branch: &Text) -> Result<bool> {
+    pub fn is_our_branch(&self, branch: &BytePath) -> Result<bool> {
         let log = self.home.refs.reflog(branch)?;
         Ok(log.first().is_none_or(|first| first.from.is_some() || first.message.starts_with(b"milestone: ")))
     }

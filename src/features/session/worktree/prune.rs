@@ -6,11 +6,11 @@ use serde::Serialize;
 use crate::base::settings::SessionSettings;
 use crate::features::session::landing::overview::{Overview, Presence};
 use crate::features::session::record::model::{Phase, Session, Stage};
-use crate::features::session::{RemoveOptions, Sessions, Store};
+use crate::features::session::{RemoveOptions, SessionStore, Sessions};
 use crate::git::Repo;
 
 #[derive(Debug, Default, Serialize)]
-pub struct Pruned {
+pub struct PrunedSessions {
     /// Worktrees that were archived and removed.
     pub removed: Vec<Decision>,
     /// Records that were deleted.
@@ -33,9 +33,9 @@ impl Decision {
 }
 
 /// Deletes the completed records beyond the configured count. It starts no git while there are none.
-pub fn expire_records(repo: &Repo, settings: &SessionSettings) -> Result<Pruned> {
-    let mut pruned = Pruned::default();
-    let surplus = surplus(Store::new(repo).list()?, settings.keep);
+pub fn expire_records(repo: &Repo, settings: &SessionSettings) -> Result<PrunedSessions> {
+    let mut pruned = PrunedSessions::default();
+    let surplus = surplus(SessionStore::new(repo).list()?, settings.keep);
     if surplus.iter().any(has_no_worktree) {
         let sessions = Sessions::around(Repo::open(repo.location.clone())?, settings.clone())?;
         sessions.delete_records(surplus.into_iter().filter(has_no_worktree).collect(), false, &mut pruned)?;
@@ -44,8 +44,8 @@ pub fn expire_records(repo: &Repo, settings: &SessionSettings) -> Result<Pruned>
 }
 
 impl Sessions {
-    pub fn prune(&self, keep: usize, dry_run: bool) -> Result<Pruned> {
-        let mut pruned = Pruned::default();
+    pub fn prune(&self, keep: usize, dry_run: bool) -> Result<PrunedSessions> {
+        let mut pruned = PrunedSessions::default();
         let all = self.store().list()?;
         let with_worktree = all.iter().filter(|session| session.stage() == Some(Stage::Present));
         for overview in self.overviews(with_worktree.cloned().collect())? {
@@ -78,7 +78,7 @@ impl Sessions {
     }
 
     /// Their archives then expire like any checkpoint.
-    fn delete_records(&self, surplus: Vec<Session>, dry_run: bool, pruned: &mut Pruned) -> Result<()> {
+    fn delete_records(&self, surplus: Vec<Session>, dry_run: bool, pruned: &mut PrunedSessions) -> Result<()> {
         for listed in surplus {
             let claim = (!dry_run).then(|| self.claim(&listed.id)).transpose()?;
             let now = claim.as_ref().map_or(Some(&listed), |(_, session)| session.as_ref());

@@ -7,11 +7,11 @@ use anyhow::{Context, Result};
 
 use super::archive::{Archived, archives};
 use super::disk;
-use super::linked::{self, Linked};
+use super::linked::{self, LinkedWorktree};
 use crate::base::error::problem;
 use crate::base::platform::Uninterrupted;
 use crate::base::progress::Unit;
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::engine::milestone::naming_of;
 use crate::engine::snapshot::{Limits, Skipped};
 use crate::engine::store::{Editor, Record, Timelines, revive_commits};
@@ -88,7 +88,7 @@ impl Sessions {
         Ok(Some(archived))
     }
 
-    fn check_removable(&self, session: &Session, linked: &Linked, force: bool) -> Result<()> {
+    fn check_removable(&self, session: &Session, linked: &LinkedWorktree, force: bool) -> Result<()> {
         if linked.is_locked() && !linked.is_on_disk() && !force {
             return Err(problem(
                 format!("{} is locked and missing: it may be on a drive that is not mounted", shown(&linked.root)),
@@ -98,8 +98,9 @@ impl Sessions {
                 ),
             ));
         }
-        let is_nested =
-            |other: &Linked| other.root != linked.root && other.root.starts_with(&linked.root) && other.is_on_disk();
+        let is_nested = |other: &LinkedWorktree| {
+            other.root != linked.root && other.root.starts_with(&linked.root) && other.is_on_disk()
+        };
         match linked::all(&self.home).into_iter().find(is_nested) {
             None => Ok(()),
             Some(nested) => Err(problem(
@@ -110,7 +111,7 @@ impl Sessions {
     }
 
     /// Renames the directory, and checks that no program wrote to it after it was archived.
-    fn take_away(&self, session: &Session, linked: &Linked, archive: &Record) -> Result<()> {
+    fn take_away(&self, session: &Session, linked: &LinkedWorktree, archive: &Record) -> Result<()> {
         let (bin, mut workspace) = (bin_for(session), self.workspace_at(linked.location(&linked.root)?)?);
         workspace.repo.location.work_dir = Some(bin.clone());
         fs::rename(&linked.root, &bin).with_context(|| format!("cannot remove {}", linked.root.display()))?;
@@ -161,7 +162,7 @@ impl Sessions {
     }
 
     /// For a worktree that git has forgotten: gives it an entry again, so that it can be archived.
-    pub fn register_again(&self, session: &Session) -> Result<Linked> {
+    pub fn register_again(&self, session: &Session) -> Result<LinkedWorktree> {
         let own = session.checkout.clone().unwrap_or_default();
         let timelines = Timelines::load(&self.home)?;
         let newest = own.timeline.and_then(|timeline| timelines.entries(timeline).next());
@@ -232,7 +233,7 @@ impl Sessions {
         if let Some(branch) = session.checkout.as_ref().map(|own| &own.branch)
             && self.home.refs.get(branch)?.is_none()
         {
-            let section = Text([b"branch.", &branch.short_ref()[..]].concat());
+            let section = BytePath([b"branch.", &branch.short_ref()[..]].concat());
             // It fails if there is no such section.
             self.home.git(["config", "--local", "--remove-section"]).arg(section).outcome()?;
         }

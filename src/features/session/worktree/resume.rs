@@ -5,8 +5,8 @@ use anyhow::{Context, Result};
 use super::{disk, linked};
 use crate::base::error::problem;
 use crate::base::platform::Uninterrupted;
-use crate::base::text::Text;
-use crate::engine::restore::{Options, restore_what_can_be};
+use crate::base::text::BytePath;
+use crate::engine::restore::{RestoreOptions, restore_what_can_be};
 use crate::engine::store::{Kind, Record, RefAt, revive_commits};
 use crate::engine::workspace::Workspace;
 use crate::features::session::Sessions;
@@ -98,7 +98,7 @@ impl Sessions {
             };
             // A fresh checkout holds nothing to go back to, and should not be the next step of a rewind.
             let safety = self.restore_archive(&workspace, &archive)?;
-            self.drop_records(safety.filter(|record| record.about.kind == Kind::Safety).as_slice())?;
+            self.drop_records(safety.filter(|record| record.meta.kind == Kind::Safety).as_slice())?;
             anyhow::Ok((linked, workspace))
         };
         let (linked, workspace) = rebuild().or_else(|error| {
@@ -119,7 +119,7 @@ impl Sessions {
 
     /// Returns the checkpoint of what it replaced.
     fn restore_archive(&self, workspace: &Workspace, archive: &Record) -> Result<Option<Record>> {
-        let outcome = restore_what_can_be(workspace, archive.clone(), &Options::default())?;
+        let outcome = restore_what_can_be(workspace, archive.clone(), &RestoreOptions::default())?;
         for file in outcome.failed {
             self.note(format!("cannot restore {}: {}", file.path, file.reason));
         }
@@ -133,7 +133,7 @@ impl Sessions {
     fn return_branches(&self, session: &Session, archive: &Record) -> Result<Head> {
         let mut head = archive.state().head.clone();
         let checked_out = head.branch.clone().map(|name| RefAt { name, commit: head.commit });
-        let others = archive.stakes.refs.iter().filter(|at_stake| Some(&at_stake.name) != head.branch.as_ref());
+        let others = archive.at_risk.refs.iter().filter(|at_stake| Some(&at_stake.name) != head.branch.as_ref());
         for RefAt { name, commit } in others.cloned().chain(checked_out).collect::<Vec<_>>() {
             let Some(commit) = commit else { continue };
             let is_head = head.branch.as_ref() == Some(&name);
@@ -154,7 +154,7 @@ impl Sessions {
         Ok(head)
     }
 
-    fn substitute_branch(&self, session: &Session, commit: Oid) -> Result<Text> {
+    fn substitute_branch(&self, session: &Session, commit: Oid) -> Result<BytePath> {
         let free = names::candidates(&session.name).find_map(|name| self.free_branch(&name).transpose());
         let branch = free.context("no name is free")??;
         self.store().update_durably(&session.id, |session| {

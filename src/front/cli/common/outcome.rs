@@ -4,13 +4,13 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 
-use crate::base::text::{Text, count, printable, size, some_of};
+use crate::base::text::{BytePath, count, printable, size, some_of};
 use crate::engine::restore::{FileChange, LeftAlone, Outcome, Plan};
 use crate::engine::snapshot::operation;
 use crate::engine::store::Kind;
 use crate::front::terminal::output::{CYAN, GREEN, Paint, RED, YELLOW, hint, print, print_json, say, warn};
 use crate::front::terminal::snapshots::{ago, fit, line_counts, reason};
-use crate::git::{FileDiff, Head, Oid, Repo, Status};
+use crate::git::{FileDiff, FileStatus, Head, Oid, Repo};
 
 const FILES_SHOWN: usize = 20;
 const COMMITS_SHOWN: usize = 10;
@@ -35,12 +35,12 @@ pub fn report(repo: &Repo, outcome: Outcome, wording: &Wording<'_>, as_json: boo
     let Outcome { target, plan, dry_run, .. } = &outcome;
     let name = crate::engine::milestone::naming_of(repo, target)?.map(|naming| printable(&naming.name).into_owned());
     let described = match &name {
-        Some(name) => format!("{name} ({})", ago(target.about.time)),
+        Some(name) => format!("{name} ({})", ago(target.meta.time)),
         // Its own message, "rewound to ...", would read as a second target.
-        None if target.about.kind == Kind::Rewind => {
-            format!("{}, as an earlier rewind left it ({})", target.short_id(), ago(target.about.time))
+        None if target.meta.kind == Kind::Rewind => {
+            format!("{}, as an earlier rewind left it ({})", target.short_id(), ago(target.meta.time))
         }
-        None => format!("{}, {} ({})", target.short_id(), reason(target), ago(target.about.time)),
+        None => format!("{}, {} ({})", target.short_id(), reason(target), ago(target.meta.time)),
     };
     if plan.effect.is_empty() {
         say(format_args!("Nothing to change: already as in {described}"));
@@ -91,8 +91,8 @@ fn details(repo: &Repo, outcome: &Outcome, paint: Paint, limit: usize) -> Result
         shown.iter().map(|change| unicode_width::UnicodeWidthStr::width(&*change.path.to_string())).max().unwrap_or(0);
     for change in shown {
         let letter = match change.status() {
-            Status::Added => paint.with(GREEN, 'A'),
-            Status::Deleted => paint.with(RED, 'D'),
+            FileStatus::Added => paint.with(GREEN, 'A'),
+            FileStatus::Deleted => paint.with(RED, 'D'),
             _ => paint.with(YELLOW, 'M'),
         };
         let counted = counts
@@ -153,7 +153,7 @@ fn ref_lines(repo: &Repo, plan: &Plan, paint: Paint) -> Result<Vec<String>> {
 }
 
 /// It writes two small trees, so it can fail where the restore itself did not.
-fn count_lines(repo: &Repo, changes: &[FileChange]) -> Result<HashMap<Text, FileDiff>> {
+fn count_lines(repo: &Repo, changes: &[FileChange]) -> Result<HashMap<BytePath, FileDiff>> {
     // A dry run does not store the ignored files that are in its way.
     let changes: Vec<_> = changes.iter().filter(|change| change.before.is_none_or(|item| repo.has(item.oid))).collect();
     let side = |pick: fn(&FileChange) -> _| {

@@ -8,10 +8,10 @@ use clap::{Arg, ArgAction, Command};
 
 use super::line::Line;
 use super::offer::{Candidate, Offer, Source};
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::engine::milestone;
 use crate::engine::store::{Kind, Record, Timelines, short_id};
-use crate::features::session::{Stage, Store};
+use crate::features::session::{SessionStore, Stage};
 use crate::front::terminal::snapshots::{ago, reason};
 use crate::git::Repo;
 
@@ -88,11 +88,11 @@ fn checkpoints(repo: &Repo, typed: &str) -> Result<Vec<Candidate>> {
 }
 
 fn describe(record: &Record) -> String {
-    format!("{} ({})", reason(record), ago(record.about.time))
+    format!("{} ({})", reason(record), ago(record.meta.time))
 }
 
 fn sessions(repo: &Repo, with_closed: bool) -> Result<Vec<Candidate>> {
-    let mut sessions = Store::new(repo).listing()?.sessions;
+    let mut sessions = SessionStore::new(repo).listing()?.sessions;
     sessions.retain(|session| with_closed || session.stage() != Some(Stage::Removed));
     Ok(sessions.into_iter().map(|session| Candidate::new(session.name, session.task)).collect())
 }
@@ -123,18 +123,18 @@ fn paths(repo: &Repo, typed: &str) -> Result<Vec<Candidate>> {
 
     let mut entries = BTreeSet::new();
     for entry in directory.read_dir().into_iter().flatten().flatten() {
-        let name = Text::from(entry.file_name().as_encoded_bytes());
+        let name = BytePath::from(entry.file_name().as_encoded_bytes());
         entries.insert((name, entry.file_type().is_ok_and(|kind| kind.is_dir())));
     }
-    if let Ok(inside) = directory.strip_prefix(repo.root()?).map(Text::from) {
+    if let Ok(inside) = directory.strip_prefix(repo.root()?).map(BytePath::from) {
         let records = Timelines::load(repo)?.own_entries()?.take(RECENT).flatten().flat_map(|entry| entry.load(repo));
-        let roots = records.flat_map(|record| [record.state().files.staged, record.stakes.files]);
+        let roots = records.flat_map(|record| [record.state().files.staged, record.at_risk.files]);
         for root in roots.chain([repo.tree_of(repo.refs.head()?.commit)?]).collect::<BTreeSet<_>>() {
             let tree = if inside.is_empty() { root } else { repo.find(root, &inside)?.and_then(|item| item.as_tree()) };
             entries.extend(repo.tree(tree)?.iter().map(|(name, item)| (name.clone(), item.as_tree().is_some())));
         }
     }
-    let candidate = |(name, is_directory): &(Text, bool)| {
+    let candidate = |(name, is_directory): &(BytePath, bool)| {
         let name = str::from_utf8(name).ok()?;
         let is_shown = name != ".git" && (!name.starts_with('.') || start.starts_with('.'));
         is_shown.then(|| Candidate::plain(format!("{parent}{name}{}", if *is_directory { "/" } else { "" })))

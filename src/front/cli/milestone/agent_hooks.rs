@@ -3,10 +3,10 @@
 use anyhow::Result;
 
 use super::hooks::{Action, Args, register, unregister};
-use crate::base::text::Text;
-use crate::features::agents::{INSTALLABLE, Installation, Presence, adapter};
+use crate::base::text::BytePath;
+use crate::features::agents::{HookState, INSTALLABLE, Installation, adapter};
 use crate::features::guard::Scope;
-use crate::features::install::register::Place;
+use crate::features::install::register::InstallSite;
 use crate::front::terminal::output::{self, say};
 
 pub fn names() -> clap::builder::PossibleValuesParser {
@@ -18,9 +18,9 @@ pub fn run(agent: &str, scope: Scope<'_>, args: &Args) -> Result<()> {
     if args.print {
         return output::print(installation.preview(args.worktrees)?);
     }
-    let (agent, file) = (installation.adapter, Text::from(installation.file().as_path()));
+    let (agent, file) = (installation.adapter, BytePath::from(installation.file().as_path()));
     let title = agent.title();
-    let place = || Place::agent(agent.name(), installation.directory());
+    let place = || InstallSite::agent(agent.name(), installation.directory());
     match args.action {
         Action::Install => {
             let (is_new, in_the_way) = installation.install(args.worktrees)?;
@@ -30,7 +30,10 @@ pub fn run(agent: &str, scope: Scope<'_>, args: &Args) -> Result<()> {
                 false => say(format_args!("The hooks for {title} are already in {file}")),
             }
             for path in in_the_way {
-                output::warn(format_args!("{} is your own, so that command was left out", Text::from(path.as_path())));
+                output::warn(format_args!(
+                    "{} is your own, so that command was left out",
+                    BytePath::from(path.as_path())
+                ));
             }
             agent.layout().advice.into_iter().for_each(output::hint);
         }
@@ -47,8 +50,8 @@ pub fn run(agent: &str, scope: Scope<'_>, args: &Args) -> Result<()> {
     if args.json {
         return output::print_json(&serde_json::json!({
             "agent": agent.name(),
-            "installed": presence != Presence::Absent,
-            "current": presence == Presence::Current,
+            "installed": presence != HookState::Absent,
+            "current": presence == HookState::Current,
             "worktrees": installation.has_worktrees()?,
             "file": file.lossy(),
         }));
@@ -57,11 +60,11 @@ pub fn run(agent: &str, scope: Scope<'_>, args: &Args) -> Result<()> {
         format!("git milestone hooks install --agent {}{}", agent.name(), if args.global { " --global" } else { "" });
     match presence {
         _ if args.action != Action::Status => Ok(()),
-        Presence::Current => output::print_line(format_args!("The hooks for {title} are in {file}")),
-        Presence::Outdated => output::print_line(format_args!(
+        HookState::Current => output::print_line(format_args!("The hooks for {title} are in {file}")),
+        HookState::Outdated => output::print_line(format_args!(
             "The hooks for {title} in {file} are out of date; renew them with: {install}"
         )),
-        Presence::Absent => {
+        HookState::Absent => {
             output::print_line(format_args!("The hooks for {title} are not in {file}; add them with: {install}"))
         }
     }
@@ -72,8 +75,8 @@ pub fn list(scope: Scope<'_>) -> Result<()> {
     let scopes = [Some(scope).filter(|scope| !matches!(scope, Scope::Global)), Some(Scope::Global)];
     for agent in INSTALLABLE {
         for installation in scopes.into_iter().flatten().flat_map(|scope| Installation::new(agent, scope)) {
-            if installation.presence().is_ok_and(|presence| presence != Presence::Absent) {
-                let file = Text::from(installation.file().as_path());
+            if installation.presence().is_ok_and(|presence| presence != HookState::Absent) {
+                let file = BytePath::from(installation.file().as_path());
                 output::print_line(format_args!("The hooks for {} are in {file}", agent.title()))?;
             }
         }

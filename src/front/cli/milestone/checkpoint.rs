@@ -2,7 +2,7 @@ use anyhow::Result;
 
 use crate::base::text::count;
 use crate::engine::history::{self, Summary};
-use crate::engine::store::{About, Kind};
+use crate::engine::store::{Kind, RecordMeta};
 use crate::front::cli::common;
 use crate::front::terminal::output::{print_json, say};
 use crate::front::terminal::snapshots;
@@ -29,7 +29,7 @@ struct Report {
 pub fn run(args: Args) -> Result<()> {
     let workspace = common::open()?;
     let repo = &workspace.repo;
-    let taken = workspace.checkpoint(About::now(Kind::Checkpoint, args.message.unwrap_or_default()))?;
+    let taken = workspace.checkpoint(RecordMeta::now(Kind::Checkpoint, args.message.unwrap_or_default()))?;
     if args.json {
         print_json(&Report { summary: history::summarize_one(repo, taken.record)?, created: taken.is_new })?;
     } else if taken.is_new {

@@ -19,7 +19,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let repo = &common::open()?.repo;
     let records = milestone::delete(repo, &args.names)?;
-    let deleted = records.iter().filter_map(|record| Some((record, record.about.milestone.as_ref()?)));
+    let deleted = records.iter().filter_map(|record| Some((record, record.meta.milestone.as_ref()?)));
     if args.json {
         let objects = deleted
             .map(|(record, naming)| serde_json::json!({"id": record.id, "oid": naming.commit, "name": naming.name}));

@@ -2,10 +2,10 @@ use anyhow::Result;
 
 use super::agent_hooks;
 use crate::base::error::problem;
-use crate::base::text::{Text, printable};
+use crate::base::text::{BytePath, printable};
 use crate::engine::workspace::Workspace;
 use crate::features::guard::{self, Gap, Scope};
-use crate::features::install::register::Place;
+use crate::features::install::register::InstallSite;
 use crate::front::terminal::output::{self, say};
 use crate::git::Location;
 
@@ -57,7 +57,7 @@ pub fn run(args: Args) -> Result<()> {
     if args.print {
         return output::print(guard::lines_to_install(scope)?);
     }
-    let file = Text::from(scope.file()?.as_path());
+    let file = BytePath::from(scope.file()?.as_path());
     match args.action {
         Action::Install => install(scope, here.as_ref())?,
         Action::Uninstall if guard::uninstall(scope)? => say(format_args!("Removed the guard from {file}")),
@@ -65,7 +65,7 @@ pub fn run(args: Args) -> Result<()> {
         Action::Status => {}
     }
     if args.action == Action::Uninstall {
-        unregister(scope, Place::git_config(file.as_path()));
+        unregister(scope, InstallSite::git_config(file.as_path()));
     }
     let setting = guard::effective_setting(here.as_ref().map_or(Scope::Global, Scope::Repository))?;
     let active = setting.as_ref().is_some_and(guard::Setting::is_active) && gaps_in(here.as_ref())?.is_empty();
@@ -103,8 +103,8 @@ pub fn run(args: Args) -> Result<()> {
 /// Installs the guard, then asks git whether it is in effect.
 pub fn install(scope: Scope<'_>, here: Option<&Location>) -> Result<()> {
     let is_new = guard::install(scope)?;
-    register(scope, Place::git_config(&scope.file()?));
-    let file = Text::from(scope.file()?.as_path());
+    register(scope, InstallSite::git_config(&scope.file()?));
+    let file = BytePath::from(scope.file()?.as_path());
     if let Some(setting) = guard::effective_setting(scope)?.filter(|setting| !setting.is_active()) {
         return Err(problem(
             format!("the guard is in {file}, but core.fsmonitor in {} overrides it", setting.origin),
@@ -133,17 +133,17 @@ fn warn_of(gap: &Gap) {
 }
 
 /// Notes the repository, or else the place of the global install.
-pub fn register(scope: Scope<'_>, global: Place) {
+pub fn register(scope: Scope<'_>, global: InstallSite) {
     let place = match scope {
         Scope::Global => global,
-        Scope::Repository(location) => Place::repository(location),
+        Scope::Repository(location) => InstallSite::repository(location),
     };
     if let Err(error) = place.note() {
         output::warn(printable(&format!("{error:#}; git milestone self uninstall may not find this install")));
     }
 }
 
-pub fn unregister(scope: Scope<'_>, global: Place) {
+pub fn unregister(scope: Scope<'_>, global: InstallSite) {
     match scope {
         Scope::Global => global.forget(),
         Scope::Repository(location) => crate::ops::uninstall::forget_if_unused(location),

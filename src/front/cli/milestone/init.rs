@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use crate::base::text::Text;
+use crate::base::text::BytePath;
 use crate::features::guard::Scope;
 use crate::front::cli::common;
 use crate::front::terminal::output;
@@ -31,7 +31,7 @@ pub fn run(args: Args) -> Result<()> {
     let is_created = existing.is_none();
     let location = existing.map_or_else(|| create(args.directory.unwrap_or_else(|| ".".into())), Ok)?;
     let workspace = common::open_at(location)?;
-    let root = Text::from(workspace.repo.root()?);
+    let root = BytePath::from(workspace.repo.root()?);
     if is_created {
         output::say(format_args!("Created a repository in {root}"));
     }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::base::error::{hint, problem};
-use crate::base::text::{Text, count, printable, some_of};
+use crate::base::text::{BytePath, count, printable, some_of};
 use crate::features::install::Destination;
 use crate::front::terminal::output::{self, print_json, print_line, say, warn};
 use crate::git::Location;
@@ -170,6 +170,6 @@ fn as_json(removal: &Removal, dry_run: bool) -> Value {
     })
 }
 
-fn shown(path: &Path) -> Text {
+fn shown(path: &Path) -> BytePath {
     path.into()
 }

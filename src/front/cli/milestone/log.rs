@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::engine::history::{self, LogFilter};
 use crate::engine::store::Kind;
-use crate::features::session::Store;
+use crate::features::session::SessionStore;
 use crate::front::cli::common;
 use crate::front::terminal::output;
 use crate::front::terminal::snapshots::{Layout, table};
@@ -35,7 +35,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let repo = &common::open()?.repo;
-    let known = args.session.as_deref().map(|word| Store::new(repo).require(word));
+    let known = args.session.as_deref().map(|word| SessionStore::new(repo).require(word));
     let session = known.as_ref().and_then(|known| known.as_ref().ok());
     // A session's snapshots are on the timeline of the worktree that it works in.
     let is_elsewhere = session.is_some_and(|session| Some(session.path()) != repo.location.work_dir.as_deref());

@@ -4,11 +4,11 @@ use anyhow::Result;
 
 use crate::base::error::problem;
 use crate::engine::history;
-use crate::engine::restore::{self, HeadChoice, Options, Outcome};
-use crate::engine::store::{About, Kind, Record};
+use crate::engine::restore::{self, HeadChoice, Outcome, RestoreOptions};
+use crate::engine::store::{Kind, Record, RecordMeta};
 use crate::engine::workspace::Workspace;
 use crate::features::agents::{Conversation, Prompt, restore_conversation};
-use crate::features::session::Store;
+use crate::features::session::SessionStore;
 use crate::front::cli::common::outcome::{Wording, report};
 use crate::front::cli::common::{self, Conflict, conversation};
 use crate::front::terminal::output::{print_json, say};
@@ -50,7 +50,7 @@ pub fn run(args: Args) -> Result<()> {
     let repo = &workspace.repo;
     let target = history::resolve(repo, &args.snapshot)?;
     let head = if args.head { HeadChoice::Force } else { HeadChoice::Keep };
-    let options = Options { head, paths: PathPatterns::typed(repo, &args.paths)?, dry_run: args.dry_run };
+    let options = RestoreOptions { head, paths: PathPatterns::typed(repo, &args.paths)?, dry_run: args.dry_run };
     let (outcome, done, planned) = if args.conversation_only {
         (Outcome { target, plan: Default::default(), safety: None, dry_run: false, failed: Vec::new() }, "", "")
     } else if args.merge {
@@ -84,21 +84,21 @@ fn bring_back_conversation(
     milestone: &Record,
     is_alone: bool,
 ) -> Result<Option<(Prompt, Conversation)>> {
-    let store = Store::new(&workspace.repo);
+    let store = SessionStore::new(&workspace.repo);
     let has_messages = store.differs_from(milestone)?;
     if has_messages {
         // A checkpoint in the session, so that restoring it brings today's messages back in turn.
         let message = format!("before the messages of {} came back", milestone.short_id());
-        let about = About { session: milestone.about.session.clone(), ..About::now(Kind::Safety, message) };
+        let meta = RecordMeta { session: milestone.meta.session.clone(), ..RecordMeta::now(Kind::Safety, message) };
         let locked = workspace.lock()?;
-        let keeper = locked.record(locked.scan(workspace.automatic_limits())?, about, Default::default())?;
+        let keeper = locked.record(locked.scan(workspace.automatic_limits())?, meta, Default::default())?;
         store.restore_state(milestone, Some(&keeper))?;
         say("Restored the session's messages");
         if store.state_at(&keeper)?.is_some() {
             say(format_args!("To take that back: git milestone restore {} --conversation-only", keeper.short_id()));
         }
     }
-    let is_named = milestone.about.milestone.is_some();
+    let is_named = milestone.meta.milestone.is_some();
     let fork = if is_named || is_alone { restore_conversation(workspace, milestone, !is_alone)? } else { None };
     let cause = match &fork {
         None if is_alone && !has_messages => format!("no conversation has gone on since {}", milestone.short_id()),

@@ -5,7 +5,7 @@ use crate::engine::milestone::{self, SaveRequest};
 use crate::engine::snapshot::SkipReason;
 use crate::engine::snapshot::companions::database_of;
 use crate::engine::store::Record;
-use crate::features::session::Store;
+use crate::features::session::SessionStore;
 use crate::front::cli::common;
 use crate::front::terminal::output::{MILESTONE, Paint, hint, print_json, say, warn};
 use crate::front::terminal::snapshots;
@@ -35,7 +35,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let workspace = common::open()?;
-    let store = Store::new(&workspace.repo);
+    let store = SessionStore::new(&workspace.repo);
     let session = match &args.session {
         Some(word) => Some(store.require(word)?),
         // A record that cannot be read is no reason to leave the files unsaved.

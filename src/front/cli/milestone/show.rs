@@ -5,7 +5,7 @@ use crate::engine::history::{self, FileJson, Summary};
 use crate::engine::snapshot::operation;
 use crate::front::terminal::output::{self, MILESTONE, Paint, YELLOW};
 use crate::front::terminal::snapshots::{self, line_counts};
-use crate::git::{FileDiff, Pathspec, Repo, Status};
+use crate::git::{FileDiff, FileStatus, Pathspec, Repo};
 
 /// Describe a snapshot, and what was uncommitted in it
 #[derive(clap::Args)]
@@ -43,7 +43,7 @@ fn describe(repo: &Repo, summary: &Summary, uncommitted: &[FileDiff]) -> Result<
     let mut field = |label: &str, value: String| {
         lines.extend((!value.is_empty()).then(|| format!("{:<9} {value}", format!("{label}:"))))
     };
-    let time = record.about.time;
+    let time = record.meta.time;
     field("Date", format!("{} ({})", time.with_timezone(&chrono::Local).format("%F %T %z"), snapshots::ago(time)));
     let commit = summary.head.map_or_else(|| "no commit yet".to_owned(), |commit| commit.short());
     field("HEAD", format!("{}, {commit}", printable(summary.branch.as_deref().unwrap_or("detached"))));
@@ -51,12 +51,12 @@ fn describe(repo: &Repo, summary: &Summary, uncommitted: &[FileDiff]) -> Result<
     field("Session", printable(summary.session.as_deref().unwrap_or_default()).into_owned());
     field("Changes", snapshots::in_words(summary.stats));
     let mut also: Vec<String> =
-        repo.leaves(record.stakes.files, &Pathspec::all())?.into_iter().map(|(path, _)| path.to_string()).collect();
-    also.extend(record.stakes.held.iter().map(|file| format!("{} ({})", file.path, size(file.size))));
+        repo.leaves(record.at_risk.files, &Pathspec::all())?.into_iter().map(|(path, _)| path.to_string()).collect();
+    also.extend(record.at_risk.held.iter().map(|file| format!("{} ({})", file.path, size(file.size))));
     also.extend(
-        record.stakes.refs.iter().filter(|at| at.commit.is_some()).map(|at| format!("branch {}", at.name.short_ref())),
+        record.at_risk.refs.iter().filter(|at| at.commit.is_some()).map(|at| format!("branch {}", at.name.short_ref())),
     );
-    also.extend(record.stakes.stash.as_ref().map(|_| "the stash".to_owned()));
+    also.extend(record.at_risk.stash.as_ref().map(|_| "the stash".to_owned()));
     field("Also", some_of(also));
     lines.extend(snapshots::skipped_lines(&record.snapshot.skipped));
 
@@ -67,10 +67,10 @@ fn describe(repo: &Repo, summary: &Summary, uncommitted: &[FileDiff]) -> Result<
     }
     for file in uncommitted {
         let letter = match file.status {
-            Status::Added => 'A',
-            Status::Modified => 'M',
-            Status::Deleted => 'D',
-            Status::Renamed => 'R',
+            FileStatus::Added => 'A',
+            FileStatus::Modified => 'M',
+            FileStatus::Deleted => 'D',
+            FileStatus::Renamed => 'R',
         };
         lines.push(format!("  {letter} {}  {}", file.path, line_counts(paint, file.insertions, file.deletions)));
     }

@@ -66,7 +66,7 @@ pub fn run(args: Args) -> Result<()> {
     lines.extend(low_disk.map(|disk| paused(disk.free)));
     lines.extend(upkeep_failure.map(|cause| format!("{} {}", paint.with(RED, "Upkeep failed:"), printable(&cause))));
     lines.push(latest.map_or("No snapshot yet".to_owned(), |latest| {
-        let (id, age) = (paint.with(YELLOW, latest.record.short_id()), snapshots::ago(latest.record.about.time));
+        let (id, age) = (paint.with(YELLOW, latest.record.short_id()), snapshots::ago(latest.record.meta.time));
         format!("Latest: {id}, {} ({age})", snapshots::title(&latest))
     }));
     lines.push(format!("Stored: {}, {} on disk", count(milestones, "milestone"), size(disk_bytes)));

@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::base::error::problem;
 use crate::base::text::printable;
 use crate::engine::history::{self, LogFilter, Summary};
-use crate::engine::restore::Options;
+use crate::engine::restore::RestoreOptions;
 use crate::engine::store::Record;
 use crate::engine::workspace::Workspace;
 use crate::front::cli::common::diff;
@@ -17,7 +17,7 @@ use crate::git::Pathspec;
 /// Older snapshots are reached with `--to`.
 const MAX_ROWS: usize = 5000;
 
-pub fn choose(workspace: &Workspace, options: &Options) -> Result<Option<Record>> {
+pub fn choose(workspace: &Workspace, options: &RestoreOptions) -> Result<Option<Record>> {
     let repo = &workspace.repo;
     let filter = LogFilter { count: MAX_ROWS, paths: Pathspec::new(repo, &options.paths)?, ..LogFilter::default() };
     let mut summaries = history::summarize_quickly(repo, history::log(repo, &filter)?)?;
@@ -46,7 +46,7 @@ pub fn choose(workspace: &Workspace, options: &Options) -> Result<Option<Record>
 
 fn row(summary: &Summary) -> Row {
     let branch = printable(summary.branch.as_deref().unwrap_or("detached"));
-    let when = fit(&ago(summary.record.about.time), 14);
+    let when = fit(&ago(summary.record.meta.time), 14);
     Row {
         label: format!(
             "{} {}  {when}  {}  [{branch}]",

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::engine::history;
-use crate::engine::restore::{Options, rewind_steps};
+use crate::engine::restore::{RestoreOptions, rewind_steps};
 use crate::engine::workspace::Workspace;
 use crate::front::terminal::output;
 use crate::front::terminal::snapshots::{Layout, table};
@@ -11,7 +11,7 @@ use crate::git::Pathspec;
 
 const DEFAULT_COUNT: usize = 20;
 
-pub fn run(workspace: &Workspace, count: Option<usize>, options: &Options, as_json: bool) -> Result<()> {
+pub fn run(workspace: &Workspace, count: Option<usize>, options: &RestoreOptions, as_json: bool) -> Result<()> {
     let repo = &workspace.repo;
     let steps = rewind_steps(workspace, count.unwrap_or(DEFAULT_COUNT), options)?;
     let summaries = history::summarize(repo, steps, &Pathspec::new(repo, &options.paths)?)?;

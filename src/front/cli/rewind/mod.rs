@@ -14,8 +14,8 @@ use clap::Parser;
 use super::common::outcome::{Wording, report};
 use super::{common, help};
 use crate::engine::history;
-use crate::engine::restore::{self, HeadChoice, Options};
-use crate::features::agents::Request;
+use crate::engine::restore::{self, HeadChoice, RestoreOptions};
+use crate::features::agents::RewindRequest;
 use crate::git::PathPatterns;
 
 /// Step the working tree back to an earlier snapshot, or forward again
@@ -100,9 +100,9 @@ fn run(cli: &Cli) -> Result<()> {
         (_, true) => HeadChoice::Keep,
         _ => HeadChoice::WithSteps,
     };
-    let options = Options { head, paths: PathPatterns::typed(repo, &cli.paths)?, dry_run: cli.dry_run };
+    let options = RestoreOptions { head, paths: PathPatterns::typed(repo, &cli.paths)?, dry_run: cli.dry_run };
     let steps = cli.steps.map(NonZeroUsize::get);
-    let request = || Request { options: options.clone(), conflict: cli.conflict.map(Into::into) };
+    let request = || RewindRequest { options: options.clone(), conflict: cli.conflict.map(Into::into) };
     if let Some(number) = cli.prompts {
         return prompts::run(&workspace, cli, number.map(NonZeroUsize::get), &request());
     }

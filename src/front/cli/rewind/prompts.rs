@@ -8,7 +8,7 @@ use crate::base::text::{count, printable};
 use crate::engine::history::{self, Summary};
 use crate::engine::store::Kind;
 use crate::engine::workspace::Workspace;
-use crate::features::agents::{self, Halves, Prompt, Request, Rewound, Trail};
+use crate::features::agents::{self, Prompt, PromptHistory, RewindRequest, RewindScope, Rewound};
 use crate::front::cli::common::outcome::{self, Wording};
 use crate::front::cli::common::{conversation, diff};
 use crate::front::terminal::output;
@@ -18,18 +18,18 @@ use crate::git::Repo;
 
 const REDO: Option<&str> = Some("git rewind --redo");
 
-pub fn run(workspace: &Workspace, cli: &Cli, number: Option<usize>, request: &Request) -> Result<()> {
+pub fn run(workspace: &Workspace, cli: &Cli, number: Option<usize>, request: &RewindRequest) -> Result<()> {
     let repo = &workspace.repo;
-    let halves = match (cli.files_only || !cli.paths.is_empty(), cli.conversation_only) {
-        (true, _) => Halves::Files,
-        (_, true) => Halves::Conversation,
-        _ => Halves::Both,
+    let scope = match (cli.files_only || !cli.paths.is_empty(), cli.conversation_only) {
+        (true, _) => RewindScope::Files,
+        (_, true) => RewindScope::Conversation,
+        _ => RewindScope::Both,
     };
-    let trail = Trail::load(repo)?;
-    let session = trail.session(cli.session.as_deref())?;
-    let prompts = trail.prompts(&session, halves);
+    let prompt_history = PromptHistory::load(repo)?;
+    let session = prompt_history.session(cli.session.as_deref())?;
+    let prompts = prompt_history.prompts(&session, scope);
     if cli.list {
-        let summaries = summarize(repo, &trail, &prompts[..prompts.len().min(number.unwrap_or(usize::MAX))])?;
+        let summaries = summarize(repo, &prompt_history, &prompts[..prompts.len().min(number.unwrap_or(usize::MAX))])?;
         return if cli.json {
             output::print_json(&summaries)
         } else {
@@ -48,7 +48,7 @@ pub fn run(workspace: &Workspace, cli: &Cli, number: Option<usize>, request: &Re
         )
     };
     let row = match number {
-        None if !prompts.is_empty() => choose(repo, &trail, &prompts)?,
+        None if !prompts.is_empty() => choose(repo, &prompt_history, &prompts)?,
         _ => Some(number.unwrap_or(1) - 1),
     };
     let Some(row) = row else {
@@ -56,7 +56,7 @@ pub fn run(workspace: &Workspace, cli: &Cli, number: Option<usize>, request: &Re
         return Ok(());
     };
     let prompt = prompts.get(row).ok_or_else(too_few)?;
-    let Rewound { outcome, conversation, doubts } = agents::rewind_prompts(workspace, prompt, halves, request)?;
+    let Rewound { outcome, conversation, doubts } = agents::rewind_prompts(workspace, prompt, scope, request)?;
     warn_of(&doubts);
     if cli.json {
         let undo = outcome.safety.as_ref().and(REDO).map(str::to_owned);
@@ -71,17 +71,17 @@ pub fn run(workspace: &Workspace, cli: &Cli, number: Option<usize>, request: &Re
             &Wording { done: "Rewound to before", planned: "Would rewind to before", undo: REDO },
             false,
         )?;
-    } else if halves != Halves::Conversation {
+    } else if scope != RewindScope::Conversation {
         output::say("No file to change: the agent's tool calls since then left nothing to take back");
         outcome::left_alone(&outcome.plan.left_alone);
     }
     if cli.dry_run { Ok(()) } else { conversation::report(prompt, &conversation) }
 }
 
-pub fn only(workspace: &Workspace, word: &str, request: &Request, as_json: bool) -> Result<()> {
+pub fn only(workspace: &Workspace, word: &str, request: &RewindRequest, as_json: bool) -> Result<()> {
     let repo = &workspace.repo;
     let target = history::resolve(repo, word)?;
-    let (done, planned) = match target.about.kind {
+    let (done, planned) = match target.meta.kind {
         Kind::Guard => ("Brought back the work of", "Would bring back the work of"),
         _ => ("Took back", "Would take back"),
     };
@@ -102,15 +102,16 @@ fn warn_of(doubts: &[&str]) {
 }
 
 /// With the counts of what each prompt changed, not of what changed before it.
-fn summarize(repo: &Repo, trail: &Trail<'_>, prompts: &[&Prompt]) -> Result<Vec<Summary>> {
-    let trees = prompts.iter().map(|prompt| trail.changes_of(prompt)?.trees(repo)).collect::<Result<Vec<_>>>()?;
+fn summarize(repo: &Repo, prompt_history: &PromptHistory<'_>, prompts: &[&Prompt]) -> Result<Vec<Summary>> {
+    let trees =
+        prompts.iter().map(|prompt| prompt_history.changes_of(prompt)?.trees(repo)).collect::<Result<Vec<_>>>()?;
     let summaries = history::summarize_quickly(repo, prompts.iter().map(|prompt| prompt.record.clone()).collect())?;
     Ok(summaries.into_iter().zip(repo.stats(&trees)?).map(|(summary, stats)| Summary { stats, ..summary }).collect())
 }
 
-fn choose(repo: &Repo, trail: &Trail<'_>, prompts: &[&Prompt]) -> Result<Option<usize>> {
+fn choose(repo: &Repo, prompt_history: &PromptHistory<'_>, prompts: &[&Prompt]) -> Result<Option<usize>> {
     let row = |(row, summary): (usize, &Summary)| {
-        let (stats, when) = (summary.stats, fit(&ago(summary.record.about.time), 14));
+        let (stats, when) = (summary.stats, fit(&ago(summary.record.meta.time), 14));
         let lines = line_counts(output::Paint::NONE, stats.insertions, stats.deletions);
         let amount = fit(&format!("{} {lines}", count(stats.files_changed, "file")), 18);
         let label =
@@ -118,10 +119,10 @@ fn choose(repo: &Repo, trail: &Trail<'_>, prompts: &[&Prompt]) -> Result<Option<
         Row { label, keywords: prompts[row].text().to_owned(), stands_out: false }
     };
     let preview = |row: usize| {
-        let (before, after) = trail.changes_of(prompts[row])?.trees(repo)?;
+        let (before, after) = prompt_history.changes_of(prompts[row])?.trees(repo)?;
         repo.flush()?;
         let quoted: String = prompts[row].text().lines().map(|line| format!("> {line}\n")).collect();
         Ok(format!("{quoted}\n{}", diff::preview(repo, before, after)?))
     };
-    pick("rewind", &summarize(repo, trail, prompts)?.iter().enumerate().map(row).collect::<Vec<_>>(), preview)
+    pick("rewind", &summarize(repo, prompt_history, prompts)?.iter().enumerate().map(row).collect::<Vec<_>>(), preview)
 }

@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use crate::base::text::printable;
-use crate::features::session::{Session, Store};
+use crate::features::session::{Session, SessionStore};
 use crate::front::terminal::output::{print_json, print_line};
 use crate::git::{Location, Repo};
 
@@ -38,5 +38,5 @@ fn current() -> Result<Option<Session>> {
     if !location.shared_state_dir().join("sessions").exists() {
         return Ok(None);
     }
-    Store::new(&Repo::open(location)?).current()
+    SessionStore::new(&Repo::open(location)?).current()
 }

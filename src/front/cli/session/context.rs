@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::base::text::{Text, printable};
+use crate::base::text::{BytePath, printable};
 use crate::features::session::{Session, Sessions, Undo, expire_records};
 use crate::front::cli::common;
 use crate::front::terminal::output::{print, print_json, warn};
@@ -37,7 +37,7 @@ pub fn print_session(sessions: &Sessions, session: &Session, as_json: bool) -> R
 }
 
 pub fn print_path(path: &Path) -> Result<()> {
-    print([&Text::from(path)[..], b"\n"].concat())
+    print([&BytePath::from(path)[..], b"\n"].concat())
 }
 
 /// Failing to tidy up is no reason to fail the command that asked for something else.

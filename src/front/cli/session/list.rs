@@ -3,7 +3,7 @@ use anyhow::Result;
 use unicode_width::UnicodeWidthStr;
 
 use crate::base::text::{count, printable};
-use crate::features::session::{Overview, Presence, Sessions, Store};
+use crate::features::session::{Overview, Presence, SessionStore, Sessions};
 use crate::front::terminal::output::{self, BOLD, CYAN, DIM, GREEN, PLAIN, Paint, RED, YELLOW};
 use crate::front::terminal::snapshots::{ago, fit};
 use crate::git::{Location, Repo};
@@ -29,7 +29,7 @@ pub struct Args {
 
 pub fn names(all: bool) -> Result<()> {
     let repo = Repo::open(Location::from_environment()?)?;
-    let sessions = Store::new(&repo).list()?.into_iter().filter(|session| all || session.is_open());
+    let sessions = SessionStore::new(&repo).list()?.into_iter().filter(|session| all || session.is_open());
     output::print(sessions.map(|session| format!("{}\n", printable(&session.name))).collect::<String>())
 }
 

@@ -11,7 +11,7 @@ use signal_hook::iterator::Signals;
 use super::context::print_notes;
 use crate::base::platform::Uninterrupted;
 use crate::base::text::printable;
-use crate::engine::store::{About, Kind};
+use crate::engine::store::{Kind, RecordMeta};
 use crate::engine::workspace::Workspace;
 use crate::features::session::{Phase, Session, Sessions};
 use crate::features::watch;
@@ -88,8 +88,8 @@ fn wait(mut child: Child, mut signals: Signals) -> Result<ExitStatus> {
 }
 
 fn checkpoint(workspace: &Workspace, session: &Session, message: &str) {
-    let about = About { session: Some(session.id.clone()), ..About::now(Kind::Checkpoint, message) };
-    if let Err(error) = workspace.checkpoint(about) {
+    let meta = RecordMeta { session: Some(session.id.clone()), ..RecordMeta::now(Kind::Checkpoint, message) };
+    if let Err(error) = workspace.checkpoint(meta) {
         warn(format!("no checkpoint was taken: {}", printable(&format!("{error:#}"))));
     }
 }

@@ -6,7 +6,7 @@ use super::context::expire_old_records;
 use crate::base::error::problem;
 use crate::base::text::printable;
 use crate::engine::history;
-use crate::features::session::{Sessions, State};
+use crate::features::session::{SessionState, Sessions};
 use crate::front::terminal::output::print_json;
 
 /// Save or show a session's record, as JSON
@@ -54,8 +54,8 @@ fn save(sessions: &Sessions, id: &str, as_json: bool) -> Result<()> {
             "pipe it in: git session-worktree state save <id> < record.json",
         ));
     }
-    let session =
-        crate::features::session::Store::new(&sessions.here).save_state(id, &State::read(io::stdin().lock())?)?;
+    let session = crate::features::session::SessionStore::new(&sessions.here)
+        .save_state(id, &SessionState::read(io::stdin().lock())?)?;
     if as_json {
         print_json(&sessions.overview(&session)?)?;
     }

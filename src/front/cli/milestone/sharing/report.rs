@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::base::error::problem;
 use crate::base::text::{count, printable};
 use crate::engine::milestone::slug;
-use crate::features::sharing::{Status, Transfer};
+use crate::features::sharing::{Transfer, TransferStatus};
 use crate::front::terminal::output::{self, MILESTONE, Paint};
 
 /// Names every one of them: the one that matters could be the last.
@@ -46,9 +46,10 @@ impl Report {
     }
 
     fn describe(&self, verb: &str, place: &str) {
-        let having = |wanted: &'static [Status]| self.milestones.iter().filter(|one| wanted.contains(&one.status));
-        let moved: Vec<&Transfer> = having(&[Status::New, Status::Replaced]).collect();
-        let known = match having(&[Status::Unchanged]).count() {
+        let having =
+            |wanted: &'static [TransferStatus]| self.milestones.iter().filter(|one| wanted.contains(&one.status));
+        let moved: Vec<&Transfer> = having(&[TransferStatus::New, TransferStatus::Replaced]).collect();
+        let known = match having(&[TransferStatus::Unchanged]).count() {
             0 => String::new(),
             number => format!(" ({number} already up to date)"),
         };
@@ -56,7 +57,7 @@ impl Report {
         for transfer in moved {
             let (name, source) = (transfer.name.as_deref().unwrap_or_default(), printable(&transfer.source_name));
             let remark = match transfer.status {
-                Status::Replaced => ", in place of the one that had its name".to_owned(),
+                TransferStatus::Replaced => ", in place of the one that had its name".to_owned(),
                 _ if name == source => String::new(),
                 _ if slug(&transfer.source_name).as_deref() == Some(name) => format!(", from \"{source:.80}\""),
                 _ => format!(", because \"{source:.80}\" names another milestone"),

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::hint_at_collecting;
 use crate::base::error::problem;
-use crate::base::text::{Text, count, printable, some_of};
+use crate::base::text::{BytePath, count, printable, some_of};
 use crate::engine::workspace::Workspace;
 use crate::features::retention::{self, ForgottenPaths};
 use crate::front::cli::common;
@@ -72,7 +72,7 @@ fn forget_paths(workspace: &Workspace, args: &Args) -> Result<usize> {
         ));
     }
     if args.json {
-        let names = |paths: &[Text]| paths.iter().map(|path| path.lossy().into_owned()).collect::<Vec<_>>();
+        let names = |paths: &[BytePath]| paths.iter().map(|path| path.lossy().into_owned()).collect::<Vec<_>>();
         print_json(&json!({
             "dry_run": args.dry_run,
             "paths": names(&forgotten.paths),

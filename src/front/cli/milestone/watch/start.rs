@@ -5,7 +5,7 @@ use crate::base::error::problem;
 use crate::base::text::printable;
 use crate::engine::workspace::Workspace;
 use crate::features::guard::{self, Scope, effective_setting};
-use crate::features::watch::{self, Lifetime, Status};
+use crate::features::watch::{self, Lifetime, WatcherStatus};
 use crate::front::terminal::output::{hint, print_json, say, warn};
 use crate::git::Location;
 
@@ -51,6 +51,6 @@ pub fn run(args: Args) -> Result<()> {
     Ok(())
 }
 
-fn announce(status: &Status) {
+fn announce(status: &WatcherStatus) {
     say(format_args!("Watching {} (process {})", directories(status.directories), status.pid));
 }

@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use crate::base::text::{count, printable, some_of};
-use crate::features::watch::{self, Status};
+use crate::features::watch::{self, WatcherStatus};
 use crate::front::terminal::output::{hint, print_json, print_line};
 use crate::front::terminal::snapshots::ago;
 use crate::git::Location;
@@ -21,11 +21,11 @@ pub struct Report {
     /// Why the last watcher gave up.
     error: Option<String>,
     #[serde(flatten)]
-    status: Option<Status>,
+    status: Option<WatcherStatus>,
 }
 
 impl Report {
-    pub fn running(status: Status) -> Report {
+    pub fn running(status: WatcherStatus) -> Report {
         Report { running: true, answering: true, error: None, status: Some(status) }
     }
 }
@@ -49,7 +49,7 @@ pub fn run(args: Args) -> Result<()> {
     Ok(())
 }
 
-fn describe(status: &Status) -> Result<()> {
+fn describe(status: &WatcherStatus) -> Result<()> {
     let started = chrono::DateTime::parse_from_rfc3339(&status.started).map_or_else(|_| status.started.clone(), ago);
     let mut lines = vec![
         format!("Running (process {}), started {started}", status.pid),
