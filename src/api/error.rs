@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::error::{Fault, Problem, hint};
+use crate::base::error::{Fault, hint};
 
 /// The result of every operation.
 pub type Result<T> = std::result::Result<T, Error>;
@@ -20,6 +20,9 @@ pub struct Error {
     pub hint: Option<String>,
     /// What a program can act on.
     pub kind: ErrorKind,
+    /// What the user should hear, such as that an interrupted restore was finished first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 /// The kinds of [`Error`], each with its HTTP status.
@@ -48,20 +51,21 @@ pub enum ErrorKind {
 
 impl ErrorKind {
     pub(crate) fn error(self, message: impl Into<String>, hint: impl Into<String>) -> Error {
-        Error { message: message.into(), hint: Some(hint.into()), kind: self }
+        Error { message: message.into(), hint: Some(hint.into()), kind: self, warnings: Vec::new() }
     }
 }
 
 impl Error {
     /// Not a `From`, which would make anyhow part of the public interface.
     pub(crate) fn of(error: anyhow::Error) -> Error {
-        let kind = match error.downcast_ref::<Problem>().map(|problem| problem.fault) {
-            Some(Fault::Request) => ErrorKind::Invalid,
-            Some(Fault::Absence) => ErrorKind::NotFound,
-            Some(Fault::State) => ErrorKind::Conflict,
-            Some(Fault::Tool) | None => ErrorKind::Failed,
+        let kind = match Fault::of(&error) {
+            Fault::Invalid => ErrorKind::Invalid,
+            Fault::NotFound => ErrorKind::NotFound,
+            Fault::Conflict | Fault::NewerFormat => ErrorKind::Conflict,
+            Fault::Failed => ErrorKind::Failed,
         };
-        Error { message: format!("{error:#}"), hint: hint(&error), kind }
+        let hint = hint(&error).as_ref().map(super::wording::spelled).filter(|hint| !hint.is_empty());
+        Error { message: format!("{error:#}"), hint, kind, warnings: Vec::new() }
     }
 }
 

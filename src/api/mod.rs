@@ -4,10 +4,12 @@
 //! `git milestone serve`. Both block until they are done, and may be used from many threads at once.
 
 mod client;
+mod convert;
 mod error;
 mod local;
 mod reply;
 mod request;
+mod wording;
 
 pub use client::Client;
 pub use error::{Error, ErrorKind, Result};
@@ -18,7 +20,7 @@ pub use reply::{
 pub use request::{Name, NewSession, Restore, Rewind, Save, TimelineQuery};
 
 /// The session id that means the main checkout.
-pub const MAIN: &str = "main";
+pub const MAIN: &str = crate::ops::target::MAIN;
 
 /// How many snapshots a listing has unless it is told otherwise.
 pub(crate) const DEFAULT_LIMIT: usize = 20;

@@ -37,6 +37,9 @@ pub struct Snapshot {
     pub worktree: Option<String>,
     /// What it does not hold.
     pub skipped: Vec<Omission>,
+    /// What the user should hear, such as that an interrupted restore was finished first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 /// A path that was left out, and why.
@@ -121,6 +124,9 @@ pub struct Restored {
     pub conflicts: Vec<String>,
     /// What it would have changed, and does not.
     pub left_alone: Vec<Omission>,
+    /// What the user should hear, such as that an interrupted restore was finished first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 /// A file that a restore changes.

@@ -3,11 +3,13 @@
 use std::fmt;
 use std::io::ErrorKind;
 
+use super::message::Message;
+
 /// A failure that the user can act on. It travels inside an [`anyhow::Error`].
 #[derive(Debug)]
 pub struct Problem {
     pub cause: String,
-    pub hint: String,
+    pub hint: Message,
     pub fault: Fault,
 }
 
@@ -15,18 +17,23 @@ pub struct Problem {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
     /// What was asked for can never work.
-    Request,
-    /// What was named does not exist.
-    Absence,
-    /// It cannot be done as things stand.
-    State,
-    /// A program that we ran failed.
-    Tool,
+    Invalid,
+    NotFound,
+    /// It cannot be done as things stand, and the user can change that.
+    Conflict,
+    /// The system, git or what is stored has failed us.
+    Failed,
+    /// A later release wrote the data. It is not damaged, and must be left as it is.
+    NewerFormat,
 }
 
 impl Fault {
-    pub fn problem(self, cause: impl Into<String>, hint: impl Into<String>) -> anyhow::Error {
+    pub fn error(self, cause: impl Into<String>, hint: impl Into<Message>) -> anyhow::Error {
         anyhow::Error::new(Problem { cause: cause.into(), hint: hint.into(), fault: self })
+    }
+
+    pub fn of(error: &anyhow::Error) -> Fault {
+        error.downcast_ref::<Problem>().map_or(Fault::Failed, |problem| problem.fault)
     }
 }
 
@@ -38,14 +45,10 @@ impl fmt::Display for Problem {
 
 impl std::error::Error for Problem {}
 
-pub fn problem(cause: impl Into<String>, hint: impl Into<String>) -> anyhow::Error {
-    Fault::State.problem(cause, hint)
-}
-
 /// Refuses data that a later release wrote.
 pub fn check_version(what: &str, found: u32, supported: u32) -> anyhow::Result<()> {
     if found > supported {
-        return Err(problem(
+        return Err(Fault::NewerFormat.error(
             format!("{what} has format version {found}; this release reads up to {supported}"),
             "upgrade git-milestone; nothing was changed",
         ));
@@ -53,20 +56,15 @@ pub fn check_version(what: &str, found: u32, supported: u32) -> anyhow::Result<(
     Ok(())
 }
 
-/// What a later release wrote is not damaged, and must be left as it is.
-pub fn is_from_later_release(error: &anyhow::Error) -> bool {
-    hint(error).is_some_and(|hint| hint.starts_with("upgrade"))
-}
-
 /// Whether an error while reading what we stored means that it is lost or corrupt.
 pub fn is_damage(error: &anyhow::Error) -> bool {
     let is_about_content =
         |kind| matches!(kind, ErrorKind::InvalidData | ErrorKind::InvalidInput | ErrorKind::UnexpectedEof);
-    !is_from_later_release(error) && io_kind(error).is_none_or(is_about_content)
+    Fault::of(error) != Fault::NewerFormat && io_kind(error).is_none_or(is_about_content)
 }
 
 /// The next step for an error, from its [`Problem`] or from what the system reported.
-pub fn hint(error: &anyhow::Error) -> Option<String> {
+pub fn hint(error: &anyhow::Error) -> Option<Message> {
     if let Some(problem) = error.downcast_ref::<Problem>() {
         return Some(problem.hint.clone());
     }
@@ -79,7 +77,7 @@ pub fn hint(error: &anyhow::Error) -> Option<String> {
         }
         _ => return None,
     };
-    Some(hint.to_owned())
+    Some(hint.into())
 }
 
 pub fn io_kind(error: &anyhow::Error) -> Option<ErrorKind> {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::error::problem;
+use crate::base::error::Fault;
 
 pub const MILESTONE: &str = "git-milestone";
 pub const REWIND: &str = "git-rewind";
@@ -30,9 +30,9 @@ pub fn lasting_path() -> Result<PathBuf> {
 pub fn shell_word() -> Result<String> {
     let path = lasting_path()?;
     let word = |path: &Path| {
-        let text = path
-            .to_str()
-            .ok_or_else(|| problem(format!("{} is not UTF-8", path.display()), "install into another directory"))?;
+        let text = path.to_str().ok_or_else(|| {
+            Fault::Failed.error(format!("{} is not UTF-8", path.display()), "install into another directory")
+        })?;
         anyhow::Ok(shell_words::quote(text).into_owned())
     };
     let homes = std::env::home_dir().into_iter().flat_map(|home| [home.canonicalize().ok(), Some(home)]).flatten();

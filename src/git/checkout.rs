@@ -41,7 +41,7 @@ impl Repo {
 
     fn check_out_with(&self, git: Git) -> Result<()> {
         Uninterrupted::begin().stop_if_asked()?;
-        let _phase = self.progress.begin("Checking out", Unit::Files, None);
+        let _phase = self.caller.progress.begin("Checking out", Unit::Files, None);
         git.args(["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"]).run()
     }
 
@@ -49,7 +49,7 @@ impl Repo {
     fn check_out_in_process(&self) -> Result<()> {
         self.git(["-c", "core.splitIndex=false", "read-tree", "--no-recurse-submodules", "HEAD"]).run()?;
         let mut index = gix::index::File::at(self.index_path(), self.gix().object_hash(), true, Default::default())?;
-        let _phase = self.progress.begin("Checking out", Unit::Files, Some(index.entries().len() as u64));
+        let _phase = self.caller.progress.begin("Checking out", Unit::Files, Some(index.entries().len() as u64));
         let was_compact = index.version() == Version::V4;
         let mut entries: Vec<(&mut Entry, &[u8])> =
             index.entries_mut_with_paths().map(|(entry, path)| (entry, &**path)).collect();
@@ -102,7 +102,7 @@ impl Repo {
         let file = File::options().write(true).create_new(true).mode(mode).open(self.root()?.join(as_path(path)))?;
         self.copy_blob(Oid(entry.id), &file)?;
         entry.stat = Stat::from_fs(&Metadata::from_file(&file)?)?;
-        self.progress.advance(1);
+        self.caller.progress.advance(1);
         Ok(())
     }
 
@@ -114,7 +114,7 @@ impl Repo {
         }
         for (entry, path) in entries {
             entry.stat = Stat::from_fs(&Metadata::from_path_no_follow(&self.root()?.join(as_path(path)))?)?;
-            self.progress.advance(1);
+            self.caller.progress.advance(1);
         }
         Ok(())
     }

@@ -196,7 +196,7 @@ impl Git {
                 "" => output.status.to_string(),
                 said => said.trim_start_matches("fatal: ").trim_start_matches("error: ").to_owned(),
             };
-            return Err(Fault::Tool.problem(
+            return Err(Fault::Failed.error(
                 format!("git {subcommand} failed: {message}"),
                 "fix what git reports, then run the command again",
             ));
@@ -219,7 +219,7 @@ impl Git {
 }
 
 fn cannot_start(error: std::io::Error) -> anyhow::Error {
-    Fault::Tool.problem(format!("cannot run git: {error}"), "install git 2.39 or newer and put it on your PATH")
+    Fault::Failed.error(format!("cannot run git: {error}"), "install git 2.39 or newer and put it on your PATH")
 }
 
 /// The fields of `-z` output.

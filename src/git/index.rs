@@ -11,7 +11,7 @@ use gix::index::extension::Tree as CacheTree;
 use serde::{Deserialize, Serialize};
 
 use super::{Item, Mode, Oid, Repo, Tree, TreeId};
-use crate::base::error::{if_present, problem};
+use crate::base::error::{Fault, if_present};
 use crate::base::platform::FileStat;
 use crate::base::text::BytePath;
 
@@ -130,7 +130,7 @@ impl Repo {
             return Ok(IndexFile { state: gix::index::State::new(hash), written: 0 });
         };
         let file = gix::index::File::at(&path, hash, true, Default::default()).map_err(|error| {
-            problem(
+            Fault::Failed.error(
                 format!("cannot read {}: {error}", path.display()),
                 "if `git status` fails too, delete that file and run `git reset`; your files stay as they are",
             )

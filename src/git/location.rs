@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::base::error::problem;
+use crate::base::error::Fault;
+use crate::base::message::words;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Location {
@@ -23,7 +24,8 @@ impl Location {
     /// The repository that git would use here, honouring `GIT_DIR` and `GIT_WORK_TREE`.
     pub fn from_environment() -> Result<Location> {
         let here = env::current_dir().map_err(|error| {
-            problem(format!("cannot read the current directory: {error}"), "change into a directory that exists")
+            Fault::Failed
+                .error(format!("cannot read the current directory: {error}"), "change into a directory that exists")
         })?;
         let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(|value| here.join(value));
         let mut location = match variable("GIT_DIR") {
@@ -123,8 +125,8 @@ impl Location {
 }
 
 fn not_a_repository(directory: &Path) -> anyhow::Error {
-    problem(
+    Fault::NotFound.error(
         format!("not a git repository: {}", directory.display()),
-        "change into a repository, or create one here with: git milestone init",
+        words("change into a repository, or create one here with: ").command("milestone init"),
     )
 }

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 
 use super::{Location, Repo};
-use crate::base::error::problem;
+use crate::base::error::Fault;
 use crate::base::platform::Uninterrupted;
 use crate::base::progress::Unit;
 use crate::base::text::{BytePath, as_path};
@@ -90,7 +90,9 @@ impl Repo {
     fn try_lock(&self, path: &Path, patience: Duration) -> Result<Option<Lock>> {
         let (file, mut waiting) = (self.open_lock_file(path)?, None);
         let on_wait = || {
-            waiting.get_or_insert_with(|| self.progress.begin("Waiting for another git milestone", Unit::Files, None));
+            waiting.get_or_insert_with(|| {
+                self.caller.progress.begin("Waiting for another git milestone", Unit::Files, None)
+            });
         };
         let is_taken =
             lock_within(&file, patience, on_wait).with_context(|| format!("cannot lock {}", path.display()))?;
@@ -193,7 +195,7 @@ impl GitLock {
         })
         .with_context(cannot_write)?;
         if !this.is_held {
-            return Err(problem(
+            return Err(Fault::Conflict.error(
                 format!("another git process holds {}", lock.display()),
                 "wait for it to finish; if no git is running, delete that file and run the command again",
             ));
@@ -254,7 +256,7 @@ pub fn is_locked(path: &Path) -> bool {
 }
 
 fn held_by_another(path: &Path) -> anyhow::Error {
-    problem(
+    Fault::Conflict.error(
         format!("another git milestone process holds {}", path.display()),
         "wait for it to finish, then run the command again",
     )

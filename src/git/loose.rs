@@ -92,7 +92,7 @@ impl Repo {
             }
             put(chunk)?;
             left -= chunk.len() as u64;
-            self.progress.advance(chunk.len() as u64);
+            self.caller.progress.advance(chunk.len() as u64);
         }
         compressed.flush().and_then(|()| compressed.into_inner().flush()).context("cannot store a large file")?;
         let oid = Oid(hasher.try_finalize()?);

@@ -59,17 +59,19 @@ pub use rule_files::read_rule_file;
 pub use scratch::Scratch;
 pub use tree::{Change, Item, Mode, Tree, TreeId, is_safe_name, passes_fsck};
 
-use crate::base::error::problem;
-use crate::base::progress::Progress;
 use config::Config;
 use database::Database;
 use scratch::Sharing;
 use setup::Setup;
 
+use crate::base::caller::Caller;
+use crate::base::error::Fault;
+use crate::base::message::words;
+
 pub struct Repo {
     pub location: Location,
     pub refs: Refs,
-    pub progress: Arc<Progress>,
+    pub caller: Arc<Caller>,
     /// How long to wait for one of our own locks.
     pub lock_wait: Duration,
     config: Config,
@@ -82,25 +84,30 @@ pub struct Repo {
 }
 
 impl Repo {
+    /// For hooks and background work. Whatever a user asks for starts in `ops::open`.
     pub fn open(location: Location) -> Result<Repo> {
+        Repo::open_for(location, &Caller::unattended())
+    }
+
+    pub fn open_for(location: Location, caller: &Arc<Caller>) -> Result<Repo> {
         if location.is_linked_worktree()
             && location.work_dir.as_ref().is_none_or(|root| !root.exists())
             && let Some(root) = location.linked_root().filter(|root| !root.exists())
         {
-            return Err(problem(
+            return Err(Fault::NotFound.error(
                 format!("the worktree {} is gone", root.display()),
-                "change into another worktree; its snapshots are in: git milestone log --all",
+                words("change into another worktree; its snapshots are in: ").command("milestone log --all"),
             ));
         }
-        Repo::read_setup(&location).map_err(|error| {
-            problem(
+        Repo::read_setup(&location, caller).map_err(|error| {
+            Fault::Failed.error(
                 format!("cannot open the repository in {}: {error}", location.git_dir.display()),
                 "check that `git status` works here; another user's repository must be listed in safe.directory",
             )
         })
     }
 
-    fn read_setup(found: &Location) -> Result<Repo> {
+    fn read_setup(found: &Location, caller: &Arc<Caller>) -> Result<Repo> {
         let setup = Setup::read(found)?;
         let (location, hash) = (setup.apply_to(found.clone()), setup.hash()?);
         let config = setup.whole_config(&location)?;
@@ -111,7 +118,7 @@ impl Repo {
             refs,
             location,
             config,
-            progress: Arc::default(),
+            caller: Arc::clone(caller),
             lock_wait: Duration::from_secs(120),
             handles: ThreadLocal::new(),
             indexed_attributes: Default::default(),
@@ -124,7 +131,7 @@ impl Repo {
     /// The worktree's root.
     pub fn root(&self) -> Result<&Path> {
         self.location.work_dir.as_deref().ok_or_else(|| {
-            problem(
+            Fault::Conflict.error(
                 format!("{} is a bare repository: it has no working tree", self.location.git_dir.display()),
                 "run this in a worktree; make one with: git worktree add <path>",
             )

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 pub use gix::objs::Kind as ObjectKind;
 
 use super::{Oid, Repo};
-use crate::base::error::problem;
+use crate::base::error::Fault;
 
 /// Larger content is streamed.
 pub const IN_MEMORY_LIMIT: u64 = 8 << 20;
@@ -98,7 +98,7 @@ impl Repo {
 
     fn fetch_missing(&self, oid: Oid) -> Result<()> {
         self.git(["cat-file", "-e", &oid.to_string()]).run().map_err(|_| {
-            problem(
+            Fault::Failed.error(
                 format!("object {oid} is missing from the repository"),
                 "in a partial clone, reconnect to the remote; otherwise run: git fsck",
             )

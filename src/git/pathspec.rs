@@ -48,7 +48,7 @@ impl Pathspec {
     pub fn new(repo: &Repo, typed: &PathPatterns) -> Result<Pathspec> {
         let parse = |text: &BytePath| {
             Pattern::parse(text, &typed.directory, repo.root()?).map_err(|why| {
-                Fault::Request.problem(
+                Fault::Invalid.error(
                     format!("cannot use the path {text}: {why}"),
                     "give paths inside this worktree, relative to the current directory",
                 )

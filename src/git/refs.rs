@@ -7,7 +7,8 @@ use gix::refs::Target;
 use serde::{Deserialize, Serialize};
 
 use super::{Git, GitLock, Location, Oid, Repo, nul_separated};
-use crate::base::error::problem;
+use crate::base::error::Fault;
+use crate::base::message::words;
 use crate::base::text::{BytePath, as_path};
 
 /// Where HEAD stands: no branch when detached, no commit when unborn.
@@ -157,9 +158,10 @@ impl Repo {
             (None, Some(commit)) => {
                 self.writing_git(&["update-ref", "--no-deref", "-m", reason, "HEAD", &commit.to_string()]).run()
             }
-            (None, None) => {
-                Err(problem("the snapshot records neither a branch nor a commit", "restore it without --head"))
-            }
+            (None, None) => Err(Fault::Failed.error(
+                "the snapshot records neither a branch nor a commit",
+                words("restore it without ").option("head"),
+            )),
         }
     }
 

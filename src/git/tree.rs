@@ -9,7 +9,7 @@ use gix::objs::tree::EntryKind;
 use serde::{Deserialize, Serialize};
 
 use super::{ObjectKind, Oid, Pathspec, Repo};
-use crate::base::error::problem;
+use crate::base::error::Fault;
 use crate::base::text::BytePath;
 
 /// `None` is the empty tree.
@@ -167,7 +167,7 @@ impl Repo {
                 _ if same_start.any(|(earlier, _)| *earlier == name) => "is listed twice",
                 _ => continue,
             };
-            return Err(problem(
+            return Err(Fault::Failed.error(
                 format!("cannot store a directory, because \"{}\" in it {flaw}", BytePath::from(name)),
                 "move that file or directory out of the worktree or ignore it, then run the command again",
             ));

@@ -1,4 +1,17 @@
-//! One file for each use case.
+//! One file for each use case. An operation takes what [`open`] returns and a typed request. It returns
+//! a typed result, and gives its warnings to the repository's caller.
 
+pub mod diff;
+pub mod doctor;
+pub mod hooks;
+pub mod log;
+pub mod names;
+pub mod open;
+pub mod prune;
 pub mod purge;
+pub mod restore;
+pub mod save;
+pub mod sessions;
+pub mod status;
+pub mod target;
 pub mod uninstall;

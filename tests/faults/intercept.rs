@@ -36,7 +36,8 @@ enum Subject {
 }
 
 const CALLS: &[(c_long, Action, Subject)] = {
-    use {Action::*, Subject::*};
+    use Action::*;
+    use Subject::*;
     &[
         (libc::SYS_openat, Open, Path(1)),
         (libc::SYS_readlinkat, Open, Path(1)),

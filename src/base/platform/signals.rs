@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 
-use crate::base::error::problem;
+use crate::base::error::Fault;
 
 static MAY_DIE: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| Arc::new(AtomicBool::new(true)));
 static POSTPONED: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
@@ -51,7 +51,7 @@ impl Uninterrupted {
 
     /// Fails if a signal is waiting, so that the caller undoes its work before the signal takes effect.
     pub fn stop_if_asked(&self) -> anyhow::Result<()> {
-        if self.is_signal_waiting() { Err(problem("interrupted", "run the command again")) } else { Ok(()) }
+        if self.is_signal_waiting() { Err(Fault::Failed.error("interrupted", "run the command again")) } else { Ok(()) }
     }
 }
 

@@ -19,7 +19,8 @@ pub use session::SessionSettings;
 pub use watch::WatchSettings;
 
 use super::files::config_home;
-use crate::base::error::{check_version, closest, if_present, problem};
+use crate::base::error::{Fault, check_version, closest, if_present};
+use crate::base::message::{Message, words};
 use crate::base::text::{decode_typed, printable, size};
 use keys::Key;
 
@@ -38,9 +39,9 @@ pub struct Loaded {
 }
 
 /// What to tell the user about the keys that are not in effect, if there are any.
-pub fn approval_notice(unapproved: &[&str]) -> Option<String> {
+pub fn approval_notice(unapproved: &[&str]) -> Option<Message> {
     let keys = Some(unapproved.join(", ")).filter(|keys| !keys.is_empty())?;
-    Some(format!("{REPOSITORY_FILE} sets {keys}, which needs your approval: git milestone trust"))
+    Some(words(format!("{REPOSITORY_FILE} sets {keys}, which needs your approval: ")).command("milestone trust"))
 }
 
 pub fn user_file() -> Option<PathBuf> {
@@ -66,7 +67,7 @@ pub fn load(root: Option<&Path>, is_approved: impl Fn(&str) -> bool) -> Loaded {
 pub fn text_to_approve(root: &Path) -> Result<String> {
     let path = root.join(REPOSITORY_FILE);
     let text = read(&path)?.ok_or_else(|| {
-        problem(
+        Fault::NotFound.error(
             format!("there is no {} to approve", path.display()),
             "the settings in your own config.toml need no approval",
         )
@@ -79,7 +80,7 @@ fn read(path: &Path) -> Result<Option<String>> {
     let cannot_read = || format!("cannot read {}", path.display());
     let Some(found) = if_present(path.metadata()).with_context(cannot_read)? else { return Ok(None) };
     if !found.is_file() || found.len() > MAX_FILE_SIZE {
-        return Err(problem(
+        return Err(Fault::Failed.error(
             format!("{} is not a settings file", path.display()),
             format!("make it a TOML file of at most {}, or remove it", size(MAX_FILE_SIZE)),
         ));
@@ -98,7 +99,7 @@ impl Loaded {
     fn apply(&mut self, path: &Path, text: &str, is_trusted: bool) -> Result<()> {
         let mistake = |offset: usize, cause: String, hint: String| {
             let line = 1 + text.as_bytes()[..offset.min(text.len())].iter().filter(|&&byte| byte == b'\n').count();
-            problem(format!("{}, line {line}: {}", path.display(), printable(&cause)), hint)
+            Fault::Failed.error(format!("{}, line {line}: {}", path.display(), printable(&cause)), hint)
         };
         let table = DeTable::parse(text).map_err(|error| {
             let hint = "settings are TOML, as in: max_file_size = \"32 MiB\"";

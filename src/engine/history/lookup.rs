@@ -5,6 +5,7 @@ use chrono::{DateTime, Local};
 
 use super::age::parse_time;
 use crate::base::error::Fault;
+use crate::base::message::words;
 use crate::base::text::printable;
 use crate::engine::milestone::{self, Milestone};
 use crate::engine::store::{Record, SHORT_LENGTH, Timelines};
@@ -33,9 +34,9 @@ fn find(repo: &Repo, word: &str) -> Result<Record> {
     if let Some(time) = time {
         match at_time(repo, &timelines, time)? {
             None if candidates.is_empty() => {
-                return Err(Fault::Absence.problem(
+                return Err(Fault::NotFound.error(
                     format!("this worktree has no snapshot as old as \"{}\"", printable(word)),
-                    "see what there is with: git milestone log",
+                    words("see what there is with: ").command("milestone log"),
                 ));
             }
             found => candidates.extend(found),
@@ -46,13 +47,18 @@ fn find(repo: &Repo, word: &str) -> Result<Record> {
     if candidates.len() > 1 {
         let describe = |record: &Record| format!("\n  {}  {}", record.id, printable(&record.meta.message));
         let listed: String = candidates.iter().take(CANDIDATES_SHOWN).map(describe).collect();
-        return Err(Fault::Request.problem(
+        return Err(Fault::Invalid.error(
             format!("\"{}\" is ambiguous; it could be:{}", printable(word), listed.trim_end()),
             "use one of these ids",
         ));
     }
     candidates.pop().ok_or_else(|| {
-        milestone::not_found(repo, "milestone or checkpoint", word, "see the timeline with: git milestone log")
+        milestone::not_found(
+            repo,
+            "milestone or checkpoint",
+            word,
+            words("see the timeline with: ").command("milestone log"),
+        )
     })
 }
 

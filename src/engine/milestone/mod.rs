@@ -11,7 +11,8 @@ pub use names::slug;
 pub use naming::{SaveRequest, delete, name, remake, rename, save};
 pub use rewritten::with_surviving_head;
 
-use crate::base::error::{Fault, closest, problem};
+use crate::base::error::{Fault, closest};
+use crate::base::message::{Message, words};
 use crate::base::text::printable;
 use crate::engine::snapshot::{Files, Snapshot, State};
 use crate::engine::store::{Kind, MilestoneInfo, Record, RecordMeta, Timelines};
@@ -143,7 +144,8 @@ pub fn named(repo: &Repo, name: &str) -> Result<Option<Milestone>> {
 }
 
 fn damaged(ref_name: &str, error: &anyhow::Error) -> anyhow::Error {
-    problem(format!("{ref_name} is damaged: {error}"), "repair it with: git milestone doctor --fix")
+    Fault::Failed
+        .error(format!("{ref_name} is damaged: {error}"), words("repair it with: ").command("milestone doctor --fix"))
 }
 
 /// The milestone with this name, or with the name that these words make.
@@ -154,16 +156,17 @@ pub fn find(repo: &Repo, words: &str) -> Result<Option<Milestone>> {
     }
 }
 
-pub fn require(repo: &Repo, words: &str) -> Result<Milestone> {
-    find(repo, words)?.ok_or_else(|| not_found(repo, "milestone", words, "see them with: git milestone list"))
+pub fn require(repo: &Repo, name: &str) -> Result<Milestone> {
+    find(repo, name)?
+        .ok_or_else(|| not_found(repo, "milestone", name, words("see them with: ").command("milestone list")))
 }
 
 /// `no <what> named ...`, with the nearest milestone name if there is one.
-pub fn not_found(repo: &Repo, what: &str, words: &str, otherwise: &str) -> anyhow::Error {
+pub fn not_found(repo: &Repo, what: &str, words: &str, otherwise: Message) -> anyhow::Error {
     let known = all(repo).unwrap_or_default();
     let near = closest(&slug(words).unwrap_or_default(), known.iter().map(|milestone| milestone.name.as_str()));
-    let hint = near.map_or_else(|| otherwise.to_owned(), |name| format!("did you mean \"{}\"?", printable(name)));
-    Fault::Absence.problem(format!("no {what} named \"{}\"", printable(words)), hint)
+    let hint = near.map_or(otherwise, |name| format!("did you mean \"{}\"?", printable(name)).into());
+    Fault::NotFound.error(format!("no {what} named \"{}\"", printable(words)), hint)
 }
 
 /// The newest milestones' records, newest first.

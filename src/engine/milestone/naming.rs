@@ -6,7 +6,8 @@ use anyhow::Result;
 
 use super::notes::{self, Note};
 use super::{Milestone, RECORD_TRAILER, REF_PREFIX, named, naming_of, newest, require, slug};
-use crate::base::error::{Fault, problem};
+use crate::base::error::Fault;
+use crate::base::message::{Message, words};
 use crate::base::text::{printable, size};
 use crate::engine::snapshot::{Limits, refuse_pipes};
 use crate::engine::store::{Editor, Kind, MilestoneInfo, Record, RecordMeta, kept_lfs, revive_commits};
@@ -32,17 +33,13 @@ pub fn save(workspace: &Workspace, request: SaveRequest) -> Result<Record> {
     let message = request.message.or(request.words.clone()).unwrap_or_default();
     if message.len() > MAX_MESSAGE_BYTES {
         return Err(
-            Fault::Request.problem(format!("the message is over {}", size(MAX_MESSAGE_BYTES as u64)), "shorten it")
+            Fault::Invalid.error(format!("the message is over {}", size(MAX_MESSAGE_BYTES as u64)), "shorten it")
         );
     }
     let wanted = request.words.as_deref().map(name_from).transpose()?;
     // Before the scan, which can be long, and again under the lock.
-    let check = || {
-        wanted
-            .as_deref()
-            .filter(|_| !request.force)
-            .map_or(Ok(()), |name| refuse_if_taken(repo, name, ", or replace it with --force"))
-    };
+    let check =
+        || wanted.as_deref().filter(|_| !request.force).map_or(Ok(()), |name| refuse_if_taken(repo, name, true));
     check()?;
 
     let locked = workspace.lock()?;
@@ -73,16 +70,16 @@ pub fn save(workspace: &Workspace, request: SaveRequest) -> Result<Record> {
 pub fn name(repo: &Repo, mut record: Record, words: &str, force: bool) -> Result<Record> {
     let name = name_from(words)?;
     if let Some(naming) = naming_of(repo, &record)? {
-        return Err(problem(
+        return Err(Fault::Conflict.error(
             format!("{} is already the milestone \"{}\"", record.short_id(), printable(&naming.name)),
-            "give it another name with: git milestone rename <old> <new>",
+            Message::from("give it another name with: ").command("milestone rename <old> <new>"),
         ));
     }
     revive_commits(repo, record.state().head.commit)?;
     let mut draft = Draft::of(repo, &record)?;
     let mut editor = Editor::begin(repo)?;
     if !force {
-        refuse_if_taken(repo, &name, ", or replace it with --force")?;
+        refuse_if_taken(repo, &name, true)?;
     }
     // An automatic message can quote a command or a prompt, and a milestone's message is shared.
     if !matches!(record.meta.kind, Kind::Checkpoint | Kind::Milestone) {
@@ -112,7 +109,7 @@ pub fn rename(repo: &Repo, old: &str, new: &str) -> Result<Record> {
     let mut editor = Editor::begin(repo)?;
     let old = require(repo, old)?;
     let new = Milestone { name: name_from(new)?, commit: old.commit };
-    refuse_if_taken(repo, &new.name, "")?;
+    refuse_if_taken(repo, &new.name, false)?;
     let mut record = old.record(repo)?;
     record.meta.milestone.iter_mut().for_each(|naming| naming.name.clone_from(&new.name));
     repo.set_own_ref(&new.ref_name(), new.commit)?;
@@ -189,25 +186,22 @@ fn publish(repo: &Repo, editor: Editor<'_>, record: &Record, milestone: &Milesto
 fn name_from(words: &str) -> Result<String> {
     // They become the commit's message.
     if words.len() > MAX_MESSAGE_BYTES {
-        return Err(
-            Fault::Request.problem(format!("the name is over {}", size(MAX_MESSAGE_BYTES as u64)), "shorten it")
-        );
+        return Err(Fault::Invalid.error(format!("the name is over {}", size(MAX_MESSAGE_BYTES as u64)), "shorten it"));
     }
     slug(words).ok_or_else(|| {
-        Fault::Request.problem(
+        Fault::Invalid.error(
             format!("cannot make a name from \"{}\"", printable(words)),
             "use a name with at least one letter or digit",
         )
     })
 }
 
-fn refuse_if_taken(repo: &Repo, name: &str, alternative: &str) -> Result<()> {
+fn refuse_if_taken(repo: &Repo, name: &str, can_force: bool) -> Result<()> {
     // A ref cannot stand where others have their directory.
     if named(repo, name)?.is_some() || !repo.refs.list(&format!("{REF_PREFIX}{name}/"))?.is_empty() {
-        return Err(problem(
-            format!("the milestone \"{name}\" already exists"),
-            format!("pick another name{alternative}"),
-        ));
+        let hint = words("pick another name");
+        let hint = if can_force { hint.words(", or replace it with ").option("force") } else { hint };
+        return Err(Fault::Conflict.error(format!("the milestone \"{name}\" already exists"), hint));
     }
     Ok(())
 }

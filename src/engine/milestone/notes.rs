@@ -4,7 +4,7 @@ use anyhow::Result;
 use chrono::{DateTime, FixedOffset, Local};
 use serde::{Deserialize, Serialize};
 
-use crate::base::error::Problem;
+use crate::base::error::Fault;
 use crate::base::text::BytePath;
 use crate::engine::store::{Record, parse_versioned};
 use crate::git::{Item, Oid, Repo, Stats, TreeId, is_valid_ref_name};
@@ -45,7 +45,7 @@ impl Note {
     pub fn parse(what: &str, content: &[u8]) -> Result<Option<Note>> {
         let mut note: Note = match parse_versioned(what, content, FORMAT_VERSION) {
             Ok(note) => note,
-            Err(newer) if newer.is::<Problem>() => return Err(newer),
+            Err(newer) if Fault::of(&newer) == Fault::NewerFormat => return Err(newer),
             Err(_) => return Ok(None),
         };
         // `restore --head` moves this ref, so it must not be a tag or one of ours.

@@ -8,7 +8,8 @@ use super::planner::Planner;
 use super::ref_history::OUR_PREFIX;
 use super::staging::{Staged, check_writable};
 use super::{Outcome, disk, obstacles};
-use crate::base::error::problem;
+use crate::base::error::Fault;
+use crate::base::message::words;
 use crate::base::platform::Uninterrupted;
 use crate::base::text::some_of;
 use crate::engine::snapshot::operation;
@@ -60,10 +61,11 @@ impl Planner<'_> {
 
 impl Outcome {
     pub(super) fn unless_any_failed(self) -> Result<Outcome> {
-        let (Some(first), Some(way_back)) = (self.failed.first(), self.undo_command()) else { return Ok(self) };
-        Err(problem(
+        let (Some(first), Some(safety)) = (self.failed.first(), &self.safety) else { return Ok(self) };
+        Err(Fault::Failed.error(
             format!("cannot restore {}: {}", some_of(self.failed.iter().map(|file| &file.path)), first.reason),
-            format!("the rest was restored; fix that and run the command again, or go back with: {way_back}"),
+            words("the rest was restored; fix that and run the command again, or go back with: ")
+                .command(format!("rewind --to {}", safety.short_id())),
         ))
     }
 }
@@ -81,10 +83,8 @@ pub(super) fn carry_out(
     let index_edit = IndexEdit::begin(repo)?;
     if !effect.index.is_empty() && repo.read_index()?.to_trees(repo, repo.tree_of(repo.refs.head()?.commit)?)? != index
     {
-        return Err(problem(
-            "another git command changed the index meanwhile",
-            "run the command again; nothing was changed",
-        ));
+        return Err(Fault::Conflict
+            .error("another git command changed the index meanwhile", "run the command again; nothing was changed"));
     }
     index_edit.apply(&effect.index)?;
 
@@ -111,9 +111,9 @@ pub(super) fn carry_out(
         Journal::remove(repo).map(|()| applied)
     };
     finish().map_err(|error| {
-        problem(
+        Fault::Failed.error(
             format!("the {} stopped halfway: {error:#}", journal.action),
-            "nothing is lost; fix that, then finish it with any command, such as: git milestone log",
+            words("nothing is lost; fix that, then finish it with any command, such as: ").command("milestone log"),
         )
     })
 }

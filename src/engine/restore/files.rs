@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::databases;
 use super::plan::{FileChange, LeftAlone, Plan};
 use super::planner::Planner;
-use crate::base::error::problem;
+use crate::base::error::Fault;
 use crate::base::platform::FileStat;
 use crate::base::text::{BytePath, as_path};
 use crate::engine::snapshot::{IgnoredPaths, PastIgnores, SkipReason, Snapshot, companions};
@@ -288,5 +288,6 @@ pub fn check_operation_path(path: &BytePath) -> Result<()> {
 }
 
 fn unsafe_path(path: &BytePath) -> anyhow::Error {
-    problem(format!("the snapshot holds the unsafe path {path}"), "do not trust its source; nothing was changed")
+    Fault::Failed
+        .error(format!("the snapshot holds the unsafe path {path}"), "do not trust its source; nothing was changed")
 }

@@ -9,12 +9,15 @@ use super::execute::carry_out;
 use super::plan::{Effect, FileChange, LeftAlone};
 use super::planner::Planner;
 use super::staging::Staged;
-use crate::base::error::{check_version, if_present, problem};
+use crate::base::caller::{Access, Notice};
+use crate::base::error::{Fault, check_version, if_present};
+use crate::base::message::words;
 use crate::base::platform::FileStat;
+use crate::base::text::BytePath;
 use crate::engine::snapshot::identify_file;
-use crate::engine::store::{Kind, RecordMeta, RefChanges};
+use crate::engine::store::{Kind, RecordMeta, RefChanges, short_id};
 use crate::engine::workspace::Workspace;
-use crate::git::{Head, Repo};
+use crate::git::{Head, Location, Repo};
 
 const FORMAT_VERSION: u32 = 1;
 /// The detail that marks a record of a half-done restore. It is a state that nobody wants back.
@@ -28,13 +31,6 @@ pub struct Journal {
     safety: String,
     pub effect: Effect,
     pub landing: Option<RecordMeta>,
-}
-
-pub struct Recovered {
-    pub action: String,
-    /// The id of the record from before the interrupted restore.
-    pub safety: String,
-    pub left_alone: Vec<LeftAlone>,
 }
 
 pub fn journal_path(repo: &Repo) -> PathBuf {
@@ -64,9 +60,13 @@ impl Journal {
         let path = journal_path(repo);
         let Some(content) = if_present(std::fs::read(&path))? else { return Ok(None) };
         let damaged = |_| {
-            problem(
+            Fault::Failed.error(
                 format!("a restore was interrupted, and its journal {} is damaged", path.display()),
-                "run git milestone doctor --fix; git milestone log then shows the checkpoint from before that restore",
+                words("run ")
+                    .command("milestone doctor --fix")
+                    .words("; ")
+                    .command("milestone log")
+                    .words(" then shows the checkpoint from before that restore"),
             )
         };
         check_version(
@@ -83,17 +83,20 @@ pub fn check_journal(repo: &Repo) -> Result<()> {
     Journal::read(repo).map(drop)
 }
 
-/// Takes a checkpoint and finishes an interrupted restore, leaving what has changed since. For the
-/// user's own commands, never for a hook.
-pub fn finish_interrupted(workspace: &Workspace) -> Result<Option<Recovered>> {
+/// Takes a checkpoint and finishes an interrupted restore, leaving what has changed since. A caller that
+/// may not change files is only warned.
+pub fn finish_interrupted(workspace: &Workspace) -> Result<()> {
     let repo = &workspace.repo;
     repo.clear_stale_git_locks();
     if !journal_path(repo).exists() {
-        return Ok(None);
+        return Ok(());
+    }
+    if repo.caller.access != Access::Write {
+        return warn_of_interruption(workspace);
     }
     let planner = Planner::new(workspace, &Default::default())?;
     // It may have been a running restore's, which held the lock until now.
-    let Some(mut journal) = Journal::read(repo)? else { return Ok(None) };
+    let Some(mut journal) = Journal::read(repo)? else { return Ok(()) };
     let mut left_alone = Vec::new();
     journal.effect = remaining(&planner, journal.effect, &mut left_alone)?;
 
@@ -105,7 +108,7 @@ pub fn finish_interrupted(workspace: &Workspace) -> Result<Option<Recovered>> {
     let finished = Staged::write(repo, &journal.effect)
         .and_then(|staged| carry_out(&locked, &journal, &staged, index, scanned_at));
     let applied = finished.map_err(|error| {
-        problem(
+        Fault::Failed.error(
             format!("cannot finish an interrupted {}: {error:#}", journal.action),
             format!(
                 "fix that and run the command again, or delete {} to leave things as they are",
@@ -114,7 +117,31 @@ pub fn finish_interrupted(workspace: &Workspace) -> Result<Option<Recovered>> {
         )
     })?;
     left_alone.extend(applied.overtaken.into_iter().chain(applied.failed));
-    Ok(Some(Recovered { action: journal.action, safety: journal.safety, left_alone }))
+    report_finished(repo, &journal, &left_alone)
+}
+
+fn warn_of_interruption(workspace: &Workspace) -> Result<()> {
+    let _locked = workspace.lock()?;
+    if let Some(Journal { action, .. }) = Journal::read(&workspace.repo)? {
+        let root = BytePath::from(workspace.repo.root()?);
+        workspace
+            .repo
+            .caller
+            .warn(format!("the {action} in {root} was interrupted; the next change there finishes it"));
+    }
+    Ok(())
+}
+
+fn report_finished(repo: &Repo, journal: &Journal, left_alone: &[LeftAlone]) -> Result<()> {
+    let root = BytePath::from(repo.root()?);
+    let is_here = Location::from_environment().is_ok_and(|here| here.git_dir == repo.location.git_dir);
+    let (place, there) = if is_here { Default::default() } else { (format!(" in {root}"), " there") };
+    let mut lines = vec![format!("Finished an interrupted {}{place}", journal.action)];
+    lines.extend(LeftAlone::lines(left_alone));
+    lines.push(format!("To take that back{there}: "));
+    repo.caller
+        .tell(Notice::Done(words(lines.join("\n")).command(format!("rewind --to {}", short_id(&journal.safety)))));
+    Ok(())
 }
 
 /// The part of an effect that is still to do: wherever things are as the restore found them.

@@ -5,7 +5,8 @@ use anyhow::Result;
 use super::plan::{LeftAlone, Plan};
 use super::planner::Planner;
 use super::refs::RefPlan;
-use crate::base::error::problem;
+use crate::base::error::Fault;
+use crate::base::message::{Message, words};
 use crate::base::platform::FileStat;
 use crate::base::text::{count, some_of};
 use crate::engine::history::committed_tree;
@@ -35,13 +36,13 @@ impl Planner<'_> {
             choice.unwrap_or(ConflictChoice::Markers),
         )?;
         if choice.is_none() && !merged.conflicts.is_empty() {
-            return Err(problem(
+            return Err(Fault::Conflict.error(
                 format!(
                     "the changes overlap with today's in {}: {}",
                     count(merged.conflicts.len(), "file"),
                     some_of(&merged.conflicts)
                 ),
-                "nothing was changed; choose with --conflict=markers, --conflict=keep (today's lines) or --conflict=overwrite",
+                overlap_hint(),
             ));
         }
 
@@ -92,4 +93,10 @@ impl Planner<'_> {
         }
         Ok(())
     }
+}
+
+/// The next step when changes overlap and the user has not said what to do about it.
+pub fn overlap_hint() -> Message {
+    let hint = words("nothing was changed").words("; choose with ").option("conflict=markers");
+    hint.words(", ").option("conflict=keep").words(" (today's lines) or ").option("conflict=overwrite")
 }

@@ -5,7 +5,6 @@ mod disk;
 mod execute;
 mod files;
 mod journal;
-mod json;
 mod merge;
 mod obstacles;
 mod plan;
@@ -19,6 +18,7 @@ use anyhow::Result;
 
 pub use execute::Step;
 pub use journal::{check_journal, finish_interrupted, journal_path};
+pub use merge::overlap_hint;
 pub use plan::{FileChange, LeftAlone, Plan};
 pub use planner::Planner;
 pub use refs::{RefPlan, RefPlanner};

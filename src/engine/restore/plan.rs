@@ -80,6 +80,13 @@ pub struct LeftAlone {
 }
 
 impl LeftAlone {
+    /// An indented line for each of the first few.
+    pub fn lines(all: &[LeftAlone]) -> impl Iterator<Item = String> {
+        const SHOWN: usize = 20;
+        let shown = all.iter().take(SHOWN).map(|LeftAlone { path, reason }| format!("  left alone: {path} ({reason})"));
+        shown.chain((all.len() > SHOWN).then(|| format!("  left alone: {} more", all.len() - SHOWN)))
+    }
+
     pub fn new(path: &BytePath, reason: impl Into<String>) -> LeftAlone {
         LeftAlone { path: path.clone(), reason: reason.into() }
     }

@@ -8,6 +8,7 @@ use super::plan::{Effect, Plan};
 use super::refs::RefPlan;
 use super::{files, obstacles};
 use crate::base::error::Fault;
+use crate::base::message::words;
 use crate::base::text::{BytePath, some_of};
 use crate::engine::snapshot::{Limits, Scanned, SkipReason, Snapshot, operation, refuse_pipes};
 use crate::engine::store::{Record, RefAt, keep_commits, revive_commits};
@@ -80,9 +81,9 @@ impl<'w> Planner<'w> {
                 return Ok(());
             }
         }
-        Err(Fault::Absence.problem(
+        Err(Fault::NotFound.error(
             format!("{} matches no file, now or in {}", some_of(&self.typed_paths.patterns), target.short_id()),
-            "find the snapshots that hold a file with: git milestone log -- <path>",
+            words("find the snapshots that hold a file with: ").command("milestone log -- <path>"),
         ))
     }
 

@@ -11,7 +11,8 @@ use super::plan::{LeftAlone, Plan};
 use super::planner::Planner;
 use super::refs::{RefPlan, RefPlanner};
 use super::{HeadChoice, Outcome, RestoreOptions};
-use crate::base::error::problem;
+use crate::base::error::Fault;
+use crate::base::message::{Message, words};
 use crate::base::platform::FileStat;
 use crate::base::text::{BytePath, count, some_of};
 use crate::engine::store::{Kind, Position, Record, RecordMeta, RedoEntry, RewindCursor, Timelines};
@@ -25,24 +26,27 @@ pub fn rewind(workspace: &Workspace, steps: usize, options: &RestoreOptions) -> 
     rewinder.walk(steps, |record, plan| (available, last) = (available + 1, Some((record.clone(), plan))))?;
     match last.filter(|_| available == steps) {
         Some((target, plan)) => rewinder.arrive(target, plan),
-        None if available > 0 => Err(problem(
+        None if available > 0 => Err(Fault::Conflict.error(
             format!("cannot go {steps} steps back: the timeline has {}", count(available, "earlier step")),
-            "see them with: git rewind --list",
+            words("see them with: ").command("rewind --list"),
         )),
-        None if !options.paths.is_empty() => Err(problem(
+        None if !options.paths.is_empty() => Err(Fault::Conflict.error(
             format!(
                 "nothing to rewind: no earlier snapshot has another version of {}",
                 some_of(&options.paths.patterns)
             ),
-            "see a file's versions with: git milestone log -- <path>",
+            words("see a file's versions with: ").command("milestone log -- <path>"),
         )),
-        None if rewinder.timelines.newest()?.is_none() => Err(problem(
+        None if rewinder.timelines.newest()?.is_none() => Err(Fault::Conflict.error(
             "nothing to rewind: this worktree has no snapshot yet",
-            "take one with git milestone save, or have them taken for you: git milestone hooks install",
+            words("take one with ")
+                .command("milestone save")
+                .words(", or have them taken for you: ")
+                .command("milestone hooks install"),
         )),
-        None => Err(problem(
+        None => Err(Fault::Conflict.error(
             "nothing to rewind: no earlier snapshot differs from what is here",
-            "see the timeline with: git milestone log",
+            words("see the timeline with: ").command("milestone log"),
         )),
     }
 }
@@ -90,12 +94,18 @@ pub fn redo(workspace: &Workspace, options: &RestoreOptions) -> Result<Outcome> 
     };
     let Some((landed, frame)) = landed.and_then(|landed| landed.meta.rewind.clone()?.redo.map(|frame| (landed, frame)))
     else {
-        return Err(problem("nothing to redo", "--redo takes back a rewind; see the timeline with: git milestone log"));
+        return Err(Fault::Conflict.error(
+            "nothing to redo",
+            Message::default()
+                .option("redo")
+                .words(" takes back a rewind; see the timeline with: ")
+                .command("milestone log"),
+        ));
     };
     let target = rewinder.record(frame.from)?.ok_or_else(|| {
-        problem(
+        Fault::Conflict.error(
             "nothing to redo: the checkpoint from before that rewind has expired",
-            "see the timeline with: git milestone log",
+            words("see the timeline with: ").command("milestone log"),
         )
     })?;
     rewinder.planner.paths = Pathspec::new(repo, &frame.paths)?;

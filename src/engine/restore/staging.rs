@@ -12,7 +12,7 @@ use rustix::fs::Access;
 use tempfile::TempDir;
 
 use super::plan::{Effect, FileChange};
-use crate::base::error::{io_kind, problem};
+use crate::base::error::{Fault, io_kind};
 use crate::base::platform::{FileStat, copy_keeping_holes};
 use crate::base::progress::Unit;
 use crate::base::text::{BytePath, as_path};
@@ -34,7 +34,7 @@ impl Staged {
         let attributes = Attributes::new(repo)?;
         let rules = staged.future_attributes(repo, &attributes, &effect.files)?;
         let _phase =
-            repo.progress.begin("Restoring", Unit::Files, Some((effect.files.len() + effect.held.len()) as u64));
+            repo.caller.progress.begin("Restoring", Unit::Files, Some((effect.files.len() + effect.held.len()) as u64));
         let uses_git_crypt = repo.location.git_dir.join("git-crypt/keys").is_dir();
         let write_file = |(position, change): (usize, &FileChange)| {
             let Some(item) = change.after else { return Ok(()) };
@@ -53,7 +53,7 @@ impl Staged {
             Ok(File::open(&copy)?.set_modified(held.metadata()?.modified()?)?)
         };
         let failure = |path: &BytePath, outcome: Result<()>| {
-            repo.progress.advance(1);
+            repo.caller.progress.advance(1);
             let error = outcome.err()?;
             Some(match io_kind(&error) {
                 Some(ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge) => {
@@ -160,7 +160,7 @@ pub fn check_writable(repo: &Repo, effect: &Effect) -> Result<()> {
             .last()
             .unwrap_or(root);
         if let Err(error) = rustix::fs::access(nearest, Access::WRITE_OK | Access::EXEC_OK) {
-            return Err(problem(
+            return Err(Fault::Failed.error(
                 format!("cannot write in {}: {error}", BytePath::from(nearest)),
                 "make that directory writable, then run the command again; nothing was changed",
             ));

@@ -38,7 +38,7 @@ pub fn read_changed(scan: &Scan<'_>, top: &mut Visited<'_>) -> Result<()> {
         scan.index_file()?;
     }
     let total = tasks.iter().map(|task| task.stat.size).sum();
-    let _phase = scan.repo.progress.begin("Saving", Unit::Bytes, Some(total));
+    let _phase = scan.repo.caller.progress.begin("Saving", Unit::Bytes, Some(total));
     tasks.into_par_iter().try_for_each(|task| task.run(scan))
 }
 
@@ -93,7 +93,7 @@ impl Task<'_, '_> {
         }
         let content = match self.without_reading(scan, conversion) {
             Some(content) => {
-                scan.repo.progress.advance(self.stat.size);
+                scan.repo.caller.progress.advance(self.stat.size);
                 Some(content)
             }
             None => self.known().map_or_else(|| self.read(scan, conversion), |known| Ok(Some(known)))?,
@@ -144,7 +144,7 @@ impl Task<'_, '_> {
             _ => None,
         };
         if let Some(raw) = in_stored_form {
-            repo.progress.advance(self.stat.size);
+            repo.caller.progress.advance(self.stat.size);
             return Ok(Some(Content { raw, form: Form::Stored }));
         }
         // In a partial clone the index can name a blob that is not here.

@@ -79,7 +79,7 @@ pub(super) fn store_and_inspect(
         }
         let mut content = vec![0; stat.size as usize];
         match file.read_exact(&mut content) {
-            Ok(()) => repo.progress.advance(stat.size),
+            Ok(()) => repo.caller.progress.advance(stat.size),
             Err(error) if error.kind() == ErrorKind::UnexpectedEof => continue,
             Err(error) => return Ok(Err(error)),
         }

@@ -33,7 +33,7 @@ pub use loose_files::{identify_file, open_regular, store_file};
 pub use rules::{IGNORE_FILE, PastIgnores, read_ignore_file, refuse_pipes};
 pub use staging::Unconverted;
 
-use crate::base::error::problem;
+use crate::base::error::Fault;
 use crate::base::platform::FileStat;
 use crate::base::progress::Unit;
 use crate::base::settings::CheckpointSettings;
@@ -103,8 +103,9 @@ pub struct Skipped {
     pub reason: SkipReason,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum SkipReason {
     TooLarge,
     TooManyFiles,
@@ -199,7 +200,8 @@ pub fn take(
     let root = std::fs::File::open(root).with_context(|| format!("cannot open {}", root.display()))?;
     let own_directories = repo.own_directories();
     if own_directories.include(&FileStat::of(&root)?) {
-        return Err(problem("the worktree is the git directory itself", "give the worktree a directory of its own"));
+        return Err(Fault::Conflict
+            .error("the worktree is the git directory itself", "give the worktree a directory of its own"));
     }
     let started = repo.scratch()?.file_system_time()?;
     let cache =
@@ -226,7 +228,7 @@ pub fn take(
     let global_ignores = repo.global_ignores();
     let mut blocks = cache::Blocks::after(cache.as_ref());
     let top = rayon::scope(|_| {
-        let phase = repo.progress.begin("Scanning", Unit::Files, None);
+        let phase = repo.caller.progress.begin("Scanning", Unit::Files, None);
         let mut visited = walk::worktree(&scan, &root, index, &global_ignores, &suspects)?;
         drop(phase);
         content::read_changed(&scan, &mut visited)?;

@@ -12,7 +12,7 @@ pub use crate::git::read_rule_file;
 
 use super::node::{RuleFile, Stamp};
 use super::{Scan, Snapshot};
-use crate::base::error::problem;
+use crate::base::error::Fault;
 use crate::base::platform::FileStat;
 use crate::base::text::BytePath;
 use crate::git::{ATTRIBUTES_FILE, IgnoreList, IndexEntry, IndexState, Item, Layer, Oid, Repo, TreeId};
@@ -70,7 +70,8 @@ pub fn read_ignore_file(repo: &Repo, root: &std::path::Path, directory: &BytePat
 pub fn refuse_pipes(root: &std::path::Path, files: &[BytePath]) -> Result<()> {
     let is_pipe = |file: &&BytePath| FileStat::of_path(&root.join(file.as_path())).is_ok_and(|stat| stat.is_pipe());
     files.iter().find(is_pipe).map_or(Ok(()), |file| {
-        Err(problem(format!("{file} is a named pipe, on which git would wait for ever"), "remove or rename it"))
+        Err(Fault::Conflict
+            .error(format!("{file} is a named pipe, on which git would wait for ever"), "remove or rename it"))
     })
 }
 

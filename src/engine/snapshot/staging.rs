@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{Snapshot, refuse_pipes};
-use crate::base::error::problem;
+use crate::base::error::Fault;
 use crate::base::progress::Unit;
 use crate::base::text::BytePath;
 use crate::git::{ATTRIBUTES_FILE, Attributes, Item, Repo, TreeId};
@@ -30,7 +30,7 @@ impl Snapshot {
         refuse_pipes(repo.root()?, &Vec::from_iter(rule_files))?;
         let attributes = Attributes::new(repo)?;
         let mut edits = Vec::new();
-        let _phase = repo.progress.begin("Running filters", Unit::Files, Some(self.unconverted.len() as u64));
+        let _phase = repo.caller.progress.begin("Running filters", Unit::Files, Some(self.unconverted.len() as u64));
         for Unconverted { path, has_filter } in &self.unconverted {
             let Some(raw) = repo.find_leaf(files.staged, path)? else { continue };
             if repo.index_entry(&self.state.index, path)?.is_overlooked() {
@@ -38,13 +38,13 @@ impl Snapshot {
             }
             // Without its filter an encrypted file would be published as plain text.
             if *has_filter && !attributes.conversion(path)?.needs_filter() {
-                return Err(problem(
+                return Err(Fault::Conflict.error(
                     format!("{path} had a filter when this snapshot was taken, and has none now"),
                     "bring back its line in .gitattributes and the filter's config, then run the command again",
                 ));
             }
             edits.push((path.clone(), Some(Item { oid: repo.clean(path, raw.oid)?, ..raw })));
-            repo.progress.advance(1);
+            repo.caller.progress.advance(1);
         }
         repo.edit_tree(files.staged, &edits)
     }

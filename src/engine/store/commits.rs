@@ -5,7 +5,8 @@ use std::collections::{HashMap, HashSet};
 use anyhow::Result;
 
 use super::Timelines;
-use crate::base::error::problem;
+use crate::base::error::Fault;
+use crate::base::message::words;
 use crate::base::text::BytePath;
 use crate::git::{CommitInfo, Item, ObjectKind, Oid, Repo, Tree, TreeId};
 
@@ -41,9 +42,12 @@ pub fn revive_commits(repo: &Repo, tips: impl IntoIterator<Item = Oid>) -> Resul
     let (kept, mut seen) = (all_kept(repo)?, HashSet::new());
     while let Some(oid) = missing.pop() {
         let blob = kept.get(&oid).ok_or_else(|| {
-            problem(
+            Fault::Failed.error(
                 format!("the commit {} is no longer in the repository", oid.short()),
-                "restore the files alone, with git milestone restore or git rewind --no-head",
+                words("restore the files alone, with ")
+                    .command("milestone restore")
+                    .words(" or ")
+                    .command("rewind --no-head"),
             )
         })?;
         let content = repo.read(*blob)?;

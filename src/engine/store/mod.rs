@@ -14,6 +14,7 @@ pub mod disk;
 mod held;
 mod id;
 pub mod kept_lfs;
+mod parts;
 mod record;
 pub mod scaffold;
 mod tip;
@@ -27,6 +28,7 @@ use serde::{Deserialize, Serialize};
 pub use commits::{commits_as_data, keep_commits, kept_commits, revive_commits};
 pub use held::{REPLACED_PREFIX, held_files, held_path};
 pub use id::{SHORT_LENGTH, TimelineId, short_id};
+pub use parts::RecordPart;
 pub use record::{
     AtRisk, HeldFile, Kind, MilestoneInfo, Position, Record, RecordMeta, RedoEntry, RefAt, RefChanges, RewindCursor,
     parse_versioned,
@@ -34,7 +36,8 @@ pub use record::{
 pub use tip::{TIMELINE_REF, copy_path as tip_copy_path, loss_note_path, write as set_root};
 pub use write::{Editor, git_dir_of};
 
-use crate::base::error::{check_version, is_damage, problem};
+use crate::base::error::{Fault, check_version, is_damage};
+use crate::base::message::words;
 use crate::base::text::BytePath;
 use crate::git::{Oid, Repo, TreeId};
 use record::FORMAT_VERSION;
@@ -64,7 +67,7 @@ impl Entry {
         Some(Entry {
             position: Position { timeline, sequence: u32::from_str_radix(parts.next()?, 16).ok()? },
             time: parts.next()?.parse().ok()?,
-            kind: Kind::from_word(parts.next()?).unwrap_or_default(),
+            kind: parts.next()?.parse().unwrap_or_default(),
             holds_at_risk: name.ends_with('+'),
             is_relied_on: name.contains('='),
             oid,
@@ -73,14 +76,8 @@ impl Entry {
 
     pub fn path(&self) -> BytePath {
         let mark = [if self.is_relied_on { "=" } else { "" }, if self.holds_at_risk { "+" } else { "" }].concat();
-        format!(
-            "{}/{:07x}-{}-{}{mark}",
-            bucket(self.position),
-            self.position.sequence,
-            self.time.max(0),
-            self.kind.word()
-        )
-        .into()
+        format!("{}/{:07x}-{}-{}{mark}", bucket(self.position), self.position.sequence, self.time.max(0), self.kind)
+            .into()
     }
 
     pub fn id(&self) -> String {
@@ -266,7 +263,10 @@ impl<'r> Timelines<'r> {
 /// Names the repair, if an error means that a part of the timeline is lost.
 fn as_damage(error: anyhow::Error) -> anyhow::Error {
     match is_damage(&error) {
-        true => problem(format!("the timeline is damaged: {error:#}"), "repair it with: git milestone doctor --fix"),
+        true => Fault::Failed.error(
+            format!("the timeline is damaged: {error:#}"),
+            words("repair it with: ").command("milestone doctor --fix"),
+        ),
         false => error,
     }
 }

@@ -5,23 +5,22 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use chrono::{DateTime, FixedOffset, Local};
 use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, VariantNames};
 
 use super::TimelineId;
 use crate::base::error::check_version;
 use crate::base::text::BytePath;
-use crate::engine::snapshot::{Files, Skipped, Snapshot, State, Unconverted};
-use crate::git::{
-    Head, IndexState, Item, Layer, Oid, PathPatterns, RefMove, ReflogMark, Repo, StashEntry, Stats, Tree, TreeId,
-};
+use crate::engine::snapshot::{Skipped, Snapshot, State, Unconverted};
+use crate::engine::store::RecordPart;
+use crate::git::{Head, Item, Oid, PathPatterns, RefMove, ReflogMark, Repo, StashEntry, Stats, Tree, TreeId};
 
 pub const FORMAT_VERSION: u32 = 1;
 const META_FILE: &str = "meta.toml";
 /// In the order of [`Layer::ALL`].
-const LAYER_NAMES: [&str; 7] =
-    ["index", "index-base", "index-ours", "index-theirs", "intent-to-add", "skip-worktree", "assume-unchanged"];
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, VariantNames)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Kind {
     #[default]
     Checkpoint,
@@ -46,36 +45,6 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub const ALL: [Kind; 11] = [
-        Kind::Checkpoint,
-        Kind::Milestone,
-        Kind::Guard,
-        Kind::Safety,
-        Kind::Rewind,
-        Kind::Prompt,
-        Kind::BeforeTool,
-        Kind::AfterTool,
-        Kind::Turn,
-        Kind::Watch,
-        Kind::Archive,
-    ];
-
-    pub fn word(self) -> &'static str {
-        match self {
-            Kind::Checkpoint => "checkpoint",
-            Kind::Milestone => "milestone",
-            Kind::Guard => "guard",
-            Kind::Safety => "safety",
-            Kind::Rewind => "rewind",
-            Kind::Prompt => "prompt",
-            Kind::BeforeTool => "before-tool",
-            Kind::AfterTool => "after-tool",
-            Kind::Turn => "turn",
-            Kind::Watch => "watch",
-            Kind::Archive => "archive",
-        }
-    }
-
     /// Whether it is taken just before something is destroyed.
     pub fn is_protective(self) -> bool {
         matches!(self, Kind::Guard | Kind::Safety | Kind::Archive)
@@ -93,10 +62,6 @@ impl Kind {
             Kind::Milestone => Kind::Checkpoint,
             kind => kind,
         }
-    }
-
-    pub fn from_word(word: &str) -> Option<Kind> {
-        Kind::ALL.into_iter().find(|kind| kind.word() == word)
     }
 }
 
@@ -289,35 +254,22 @@ impl Record {
         let tree = repo.tree(Some(oid))?;
         let stored = tree.get(META_FILE.as_bytes()).with_context(|| format!("{what} has no {META_FILE}"))?;
         let stored: MetaFile = parse_versioned(&what, &repo.read(stored.oid)?, FORMAT_VERSION)?;
-        let part = |name: &str| tree.get(name.as_bytes()).and_then(|item| repo.tree_id(item.as_tree()?));
-        let staged = part("files");
-        let disk = if tree.contains_key(&b"disk"[..]) { part("disk") } else { staged };
-        let state = State {
-            files: Files { staged, disk, in_git_form: part("in-git-form"), owner_only: part("owner-only") },
-            index: IndexState(LAYER_NAMES.map(part)),
-            head: stored.head,
-            operation: part("operation"),
-        };
-        Ok(Record {
-            id: stored.id,
-            oid: Some(oid),
-            position: Some(stored.position),
-            meta: stored.meta,
-            snapshot: Snapshot {
-                state,
-                ignore_rules: part("ignore-rules"),
-                skipped: stored.skipped,
-                unconverted: stored.unconverted,
-                head_log: stored.head_log,
-            },
-            at_risk: AtRisk { files: part("extra"), commits: part("commits"), ..stored.at_risk },
-        })
+        let MetaFile { id, position, meta, head, head_log, skipped, unconverted, at_risk, .. } = stored;
+        let state = State { head, ..State::default() };
+        let snapshot = Snapshot { state, ignore_rules: None, skipped, unconverted, head_log };
+        let mut record = Record { id, oid: Some(oid), position: Some(position), meta, snapshot, at_risk };
+        for (name, part, slot) in record.parts() {
+            let is_left_out = part == RecordPart::Disk && !tree.contains_key(name.as_bytes());
+            let name = if is_left_out { "files" } else { name };
+            *slot = tree.get(name.as_bytes()).and_then(|item| repo.tree_id(item.as_tree()?));
+        }
+        Ok(record)
     }
 
     /// Writes the record's tree, and gives the record its place, id and oid.
     pub(super) fn store(&mut self, repo: &Repo, position: Position) -> Result<Oid> {
         (self.id, self.position) = (position.timeline.record_id(position.sequence), Some(position));
-        let Snapshot { state, ignore_rules, skipped, unconverted, head_log } = self.snapshot.clone();
+        let Snapshot { state, skipped, unconverted, head_log, .. } = self.snapshot.clone();
         let stored = MetaFile {
             version: FORMAT_VERSION,
             id: self.id.clone(),
@@ -329,24 +281,16 @@ impl Record {
             unconverted,
             at_risk: AtRisk { files: None, commits: None, ..self.at_risk.clone() },
         };
-        let disk = match state.files.disk {
-            same if same == state.files.staged => None,
-            None => Some(repo.write(crate::git::ObjectKind::Tree, Vec::new())?),
-            different => different,
-        };
-        let parts = [
-            ("files", state.files.staged),
-            ("disk", disk),
-            ("in-git-form", state.files.in_git_form),
-            ("owner-only", state.files.owner_only),
-            ("operation", state.operation),
-            ("ignore-rules", ignore_rules),
-            ("extra", self.at_risk.files),
-            ("commits", self.at_risk.commits),
-        ];
-        let layers = LAYER_NAMES.into_iter().zip(Layer::ALL.map(|layer| state.index.get(layer)));
-        let mut tree: Tree =
-            parts.into_iter().chain(layers).filter_map(|(name, tree)| Some((name.into(), Item::tree(tree?)))).collect();
+        let mut tree = Tree::new();
+        for (name, part, slot) in self.parts() {
+            let stored = match (part, *slot) {
+                // Left out, it means the same as `files`.
+                (RecordPart::Disk, disk) if disk == state.files.staged => None,
+                (RecordPart::Disk, None) => Some(repo.write(crate::git::ObjectKind::Tree, Vec::new())?),
+                (_, stored) => stored,
+            };
+            tree.extend(stored.map(|oid| (name.into(), Item::tree(oid))));
+        }
         tree.insert(META_FILE.into(), Item::file(repo.write_blob(toml::to_string(&stored)?)?));
         self.oid = repo.write_tree(&tree)?;
         self.oid.context("a record is never empty")

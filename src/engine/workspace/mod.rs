@@ -9,20 +9,22 @@ use chrono::TimeDelta;
 pub use approval::{approve_settings, load_settings};
 
 use crate::base::error::is_damage;
-use crate::base::settings::Settings;
-use crate::engine::snapshot::{self, CacheUpdate, IGNORE_FILE, Limits, Scanned, Skipped};
+use crate::base::settings::{Loaded, Settings};
+use crate::engine::snapshot::{self, CacheUpdate, Limits, Scanned, Skipped};
 use crate::engine::spare;
 use crate::engine::store::{AtRisk, Editor, Kind, Position, Record, RecordMeta, Timelines, kept_lfs};
-use crate::git::{ATTRIBUTES_FILE, Location, Lock, Repo};
+use crate::git::{Location, Lock, Repo};
 
-/// An older record does not stand in for a protective one, because it would expire that much sooner.
-const OLDEST_STAND_IN: TimeDelta = TimeDelta::hours(1);
+/// Before a loss, an identical checkpoint is reused only if it is younger than this. An older one would expire too soon.
+const MAX_REUSED_AGE: TimeDelta = TimeDelta::hours(1);
 
 pub struct Workspace {
     pub repo: Repo,
     pub settings: Settings,
     /// Keys of the repository's settings file that are not in effect until it is approved.
     pub unapproved: Vec<&'static str>,
+    /// A broken settings file must not switch protection off, so `settings` has whatever could be read.
+    pub settings_mistake: Option<anyhow::Error>,
 }
 
 pub struct Checkpointed {
@@ -36,20 +38,16 @@ pub struct Checkpointed {
 }
 
 impl Workspace {
-    /// Fails in a bare repository, on a mistake in the settings, and where git would hang.
-    pub fn open(location: Location) -> Result<Workspace> {
-        let (workspace, mistake) = Workspace::open_despite_mistakes(location)?;
-        snapshot::refuse_pipes(workspace.repo.root()?, &[IGNORE_FILE.into(), ATTRIBUTES_FILE.into()])?;
-        spare::settle(&workspace.repo);
-        mistake.map_or(Ok(workspace), Err)
+    /// Fails in a bare repository.
+    pub fn new(repo: Repo) -> Result<Workspace> {
+        repo.root()?;
+        let Loaded { settings, unapproved, mistake } = load_settings(&repo);
+        Ok(Workspace { repo, settings, unapproved, settings_mistake: mistake })
     }
 
-    /// For hooks: a broken settings file must not switch protection off.
-    pub fn open_despite_mistakes(location: Location) -> Result<(Workspace, Option<anyhow::Error>)> {
-        let repo = Repo::open(location)?;
-        repo.root()?;
-        let loaded = load_settings(&repo);
-        Ok((Workspace { repo, settings: loaded.settings, unapproved: loaded.unapproved }, loaded.mistake))
+    /// For hooks and background work. Whatever a user asks for starts in `ops::open`.
+    pub fn open(location: Location) -> Result<Workspace> {
+        Workspace::new(Repo::open(location)?)
     }
 
     pub fn timelines(&self) -> Result<Timelines<'_>> {
@@ -134,7 +132,7 @@ impl<'w> LockedWorkspace<'w> {
         Ok(record)
     }
 
-    /// Appends a record, unless the newest one already holds the same state and stakes.
+    /// Appends a record, unless the newest one already holds the same state and the same files at risk.
     pub fn record_unless_held(&self, scanned: Scanned, meta: RecordMeta, at_risk: AtRisk) -> Result<Checkpointed> {
         self.record_or_reuse(scanned, meta, at_risk, true)
     }
@@ -170,7 +168,7 @@ impl<'w> LockedWorkspace<'w> {
                 && (meta.kind != Kind::Guard || knows_the_same_ignored_files(newest))
                 && newly_skipped.is_empty()
                 && (at_risk.is_empty() || at_risk == newest.at_risk)
-                && !(meta.kind.is_protective() && meta.time - newest.meta.time > OLDEST_STAND_IN)
+                && !(meta.kind.is_protective() && meta.time - newest.meta.time > MAX_REUSED_AGE)
         };
         match newest.filter(holds_all) {
             Some(record) => {
@@ -188,7 +186,7 @@ impl<'w> LockedWorkspace<'w> {
         }
     }
 
-    /// Lets a routine record last as long as the protective one that it stands in for.
+    /// Marks a routine record that was reused before a loss, so that it is kept as long as a protective one.
     fn rely_on(&self, timelines: &Timelines<'_>, record: &Record) -> Result<()> {
         let Some(position) = record.position.filter(|_| !record.meta.kind.is_protective()) else { return Ok(()) };
         if timelines.entry(position)?.is_none_or(|entry| entry.is_relied_on) {

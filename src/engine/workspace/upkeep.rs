@@ -6,7 +6,8 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::{Kind, Workspace};
-use crate::base::error::{if_present, problem};
+use crate::base::error::{Fault, if_present};
+use crate::base::message::words;
 use crate::base::platform::start_in_background;
 use crate::base::text::size;
 use crate::engine::store::disk::{LowDisk, low_disk};
@@ -69,12 +70,16 @@ pub fn require_room(workspace: &Workspace, kind: Kind) -> Result<()> {
     let Some(LowDisk { free, reserve }) = low else { return Ok(()) };
     // No record may be written for a long time, and what expires meanwhile makes room.
     start_if_due(workspace, false);
-    Err(problem(
+    Err(Fault::Failed.error(
         format!(
             "the disk is low: routine checkpoints have stopped until {} are free (now {})",
             size(reserve),
             size(free)
         ),
-        "make room, for example with: git milestone prune; the guard and git milestone save still work",
+        words("make room, for example with: ")
+            .command("milestone prune")
+            .words("; the guard and ")
+            .command("milestone save")
+            .words(" still work"),
     ))
 }

@@ -28,7 +28,7 @@ pub fn workspace_for(event: &AgentEvent) -> Result<Option<Workspace>> {
     if location.work_dir.is_none() || location.work_dir == home {
         return Ok(None);
     }
-    let (mut workspace, _) = Workspace::open_despite_mistakes(location)?;
+    let mut workspace = Workspace::open(location)?;
     workspace.repo.lock_wait = LOCK_WAIT;
     Ok(Some(workspace))
 }

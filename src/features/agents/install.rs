@@ -9,8 +9,9 @@ use anyhow::{Context, Result};
 
 use super::adapters::{Adapter, Layout};
 use super::settings_file::SettingsFile;
-use crate::base::error::{if_present, problem};
+use crate::base::error::{Fault, if_present};
 use crate::base::executables;
+use crate::base::message::words;
 use crate::base::text::size;
 use crate::features::guard::Scope;
 use crate::git::Location;
@@ -46,9 +47,9 @@ impl<'a> Installation<'a> {
             }
         };
         let directory = directory.ok_or_else(|| {
-            problem(
+            Fault::Conflict.error(
                 format!("there is no place here for the settings of {}", adapter.title()),
-                "run this in a worktree, or with --global and HOME set",
+                words("run this in a worktree").words(", or with ").option("global").words(" and HOME set"),
             )
         })?;
         Ok(Installation { adapter, layout, directory, project })
@@ -140,10 +141,8 @@ impl<'a> Installation<'a> {
             }
         }
         if in_the_way.contains(&self.file()) {
-            return Err(problem(
-                format!("{} is not ours", self.file().display()),
-                "rename it, then run the command again",
-            ));
+            return Err(Fault::Conflict
+                .error(format!("{} is not ours", self.file().display()), "rename it, then run the command again"));
         }
         for (path, content) in &writes {
             if !path.exists() {
@@ -187,9 +186,9 @@ impl<'a> Installation<'a> {
         let file = self.layout.settings.as_ref();
         let more = file.and_then(|file| file.worktree_hooks).filter(|_| worktrees);
         if worktrees && more.is_none() {
-            return Err(problem(
+            return Err(Fault::Invalid.error(
                 format!("{} has no hooks for worktrees", self.adapter.title()),
-                "leave out --worktrees",
+                words("leave out ").option("worktrees"),
             ));
         }
         for template in file.map(|file| file.hooks).into_iter().chain(more) {
@@ -199,7 +198,8 @@ impl<'a> Installation<'a> {
     }
 
     fn mistake(&self, error: &anyhow::Error) -> anyhow::Error {
-        problem(format!("cannot edit {}: {error}", self.file().display()), "correct the file; nothing was changed")
+        Fault::Failed
+            .error(format!("cannot edit {}: {error}", self.file().display()), "correct the file; nothing was changed")
     }
 
     /// Keeps a file that we create out of `git status` and of snapshots: it names this machine's executable.
@@ -229,7 +229,7 @@ fn read(path: &Path) -> Result<Option<String>> {
     let Some(found) = if_present(path.metadata()).with_context(cannot_read)? else { return Ok(None) };
     let bytes = (found.is_file() && found.len() <= MAX_FILE_SIZE).then(|| fs::read(path)).transpose();
     bytes.with_context(cannot_read)?.and_then(|bytes| String::from_utf8(bytes).ok()).map(Some).ok_or_else(|| {
-        problem(
+        Fault::Failed.error(
             format!("{} is not a UTF-8 file of at most {}", path.display(), size(MAX_FILE_SIZE)),
             "correct or remove it; nothing was changed",
         )

@@ -20,7 +20,7 @@ mod tracker;
 
 pub use adapters::{INSTALLABLE, adapter, event_from};
 pub use conversation::Conversation;
-pub use event::{AgentEvent, Payload};
+pub use event::Payload;
 pub use hook::{handle, workspace_for};
 pub use install::{HookState, Installation};
 pub use note::prompt_of;

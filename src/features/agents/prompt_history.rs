@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
 
-use super::adapters::INSTALLABLE;
 use super::note::{self, AgentNote, PromptLocation, TakenBack, Work, WriteScope};
-use crate::base::error::problem;
+use crate::base::error::Fault;
+use crate::base::message::words;
 use crate::base::text::printable;
 use crate::engine::store::{Kind, Record, RedoEntry, Timelines};
 use crate::features::session::SessionStore;
@@ -104,7 +104,7 @@ impl<'r> PromptHistory<'r> {
         Ok(PromptHistory { repo, records, prompts, steps, gone })
     }
 
-    /// The session that was named, else the caller's own, else the one that was prompted last here.
+    /// The session that was named, else the current one. If that has no prompt here, the one that had the last.
     pub fn session(&self, word: Option<&str>) -> Result<String> {
         let store = SessionStore::new(self.repo);
         let has_prompts = |id: &str| self.prompts.iter().any(|prompt| prompt.session == id);
@@ -115,23 +115,18 @@ impl<'r> PromptHistory<'r> {
             }
             let session = store.require(word)?;
             if !has_prompts(&session.id) && session.path() != self.repo.root()? {
-                return Err(problem(
+                return Err(Fault::Conflict.error(
                     format!("the session {} has no prompt in this worktree", printable(&session.name)),
                     format!("run the command in its own: {}", session.directory),
                 ));
             }
             return Ok(session.id);
         }
-        // An agent that another one started inherits that one's variable too.
-        let callers: Vec<_> =
-            INSTALLABLE.iter().filter_map(|adapter| std::env::var(adapter.variable()?).ok()).collect();
-        let own = self.prompts.iter().rfind(|prompt| callers.contains(&prompt.asked.conversation));
-        let started_by_us = std::env::var("GIT_MILESTONE_SESSION_ID").ok();
-        let own = own.or_else(|| self.prompts.iter().rfind(|prompt| Some(&prompt.session) == started_by_us.as_ref()));
-        own.or(self.prompts.last()).map(|prompt| prompt.session.clone()).ok_or_else(|| {
-            problem(
+        let current = store.current()?.map(|session| session.id).filter(|id| has_prompts(id));
+        current.or_else(|| Some(self.prompts.last()?.session.clone())).ok_or_else(|| {
+            Fault::NotFound.error(
                 "no agent's prompt has been recorded in this worktree",
-                "have them recorded with: git milestone hooks install --agent <agent>",
+                words("have them recorded with: ").command("milestone hooks install --agent <agent>"),
             )
         })
     }

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, HashMap};
 use anyhow::Result;
 
 use super::attribution::{Changes, Run, index_changes};
-use crate::base::error::problem;
+use crate::base::error::Fault;
 use crate::base::platform::FileStat;
 use crate::base::text::{BytePath, count, some_of};
-use crate::engine::restore::{HeadChoice, LeftAlone, Plan, Planner, RefPlan, RefPlanner, RestoreOptions};
+use crate::engine::restore::{HeadChoice, LeftAlone, Plan, Planner, RefPlan, RefPlanner, RestoreOptions, overlap_hint};
 use crate::engine::snapshot::{Snapshot, State, store_file};
 use crate::engine::store::{AtRisk, Record, RefAt};
 use crate::git::{Change, ConflictChoice, Head, IndexEntry, Item, Layer, Pathspec, Repo, TreeId};
@@ -26,9 +26,9 @@ pub fn plan(
     let (today, pending) = todays_files(planner, changes, &mut left_alone)?;
     let (reverted, conflicts) = revert_files(repo, today, pending, changes.last_tree, choice)?;
     if choice.is_none() && !conflicts.is_empty() {
-        return Err(problem(
+        return Err(Fault::Conflict.error(
             format!("later changes overlap with these in {}: {}", count(conflicts.len(), "file"), some_of(&conflicts)),
-            "nothing was changed; choose with --conflict=markers, --conflict=keep (today's lines) or --conflict=overwrite",
+            overlap_hint(),
         ));
     }
 

@@ -9,7 +9,8 @@ use super::note::{AgentNote, TakenBack, Work, WriteScope};
 use super::prompt_history::{AgentStep, Prompt, PromptHistory, RewindScope};
 use super::revert;
 use super::tracker::Tracker;
-use crate::base::error::problem;
+use crate::base::error::Fault;
+use crate::base::message::words;
 use crate::engine::restore::{self, HeadChoice, Outcome, Plan, Planner, RefPlanner, RestoreOptions};
 use crate::engine::store::{Kind, Record, RecordMeta, RedoEntry, RewindCursor};
 use crate::engine::workspace::Workspace;
@@ -69,9 +70,10 @@ pub fn rewind_only(workspace: &Workspace, target: Record, request: &RewindReques
     with_calls_settled(workspace, session.as_deref(), options, |planner, history| {
         let own = workspace.timelines()?.own()?;
         let position = target.position.filter(|position| Some(position.timeline) == own).ok_or_else(|| {
-            problem(
+            Fault::Conflict.error(
                 format!("{} is not on this worktree's timeline", target.short_id()),
-                "run the command in its worktree, or apply its edits here with: git milestone restore --merge",
+                words("run the command in its worktree, or apply its edits here with: ")
+                    .command("milestone restore --merge"),
             )
         })?;
         let sequence = position.sequence;
@@ -89,9 +91,9 @@ pub fn rewind_only(workspace: &Workspace, target: Record, request: &RewindReques
             Some(steps) => planned(&planner, history, target, &steps, request)?,
             None => {
                 let earlier = workspace.timelines()?.before(position).next().transpose()?.ok_or_else(|| {
-                    problem(
+                    Fault::Conflict.error(
                         format!("{} is the oldest snapshot, so what it changed is not known", target.short_id()),
-                        "see the timeline with: git milestone log",
+                        words("see the timeline with: ").command("milestone log"),
                     )
                 })?;
                 let earlier = earlier.load(repo)?;
@@ -164,9 +166,9 @@ pub fn restore_conversation(
 }
 
 fn cannot_fork(error: &anyhow::Error) -> anyhow::Error {
-    problem(
+    Fault::Failed.error(
         format!("cannot restore the conversation: {error:#}"),
-        "nothing was changed; --files-only restores the files without it",
+        words("nothing was changed").words("; ").option("files-only").words(" restores the files without it"),
     )
 }
 

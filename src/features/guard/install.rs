@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::config_lines::{self, GuardLine, Next};
-use crate::base::error::{if_present, problem};
+use crate::base::error::{Fault, if_present};
 use crate::base::executables;
 use crate::base::files::config_home;
+use crate::base::message::words;
 use crate::base::platform::Uninterrupted;
 use crate::git::{Git, Location, Repo};
 
@@ -53,8 +54,9 @@ impl Scope<'_> {
         if let Some(path) = std::env::var_os("GIT_CONFIG_GLOBAL").filter(|path| !path.is_empty()) {
             return Ok(path.into());
         }
-        let usual =
-            std::env::home_dir().ok_or_else(|| problem("there is no home directory", "set HOME"))?.join(".gitconfig");
+        let usual = std::env::home_dir()
+            .ok_or_else(|| Fault::Failed.error("there is no home directory", "set HOME"))?
+            .join(".gitconfig");
         Ok(config_home()
             .map(|home| home.join("git/config"))
             .filter(|path| path.exists() && !usual.exists())
@@ -169,7 +171,7 @@ fn settings(scope: Scope<'_>) -> Result<Vec<Setting>> {
         scope.git().args(["config", "--show-origin", "-z", "--get-regexp", r"^core\.fsmonitor$"]).outcome()?;
     if !matches!(outcome.status.code(), Some(0 | 1)) {
         let said = String::from_utf8_lossy(&outcome.stderr);
-        return Err(problem(
+        return Err(Fault::Failed.error(
             format!("git cannot read its config: {}", said.trim()),
             "fix that file, then run the command again",
         ));
@@ -200,11 +202,11 @@ fn edit(path: &Path, change: impl Fn(&[u8]) -> Result<Vec<u8>>) -> Result<bool> 
     let cannot_write = |error: std::io::Error| {
         let hint = match error.kind() {
             ErrorKind::AlreadyExists => {
-                "another git holds its lock; if none is running, delete the .lock file beside it"
+                words("another git holds its lock; if none is running, delete the .lock file beside it")
             }
-            _ => "make it writable, or add the lines yourself: git milestone hooks install --print",
+            _ => words("make it writable, or add the lines yourself: ").command("milestone hooks install --print"),
         };
-        problem(format!("cannot write {}: {error}", path.display()), hint)
+        Fault::Failed.error(format!("cannot write {}: {error}", path.display()), hint)
     };
     if path.exists() && !path.is_file() {
         return Err(cannot_write(ErrorKind::InvalidInput.into()));

@@ -28,7 +28,7 @@ pub use install::{
     ConfigFile, Scope, Setting, effective_setting, install, is_installed, lines_to_install, uninstall,
     use_untracked_cache,
 };
-pub use protection::{Gap, gaps, prove, split_index_hazard};
+pub use protection::{gaps, prove, split_index_hazard};
 pub use state::{Failure, dismiss_failure, last_failure};
 
 use crate::base::platform::processes::is_owned_by_us;
@@ -139,8 +139,7 @@ struct Run<'a> {
 impl Run<'_> {
     /// Returns the worktree, if the guard is on in it.
     fn protect(&mut self, location: Location, request: &GuardedCommand<'_>, place: &Path) -> Option<Workspace> {
-        let (mut workspace, mistake) =
-            Workspace::open_despite_mistakes(location).map_err(|error| self.fail(error)).ok()?;
+        let mut workspace = Workspace::open(location).map_err(|error| self.fail(error)).ok()?;
         if workspace.repo.config_bool(SWITCH_KEY) == Some(false) || !workspace.settings.guard.enabled {
             return None;
         }
@@ -152,7 +151,11 @@ impl Run<'_> {
         }
         // First, so that a failure too is reported only once.
         self.identity.iter().for_each(|identity| GuardState::note_seen(&workspace.repo, identity));
-        mistake.into_iter().for_each(|mistake| (self.tell)(GuardNotice::SettingsMistake(mistake)));
+        workspace
+            .settings_mistake
+            .take()
+            .into_iter()
+            .for_each(|mistake| (self.tell)(GuardNotice::SettingsMistake(mistake)));
         if let Err(error) = self.checkpoint(&workspace, request, place) {
             GuardState::note_failure(&workspace.repo, request.label, &format!("{error:#}"));
             self.fail(error);

@@ -5,50 +5,48 @@ use anyhow::{Context, Result, ensure};
 use super::config_lines::{GuardLine, Next};
 use super::install::{Scope, effective_setting, is_installed};
 use super::{SWITCH_KEY, SWITCH_VARIABLE, check_owner, is_switched_off};
+use crate::base::error::Fault;
+use crate::base::message::{Message, words};
 use crate::engine::restore::{HeadChoice, RestoreOptions, rewind};
 use crate::engine::workspace::Workspace;
 use crate::git::{Git, Location, Repo};
 
-const INSTALL: &str = "git milestone hooks install";
+const INSTALL: &str = "milestone hooks install";
 
-/// Something that keeps the guard from working, and what to do about it.
-#[derive(Clone, Debug, serde::Serialize)]
-pub struct Gap {
-    pub cause: String,
-    pub hint: String,
-}
-
-/// Empty if the guard runs here.
-pub fn gaps(workspace: &Workspace) -> Result<Vec<Gap>> {
+/// What keeps the guard from working here, each with its remedy.
+pub fn gaps(workspace: &Workspace) -> Result<Vec<anyhow::Error>> {
     let (repo, mut gaps) = (&workspace.repo, Vec::new());
-    let mut gap = |cause: String, hint: String| gaps.push(Gap { cause, hint });
+    let mut gap = |cause: String, hint: Message| gaps.push(Fault::Conflict.error(cause, hint));
     let here = Scope::Repository(&repo.location);
     match effective_setting(here)? {
         Some(setting) if setting.is_active() => {
-            if let Some(Gap { cause, hint }) = refusal_to_call(repo)? {
+            if let Some((cause, hint)) = refusal_to_call(repo)? {
                 gap(cause, hint);
             }
         }
         Some(setting) if let Some(line) = setting.guard_line() => {
             gap(
                 format!("the guard's executable {} is missing", line.executable),
-                format!("point {} at this one: {INSTALL} [--global]", setting.origin),
+                words(format!("point {} at this one: ", setting.origin)).command(format!("{INSTALL} [--global]")),
             );
         }
         Some(setting) if is_installed(here)? || is_installed(Scope::Global)? => gap(
             format!("core.fsmonitor = {} in {} overrides the guard", setting.value, setting.origin),
-            format!("keep both with: {INSTALL}"),
+            words("keep both with: ").command(INSTALL),
         ),
-        _ => gap("the guard is not installed".into(), format!("{INSTALL}, with --global for every repository")),
+        _ => gap(
+            "the guard is not installed".into(),
+            words("").command(INSTALL).words(", with ").option("global").words(" for every repository"),
+        ),
     }
     if repo.config_bool(SWITCH_KEY) == Some(false) {
-        gap(format!("{SWITCH_KEY} is false in the git config"), format!("git config --unset {SWITCH_KEY}"));
+        gap(format!("{SWITCH_KEY} is false in the git config"), format!("git config --unset {SWITCH_KEY}").into());
     }
     if !workspace.settings.guard.enabled {
         gap("the settings have enabled = false under [guard]".into(), "remove that line".into());
     }
     if is_switched_off() {
-        gap(format!("{SWITCH_VARIABLE} turns the guard off"), format!("unset {SWITCH_VARIABLE}"));
+        gap(format!("{SWITCH_VARIABLE} turns the guard off"), format!("unset {SWITCH_VARIABLE}").into());
     }
     if let Err(error) = check_owner(repo) {
         gap(error.to_string(), "run git as its owner, or set core.sharedRepository".into());
@@ -58,7 +56,7 @@ pub fn gaps(workspace: &Workspace) -> Result<Vec<Gap>> {
 
 /// Git has rules of its own, which differ by release, for where it calls no fsmonitor. So it is asked,
 /// in this worktree, with a stand-in for the guard and an index that does not exist.
-fn refusal_to_call(repo: &Repo) -> Result<Option<Gap>> {
+fn refusal_to_call(repo: &Repo) -> Result<Option<(String, Message)>> {
     const SIGN: &str = "the-fsmonitor-was-called";
     const ALLOW_REMOTE: &str = "fsmonitor.allowRemote";
     repo.root()?;
@@ -70,20 +68,18 @@ fn refusal_to_call(repo: &Repo) -> Result<Option<Gap>> {
     Ok(if said.contains(SIGN) {
         None
     } else if ask(&["-c", &format!("{ALLOW_REMOTE}=true")])?.contains(SIGN) {
-        Some(Gap {
-            cause: "git does not call the guard here, because the worktree is on a network or FUSE file system".into(),
-            hint: format!("git config {ALLOW_REMOTE} true"),
-        })
+        let cause = "git does not call the guard here, because the worktree is on a network or FUSE file system";
+        Some((cause.into(), format!("git config {ALLOW_REMOTE} true").into()))
     } else {
-        Some(Gap {
-            cause: format!("git does not call the guard here: {}", said.lines().next().unwrap_or("it gives no reason")),
-            hint: "fix what git reports; until then, run git milestone checkpoint before a risky command".into(),
-        })
+        let cause =
+            format!("git does not call the guard here: {}", said.lines().next().unwrap_or("it gives no reason"));
+        let hint = words("fix what git reports; until then, run ").command("milestone checkpoint");
+        Some((cause, hint.words(" before a risky command")))
     })
 }
 
 /// Git before 2.41 can corrupt a split index whenever an fsmonitor is configured, whatever that answers.
-pub fn split_index_hazard(scope: Scope<'_>) -> Result<Option<Gap>> {
+pub fn split_index_hazard(scope: Scope<'_>) -> Result<Option<anyhow::Error>> {
     const FIXED_IN: [u32; 2] = [2, 41];
     let has_shared_index = || {
         let git = scope.git().args(["-c", "core.fsmonitor=false", "rev-parse", "--shared-index-path"]);
@@ -96,9 +92,11 @@ pub fn split_index_hazard(scope: Scope<'_>) -> Result<Option<Gap>> {
     let numbers: Vec<u32> = version.split([' ', '.']).filter_map(|word| word.parse().ok()).take(2).collect();
     let is_guarded = effective_setting(scope)?.is_some_and(|setting| setting.is_guard());
     let global = if matches!(scope, Scope::Global) { " --global" } else { "" };
-    Ok((is_guarded && numbers[..] < FIXED_IN[..]).then(|| Gap {
-        cause: format!("{version} can corrupt a split index while the guard or any other fsmonitor is configured"),
-        hint: format!("upgrade to git 2.41, or turn the split index off: git config{global} core.splitIndex false"),
+    Ok((is_guarded && numbers[..] < FIXED_IN[..]).then(|| {
+        Fault::Conflict.error(
+            format!("{version} can corrupt a split index while the guard or any other fsmonitor is configured"),
+            format!("upgrade to git 2.41, or turn the split index off: git config{global} core.splitIndex false"),
+        )
     }))
 }
 
@@ -124,7 +122,7 @@ pub fn prove(location: &Location) -> Result<()> {
 
     // Named outright, or an inherited `GIT_WORK_TREE` would aim the rewind at the user's own files.
     let scratch_location = Location::at(&root).context("git init made no repository")?.with_work_dir(root);
-    let (workspace, _) = Workspace::open_despite_mistakes(scratch_location)?;
+    let workspace = Workspace::open(scratch_location)?;
     ensure!(workspace.timelines()?.newest()?.is_some(), "git reset --hard ran, and the guard took no checkpoint");
     rewind(&workspace, 1, &RestoreOptions { head: HeadChoice::WithSteps, ..RestoreOptions::default() })?;
     ensure!(std::fs::read_to_string(&file)? == EDIT, "the rewind did not bring the edit back");

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::{Visit, is_from_later_release};
-use crate::base::error::if_present;
+use super::Visit;
+use crate::base::error::{Fault, if_present};
 use crate::base::text::{BytePath, count};
 use crate::engine::milestone::REF_PREFIX;
 use crate::engine::milestone::notes::NOTES_REF;
@@ -44,7 +44,9 @@ impl Visit<'_> {
         }
 
         match restore::check_journal(self.repo) {
-            Err(error) if is_from_later_release(&error) || crate::base::error::io_kind(&error).is_some() => Err(error),
+            Err(error) if Fault::of(&error) == Fault::NewerFormat || crate::base::error::io_kind(&error).is_some() => {
+                Err(error)
+            }
             Err(error) if self.found(error.to_string(), "delete it; the checkpoint from before that restore stays") => {
                 remove(&restore::journal_path(self.repo))
             }

@@ -4,9 +4,10 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
+use super::Visit;
 use super::leftovers::files_below;
 use super::survey::{check_readable, is_sound, set_aside};
-use super::{Visit, is_from_later_release};
+use crate::base::error::Fault;
 use crate::base::text::{BytePath, count, printable, some_of};
 use crate::engine::milestone::notes::{self, NOTES_REF, Note, Notes};
 use crate::engine::milestone::{self, Milestone, REF_PREFIX, slug};
@@ -152,7 +153,7 @@ impl Visit<'_> {
                 Ok(Some(record)) if !milestone.is_rewritten(&record) => {
                     missing.push((milestone.commit, Note::of(&record).to_bytes()?))
                 }
-                Err(error) if is_from_later_release(&error) => return Err(error),
+                Err(error) if Fault::of(&error) == Fault::NewerFormat => return Err(error),
                 _ => {}
             }
         }

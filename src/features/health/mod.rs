@@ -13,7 +13,6 @@ mod survey;
 
 use anyhow::Result;
 
-use crate::base::error::is_from_later_release;
 use crate::base::progress::Unit;
 use crate::engine::workspace::Workspace;
 use crate::git::Repo;
@@ -54,7 +53,7 @@ struct Visit<'w> {
 
 fn run(workspace: &Workspace, repairs: bool) -> Result<Health> {
     let repo = &workspace.repo;
-    let _phase = repo.progress.begin("Checking", Unit::Files, None);
+    let _phase = repo.caller.progress.begin("Checking", Unit::Files, None);
     let mut visit = Visit { workspace, repo, repairs, survey: survey::Survey::new(repo), health: Health::default() };
     visit.leftovers()?;
     let entries = visit.timeline_structure()?;

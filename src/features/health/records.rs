@@ -10,8 +10,7 @@ use super::survey::{Survey, check_readable, set_aside};
 use crate::base::error::if_present;
 use crate::base::text::{BytePath, count, some_of};
 use crate::engine::snapshot::{SkipReason, Skipped};
-use crate::engine::store::{Editor, Entry, Record, short_id};
-use crate::git::TreeId;
+use crate::engine::store::{Editor, Entry, Record, RecordPart, short_id};
 
 impl Visit<'_> {
     pub(super) fn records(&mut self, entries: &[Entry]) -> Result<()> {
@@ -68,28 +67,21 @@ impl Visit<'_> {
     }
 
     fn salvage(&mut self, record: &mut Record) -> Result<()> {
-        let (snapshot, at_risk) = (&mut record.snapshot, &mut record.at_risk);
-        let mut salvage = |tree: &mut TreeId| {
+        let mut unknown = Vec::new();
+        for (_, part, tree) in record.parts() {
             let (kept, lost) = self.survey.salvage(*tree)?;
             *tree = kept;
-            anyhow::Ok(lost)
-        };
-        let files = &mut snapshot.state.files;
-        let mut unknown = [salvage(&mut files.disk)?, salvage(&mut at_risk.files)?].concat();
-        let others = [&mut files.staged, &mut files.in_git_form, &mut files.owner_only];
-        for tree in others.into_iter().chain(&mut snapshot.state.index.0) {
-            salvage(tree)?;
-        }
-        // Without the rules of its time, a snapshot cannot say that any path did not exist.
-        if !salvage(&mut snapshot.ignore_rules)?.is_empty() {
-            unknown.push(BytePath::default());
-        }
-        // Half of either would break git.
-        for tree in [&mut snapshot.state.operation, &mut at_risk.commits] {
-            if !salvage(tree)?.is_empty() {
-                *tree = None;
+            match part {
+                _ if lost.is_empty() => {}
+                RecordPart::Disk | RecordPart::Extra => unknown.extend(lost),
+                RecordPart::ByPath => {}
+                // Without the rules of its time, a snapshot cannot say that any path did not exist.
+                RecordPart::IgnoreRules => unknown.push(BytePath::default()),
+                // Half of either would break git.
+                RecordPart::Operation | RecordPart::Commits => *tree = None,
             }
         }
+        let snapshot = &mut record.snapshot;
         snapshot.unconverted.retain(|file| !unknown.iter().any(|lost| file.path.is_within(lost)));
         snapshot.add_skipped(unknown.into_iter().map(|path| Skipped { path, reason: SkipReason::Unreadable }));
         Ok(())

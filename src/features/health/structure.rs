@@ -5,9 +5,9 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 
+use super::Visit;
 use super::survey::{check_readable, is_sound, set_aside};
-use super::{Visit, is_from_later_release};
-use crate::base::error::if_present;
+use crate::base::error::{Fault, if_present};
 use crate::base::text::{BytePath, count};
 use crate::engine::store::{
     Editor, Entry, Record, TIMELINE_REF, TimelineId, Timelines, loss_note_path, set_root, tip_copy_path,
@@ -35,7 +35,7 @@ impl Visit<'_> {
         let waited = (!self.repairs && tip_copy_path(repo).exists()).then(|| repo.lock_refs().ok());
         let named = repo.refs.get(TIMELINE_REF.as_bytes());
         let mut root = match Timelines::load(repo) {
-            Err(error) if is_from_later_release(&error) => return Err(error),
+            Err(error) if Fault::of(&error) == Fault::NewerFormat => return Err(error),
             loaded => loaded.ok().and_then(|timelines| timelines.root()),
         };
         drop(waited);
@@ -132,7 +132,7 @@ fn open_record(repo: &Repo, oid: Oid) -> Result<Option<Record>, Oid> {
     let meta = repo.find_leaf(Some(oid), b"meta.toml").ok().flatten().ok_or(oid)?.oid;
     match is_sound(repo, meta, ObjectKind::Blob).then(|| Record::load(repo, oid)) {
         Some(Ok(record)) => Ok(Some(record)),
-        Some(Err(error)) if is_from_later_release(&error) => Ok(None),
+        Some(Err(error)) if Fault::of(&error) == Fault::NewerFormat => Ok(None),
         _ => Err(meta),
     }
 }

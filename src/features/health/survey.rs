@@ -7,7 +7,7 @@ use std::fs::File;
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
-use crate::base::error::{if_present, problem};
+use crate::base::error::{Fault, if_present};
 use crate::base::text::BytePath;
 use crate::git::{IN_MEMORY_LIMIT, Item, Mode, ObjectKind, Oid, Repo, TreeId};
 
@@ -37,7 +37,7 @@ impl<'r> Survey<'r> {
             level.retain(|item| item.mode != Mode::Gitlink && self.seen.insert(item.oid));
             let seen = &self.seen;
             let children = |item: &Item| {
-                repo.progress.advance(1);
+                repo.caller.progress.advance(1);
                 let kind = if item.mode == Mode::Tree { ObjectKind::Tree } else { ObjectKind::Blob };
                 let tree = is_sound(repo, item.oid, kind).then(|| repo.tree(item.as_tree()).ok()).flatten();
                 let unseen = |child: &Item| !seen.contains(&child.oid);
@@ -143,7 +143,7 @@ pub fn check_readable(repo: &Repo, oid: Oid) -> Result<()> {
     let objects = repo.location.common_dir.join("objects");
     let alternates = std::fs::read_to_string(objects.join("info/alternates")).unwrap_or_default();
     if let Some(gone) = alternates.lines().find(|line| !line.starts_with('#') && !objects.join(line).exists()) {
-        return Err(problem(
+        return Err(Fault::Failed.error(
             format!(
                 "objects are missing, and this repository borrows from {}, which is not there",
                 BytePath::from(gone)

@@ -8,9 +8,10 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use crate::base::error::problem;
+use crate::base::error::Fault;
 use crate::base::executables;
 use crate::base::files::base_directory;
+use crate::base::message::words;
 
 /// Makes any of the executables print its man page.
 pub const PRINT_MANUAL: &str = "--print-manual";
@@ -61,7 +62,10 @@ impl Destination {
         }
         for (path, content) in &files {
             replace(path, content).map_err(|error| {
-                problem(format!("cannot write {}: {error}", path.display()), "choose another place with --prefix")
+                Fault::Failed.error(
+                    format!("cannot write {}: {error}", path.display()),
+                    words("choose another place with ").option("prefix"),
+                )
             })?;
         }
         Ok(files.into_iter().map(|(path, _)| path).collect())
@@ -102,7 +106,7 @@ fn completions(share: &Path) -> Vec<(PathBuf, String)> {
 
 fn manual_of(executable: &Path) -> Result<String> {
     let cannot = |why: String| {
-        problem(
+        Fault::Failed.error(
             format!("cannot get the man page from {}: {}", executable.display(), why.trim()),
             "install the three executables together, in one directory",
         )

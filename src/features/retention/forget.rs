@@ -47,10 +47,8 @@ pub fn forget_paths(workspace: &Workspace, typed: &PathPatterns, dry_run: bool) 
     }
     let records = rewrite(repo, dry_run, |record| {
         // A milestone's commit cannot change, and its record has to go on matching it.
-        if !record.meta.milestone.as_ref().is_some_and(|naming| holders.contains_key(&naming.commit)) {
-            stripper.snapshot(record)?;
-        }
-        stripper.at_risk(record)?;
+        let is_holder = record.meta.milestone.as_ref().is_some_and(|naming| holders.contains_key(&naming.commit));
+        stripper.record(record, is_holder)?;
         // Before the record, which is all that tells a held file's path.
         stripper.held.iter().filter(|_| !dry_run).try_for_each(|name| files::delete(&held_path(repo, name)).map(drop))
     })?;
@@ -144,24 +142,25 @@ fn rewrite(repo: &Repo, dry_run: bool, mut change: impl FnMut(&mut Record) -> Re
     };
     // The slow part comes first, while checkpoints can go on.
     let entries = Timelines::load(repo)?.all_entries()?.collect::<Result<Vec<_>>>()?;
-    let (mut affected, phase) = (Vec::new(), repo.progress.begin("Searching", Unit::Files, Some(entries.len() as u64)));
+    let (mut affected, phase) =
+        (Vec::new(), repo.caller.progress.begin("Searching", Unit::Files, Some(entries.len() as u64)));
     for entry in entries {
         affected.extend(changed(&entry)?.map(|_| entry));
-        repo.progress.advance(1);
+        repo.caller.progress.advance(1);
     }
     drop(phase);
     if dry_run || affected.is_empty() {
         return Ok(affected.len());
     }
     repo.flush()?;
-    let _phase = repo.progress.begin("Rewriting", Unit::Files, Some(affected.len() as u64));
+    let _phase = repo.caller.progress.begin("Rewriting", Unit::Files, Some(affected.len() as u64));
     edit::in_batches(repo, &affected, |editor, batch| {
         for entry in batch {
             let now = editor.timelines.entry(entry.position)?;
             if let Some(mut record) = now.as_ref().map(&mut changed).transpose()?.flatten() {
                 editor.replace(&mut record)?;
             }
-            repo.progress.advance(1);
+            repo.caller.progress.advance(1);
         }
         Ok(())
     })?;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::base::error::Problem;
+use crate::base::error::Fault;
 use crate::engine::store::parse_versioned;
 use crate::git::{Lock, Repo, is_locked};
 
@@ -46,7 +46,7 @@ fn read(repo: &Repo) -> Result<Content> {
     let Ok(bytes) = fs::read(path(repo)) else { return Ok(Content::default()) };
     // A newer version is refused; a damaged file starts afresh.
     parse_versioned(&path(repo).display().to_string(), &bytes, FORMAT_VERSION)
-        .or_else(|error| if error.is::<Problem>() { Err(error) } else { Ok(Content::default()) })
+        .or_else(|error| if Fault::of(&error) == Fault::NewerFormat { Err(error) } else { Ok(Content::default()) })
 }
 
 /// Why automatic upkeep failed, if no run has succeeded since.

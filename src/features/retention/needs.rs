@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use anyhow::Result;
 
 use super::graph::{Graph, NodeId};
-use crate::base::error::Problem;
+use crate::base::error::Fault;
 use crate::engine::milestone;
 use crate::engine::snapshot::operation;
 use crate::engine::store::{Entry, MilestoneInfo, Position, Record, Timelines, kept_commits};
@@ -63,7 +63,7 @@ impl Candidate {
     fn read(repo: &Repo, entry: Entry) -> Result<Candidate> {
         let (record, fate) = match entry.load(repo) {
             Ok(record) => (record, Fate::Kept),
-            Err(newer) if newer.is::<Problem>() && is_whole(repo, entry.oid) => return Err(newer),
+            Err(newer) if Fault::of(&newer) == Fault::NewerFormat && is_whole(repo, entry.oid) => return Err(newer),
             // It may be a milestone's, and may be mended.
             Err(_) => (Record::default(), Fate::Pinned),
         };

@@ -114,7 +114,7 @@ impl Pruned {
 
 /// Gives every record its fate. Nothing is written.
 fn decide<'r>(repo: &'r Repo, settings: &Settings, now: i64) -> Result<(Vec<Candidate>, Graph<'r>)> {
-    let _phase = repo.progress.begin("Measuring", Unit::Files, None);
+    let _phase = repo.caller.progress.begin("Measuring", Unit::Files, None);
     let (mut candidates, mut graph) = needs::survey(repo)?;
     graph.measure()?;
     let (milestones, sessions) = (Milestones::load(repo)?, PinnedRecords::load(repo)?);
@@ -193,7 +193,7 @@ impl Round<'_> {
         pruned.freed_bytes += held::release_lfs_content(repo)?;
         SessionStore::new(repo).drop_unused_copies()?;
 
-        let _phase = repo.progress.begin("Packing", Unit::Files, None);
+        let _phase = repo.caller.progress.begin("Packing", Unit::Files, None);
         let threshold = if self.options.is_unattended && leftovers.is_empty() { pack::WORTH_PACKING } else { 1 };
         let packed = pack::run(repo, &mut ledger, graph, &self.known, threshold)?;
         pruned.packed_objects = packed.objects;

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use crate::base::text::BytePath;
 use crate::engine::snapshot::{SkipReason, Skipped};
-use crate::engine::store::{Record, kept_commits};
+use crate::engine::store::{Record, RecordPart, kept_commits};
 use crate::git::{Item, Oid, Pathspec, Repo, TreeId, unquote};
 
 const PATCH_HEADER: &[u8] = b"diff --git ";
@@ -45,43 +45,49 @@ impl<'a> Stripper<'a> {
         Ok(self.level(&BytePath::default(), tree)?.removed.clone())
     }
 
-    /// Takes the paths out of the files and the index, and lists them as skipped: a restore must not
-    /// take their absence to mean that they did not exist.
-    pub fn snapshot(&mut self, record: &mut Record) -> Result<()> {
-        let (snapshot, mut gone) = (&mut record.snapshot, Vec::new());
-        let (files, index) = (&mut snapshot.state.files, &mut snapshot.state.index);
-        let trees = [&mut files.staged, &mut files.disk, &mut files.in_git_form, &mut files.owner_only];
-        for tree in trees.into_iter().chain(&mut index.0) {
-            gone.extend(self.strip(tree)?);
+    /// Takes the paths out, and lists them as skipped: a restore must not take their absence to mean that
+    /// they did not exist. With `keeps_snapshot`, only what was at risk is changed.
+    pub fn record(&mut self, record: &mut Record, keeps_snapshot: bool) -> Result<()> {
+        let (mut gone, mut rule_files) = (Vec::new(), Vec::new());
+        for (_, part, tree) in record.parts() {
+            match part {
+                RecordPart::Extra => gone.extend(self.strip(tree)?),
+                RecordPart::Commits => *tree = self.kept_commits(*tree)?,
+                _ if keeps_snapshot => {}
+                RecordPart::Disk | RecordPart::ByPath => {
+                    let paths = self.strip(tree)?;
+                    rule_files.extend(paths.iter().filter(|path| path.split_name().1 == b".gitignore").cloned());
+                    gone.extend(paths);
+                }
+                RecordPart::IgnoreRules => rule_files.extend(self.ignore_rules(tree)?),
+                RecordPart::Operation => *tree = self.operation(*tree)?,
+            }
         }
-        let mut hidden = self.repo.find(snapshot.ignore_rules, HIDDEN_RULES)?.and_then(Item::as_tree);
-        let rule_files = self.strip(&mut hidden)?;
-        if !rule_files.is_empty() {
-            let edit = (HIDDEN_RULES.into(), hidden.map(Item::tree));
-            snapshot.ignore_rules = self.repo.edit_tree(snapshot.ignore_rules, &[edit])?;
-        }
-        // Without its rules the record can no longer say which untracked files a directory had.
-        let lost_rules = gone.iter().chain(&rule_files).filter(|path| path.split_name().1 == b".gitignore");
-        let directories: Vec<BytePath> = lost_rules.map(|file| file.split_name().0.into()).collect();
-        snapshot.unconverted.retain(|file| !self.paths.matches(&file.path));
-        snapshot.state.operation = self.operation(snapshot.state.operation)?;
-        mark(record, gone, SkipReason::Forgotten);
-        mark(record, directories, SkipReason::Untracked);
-        Ok(())
-    }
-
-    /// Takes the paths out of the ignored files, the held files and the kept commits.
-    pub fn at_risk(&mut self, record: &mut Record) -> Result<()> {
-        let at_risk = &mut record.at_risk;
-        let mut gone = self.strip(&mut at_risk.files)?;
-        at_risk.private.retain(|path| !self.paths.matches(path));
-        for file in at_risk.held.extract_if(.., |file| self.paths.matches(&file.path)) {
+        record.snapshot.unconverted.retain(|file| keeps_snapshot || !self.paths.matches(&file.path));
+        record.at_risk.private.retain(|path| !self.paths.matches(path));
+        for file in record.at_risk.held.extract_if(.., |file| self.paths.matches(&file.path)) {
             self.held.insert(file.name);
             self.removed.insert(file.path.clone());
             gone.push(file.path);
         }
+        mark(record, gone, SkipReason::Forgotten);
+        // Without its rules the record can no longer say which untracked files a directory had.
+        mark(record, rule_files.iter().map(|file| file.split_name().0.into()).collect(), SkipReason::Untracked);
+        Ok(())
+    }
+
+    fn ignore_rules(&mut self, rules: &mut TreeId) -> Result<Vec<BytePath>> {
+        let mut hidden = self.repo.find(*rules, HIDDEN_RULES)?.and_then(Item::as_tree);
+        let gone = self.strip(&mut hidden)?;
+        if !gone.is_empty() {
+            *rules = self.repo.edit_tree(*rules, &[(HIDDEN_RULES.into(), hidden.map(Item::tree))])?;
+        }
+        Ok(gone)
+    }
+
+    fn kept_commits(&mut self, commits: TreeId) -> Result<TreeId> {
         let mut edits = Vec::new();
-        for (name, item) in self.repo.tree(at_risk.commits)?.iter() {
+        for (name, item) in self.repo.tree(commits)?.iter() {
             let mut files = item.as_tree();
             if !self.strip(&mut files)?.is_empty() {
                 // The commit's id covers the file. Its other files stay, for stock git to read.
@@ -90,14 +96,14 @@ impl<'a> Stripper<'a> {
                 edits.push((BytePath([commit, b".commit"].concat()), None));
             }
         }
-        if !edits.is_empty() {
-            let before = kept_commits(self.repo, at_risk.commits)?;
-            at_risk.commits = self.repo.edit_tree(at_risk.commits, &edits)?;
-            let after: BTreeSet<_> = kept_commits(self.repo, at_risk.commits)?.into_iter().collect();
-            self.commits.extend(before.into_iter().filter(|kept| !after.contains(kept)).map(|(commit, _)| commit));
+        if edits.is_empty() {
+            return Ok(commits);
         }
-        mark(record, gone, SkipReason::Forgotten);
-        Ok(())
+        let stripped = self.repo.edit_tree(commits, &edits)?;
+        let after: BTreeSet<_> = kept_commits(self.repo, stripped)?.into_iter().collect();
+        let before = kept_commits(self.repo, commits)?.into_iter();
+        self.commits.extend(before.filter(|kept| !after.contains(kept)).map(|(commit, _)| commit));
+        Ok(stripped)
     }
 
     fn strip(&mut self, tree: &mut TreeId) -> Result<Vec<BytePath>> {

@@ -8,14 +8,12 @@ mod record;
 mod worktree;
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::Result;
 
 pub use landing::commit::Strategy;
-pub use landing::merge::{Landed, MergeRequest, Undo};
+pub use landing::merge::{MergeRequest, Undo};
 pub use landing::overview::{Overview, Presence, uncommitted};
-pub use landing::sync::Synced;
 pub use record::model::{Phase, Session, Stage};
 pub use record::pinned::PinnedRecords;
 pub use record::state::{MAX_STATE_SIZE, SessionState};
@@ -26,10 +24,11 @@ pub use worktree::linked::{LinkedWorktree, all as linked_worktrees};
 pub use worktree::prune::expire_records;
 pub use worktree::remove::{RemoveOptions, Removed};
 
-use crate::base::error::problem;
-use crate::base::settings::{self, SessionSettings};
+use crate::base::error::Fault;
+use crate::base::message::{Message, words};
+use crate::base::settings::SessionSettings;
 use crate::base::text::BytePath;
-use crate::engine::workspace::{Workspace, load_settings};
+use crate::engine::workspace::Workspace;
 use crate::git::{Location, Repo};
 
 /// Set for a session's setup command and for what `run` starts.
@@ -42,18 +41,9 @@ pub struct Sessions {
     /// The main checkout, or the bare repository.
     pub home: Repo,
     pub settings: SessionSettings,
-    notes: Mutex<Vec<String>>,
 }
 
 impl Sessions {
-    pub fn open(location: Location) -> Result<Sessions> {
-        let here = Repo::open(location)?;
-        let loaded = load_settings(&here);
-        loaded.mistake.map_or(Ok(()), Err)?;
-        let notes = Mutex::new(settings::approval_notice(&loaded.unapproved).into_iter().collect());
-        Ok(Sessions { notes, ..Sessions::around(here, loaded.settings.session)? })
-    }
-
     pub fn around(here: Repo, settings: SessionSettings) -> Result<Sessions> {
         let mut location = here.location.clone();
         if location.is_linked_worktree() {
@@ -61,9 +51,7 @@ impl Sessions {
             let root = common.parent().filter(|_| common.ends_with(".git")).map(Path::to_owned);
             location = Location::of_git_dir(common, root).unwrap_or(location);
         }
-        let mut home = Repo::open(location)?;
-        home.progress = Arc::clone(&here.progress);
-        Ok(Sessions { here, home, settings, notes: Mutex::default() })
+        Ok(Sessions { home: Repo::open_for(location, &here.caller)?, here, settings })
     }
 
     pub fn store(&self) -> SessionStore<'_> {
@@ -80,7 +68,10 @@ impl Sessions {
         match word {
             Some(word) => self.store().require(word),
             None => SessionStore::new(&self.here).current()?.ok_or_else(|| {
-                problem("this is not a session's worktree", "name a session; see them with: git session-worktree list")
+                Fault::Conflict.error(
+                    "this is not a session's worktree",
+                    words("name a session; see them with: ").command("session-worktree list"),
+                )
             }),
         }
     }
@@ -93,20 +84,13 @@ impl Sessions {
         })
     }
 
-    /// What the user should hear about the calls so far, whether or not they succeeded.
-    pub fn take_notes(&self) -> Vec<String> {
-        std::mem::take(&mut self.notes.lock().unwrap_or_else(PoisonError::into_inner))
-    }
-
-    fn note(&self, note: String) {
-        self.notes.lock().unwrap_or_else(PoisonError::into_inner).push(note);
+    fn warn(&self, message: impl Into<Message>) {
+        self.here.caller.warn(message);
     }
 
     /// Another worktree. A mistake in its own settings file is no reason to leave its work unsaved.
     fn workspace_at(&self, location: Location) -> Result<Workspace> {
-        let (mut workspace, _) = Workspace::open_despite_mistakes(location)?;
-        workspace.repo.progress = Arc::clone(&self.here.progress);
-        Ok(workspace)
+        Workspace::new(Repo::open_for(location, &self.here.caller)?)
     }
 }
 

@@ -11,7 +11,8 @@ use super::receive::{accept, wanted_refs};
 use super::remote::{Offer, ref_line};
 use super::sessions::{self, SESSIONS_REF};
 use super::{Announce, Remote, Transfer, TransferStatus, notes_of, outgoing, untracked};
-use crate::base::error::{if_present, problem};
+use crate::base::error::{Fault, if_present};
+use crate::base::message::{Message, words};
 use crate::base::progress::Unit;
 use crate::base::text::{BytePath, printable, size, some_of};
 use crate::engine::milestone::notes::{NOTES_REF, Notes};
@@ -92,12 +93,14 @@ pub fn export(repo: &Repo, request: &ExportRequest<'_>, announce: Announce<'_>) 
     let milestones = outgoing(repo, request.names)?;
     if let Some(found) = if_present(file.metadata())?.filter(|found| !found.is_file() || found.len() > 0) {
         if !found.is_file() {
-            return Err(problem(format!("{shown} is not a regular file"), "name the bundle to write first"));
+            return Err(
+                Fault::Invalid.error(format!("{shown} is not a regular file"), "name the bundle to write first")
+            );
         }
         if !request.force && BundleHeader::of_file(file).is_err() {
-            return Err(problem(
+            return Err(Fault::Conflict.error(
                 format!("{shown} exists and is not a bundle"),
-                "pick another file, or replace it with --force",
+                words("pick another file").words(", or replace it with ").option("force"),
             ));
         }
     }
@@ -116,7 +119,7 @@ pub fn export(repo: &Repo, request: &ExportRequest<'_>, announce: Announce<'_>) 
         transfers.push(transfer);
     }
     announce(&transfers);
-    let _phase = repo.progress.begin("Exporting", Unit::Files, None);
+    let _phase = repo.caller.progress.begin("Exporting", Unit::Files, None);
     // What is made for the bundle alone stays out of the repository.
     let workshop = Quarantine::new(repo)?;
     for (name, notes) in [(NOTES_REF, notes_of(repo, &milestones)?), (SESSIONS_REF, records)] {
@@ -132,7 +135,9 @@ pub fn export(repo: &Repo, request: &ExportRequest<'_>, announce: Announce<'_>) 
     let cannot_write = || format!("cannot write {shown}");
     let directory = std::path::absolute(file)?.parent().map(Path::to_owned).with_context(cannot_write)?;
     if !directory.is_dir() {
-        return Err(problem(format!("cannot write {shown}: there is no such directory"), "create it first"));
+        return Err(
+            Fault::NotFound.error(format!("cannot write {shown}: there is no such directory"), "create it first")
+        );
     }
     let mut builder = tempfile::Builder::new();
     builder.prefix(".milestone-").permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
@@ -151,7 +156,7 @@ fn prerequisites(repo: &Repo, refs: &[(BytePath, Oid)], base: Option<&str>) -> R
     let mut ends: Vec<Oid> = shallow.lines().filter_map(Oid::parse).collect();
     if let Some(base) = base {
         ends.push(repo.resolve_commit(base)?.ok_or_else(|| {
-            problem(
+            Fault::NotFound.error(
                 format!("\"{}\" is not a commit", printable(base)),
                 "name one that the receiver has, such as origin/main",
             )
@@ -168,39 +173,47 @@ fn prerequisites(repo: &Repo, refs: &[(BytePath, Oid)], base: Option<&str>) -> R
 
 pub fn import(repo: &Repo, file: &Path, names: &[String]) -> Result<Vec<Transfer>> {
     let source = Remote::at_path(file)?;
-    let refusal = |why: String, hint: &str| {
-        problem(format!("cannot import {}: {why}", source.label), format!("{hint}; nothing was changed"))
+    let refusal = |why: String, hint: Message| {
+        Fault::Invalid.error(format!("cannot import {}: {why}", source.label), hint.words("; nothing was changed"))
     };
-    let header = BundleHeader::of_file(file)
-        .map_err(|error| refusal(format!("{error:#}"), "name a whole file that git milestone export wrote"))?;
+    let header = BundleHeader::of_file(file).map_err(|error| {
+        refusal(format!("{error:#}"), words("name a whole file that ").command("milestone export").words(" wrote"))
+    })?;
     if header.object_format != object_format(repo) {
         let why = format!("it uses {}, and this repository {}", header.object_format, object_format(repo));
-        return Err(refusal(why, "import it into a clone of the repository that it came from"));
+        return Err(refusal(why, words("import it into a clone of the repository that it came from")));
     }
     let lacking: Vec<String> = header.prerequisites.iter().filter(|oid| !repo.has(**oid)).map(Oid::short).collect();
     if !lacking.is_empty() {
         let why = format!("it builds on commits that are not here: {}", some_of(lacking));
-        return Err(refusal(why, "run git fetch first, or ask for a bundle made without --base"));
+        return Err(refusal(
+            why,
+            words("run git fetch first").words(", or ask for a bundle made without ").option("base"),
+        ));
     }
     let carried = header.refs.iter().find(|(name, _)| **name == *SESSIONS_REF.as_bytes()).map(|(_, tip)| *tip);
     let offer = Offer::of(header.refs);
     if offer.milestones.is_empty() {
-        return Err(refusal("it holds no milestones".to_owned(), "see what it holds with: git bundle list-heads"));
+        return Err(refusal(
+            "it holds no milestones".to_owned(),
+            words("see what it holds with: git bundle list-heads"),
+        ));
     }
-    let _phase = repo.progress.begin("Importing", Unit::Files, None);
+    let _phase = repo.caller.progress.begin("Importing", Unit::Files, None);
     let (chosen, quarantine) = (offer.choose(&source, names)?, Quarantine::new(repo)?);
     let mut wanted = wanted_refs(repo, &chosen, &offer)?;
     wanted.extend(carried.map(|_| SESSIONS_REF.to_owned()));
     if !wanted.is_empty() {
-        let hint = "if it was cut short or damaged on its way, copy it again";
+        let hint = words("if it was cut short or damaged on its way, copy it again");
         quarantine.fetch(&source, &wanted).map_err(|error| refusal(format!("{error:#}"), hint))?;
     }
     let carried = Notes::at(&quarantine.view, carried).and_then(|carried| {
         chosen.iter().try_for_each(|one| sessions::read(carried, one.commit, "a session record").map(drop))?;
         Ok(carried)
     });
-    let carried =
-        carried.map_err(|error| refusal(format!("{error:#}"), "ask for a bundle made without --with-sessions"))?;
+    let carried = carried.map_err(|error| {
+        refusal(format!("{error:#}"), words("ask for another bundle").words(", made without ").option("with-sessions"))
+    })?;
     let mut transfers = accept(repo, &quarantine, &chosen, &offer)?;
     transfers.iter_mut().try_for_each(|transfer| sessions::adopt(repo, carried, transfer))?;
     Ok(transfers)

@@ -21,7 +21,8 @@ pub use push::{PushOptions, push};
 pub use receive::fetch;
 pub use remote::{Direction, Remote};
 
-use crate::base::error::problem;
+use crate::base::error::Fault;
+use crate::base::message::words;
 use crate::engine::milestone::notes::{Note, Notes};
 use crate::engine::milestone::{self, Milestone};
 use crate::git::{Oid, Repo};
@@ -86,7 +87,8 @@ fn outgoing(repo: &Repo, names: &[String]) -> Result<Vec<Milestone>> {
     chosen.sort_by(|a, b| a.name.cmp(&b.name));
     chosen.dedup();
     if chosen.is_empty() {
-        return Err(problem("there are no milestones to share", "save one with: git milestone save <name>"));
+        return Err(Fault::Conflict
+            .error("there are no milestones to share", words("save one with: ").command("milestone save <name>")));
     }
     Ok(chosen)
 }

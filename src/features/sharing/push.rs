@@ -9,7 +9,7 @@ use super::names::Names;
 use super::quarantine::Quarantine;
 use super::remote::Offer;
 use super::{Announce, Remote, Transfer, TransferStatus, notes_of, outgoing, untracked};
-use crate::base::error::problem;
+use crate::base::error::Fault;
 use crate::base::progress::Unit;
 use crate::engine::milestone::notes::{NOTES_REF, Notes};
 use crate::engine::milestone::{Milestone, REF_PREFIX};
@@ -37,7 +37,9 @@ pub fn push(
     announce: Announce<'_>,
 ) -> Result<Vec<Transfer>> {
     if options.force && names.is_empty() {
-        return Err(problem("--force replaces other people's milestones", "name the ones to replace"));
+        return Err(
+            Fault::Invalid.error("a forced push replaces other people's milestones", "name the ones to replace")
+        );
     }
     let milestones = outgoing(repo, names)?;
     let mut transfers = Vec::new();
@@ -58,7 +60,7 @@ struct Sender<'a> {
 
 impl Sender<'_> {
     fn send(&mut self, milestones: &[Milestone], announce: Announce<'_>) -> Result<Vec<Transfer>> {
-        let begin_phase = || self.repo.progress.begin("Pushing", Unit::Files, None);
+        let begin_phase = || self.repo.caller.progress.begin("Pushing", Unit::Files, None);
         let mut offer = {
             let _phase = begin_phase();
             self.remote.offer(self.repo)?
@@ -105,7 +107,7 @@ impl Sender<'_> {
                 unexplained += 1;
             } else {
                 let cause = format!("cannot push to {}:\n{}", self.remote.label, said.trim());
-                return Err(problem(cause, "fix what git reports, then run the command again"));
+                return Err(Fault::Failed.error(cause, "fix what git reports, then run the command again"));
             }
         }
     }

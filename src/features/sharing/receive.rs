@@ -16,7 +16,7 @@ use crate::git::{Oid, Repo};
 const ATTEMPTS: usize = 5;
 
 pub fn fetch(repo: &Repo, remote: &Remote, names: &[String]) -> Result<Vec<Transfer>> {
-    let _phase = repo.progress.begin("Fetching", Unit::Files, None);
+    let _phase = repo.caller.progress.begin("Fetching", Unit::Files, None);
     let (mut offer, mut attempts) = (remote.offer(repo)?, 1);
     loop {
         let chosen = offer.choose(remote, names)?;

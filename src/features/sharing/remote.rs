@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::base::error::{closest, problem};
+use crate::base::error::{Fault, closest};
 use crate::base::text::{BytePath, printable, some_of};
 use crate::engine::milestone::notes::NOTES_REF;
 use crate::engine::milestone::{self, Milestone, REF_PREFIX, slug};
@@ -56,7 +56,7 @@ impl Remote {
                 && let Some(near) = closest(first, known.iter().map(String::as_str))
             {
                 let cause = format!("no remote or milestone named \"{}\"", printable(first));
-                return Err(problem(cause, format!("did you mean the remote \"{near}\"?")));
+                return Err(Fault::NotFound.error(cause, format!("did you mean the remote \"{near}\"?")));
             }
         }
         Ok((Remote::usual(repo, &known, direction)?, words))
@@ -71,8 +71,10 @@ impl Remote {
             [(direction == Direction::Push).then(for_push).flatten(), of_branch("remote"), Some("origin".into()), only];
         let name = candidates.into_iter().flatten().find(|name| known.contains(name));
         name.map(|name| Remote::configured(&name)).ok_or_else(|| match known {
-            [] => problem("this repository has no remote", "name a URL or a path, or add one with: git remote add"),
-            _ => problem("there are several remotes and none is the default", format!("name one: {}", some_of(known))),
+            [] => Fault::Conflict
+                .error("this repository has no remote", "name a URL or a path, or add one with: git remote add"),
+            _ => Fault::Conflict
+                .error("there are several remotes and none is the default", format!("name one: {}", some_of(known))),
         })
     }
 
@@ -142,7 +144,7 @@ impl Offer {
                     None if self.milestones.is_empty() => "it has none; see your remotes with: git remote".to_owned(),
                     None => format!("it has {}", some_of(offered())),
                 };
-                problem(format!("{} has no milestone named \"{}\"", source.label, printable(words)), hint)
+                Fault::NotFound.error(format!("{} has no milestone named \"{}\"", source.label, printable(words)), hint)
             })
         };
         let mut chosen = if names.is_empty() { Ok(self.milestones.clone()) } else { names.iter().map(find).collect() }?;

@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use crate::base::error::problem;
+use crate::base::error::Fault;
+use crate::base::message::words;
 use crate::base::platform::watching::{detach, is_private, reports_all_changes};
 use crate::engine::snapshot::watcher::{Home, WatcherRequest, WatcherStatus, receive, send};
 use crate::engine::workspace::Workspace;
@@ -106,7 +107,7 @@ pub fn stop(location: &Location) -> Result<bool> {
 
 fn not_answering(location: &Location) -> anyhow::Error {
     let pid = fs::read_to_string(Home::of(location).lock()).unwrap_or_default();
-    problem(
+    Fault::Failed.error(
         format!("the watcher (process {}) does not answer", pid.trim()),
         "git and checkpoints work without it; end that process, then run the command again",
     )
@@ -152,9 +153,13 @@ fn reach(repo: &Repo, request: &WatcherRequest) -> Result<(UnixStream, WatcherSt
         match child.as_mut().map(Child::try_wait).transpose()? {
             Some(None) => {}
             Some(Some(exit)) if !exit.success() => {
-                let unexplained = || (format!("the watcher ended with {exit}"), "run it with --foreground".into());
-                let (cause, hint) = last_failure(location).unwrap_or_else(unexplained);
-                return Err(problem(cause, hint));
+                return Err(match last_failure(location) {
+                    Some((cause, hint)) => Fault::Conflict.error(cause, hint),
+                    None => Fault::Failed.error(
+                        format!("the watcher ended with {exit}"),
+                        words("see why with: ").command("milestone watch --foreground"),
+                    ),
+                });
             }
             // Another one is starting or ending.
             _ if is_running(location) => {}
@@ -180,13 +185,13 @@ fn spawn(repo: &Repo, is_temporary: bool) -> Result<Child> {
 pub(super) fn check_watchable(repo: &Repo) -> Result<()> {
     let root = repo.root()?;
     if std::env::home_dir().and_then(|home| home.canonicalize().ok()).as_deref() == Some(root) {
-        return Err(problem(
+        return Err(Fault::Conflict.error(
             "the watcher does not watch a whole home directory",
             "checkpoints here look only at tracked files, so they are quick without it",
         ));
     }
     if !reports_all_changes(File::open(root).with_context(|| format!("cannot open {}", root.display()))?) {
-        return Err(problem(
+        return Err(Fault::Conflict.error(
             format!("{} is on a file system that may not report every change", root.display()),
             "git and checkpoints work without a watcher; to use one, move the worktree to a local disk",
         ));
@@ -208,7 +213,7 @@ pub(super) fn prepare_home(repo: &Repo) -> Result<Home> {
         }
     };
     if create().is_err() || !is_private(&home.0.symlink_metadata()?) {
-        return Err(problem(
+        return Err(Fault::Failed.error(
             format!("cannot make {} a directory that only you can enter", home.0.display()),
             "remove it, and check that the git directory is writable",
         ));

@@ -14,7 +14,7 @@ use anyhow::{Context, Result};
 
 use super::ignores::Ignores;
 use super::journal::Journal;
-use crate::base::error::problem;
+use crate::base::error::Fault;
 use crate::base::platform::watching::{FileEvent, FileEvents, Native, reports_all_changes};
 use crate::base::text::BytePath;
 use crate::engine::snapshot::IGNORE_FILE;
@@ -47,7 +47,7 @@ impl AsFd for Coverage {
 impl Coverage {
     pub fn new(location: &Location, root: &Path, own_directory: &Path, max_directories: usize) -> Result<Coverage> {
         let events = Native::new(root, own_directory).map_err(|error| {
-            problem(
+            Fault::Failed.error(
                 format!("cannot watch files: {error}"),
                 "close other programs that watch files, or raise fs.inotify.max_user_instances",
             )
@@ -183,7 +183,7 @@ impl Coverage {
                 self.journal.note(directory.clone(), Extent::Directory);
             }
             if self.watched.len() >= self.max_directories {
-                return Err(problem(
+                return Err(Fault::Conflict.error(
                     format!("the worktree has more than {} directories to watch", self.max_directories),
                     "ignore those that git need not see, or raise max_directories under [watch]",
                 ));
@@ -194,7 +194,7 @@ impl Coverage {
                 // Its parent's event is on the way.
                 Err(error) if is_gone(&error) => {}
                 Err(error) if error.kind() == ErrorKind::StorageFull => {
-                    return Err(problem(
+                    return Err(Fault::Failed.error(
                         format!("the system's limit on watches was reached after {} directories", self.watched.len()),
                         "raise fs.inotify.max_user_watches with sysctl, or ignore directories that git need not see",
                     ));

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::base::error::problem;
+use crate::base::error::Fault;
 use crate::base::files::config_home;
+use crate::base::message::words;
 
 const SYSTEMD_UNIT: &str = include_str!("../../../share/systemd/git-milestone-watch@.service");
 const LAUNCHD_AGENT: &str = include_str!("../../../share/launchd/git-milestone-watch.plist");
@@ -54,6 +55,9 @@ pub fn installed_services() -> Vec<PathBuf> {
 
 fn plain(path: &Path) -> Result<&str> {
     path.to_str().filter(|text| !text.contains(char::is_control)).ok_or_else(|| {
-        problem(format!("a service file cannot name the path {path:?}"), "use git milestone watch start instead")
+        Fault::Invalid.error(
+            format!("a service file cannot name the path {path:?}"),
+            words("use ").command("milestone watch start").words(" instead"),
+        )
     })
 }

@@ -28,7 +28,7 @@ const MAX_REPORT: u64 = 4096;
 
 /// The work of that process. True if it added a record.
 pub fn take_settled_checkpoint(location: Location, is_thorough: bool) -> Result<bool> {
-    let (workspace, _) = Workspace::open_despite_mistakes(location)?;
+    let workspace = Workspace::open(location)?;
     let limits = workspace.automatic_limits();
     let _background = workspace.repo.announce_background_work()?;
     let locked = workspace.lock()?;

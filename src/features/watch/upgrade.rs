@@ -10,8 +10,9 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::base::error::problem;
+use crate::base::error::Fault;
 use crate::base::executables;
+use crate::base::message::words;
 
 pub struct Executable {
     path: PathBuf,
@@ -39,9 +40,9 @@ impl Executable {
         // A temporary watcher comes here only once it has been asked to stay.
         let arguments = std::env::args_os().skip(1).filter(|word| word != "--temporary");
         let error = Command::new(&self.path).args(arguments).stdin(lock).exec();
-        problem(
+        Fault::Failed.error(
             format!("cannot run {} any more: {error}", self.path.display()),
-            "if git-milestone is installed, start the watcher again: git milestone watch",
+            words("if git-milestone is installed, start the watcher again: ").command("milestone watch"),
         )
     }
 }

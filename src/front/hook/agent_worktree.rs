@@ -3,12 +3,12 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use crate::base::error::problem;
+use crate::base::error::Fault;
 use crate::base::executables;
 use crate::base::text::BytePath;
 use crate::features::agents::Payload;
 use crate::features::session::{SessionStore, Stage};
-use crate::git::{Location, Repo, detached_command};
+use crate::git::{Location, detached_command};
 
 /// Claude Code's WorktreeCreate and WorktreeRemove hooks, handed to git session-worktree
 #[derive(clap::Args)]
@@ -29,15 +29,15 @@ pub fn run(args: Args) -> Result<()> {
         Action::Add => {
             // A leading dash would make it a flag.
             let (name, directory) = (field("name")?.trim_start_matches('-').to_owned(), PathBuf::from(field("cwd")?));
-            let known = SessionStore::new(&Repo::open(Location::discover(&directory)?)?).named(&name)?;
+            let known = SessionStore::new(&crate::ops::open::quietly(Location::discover(&directory)?)?).named(&name)?;
             let is_removed = known.is_some_and(|session| session.stage() == Some(Stage::Removed));
             (if is_removed { "resume" } else { "add" }, name, directory)
         }
         Action::Remove => {
             let path = PathBuf::from(field("worktree_path")?);
-            let repo = Repo::open(Location::discover(&path)?)?;
+            let repo = crate::ops::open::quietly(Location::discover(&path)?)?;
             let session = SessionStore::new(&repo).of_worktree(&repo.location)?.ok_or_else(|| {
-                problem(
+                Fault::Conflict.error(
                     format!("{} is not a session's worktree, so it stays", BytePath::from(path.as_path())),
                     "remove it with: git worktree remove <path>",
                 )

@@ -7,11 +7,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::process::ExitCode;
 
-use crate::base::error::hint;
 use crate::base::platform::processes::Process;
 use crate::base::text::{BytePath, count, printable, size, some_of};
 use crate::engine::spare::{OBSERVER_FLAG, observe};
 use crate::features::guard::{self, GuardNotice, Saved, reply};
+use crate::front::terminal::output;
 use crate::front::terminal::output::say;
 use crate::front::terminal::snapshots::skipped_lines;
 
@@ -80,9 +80,7 @@ fn tell(event: GuardNotice) {
             skipped_lines(&saved.not_saved).into_iter().for_each(line);
         }
         GuardNotice::Failed(error) => failed(&format!("{error:#}")),
-        GuardNotice::Problem(error) => {
-            line(format!("{error:#}{}", hint(&error).map(|hint| format!("; {hint}")).unwrap_or_default()))
-        }
+        GuardNotice::Problem(error) => line(output::on_one_line(&error)),
         GuardNotice::SettingsMistake(error) => line(format!("going on without a setting: {error:#}")),
         GuardNotice::Stopped { label, reason } => line(format!("stopped \"{label}\": {reason}")),
     }

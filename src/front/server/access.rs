@@ -5,7 +5,7 @@ use axum::http::{HeaderMap, HeaderName, header};
 use subtle::ConstantTimeEq;
 
 use crate::api::{ErrorKind, Result};
-use crate::base::error::problem;
+use crate::base::error::Fault;
 
 pub const TOKEN_VARIABLE: &str = "GIT_MILESTONE_TOKEN";
 const MAX_TOKEN_BYTES: usize = 1024;
@@ -24,7 +24,7 @@ impl Token {
         let value = value.to_string_lossy();
         let text = value.trim_start_matches('\u{feff}').trim();
         if text.len() > MAX_TOKEN_BYTES || !text.bytes().all(|byte| byte.is_ascii_graphic()) {
-            return Err(problem(
+            return Err(Fault::Invalid.error(
                 format!("{TOKEN_VARIABLE} cannot be sent in an HTTP header"),
                 format!("use up to {MAX_TOKEN_BYTES} ASCII letters, digits and punctuation marks, or unset it"),
             ));

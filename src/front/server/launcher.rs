@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::Server;
-use crate::git::{Location, Repo};
+use crate::git::Location;
 
 /// How long a browser may take to start.
 const LIFETIME: Duration = Duration::from_secs(60);
@@ -29,7 +29,7 @@ impl Launcher {
     /// Starts `$BROWSER`, or the system's browser. It blocks for as long as the file is needed.
     pub fn open(self) -> Result<()> {
         // In the repository, because a sandboxed browser sees neither /tmp nor the home's dot folders.
-        let repo = Repo::open(self.home)?;
+        let repo = crate::ops::open::quietly(self.home)?;
         let directory = repo.scratch()?.directory()?;
         let path = directory.path().join("timeline.html");
         let mut file = File::options().write(true).create_new(true).mode(0o600).open(&path)?;

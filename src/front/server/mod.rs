@@ -16,7 +16,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 pub use access::{TOKEN_VARIABLE, Token};
 
 use crate::api::Repository;
-use crate::base::error::problem;
+use crate::base::error::Fault;
 use crate::git::Location;
 
 /// More requests than this at once wait their turn.
@@ -38,7 +38,7 @@ impl Server {
     pub fn bind(location: Location, port: u16, token: Token) -> Result<Server> {
         let repository = Repository::at(location)?;
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(|error| {
-            problem(
+            Fault::Failed.error(
                 format!("cannot listen on port {port}: {error}"),
                 "pick another, or leave out --port for a free one",
             )

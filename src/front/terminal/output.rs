@@ -10,7 +10,9 @@ use anyhow::Result;
 use clap::ColorChoice;
 
 use super::progress_bar;
-use crate::base::text::acts_on_terminal;
+use crate::base::error;
+use crate::base::message::{Message, Part};
+use crate::base::text::{acts_on_terminal, printable};
 use crate::git::{Git, Repo};
 
 pub const PLAIN: Style = Style::new();
@@ -92,6 +94,40 @@ pub fn warn(message: impl Display) {
 
 pub fn hint(message: impl Display) {
     labelled("hint", YELLOW, message);
+}
+
+/// An error with its next step.
+pub fn report_error(error: &anyhow::Error) {
+    labelled("error", RED, printable_lines(&format!("{error:#}")));
+    next_step(error).into_iter().for_each(hint);
+}
+
+pub fn report_warning(error: &anyhow::Error) {
+    warn(printable_lines(&format!("{error:#}")));
+    next_step(error).into_iter().for_each(hint);
+}
+
+pub fn next_step(error: &anyhow::Error) -> Option<String> {
+    error::hint(error).as_ref().map(spelled)
+}
+
+/// An error and its next step, for a place with room for one line.
+pub fn on_one_line(error: &anyhow::Error) -> String {
+    format!("{error:#}{}", next_step(error).map(|step| format!("; {step}")).unwrap_or_default())
+}
+
+/// A message with its commands and options as they are typed.
+pub fn spelled(message: &Message) -> String {
+    let parts = message.0.iter().map(|part| match part {
+        Part::Words(words) => words.clone(),
+        Part::Option(name) => format!("--{name}"),
+        Part::Command(line) => format!("git {line}"),
+    });
+    printable_lines(&parts.collect::<String>())
+}
+
+fn printable_lines(text: &str) -> String {
+    text.lines().map(printable).collect::<Vec<_>>().join("\n")
 }
 
 /// Data, as it is.

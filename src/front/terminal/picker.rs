@@ -13,7 +13,7 @@ use ratatui::widgets::{Block, Borders, List, ListState, Paragraph};
 use unicode_width::UnicodeWidthStr;
 
 use super::output::Paint;
-use crate::base::error::problem;
+use crate::base::error::Fault;
 use crate::base::platform::Uninterrupted;
 use crate::base::text::printable;
 
@@ -32,10 +32,8 @@ pub struct Row {
 /// The row that the user chose. `preview` runs on another thread and may return a diff.
 pub fn pick(action: &str, rows: &[Row], preview: impl Fn(usize) -> Result<String> + Sync) -> Result<Option<usize>> {
     if !io::stdin().is_terminal() || !super::output::is_capable(&io::stderr()) {
-        return Err(problem(
-            "the picker needs a terminal",
-            "name what you want on the command line instead; -h shows how",
-        ));
+        return Err(Fault::Conflict
+            .error("the picker needs a terminal", "name what you want on the command line instead; -h shows how"));
     }
     super::progress_bar::stop();
     std::thread::scope(|scope| {

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::base::progress::{Phase, Progress, Unit};
+use crate::base::caller::Caller;
+use crate::base::progress::{Phase, Unit};
 
 const DELAY: Duration = Duration::from_millis(500);
 const FRAME: Duration = Duration::from_millis(80);
@@ -40,15 +41,15 @@ impl Display {
     }
 }
 
-pub fn start(progress: &Arc<Progress>) {
+pub fn start(caller: &Arc<Caller>) {
     if !super::output::is_capable(&std::io::stderr()) {
         return;
     }
-    let progress = Arc::clone(progress);
+    let caller = Arc::clone(caller);
     std::thread::spawn(move || {
         std::thread::sleep(DELAY);
         while let Some(mut display) = Some(display()).filter(|display| !display.is_stopped) {
-            display.draw(progress.current());
+            display.draw(caller.progress.current());
             drop(display);
             std::thread::sleep(FRAME);
         }

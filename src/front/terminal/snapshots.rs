@@ -10,7 +10,7 @@ use super::output::{BOLD, CYAN, DIM, GREEN, MILESTONE, PLAIN, Paint, RED, YELLOW
 use crate::base::text::{count, printable, some_of};
 use crate::engine::history::Summary;
 use crate::engine::snapshot::{SkipReason, Skipped};
-use crate::engine::store::{Kind, Record, short_id};
+use crate::engine::store::{Kind, Record};
 use crate::git::Stats;
 
 const MAX_BRANCH_WIDTH: usize = 24;
@@ -46,7 +46,7 @@ pub fn reason(record: &Record) -> String {
 /// A milestone's name, with its message if that says more; otherwise [`reason`].
 pub fn title(summary: &Summary) -> String {
     let Some(name) = &summary.name else { return reason(&summary.record) };
-    match crate::engine::milestone::slug(&summary.message) {
+    match crate::engine::milestone::slug(&summary.record.meta.message) {
         Some(slug) if slug != *name => format!("{}: {}", printable(name), reason(&summary.record)),
         _ => printable(name).into_owned(),
     }
@@ -117,7 +117,7 @@ pub fn table(summaries: &[Summary], layout: Layout) -> String {
     let when = |summary: &Summary| {
         if is_by_day { local(summary).format("%T").to_string() } else { ago(summary.record.meta.time) }
     };
-    let branch = |summary: &Summary| printable(summary.branch.as_deref().unwrap_or("(detached)")).into_owned();
+    let branch = |summary: &Summary| printable(summary.branch().as_deref().unwrap_or("(detached)")).into_owned();
     let amount = |summary: &Summary, paint: Paint| match summary.stats {
         Stats { files_changed: 0, .. } => String::new(),
         stats => {
@@ -140,10 +140,10 @@ pub fn table(summaries: &[Summary], layout: Layout) -> String {
         if is_by_day && day.replace(local(summary).date_naive()) != day {
             text += &format!("{}\n", paint.with(BOLD, day_heading(local(summary))));
         }
-        let (symbol, style) = marker(summary.kind);
-        let title_style = if summary.kind == Kind::Guard { PLAIN } else { style };
+        let (symbol, style) = marker(summary.kind());
+        let title_style = if summary.kind() == Kind::Guard { PLAIN } else { style };
         let mut cells = vec![
-            format!("{} {}", paint.with(style, symbol), paint.with(YELLOW, short_id(&summary.id))),
+            format!("{} {}", paint.with(style, symbol), paint.with(YELLOW, summary.record.short_id())),
             fit(&when(summary), when_width),
             paint.with(CYAN, fit(&branch(summary), branch_width)),
             paint.with(title_style, fit(&title(summary), title_width)),
@@ -151,7 +151,7 @@ pub fn table(summaries: &[Summary], layout: Layout) -> String {
         ];
         match (layout, &summary.worktree) {
             (Layout::Steps, _) => cells.insert(0, format!("{:>2}", row + 1)),
-            (Layout::AllWorktrees, Some(worktree)) => cells.push(paint.with(DIM, printable(worktree))),
+            (Layout::AllWorktrees, Some(worktree)) => cells.push(paint.with(DIM, worktree)),
             _ => {}
         }
         cells.retain(|cell| !cell.is_empty());

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 pub use remains::Remains;
 
-use crate::base::error::{Problem, if_present};
+use crate::base::error::{Fault, if_present};
 use crate::base::files::config_home;
 use crate::engine::store::Timelines;
 use crate::features::agents::{INSTALLABLE, Installation, adapter};
@@ -54,7 +54,7 @@ pub fn uninstall(files: &Destination, here: Option<&Location>, is_dry_run: bool)
         match place {
             Ok(place) => places.push(place),
             // A later release's entry is for that release to act on.
-            Err(error) if error.is::<Problem>() => {
+            Err(error) if Fault::of(&error) == Fault::NewerFormat => {
                 removal.warnings.push(error);
                 continue;
             }

@@ -189,7 +189,7 @@ impl<'a> Walk<'a> {
         if !self.admit_untracked(place, &mut node, &mut is_changed) {
             return Ok(Visited::Opaque(DirectoryContent::NotCovered));
         }
-        scan.repo.progress.advance(node.entries.len() as u64);
+        scan.repo.caller.progress.advance(node.entries.len() as u64);
 
         let unread = self.check_files(handle, place, &mut node, is_same_attributes, &mut is_changed);
         let visit = |(position, entry): (usize, &Entry<'_>)| {

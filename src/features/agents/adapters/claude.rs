@@ -88,10 +88,6 @@ impl Adapter for Claude {
         }
         Err(unrecognised())
     }
-
-    fn variable(&self) -> Option<&'static str> {
-        Some("CLAUDE_CODE_SESSION_ID")
-    }
 }
 
 /// The message that the prompt follows. After Claude Code's own rewind that is not the line above it.

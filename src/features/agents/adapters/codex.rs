@@ -89,10 +89,6 @@ impl Adapter for Codex {
         let _ = server.finish(Duration::from_secs(5));
         Ok(Forked { conversation: id.to_owned(), command: command_with("codex resume", id) })
     }
-
-    fn variable(&self) -> Option<&'static str> {
-        Some("CODEX_THREAD_ID")
-    }
 }
 
 /// The paths in the headers of a patch.

@@ -100,8 +100,4 @@ impl Adapter for Gemini {
         draft.finish(&original.with_file_name(name))?;
         Ok(Forked { command: command_with("gemini --resume", &id), conversation: id })
     }
-
-    fn variable(&self) -> Option<&'static str> {
-        Some("GEMINI_SESSION_ID")
-    }
 }

@@ -36,11 +36,6 @@ pub trait Adapter: Sync {
     fn fork(&self, _place: &ForkPoint<'_>) -> Result<Forked> {
         bail!("{} has no way to fork a conversation", self.title())
     }
-
-    /// The variable that names the conversation in the commands that the agent runs.
-    fn variable(&self) -> Option<&'static str> {
-        None
-    }
 }
 
 /// Where an agent keeps its settings, and what we put there.

@@ -57,10 +57,6 @@ impl Adapter for Opencode {
         anyhow::ensure!(std::io::read_to_string(said)?.contains(&id), "`opencode import` did not take the fork");
         Ok(Forked { command: command_with("opencode --session", &id), conversation: id })
     }
-
-    fn variable(&self) -> Option<&'static str> {
-        Some("OPENCODE_SESSION_ID")
-    }
 }
 
 /// Drops the prompt and all after it, renews every id, and returns the session's.

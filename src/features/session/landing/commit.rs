@@ -3,7 +3,8 @@
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
-use crate::base::error::problem;
+use crate::base::error::Fault;
+use crate::base::message::words;
 use crate::base::text::BytePath;
 use crate::git::{ConflictChoice, Oid, Repo, TreeId, nul_separated};
 
@@ -27,9 +28,9 @@ pub fn merge(repo: &Repo, target: Oid, tip: Oid) -> Result<Attempt<TreeId>> {
     match (outcome.status.code(), fields.next().and_then(Oid::parse)) {
         (Some(0), Some(tree)) => Ok(Ok(repo.tree_id(tree))),
         (Some(1), Some(_)) => Ok(Err(fields.map(BytePath::from).collect())),
-        _ => Err(problem(
+        _ => Err(Fault::Conflict.error(
             format!("cannot merge: {}", String::from_utf8_lossy(&outcome.stderr).trim().trim_start_matches("fatal: ")),
-            "name a branch that shares history with the session, with --into",
+            words("name a branch that shares history with the session, with ").option("into"),
         )),
     }
 }

@@ -7,7 +7,8 @@ use anyhow::{Context, Result};
 use super::commit::{self, Strategy};
 use super::merge_status::{Distance, has_landed, local_twin};
 use super::overview::uncommitted;
-use crate::base::error::problem;
+use crate::base::error::Fault;
+use crate::base::message::words;
 use crate::base::text::{BytePath, count, some_of};
 use crate::engine::history::current_tree;
 use crate::engine::snapshot::operation;
@@ -63,9 +64,9 @@ impl Sessions {
         let changed = uncommitted(repo)?;
         if !changed.is_empty() {
             if !request.commit {
-                return Err(problem(
+                return Err(Fault::Conflict.error(
                     format!("{} has {}: {}", session.name, count(changed.len(), "uncommitted file"), some_of(&changed)),
-                    "commit them, or add --commit -m <message>",
+                    words("commit them").words(", or add ").option("commit -m <message>"),
                 ));
             }
             // A stand-in, so that a conflict shows before anything is committed.
@@ -106,7 +107,7 @@ impl Sessions {
     /// A session's own worktree, with no merge or rebase in progress.
     pub fn own_workspace(&self, session: &Session, action: &str) -> Result<Workspace> {
         if !session.has_own_worktree() {
-            return Err(problem(
+            return Err(Fault::Conflict.error(
                 format!("{} has no branch of its own to {action}: it works in {}", session.name, session.directory),
                 "use git there as usual",
             ));
@@ -117,22 +118,25 @@ impl Sessions {
     }
 
     fn target(&self, session: &Session, repo: &Repo, into: Option<&str>) -> Result<Target> {
-        let hint = "name a local branch with --into <branch>";
+        let hint = || words("name a local branch with ").option("into <branch>");
         let branch = match (into, &session.base_branch) {
             (Some(name), _) => format!("refs/heads/{}", name.strip_prefix("refs/heads/").unwrap_or(name)).into(),
             (None, Some(base)) => local_twin(base).unwrap_or_else(|| base.clone()),
-            (None, None) => return Err(problem(format!("{} did not start from a branch", session.name), hint)),
+            (None, None) => {
+                return Err(Fault::Conflict.error(format!("{} did not start from a branch", session.name), hint()));
+            }
         };
         let commit = self.home.refs.get(&branch).ok().flatten();
-        let commit = commit.ok_or_else(|| problem(format!("there is no branch {}", branch.short_ref()), hint))?;
+        let commit = commit
+            .ok_or_else(|| Fault::NotFound.error(format!("there is no branch {}", branch.short_ref()), hint()))?;
         if repo.refs.head()?.branch.as_ref() == Some(&branch) {
-            return Err(problem(format!("{} is on {} itself", session.name, branch.short_ref()), hint));
+            return Err(Fault::Conflict.error(format!("{} is on {} itself", session.name, branch.short_ref()), hint()));
         }
         let open = |root: PathBuf| {
             let location =
                 if root == self.home_directory() { Some(self.home.location.clone()) } else { Location::at(&root) };
             let workspace = self.workspace_at(location.ok_or_else(|| {
-                problem(
+                Fault::Conflict.error(
                     format!("{} is checked out in {}, which is missing", branch.short_ref(), shown(&root)),
                     "bring that worktree back, or make git forget it with: git worktree prune",
                 )
@@ -151,11 +155,10 @@ impl Sessions {
             format!(" --from {branch}")
         };
         let conflict = |files: Vec<BytePath>, flag: &str| {
-            problem(
+            Fault::Conflict.error(
                 format!("{name} conflicts with {branch} in {}: {}", count(files.len(), "file"), some_of(&files)),
-                format!(
-                    "nothing was changed; resolve that in the session: git session-worktree sync {name}{flag}{from}"
-                ),
+                words("nothing was changed; resolve that in the session: ")
+                    .command(format!("session-worktree sync {name}{flag}{from}")),
             )
         };
         let flag = if strategy == Strategy::Rebase { " --rebase" } else { "" };
@@ -164,9 +167,9 @@ impl Sessions {
         if strategy == Strategy::Rebase {
             let steps = commit::replay(repo, target.commit, tip)?.map_err(|files| conflict(files, flag))?;
             if steps.last().map_or(before, |(_, tree)| *tree) != tree {
-                return Err(problem(
+                return Err(Fault::Conflict.error(
                     format!("a rebase would lose changes that {name} made in its merge commits"),
-                    "nothing was changed; land it as a merge, or with --squash",
+                    words("nothing was changed").words("; land it as a merge, or with ").option("squash"),
                 ));
             }
         }
@@ -177,7 +180,7 @@ impl Sessions {
         if changes.is_empty() {
             return Ok(tree);
         }
-        Err(problem(
+        Err(Fault::Conflict.error(
             format!(
                 "the merge would overwrite uncommitted files in {}: {}",
                 shown(root),
@@ -204,10 +207,8 @@ impl Sessions {
             Some(checkout) => {
                 let head = checkout.repo.refs.head()?;
                 if (head.branch.as_ref(), head.commit) != (Some(&target.branch), Some(target.commit)) {
-                    return Err(problem(
-                        format!("{} moved meanwhile", target.branch.short_ref()),
-                        "run the command again",
-                    ));
+                    return Err(Fault::Conflict
+                        .error(format!("{} moved meanwhile", target.branch.short_ref()), "run the command again"));
                 }
                 let git = unguarded_git(checkout.repo.root()?).env("GIT_REFLOG_ACTION", reason);
                 let flags = ["--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore", "--quiet"];
@@ -259,7 +260,7 @@ fn refuse_operation(workspace: &Workspace) -> Result<()> {
         None if has_conflicts => format!("there are unresolved conflicts in {}", shown(repo.root()?)),
         None => return Ok(()),
     };
-    Err(problem(cause, "finish or abort that first; git status there shows how"))
+    Err(Fault::Conflict.error(cause, "finish or abort that first; git status there shows how"))
 }
 
 /// As the user would, with their hooks.
@@ -269,9 +270,10 @@ fn commit_all(workspace: &Workspace, session: &Session, message: &str) -> Result
     Git::as_user(root).args(["add", "--all"]).run()?;
     Git::as_user(root).args(["commit", "--quiet", "--file=-"]).input(message).run().map_err(|error| {
         let id = undo.checkpoint.short_id();
-        problem(
+        Fault::Failed.error(
             error.to_string(),
-            format!("nothing was merged; to get the index back, in {}: git rewind --to {id}", session.name),
+            words(format!("nothing was merged; to get the index back, in {}: ", session.name))
+                .command(format!("rewind --to {id}")),
         )
     })?;
     workspace.repo.refs.head()?.commit.context("git made no commit")

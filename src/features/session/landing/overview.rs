@@ -14,8 +14,9 @@ use crate::features::session::worktree::linked::{self, LinkedWorktree};
 use crate::features::session::{SessionStore, Sessions};
 use crate::git::{Head, Location, Oid, Pathspec, Repo, TreeId, nul_separated};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Presence {
     Present,
     /// It works in a checkout that is not its own.

@@ -4,10 +4,11 @@ use anyhow::Result;
 
 use super::merge::{Undo, checkpoint_before, meets_untracked_file, unguarded_git};
 use super::merge_status::{Distance, merge_base};
-use crate::base::error::problem;
+use crate::base::error::Fault;
+use crate::base::message::words;
 use crate::base::text::{BytePath, count, printable, some_of};
-use crate::features::session::Sessions;
 use crate::features::session::record::model::Session;
+use crate::features::session::{Sessions, shown};
 use crate::git::{Change, Pathspec, nul_separated};
 
 pub struct Synced {
@@ -24,16 +25,17 @@ impl Sessions {
         let (_busy, session) = self.claim_existing(session)?;
         let workspace = self.own_workspace(&session, "sync")?;
         let (repo, root) = (&workspace.repo, workspace.repo.root()?);
-        let hint = "name a branch or a commit with --from";
+        let hint = || words("name a branch or a commit with ").option("from");
         let revision = from.map(BytePath::from).or(session.base_branch.clone());
-        let revision =
-            revision.ok_or_else(|| problem(format!("{} did not start from a branch", session.name), hint))?;
+        let revision = revision
+            .ok_or_else(|| Fault::Conflict.error(format!("{} did not start from a branch", session.name), hint()))?;
         let from = BytePath::from(revision.strip_prefix(b"refs/remotes/").unwrap_or(&revision))
             .short_ref()
             .lossy()
             .into_owned();
         let source = repo.resolve_commit(&revision)?;
-        let source = source.ok_or_else(|| problem(format!("\"{}\" names no commit", printable(&from)), hint))?;
+        let source =
+            source.ok_or_else(|| Fault::NotFound.error(format!("\"{}\" names no commit", printable(&from)), hint()))?;
         let tip = repo.refs.head()?.commit.unwrap_or(source);
         let commits = Distance::between(repo, tip, source)?.behind;
         let has_merges = || repo.git(["rev-list", "-1", "--merges", &format!("{source}..{tip}"), "--"]).output();
@@ -49,7 +51,7 @@ impl Sessions {
             |change: &Change| rebase || repo.find_leaf(shared, &change.path).is_ok_and(|old| old != change.after);
         in_the_way.retain(|change| meets_untracked_file(root, change) && arrives(change));
         if !in_the_way.is_empty() {
-            return Err(problem(
+            return Err(Fault::Conflict.error(
                 format!(
                     "{from} would overwrite untracked or ignored files: {}",
                     some_of(in_the_way.iter().map(|change| &change.path))
@@ -82,18 +84,18 @@ impl Sessions {
                 (Err(_), true) => "git rebase --continue",
                 (Err(_), false) => "git commit",
             };
-            return Err(problem(
+            return Err(Fault::Conflict.error(
                 format!(
                     "{from} conflicts with {} in {}: {}",
                     session.name,
                     count(conflicts.len(), "file"),
                     some_of(&conflicts)
                 ),
-                format!(
-                    "in {}, resolve them, then git add and {next}; or take the sync back there with: git rewind --to {}",
-                    crate::features::session::shown(root),
-                    undo.checkpoint.short_id()
-                ),
+                words(format!(
+                    "in {}, resolve them, then git add and {next}; or take the sync back there with: ",
+                    shown(root)
+                ))
+                .command(format!("rewind --to {}", undo.checkpoint.short_id())),
             ));
         }
         outcome.map(|()| Synced { from, commits, undo: Some(undo) })

@@ -13,7 +13,7 @@ pub fn table(session: &Session) -> String {
     let rows = [
         ("Session", Some(session.id.as_str().into())),
         ("Name", Some(session.name.as_str().into())),
-        ("Phase", Some(session.phase().word().into())),
+        ("Phase", Some(session.phase().to_string().into())),
         ("Task", session.task.as_deref().map(|task| printable(task).as_ref().into())),
         ("Directory", Some(session.directory.clone())),
         ("Branch", checkout.map(|checkout| checkout.branch.short_ref())),
@@ -32,7 +32,7 @@ pub fn render(session: &Session, previous: &[u8]) -> String {
     let earlier = previous.split_once(HISTORY_HEADING).map_or("", |(_, history)| history);
     let mut history: Vec<String> = earlier.lines().filter(|line| line.starts_with("- ")).map(str::to_owned).collect();
     let worktree = session.stage().map_or("none", stage_word);
-    let event = format!(" {}, worktree: {worktree}", session.phase().word());
+    let event = format!(" {}, worktree: {worktree}", session.phase());
     if history.last().is_none_or(|last| !last.ends_with(&event)) {
         history.push(format!("- {}{event}", chrono::Local::now().format("%Y-%m-%d %H:%M:%S")));
     }
@@ -51,7 +51,7 @@ pub fn salvage(content: &[u8], fallback_id: &str) -> Session {
         })
     };
     let words = |field| row(field).map(|value| value.lossy().into_owned());
-    let is_in = |phase: Phase| words("Phase").is_some_and(|word| word.eq_ignore_ascii_case(phase.word()));
+    let is_in = |phase: Phase| words("Phase").is_some_and(|word| word.eq_ignore_ascii_case(phase.into()));
     let id = words("Session").filter(|id| super::names::key(id) == fallback_id).unwrap_or(fallback_id.to_owned());
     let created = words("Created").and_then(|time| time.parse().ok()).unwrap_or_default();
     let checkout = row("Branch").map(|branch| Checkout {

@@ -1,5 +1,6 @@
 //! What is stored about a session.
 
+mod current;
 pub mod journal;
 pub mod milestone_messages;
 pub mod model;

@@ -77,24 +77,14 @@ pub enum Stage {
     Resuming,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::IntoStaticStr, strum::Display)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Phase {
     Created,
     Active,
     Idle,
     Completed,
-}
-
-impl Phase {
-    pub fn word(self) -> &'static str {
-        match self {
-            Phase::Created => "created",
-            Phase::Active => "active",
-            Phase::Idle => "idle",
-            Phase::Completed => "completed",
-        }
-    }
 }
 
 impl Session {

@@ -19,7 +19,7 @@ pub fn check(id: &str) -> Result<()> {
         _ if id.contains(char::is_control) => "a session's id cannot hold control characters".to_owned(),
         _ => return Ok(()),
     };
-    Err(Fault::Request.problem(cause, "use a name such as fix-login, or a UUID"))
+    Err(Fault::Invalid.error(cause, "use a name such as fix-login, or a UUID"))
 }
 
 /// The file name for an id. Different ids get different ones, even where letter case is ignored.

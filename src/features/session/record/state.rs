@@ -11,7 +11,8 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use super::model::Session;
 use super::store::{FORMAT_VERSION, SessionStore, Versioned};
-use crate::base::error::{check_version, if_present, problem};
+use crate::base::error::{Fault, check_version, if_present};
+use crate::base::message::words;
 use crate::base::text::{decode_typed, printable, size};
 
 pub const MAX_STATE_SIZE: u64 = 128 << 20;
@@ -53,7 +54,7 @@ impl SessionState {
         let mut bytes = Vec::new();
         source.take(MAX_STATE_SIZE + 1).read_to_end(&mut bytes).context("cannot read the record")?;
         if bytes.len() as u64 > MAX_STATE_SIZE {
-            return Err(problem(
+            return Err(Fault::Invalid.error(
                 format!("the record is over {}", size(MAX_STATE_SIZE)),
                 "leave out old messages or attachments; the stored record is unchanged",
             ));
@@ -62,7 +63,7 @@ impl SessionState {
             bytes = decode_typed(&bytes).into_bytes();
         }
         serde_json::from_slice(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes)).map_err(|error| {
-            problem(
+            Fault::Invalid.error(
                 format!("the record is not a JSON object: {:.200}", error.to_string()),
                 r#"send an object such as {"user_task": "...", "messages": []}; the stored record is unchanged"#,
             )
@@ -77,7 +78,7 @@ impl SessionState {
     /// `None` for a field that is missing or null.
     fn get<T: DeserializeOwned>(&self, field: &str, expected: &str) -> Result<Option<T>> {
         self.0.get(field).map_or(Ok(None), |value| serde_json::from_str(value.get())).map_err(|_| {
-            problem(
+            Fault::Invalid.error(
                 format!("\"{field}\" in the record is not {expected}"),
                 "correct it; the stored record is unchanged",
             )
@@ -117,7 +118,10 @@ impl SessionState {
         if let Ok(Versioned { version }) = serde_json::from_slice(&content) {
             check_version(&what, version, FORMAT_VERSION)?;
         }
-        Err(problem(format!("{what} is damaged"), "replace it with: git session-worktree state save <id>"))
+        Err(Fault::Failed.error(
+            format!("{what} is damaged"),
+            words("replace it with: ").command("session-worktree state save <id>"),
+        ))
     }
 
     pub fn to_stored(&self) -> Result<Vec<u8>> {
@@ -142,7 +146,7 @@ impl SessionStore<'_> {
         let id = known.as_ref().map_or(word, |session| &session.id);
         if let Some(other) = state.get::<String>("session_id", "a string")?.filter(|other| other != id && other != word)
         {
-            return Err(problem(
+            return Err(Fault::Invalid.error(
                 format!("the record's session_id is \"{:.80}\", not \"{}\"", printable(&other), printable(id)),
                 "save it under that id, or leave the field out; the stored record is unchanged",
             ));

@@ -9,7 +9,7 @@
 //! ```
 
 use std::fs;
-use std::io::{ErrorKind, Write};
+use std::io::Write;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
@@ -18,7 +18,8 @@ use serde::{Deserialize, Serialize};
 
 use super::model::Session;
 use super::{journal, names};
-use crate::base::error::{Fault, check_version, closest, if_present, io_kind};
+use crate::base::error::{Fault, check_version, closest, if_present};
+use crate::base::message::words;
 use crate::base::text::{BytePath, printable, some_of};
 use crate::git::{Location, Lock, Repo};
 
@@ -48,7 +49,8 @@ pub struct SessionStore<'r> {
 #[derive(Default)]
 pub struct Listing {
     pub sessions: Vec<Session>,
-    pub unreadable: Vec<anyhow::Error>,
+    /// With the name of the record's directory, which is the id unless that is unusual.
+    pub unreadable: Vec<(String, anyhow::Error)>,
 }
 
 impl<'r> SessionStore<'r> {
@@ -73,7 +75,7 @@ impl<'r> SessionStore<'r> {
             let name = entry.file_name();
             match name.to_str().filter(|key| !key.starts_with('.')).map(|key| self.read(key)) {
                 Some(Ok(session)) => listing.sessions.extend(session),
-                Some(Err(error)) => listing.unreadable.push(error),
+                Some(Err(error)) => listing.unreadable.push((name.to_string_lossy().into_owned(), error)),
                 None => {}
             }
         }
@@ -101,14 +103,14 @@ impl<'r> SessionStore<'r> {
         };
         match all.iter().filter(is_meant).collect::<Vec<_>>()[..] {
             [session] => Ok(session.clone()),
-            [] => Err(Fault::Absence.problem(
+            [] => Err(Fault::NotFound.error(
                 format!("no session named \"{}\"", printable(word)),
                 closest(word, all.iter().map(|session| session.name.as_str())).map_or_else(
-                    || "see them with: git session-worktree list --all".to_owned(),
-                    |name| format!("did you mean \"{name}\"?"),
+                    || words("see them with: ").command("session-worktree list --all"),
+                    |name| format!("did you mean \"{name}\"?").into(),
                 ),
             )),
-            ref several => Err(Fault::Request.problem(
+            ref several => Err(Fault::Invalid.error(
                 format!("\"{}\" fits several sessions: {}", printable(word), some_of(several.iter().map(|s| &s.name))),
                 "name one of them",
             )),
@@ -119,26 +121,6 @@ impl<'r> SessionStore<'r> {
     pub fn of_worktree(&self, location: &Location) -> Result<Option<Session>> {
         let Some(id) = owner_of(&location.git_dir) else { return Ok(None) };
         Ok(self.get(&id)?.filter(Session::has_own_worktree))
-    }
-
-    /// The session that the caller is in: the worktree's, the one that started the caller, or the only
-    /// unfinished one that works in this checkout.
-    pub fn current(&self) -> Result<Option<Session>> {
-        if let Some(session) = self.of_worktree(&self.repo.location)? {
-            return Ok(Some(session));
-        }
-        let is_here = |session: &Session| Some(session.path()) == self.repo.location.work_dir.as_deref();
-        for id in
-            [crate::features::session::ID_VARIABLE, "CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "OPENCODE_SESSION_ID"]
-                .iter()
-                .filter_map(|name| std::env::var(name).ok())
-        {
-            if let Some(session) = self.of_conversation(&id)?.filter(is_here) {
-                return Ok(Some(session));
-            }
-        }
-        let mut sharing = self.list()?.into_iter().filter(|session| is_here(session) && !session.completed);
-        Ok(sharing.next().filter(|_| sharing.next().is_none()))
     }
 
     /// The session that has this id, or lists it among its conversations.
@@ -173,8 +155,10 @@ impl<'r> SessionStore<'r> {
     fn change(&self, id: &str, durable: bool, change: impl FnOnce(&mut Session)) -> Result<Session> {
         let _lock = self.lock()?;
         let before = self.get(id)?.ok_or_else(|| {
-            Fault::Absence
-                .problem(format!("the session \"{}\" is gone", printable(id)), "see: git session-worktree list --all")
+            Fault::NotFound.error(
+                format!("the session \"{}\" is gone", printable(id)),
+                words("see: ").command("session-worktree list --all"),
+            )
         })?;
         let mut session = before.clone();
         change(&mut session);
@@ -317,13 +301,6 @@ impl<'r> SessionStore<'r> {
             self.repo.scratch()?.move_to(self.stage(id.as_bytes(), false)?, &self.conversation_file(new))?;
         }
         Ok(())
-    }
-}
-
-impl Listing {
-    /// Those worth a warning. In a shared repository, other users' sessions are none of ours.
-    pub fn warnings(&self) -> impl Iterator<Item = &anyhow::Error> {
-        self.unreadable.iter().filter(|error| io_kind(error) != Some(ErrorKind::PermissionDenied))
     }
 }
 

@@ -5,7 +5,8 @@ use std::fs;
 use anyhow::{Context, Result};
 
 use super::{disk, linked};
-use crate::base::error::{Fault, problem};
+use crate::base::error::Fault;
+use crate::base::message::words;
 use crate::base::platform::Uninterrupted;
 use crate::base::text::{BytePath, printable, some_of};
 use crate::engine::restore::{Planner, RefPlan, Step};
@@ -44,16 +45,19 @@ impl Sessions {
         };
         names::check(&id)?;
         if id == "main" && self.store().get(&id)?.is_none() {
-            return Err(Fault::Request.problem(
+            return Err(Fault::Invalid.error(
                 "the id \"main\" stands for the main checkout",
-                "give the session another id; to start it from the branch main, add: --from main",
+                words("give the session another id")
+                    .words("; to start it from the branch main, add: ")
+                    .option("from main"),
             ));
         }
         let (busy, known) = self.claim(&id)?;
         if let Some(mut session) = known {
             drop(busy);
             if request.from.is_some() || request.carry || (request.no_worktree && session.has_own_worktree()) {
-                self.note(format!("{} exists, so --from, --carry and --no-worktree do not apply", session.name));
+                let exists = words(format!("{} exists, so ", session.name)).option("from").words(", ").option("carry");
+                self.warn(exists.words(" and ").option("no-worktree").words(" do not apply"));
             }
             if session.has_own_worktree() && self.workspace(&session).is_err() {
                 session = self.resume(&session, request.no_setup)?;
@@ -104,12 +108,12 @@ impl Sessions {
         refuse_if_started(&session, "leave its worktree")?;
         let root = self.home.root()?;
         if self.overview(&session)?.has_unmerged_work() {
-            return Err(problem(
+            return Err(Fault::Conflict.error(
                 format!("{} has changes or commits in its worktree, which it would leave behind", session.name),
-                format!(
-                    "land them with git session-worktree merge {0}, or archive them with git session-worktree remove {0}",
-                    session.name
-                ),
+                words("land them with ")
+                    .command(format!("session-worktree merge {}", session.name))
+                    .words(", or archive them with ")
+                    .command(format!("session-worktree remove {}", session.name)),
             ));
         }
         self.remove_worktree(&session, false)?;
@@ -119,13 +123,15 @@ impl Sessions {
     fn base_named(&self, revision: Option<&str>) -> Result<(Oid, Option<BytePath>)> {
         let Some(revision) = revision else {
             let Head { branch, commit } = self.here.refs.head()?;
-            let hint = "a session starts from a commit: make the first one, or name one with --from";
-            return Ok((commit.ok_or_else(|| problem("there is no commit here yet", hint))?, branch));
+            let hint = || {
+                words("a session starts from a commit: make the first one").words(", or name one with ").option("from")
+            };
+            return Ok((commit.ok_or_else(|| Fault::Conflict.error("there is no commit here yet", hint()))?, branch));
         };
         let commit = self.here.resolve_commit(revision)?.ok_or_else(|| {
-            Fault::Absence.problem(
+            Fault::NotFound.error(
                 format!("\"{}\" names no commit", printable(revision)),
-                "give --from a branch, a tag or a commit",
+                words("give ").option("from").words(" a branch, a tag or a commit"),
             )
         })?;
         let git = self.here.git(["rev-parse", "-q", "--verify", "--symbolic-full-name", "--end-of-options", revision]);
@@ -156,7 +162,7 @@ impl Sessions {
         };
         build().inspect_err(|_| {
             if let Err(error) = self.unmake(&session) {
-                self.note(format!("the next command will clear up {}: {error:#}", session.directory));
+                self.warn(format!("the next command will clear up {}: {error:#}", session.directory));
             }
         })
     }
@@ -234,13 +240,13 @@ impl Sessions {
         let workspace = self.workspace_at(self.here.location.clone())?;
         let snapshot = workspace.lock()?.scan(Limits::NONE)?.snapshot;
         if let Some(operation) = operation::name(&workspace.repo, snapshot.state.operation)? {
-            return Err(problem(
+            return Err(Fault::Conflict.error(
                 format!("cannot carry changes in the middle of a {operation}"),
-                "finish or abort it first, or leave out --carry",
+                words("finish or abort it first").words(", or leave out ").option("carry"),
             ));
         }
         if !snapshot.skipped.is_empty() {
-            self.note(format!("not carried: {}", some_of(snapshot.skipped.iter().map(|skipped| &skipped.path))));
+            self.warn(format!("not carried: {}", some_of(snapshot.skipped.iter().map(|skipped| &skipped.path))));
         }
         workspace.repo.flush()?;
         Ok(Record::new(RecordMeta::now(Kind::Checkpoint, ""), snapshot, Default::default()))
@@ -256,9 +262,9 @@ fn carry(workspace: &Workspace, source: Record) -> Result<()> {
         false => planner.plan_merge(workspace.repo.tree_of(source_commit)?, &source, Some(ConflictChoice::Markers))?,
     };
     if !plan.conflicts.is_empty() {
-        return Err(problem(
+        return Err(Fault::Conflict.error(
             format!("the changes to carry conflict with the base in {}", some_of(&plan.conflicts)),
-            "leave out --from or --carry; no session was made",
+            words("leave out ").option("from").words(" or ").option("carry").words("; no session was made"),
         ));
     }
     planner
@@ -270,11 +276,13 @@ fn refuse_if_started(session: &Session, change: &str) -> Result<()> {
     if !session.started {
         return Ok(());
     }
-    Err(problem(
+    Err(Fault::Conflict.error(
         format!(
             "{} has started in {}, so it cannot {change}: its conversation refers to that path",
             session.name, session.directory
         ),
-        "make a new session instead; git session-worktree add --carry brings the changes along",
+        words("make a new session instead; ")
+            .command("session-worktree add --carry")
+            .words(" brings the changes along"),
     ))
 }

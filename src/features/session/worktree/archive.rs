@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::linked::LinkedWorktree;
 use super::moved_aside;
-use crate::base::error::problem;
+use crate::base::error::Fault;
 use crate::base::text::BytePath;
 use crate::engine::snapshot::{Files, Limits, Skipped, Snapshot, State, operation};
 use crate::engine::spare::listing::save_small_files;
@@ -81,7 +81,8 @@ impl Sessions {
         let kept: Vec<BytePath> =
             scanned.snapshot.skipped.iter().map(|skipped| skipped.path.clone()).chain(repositories).collect();
         if kept.iter().any(|path| path.is_empty()) {
-            return Err(problem(format!("cannot read {}", session.directory), "make it readable; nothing was removed"));
+            return Err(Fault::Failed
+                .error(format!("cannot read {}", session.directory), "make it readable; nothing was removed"));
         }
         let mut meta = describe(session, &workspace.repo, &scanned.snapshot.state)?;
         if kept.iter().any(|path| moved_aside::holds_work(&linked.root.join(path.as_path()))) {
@@ -158,7 +159,7 @@ impl Sessions {
             commits = repo.commits_left_behind(&tips, &lasting, &moving, MAX_COMMITS + 1)?;
         }
         if commits.len() > MAX_COMMITS {
-            return Err(problem(
+            return Err(Fault::Conflict.error(
                 format!("{} has over {MAX_COMMITS} commits of its own, too many for an archive", session.name),
                 "put them on a branch with git branch <name> in its worktree, then run the command again",
             ));

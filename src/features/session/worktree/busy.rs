@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use crate::base::error::{Fault, problem};
+use crate::base::error::Fault;
+use crate::base::message::words;
 use crate::base::text::printable;
 use crate::features::session::Sessions;
 use crate::features::session::record::model::{Session, Stage};
@@ -32,7 +33,7 @@ impl Sessions {
             if let Some(_busy) = self.try_claim(&session.id)?
                 && let Err(error) = self.settled(&session.id)
             {
-                self.note(format!("cannot clear up after the session {}: {error:#}", session.name));
+                self.warn(format!("cannot clear up after the session {}: {error:#}", session.name));
             }
         }
         Ok(())
@@ -47,7 +48,7 @@ impl Sessions {
                 None => std::thread::sleep(Duration::from_millis(10)),
             }
         }
-        Err(problem(
+        Err(Fault::Conflict.error(
             format!("another command is working on the session \"{}\"", printable(id)),
             "wait for it to finish, then run the command again",
         ))
@@ -56,8 +57,10 @@ impl Sessions {
     pub fn claim_existing(&self, session: &Session) -> Result<(Busy, Session)> {
         let (busy, found) = self.claim(&session.id)?;
         let gone = || {
-            Fault::Absence
-                .problem(format!("the session {} is gone", session.name), "see: git session-worktree list --all")
+            Fault::NotFound.error(
+                format!("the session {} is gone", session.name),
+                words("see: ").command("session-worktree list --all"),
+            )
         };
         Ok((busy, found.ok_or_else(gone)?))
     }
@@ -80,13 +83,13 @@ impl Sessions {
         let Some(session) = found.as_ref().filter(|session| is_in_between(session)) else { return Ok(found) };
         if session.stage() == Some(Stage::Removing) {
             let outcome = if self.finish_removal(session)? { "finished" } else { "undid" };
-            self.note(format!("{outcome} the interrupted removal of {}", session.name));
+            self.warn(format!("{outcome} the interrupted removal of {}", session.name));
         } else {
             // Someone may have started to work in it since.
             let saved = self.archive_if_checked_out(session)?;
             self.unmake(session)?;
             let saved = saved.map(|record| format!("; its files are in the checkpoint {}", record.short_id()));
-            self.note(format!("cleared the half-made worktree of {}{}", session.name, saved.unwrap_or_default()));
+            self.warn(format!("cleared the half-made worktree of {}{}", session.name, saved.unwrap_or_default()));
         }
         self.store().get(id)
     }

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::{disk, linked};
-use crate::base::error::problem;
+use crate::base::error::Fault;
 use crate::base::progress::Unit;
 use crate::base::text::{BytePath, decode_typed, size};
 use crate::git::{IgnoreList, Repo, nul_separated};
@@ -18,7 +18,7 @@ const MAX_FILE_SIZE: u64 = 256 << 10;
 pub fn copy_ignored(source: &Repo, destination: &Path) -> Result<()> {
     let Some(root) = source.location.work_dir.as_deref() else { return Ok(()) };
     let Some(patterns) = read(&root.join(FILE))? else { return Ok(()) };
-    let _phase = source.progress.begin("Copying ignored files", Unit::Files, None);
+    let _phase = source.caller.progress.begin("Copying ignored files", Unit::Files, None);
     let all = source.ignore_list(b"", patterns.as_bytes());
     let worktrees: Vec<_> = linked::all(source).into_iter().map(|linked| linked.root).collect();
     let copier = Copier { source, root, destination, worktrees: &worktrees };
@@ -40,7 +40,8 @@ pub fn copy_ignored(source: &Repo, destination: &Path) -> Result<()> {
 fn read(file: &Path) -> Result<Option<String>> {
     let Some(found) = file.metadata().ok().filter(fs::Metadata::is_file) else { return Ok(None) };
     if found.len() > MAX_FILE_SIZE {
-        return Err(problem(format!("{FILE} is over {}", size(MAX_FILE_SIZE)), "list directories or patterns in it"));
+        return Err(Fault::Failed
+            .error(format!("{FILE} is over {}", size(MAX_FILE_SIZE)), "list directories or patterns in it"));
     }
     let text = decode_typed(&fs::read(file).with_context(|| format!("cannot read {}", file.display()))?);
     Ok(Some(text.lines().map(str::trim).collect::<Vec<_>>().join("\n")))
@@ -60,7 +61,7 @@ impl Copier<'_> {
             return Ok(());
         }
         let is_wanted = |file: &Path, is_directory: bool| {
-            self.source.progress.advance(1);
+            self.source.caller.progress.advance(1);
             let relative = BytePath::from(file.strip_prefix(self.root).unwrap_or(file));
             !(is_directory && self.worktrees.iter().any(|worktree| worktree == file))
                 && rules.verdict(&relative, is_directory) != Some(false)

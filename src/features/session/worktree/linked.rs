@@ -2,13 +2,14 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
 use super::{disk, placement};
-use crate::base::error::problem;
+use crate::base::error::Fault;
+use crate::base::message::words;
 use crate::base::text::{BytePath, as_path};
+use crate::engine::restore::finish_interrupted;
 use crate::engine::workspace::Workspace;
 use crate::features::session::record::model::{Session, Stage};
 use crate::features::session::record::store::{owner_file, owner_of};
@@ -37,7 +38,10 @@ impl LinkedWorktree {
     /// With its files at `root`.
     pub fn location(&self, root: &Path) -> Result<Location> {
         let location = Location::of_git_dir(&self.git_dir, None).ok_or_else(|| {
-            problem(format!("{} is damaged", shown(&self.git_dir)), "delete that directory, then run the command again")
+            Fault::Failed.error(
+                format!("{} is damaged", shown(&self.git_dir)),
+                "delete that directory, then run the command again",
+            )
         })?;
         Ok(location.with_work_dir(root.to_owned()))
     }
@@ -106,14 +110,12 @@ impl Sessions {
 
     pub fn workspace(&self, session: &Session) -> Result<Workspace> {
         let workspace = self.workspace_at(self.location(session)?.ok_or_else(|| {
-            problem(
+            Fault::Conflict.error(
                 format!("the worktree of {} is not at {}", session.name, session.directory),
-                format!("bring it back with: git session-worktree resume {}", session.name),
+                words("bring it back with: ").command(format!("session-worktree resume {}", session.name)),
             )
         })?)?;
-        if let Some(recovered) = crate::engine::restore::finish_interrupted(&workspace)? {
-            self.note(format!("finished an interrupted {} in {}", recovered.action, session.name));
-        }
+        finish_interrupted(&workspace)?;
         Ok(workspace)
     }
 
@@ -152,8 +154,7 @@ impl Sessions {
     }
 
     pub fn check_out(&self, linked: &LinkedWorktree) -> Result<Workspace> {
-        let mut repo = Repo::open(linked.location(&linked.root)?)?;
-        repo.progress = Arc::clone(&self.here.progress);
+        let repo = Repo::open_for(linked.location(&linked.root)?, &self.here.caller)?;
         repo.check_out_head()?;
         self.workspace_at(repo.location)
     }

@@ -99,7 +99,7 @@ impl Sessions {
                 disk::relocate(&from, &to)?;
                 relink_submodule(&to, &linked.git_dir)?;
             } else {
-                self.note(format!("something else is at {path} now; the session's own stays in {}", shown(&from)));
+                self.warn(format!("something else is at {path} now; the session's own stays in {}", shown(&from)));
                 is_all_back = false;
             }
         }

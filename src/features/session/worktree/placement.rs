@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::Result;
 
 use super::exclude;
-use crate::base::error::problem;
+use crate::base::error::Fault;
 use crate::base::settings::SessionSettings;
 use crate::base::text::BytePath;
 use crate::features::session::{Sessions, shown};
@@ -39,7 +39,7 @@ impl Sessions {
         let path = resolve(&path);
         // A clone can bring a symlink named `.sessions`.
         if template == SessionSettings::INSIDE && path != home.join(template.replace("{id}", name)) {
-            return Err(problem(
+            return Err(Fault::Conflict.error(
                 format!("{} leads elsewhere through a symlink", shown(&home.join(".sessions/worktrees"))),
                 "remove the symlink, or set directory under [session] in your settings",
             ));

@@ -9,7 +9,8 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::include;
-use crate::base::error::problem;
+use crate::base::error::Fault;
+use crate::base::message::words;
 use crate::base::platform::Uninterrupted;
 use crate::base::text::printable;
 use crate::engine::workspace::Workspace;
@@ -58,9 +59,11 @@ impl Sessions {
                 std::thread::sleep(Duration::from_millis(5));
             };
             if !status.success() && !uninterrupted.is_signal_waiting() {
-                return Err(problem(
+                return Err(Fault::Failed.error(
                     format!("the setup command failed ({status}): {:.200}", printable(&self.settings.setup)),
-                    "correct setup under [session] in the settings, or skip it with --no-setup",
+                    words("correct setup under [session] in the settings")
+                        .words(", or skip it with ")
+                        .option("no-setup"),
                 ));
             }
         }
@@ -73,7 +76,7 @@ impl Sessions {
         let git = Git::as_user(repo.root()?).args(["hook", "run", "--ignore-missing", "post-checkout", "--"]);
         let outcome = git.args([&repo.null_oid().to_string(), &head, "1"]).outcome()?;
         if !outcome.status.success() {
-            self.note(format!("the post-checkout hook failed: {}", String::from_utf8_lossy(&outcome.stderr).trim()));
+            self.warn(format!("the post-checkout hook failed: {}", String::from_utf8_lossy(&outcome.stderr).trim()));
         }
         Ok(())
     }

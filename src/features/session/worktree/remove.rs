@@ -8,7 +8,8 @@ use anyhow::{Context, Result};
 use super::archive::{Archived, archives};
 use super::disk;
 use super::linked::{self, LinkedWorktree};
-use crate::base::error::problem;
+use crate::base::error::Fault;
+use crate::base::message::words;
 use crate::base::platform::Uninterrupted;
 use crate::base::progress::Unit;
 use crate::base::text::BytePath;
@@ -90,12 +91,10 @@ impl Sessions {
 
     fn check_removable(&self, session: &Session, linked: &LinkedWorktree, force: bool) -> Result<()> {
         if linked.is_locked() && !linked.is_on_disk() && !force {
-            return Err(problem(
+            return Err(Fault::Conflict.error(
                 format!("{} is locked and missing: it may be on a drive that is not mounted", shown(&linked.root)),
-                format!(
-                    "mount it, or give up what is there with: git session-worktree remove --force {}",
-                    session.name
-                ),
+                words("mount it, or give up what is there with: ")
+                    .command(format!("session-worktree remove --force {}", session.name)),
             ));
         }
         let is_nested = |other: &LinkedWorktree| {
@@ -103,7 +102,7 @@ impl Sessions {
         };
         match linked::all(&self.home).into_iter().find(is_nested) {
             None => Ok(()),
-            Some(nested) => Err(problem(
+            Some(nested) => Err(Fault::Conflict.error(
                 format!("{} holds another worktree, {}", session.name, shown(&nested.root)),
                 "move or remove that one first",
             )),
@@ -120,7 +119,7 @@ impl Sessions {
             if now.state == *archive.state() && now.skipped == archive.snapshot.skipped {
                 return Ok(());
             }
-            Err(problem(
+            Err(Fault::Conflict.error(
                 format!("files in {} changed while it was being archived", session.directory),
                 "stop the program that is working there, then run the command again; nothing was removed",
             ))
@@ -151,12 +150,12 @@ impl Sessions {
             if is_ours && self.worktree_on(&branch)?.is_none() {
                 self.home.move_refs(&[RefMove { name: branch, from: Some(commit), to: None }], "milestone: session")?;
             } else {
-                self.note(format!("left the branch {}, which is in other use", branch.short_ref()));
+                self.warn(format!("left the branch {}, which is in other use", branch.short_ref()));
             }
         }
-        let _phase = self.here.progress.begin("Removing", Unit::Files, None);
+        let _phase = self.here.caller.progress.begin("Removing", Unit::Files, None);
         if let Err(error) = disk::remove(&bin) {
-            self.note(format!("{error:#}; it is archived, so delete it by hand"));
+            self.warn(format!("{error:#}; it is archived, so delete it by hand"));
         }
         self.set_stage(session, Stage::Removed).map(drop)
     }
@@ -181,7 +180,7 @@ impl Sessions {
         let is_abandoned = session.path().join(".git").is_file() && Location::at(session.path()).is_none();
         let mut linked = self.register(session, &root, &head, commit.context("the repository has no commit")?)?;
         if !is_abandoned && disk::exists(session.path()) {
-            self.note(format!("left {} alone: it is no longer the session's worktree", session.directory));
+            self.warn(format!("left {} alone: it is no longer the session's worktree", session.directory));
         }
         if is_abandoned || !disk::exists(session.path()) {
             if is_abandoned {
@@ -214,7 +213,7 @@ impl Sessions {
         if let Some(record) =
             self.archive_of(session).ok().flatten().and_then(|archive| archive.oid).filter(is_unmerged)
         {
-            self.note(format!(
+            self.warn(format!(
                 "{0} had work that was never merged; until git gc runs, this gets its files: git archive -o {0}.tar {1}:files",
                 session.name,
                 record

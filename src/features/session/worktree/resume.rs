@@ -3,7 +3,8 @@
 use anyhow::{Context, Result};
 
 use super::{disk, linked};
-use crate::base::error::problem;
+use crate::base::error::Fault;
+use crate::base::message::words;
 use crate::base::platform::Uninterrupted;
 use crate::base::text::BytePath;
 use crate::engine::restore::{RestoreOptions, restore_what_can_be};
@@ -50,22 +51,22 @@ impl Sessions {
 
     fn bring_back(&self, session: &Session, no_setup: bool) -> Result<()> {
         let archive = self.archive_of(session)?.ok_or_else(|| {
-            problem(
+            Fault::Failed.error(
                 format!("the archive of {} is no longer in the repository", session.name),
-                format!("delete its record with: git session-worktree remove --purge {}", session.name),
+                words("delete its record with: ").command(format!("session-worktree remove --purge {}", session.name)),
             )
         })?;
         let _ = std::fs::remove_dir(session.path());
         if disk::exists(session.path()) || linked::all(&self.home).iter().any(|other| other.root == session.path()) {
-            return Err(problem(
+            return Err(Fault::Conflict.error(
                 format!("something else is at {}, where {} worked", session.directory, session.name),
                 "move it away (a deleted worktree goes with git worktree prune), then run the command again",
             ));
         }
         revive_commits(&self.home, archive.tips()).map_err(|error| {
-            problem(
+            Fault::Failed.error(
                 error.to_string(),
-                format!("get the files alone with: git milestone restore {}", archive.short_id()),
+                words("get the files alone with: ").command(format!("milestone restore {}", archive.short_id())),
             )
         })?;
         self.home.flush()?;
@@ -88,9 +89,8 @@ impl Sessions {
                 Some(_) => self.check_out(&linked).or_else(|error| {
                     let repo = Repo::open(linked.location(&linked.root)?)?;
                     repo.check_out_head_despite_lost_lfs_content().map_err(|_| error)?;
-                    self.note(
-                        "some LFS content is gone, so those files are pointers; git lfs ls-files marks them with -"
-                            .into(),
+                    self.warn(
+                        "some LFS content is gone, so those files are pointers; git lfs ls-files marks them with -",
                     );
                     self.workspace_at(repo.location)
                 })?,
@@ -108,7 +108,7 @@ impl Sessions {
         let session = self.set_stage(&session, Stage::Present)?;
         self.return_kept(&session, &linked)?;
         if let Err(error) = self.prepare(&session, &workspace, no_setup, &uninterrupted) {
-            self.note(format!("{error:#}"));
+            self.warn(format!("{error:#}"));
         }
         // A setup command often writes `.env` afresh, and the session's own must win.
         if !no_setup && !self.settings.setup.is_empty() {
@@ -121,10 +121,10 @@ impl Sessions {
     fn restore_archive(&self, workspace: &Workspace, archive: &Record) -> Result<Option<Record>> {
         let outcome = restore_what_can_be(workspace, archive.clone(), &RestoreOptions::default())?;
         for file in outcome.failed {
-            self.note(format!("cannot restore {}: {}", file.path, file.reason));
+            self.warn(format!("cannot restore {}: {}", file.path, file.reason));
         }
         for left in outcome.plan.left_alone {
-            self.note(format!("left alone: {} ({})", left.path, left.reason));
+            self.warn(format!("left alone: {} ({})", left.path, left.reason));
         }
         Ok(outcome.safety)
     }
@@ -141,7 +141,7 @@ impl Sessions {
                 self.create_branch(&name, commit)?;
             } else if self.home.refs.get(&name)? != Some(commit) || (is_head && self.worktree_on(&name)?.is_some()) {
                 let substitute = self.substitute_branch(session, commit)?;
-                self.note(format!(
+                self.warn(format!(
                     "{} has moved or is in use, so its commits are on {}",
                     name.short_ref(),
                     substitute.short_ref()

@@ -3,8 +3,10 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use crate::api;
 use crate::base::text::printable;
 use crate::features::agents::{Conversation, Prompt};
+use crate::front::terminal::output;
 use crate::front::terminal::output::{print_line, say, warn};
 
 /// The resume command is the one thing on stdout, so that `eval "$(git rewind --prompts 2)"` works.
@@ -29,7 +31,13 @@ pub fn report(prompt: &Prompt, conversation: &Conversation) -> Result<()> {
     Ok(())
 }
 
-pub fn to_json(prompt: &Prompt, conversation: &Conversation) -> Value {
+pub fn print_json(restored: api::Restored, fork: Option<(&Prompt, &Conversation)>) -> Result<()> {
+    let mut json = serde_json::to_value(restored)?;
+    json["conversation"] = fork.map(|(prompt, conversation)| to_json(prompt, conversation)).into();
+    output::print_json(&json)
+}
+
+fn to_json(prompt: &Prompt, conversation: &Conversation) -> Value {
     let (fork, error) = match conversation {
         Conversation::Untouched => (None, None),
         Conversation::Forked(fork) => (Some(fork), None),

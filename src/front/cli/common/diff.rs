@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 
-use crate::engine::history::FileJson;
+use crate::api;
 use crate::front::terminal::output;
-use crate::git::{Repo, TreeId};
+use crate::git::{FileDiff, Repo, TreeId};
 
 /// The picker shows no more of a diff than this.
 const MAX_PREVIEW_BYTES: u64 = 512 << 10;
@@ -23,10 +23,29 @@ pub struct Format {
     json: bool,
 }
 
+/// Unlike the API's [`crate::api::FileChange`], it has no blobs, and `old_path` only for a rename.
+#[derive(serde::Serialize)]
+pub struct FileJson {
+    path: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    old_path: Option<String>,
+    status: String,
+    insertions: usize,
+    deletions: usize,
+    binary: bool,
+}
+
+impl FileJson {
+    pub fn of(file: &FileDiff) -> FileJson {
+        let api::FileChange { path, old_path, status, insertions, deletions, binary, .. } = api::FileChange::of(file);
+        FileJson { path, old_path, status, insertions, deletions, binary }
+    }
+}
+
 impl Format {
     pub fn print(&self, repo: &Repo, from: TreeId, to: TreeId) -> Result<()> {
         if self.json {
-            let files: Vec<FileJson> = repo.file_diffs(from, to, true)?.iter().map(FileJson::from).collect();
+            let files: Vec<FileJson> = repo.file_diffs(from, to, true)?.iter().map(FileJson::of).collect();
             return output::print_json(&serde_json::json!({"files": files}));
         }
         let flags = [self.stat.then_some("--stat"), self.name_only.then_some("--name-only")];

@@ -1,4 +1,4 @@
-//! What the executables share: starting up, errors, colour, paging, and how snapshots are shown.
+//! What the executables share: the common flags, exit statuses, diffs, and the report of a restore.
 
 pub mod conversation;
 pub mod diff;
@@ -9,16 +9,11 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use crate::base::error::{hint, io_kind};
-use crate::base::settings::approval_notice;
-use crate::base::text::printable;
-use crate::engine::restore::finish_interrupted;
-use crate::engine::store::short_id;
-use crate::engine::workspace::Workspace;
+use crate::base::error::io_kind;
 use crate::features::guard;
-use crate::front::terminal::output::{self, say, warn};
+use crate::front::terminal::output::{self, warn};
 use crate::front::terminal::{progress_bar, snapshots};
-use crate::git::{ConflictChoice, Location, Repo};
+use crate::git::{ConflictChoice, Repo};
 
 /// Flags that every command takes.
 #[derive(clap::Args)]
@@ -62,19 +57,10 @@ pub fn run(global: &Global, command: impl FnOnce() -> Result<()>) -> ExitCode {
         // Whoever was reading has what they wanted.
         Err(error) if io_kind(&error) == Some(ErrorKind::BrokenPipe) => ExitCode::SUCCESS,
         Err(error) => {
-            let lines: Vec<_> = format!("{error:#}").lines().map(|line| printable(line).into_owned()).collect();
-            output::labelled("error", output::RED, lines.join("\n"));
-            if let Some(hint) = hint(&error) {
-                output::hint(printable(&hint));
-            }
+            output::report_error(&error);
             ExitCode::FAILURE
         }
     }
-}
-
-/// The worktree that the user is in, with any interrupted restore finished.
-pub fn open() -> Result<Workspace> {
-    open_at(Location::from_environment()?)
 }
 
 /// Tells, once, that a git command went ahead without its checkpoint.
@@ -83,26 +69,4 @@ pub fn warn_of_guard_failure(repo: &Repo) {
         warn(snapshots::failure(&failure));
         guard::dismiss_failure(repo);
     }
-}
-
-/// Follows the repository's colour setting, and shows the progress of long work in it.
-pub fn attend(repo: &Repo) {
-    output::use_config(repo);
-    progress_bar::start(&repo.progress);
-}
-
-pub fn open_at(location: Location) -> Result<Workspace> {
-    let workspace = Workspace::open(location)?;
-    attend(&workspace.repo);
-    if let Some(notice) = approval_notice(&workspace.unapproved) {
-        warn(notice);
-    }
-    if let Some(recovered) = finish_interrupted(&workspace)? {
-        say(format!("Finished an interrupted {}", printable(&recovered.action)));
-        outcome::left_alone(&recovered.left_alone);
-        say(format!("To take that back: git rewind --to {}", short_id(&recovered.safety)));
-    }
-    // Before a `git gc` collects what a mirror fetch left without its ref. Reading works without it.
-    let _ = workspace.timelines().and_then(|timelines| timelines.repair_ref());
-    Ok(workspace)
 }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 
+use crate::api;
 use crate::base::text::{BytePath, count, printable, size, some_of};
 use crate::engine::restore::{FileChange, LeftAlone, Outcome, Plan};
 use crate::engine::snapshot::operation;
@@ -27,12 +28,12 @@ pub struct Wording<'a> {
     pub undo: Option<&'a str>,
 }
 
-pub fn report(repo: &Repo, outcome: Outcome, wording: &Wording<'_>, as_json: bool) -> Result<()> {
-    let undo = outcome.undo_command().map(|default| wording.undo.map_or(default, str::to_owned));
+pub fn report(repo: &Repo, outcome: &Outcome, wording: &Wording<'_>, as_json: bool) -> Result<()> {
+    let undo = api::Restored::undo_of(outcome).map(|default| wording.undo.map_or(default, str::to_owned));
     if as_json {
-        return print_json(&outcome.into_json(repo, undo)?);
+        return print_json(&api::Restored { undo, ..api::Restored::of(repo, outcome)? });
     }
-    let Outcome { target, plan, dry_run, .. } = &outcome;
+    let Outcome { target, plan, dry_run, .. } = outcome;
     let name = crate::engine::milestone::naming_of(repo, target)?.map(|naming| printable(&naming.name).into_owned());
     let described = match &name {
         Some(name) => format!("{name} ({})", ago(target.meta.time)),
@@ -46,9 +47,9 @@ pub fn report(repo: &Repo, outcome: Outcome, wording: &Wording<'_>, as_json: boo
         say(format_args!("Nothing to change: already as in {described}"));
     } else if *dry_run {
         // The plan is what was asked for, so it is data.
-        print(format!("{} {described}\n{}", wording.planned, details(repo, &outcome, Paint::stdout(), usize::MAX)?))?;
+        print(format!("{} {described}\n{}", wording.planned, details(repo, outcome, Paint::stdout(), usize::MAX)?))?;
     } else {
-        say(format!("{} {described}\n{}", wording.done, details(repo, &outcome, Paint::stderr(), FILES_SHOWN)?)
+        say(format!("{} {described}\n{}", wording.done, details(repo, outcome, Paint::stderr(), FILES_SHOWN)?)
             .trim_end());
     }
     left_alone(&plan.left_alone);
@@ -73,12 +74,7 @@ pub fn report(repo: &Repo, outcome: Outcome, wording: &Wording<'_>, as_json: boo
 }
 
 pub fn left_alone(paths: &[LeftAlone]) {
-    for LeftAlone { path, reason } in paths.iter().take(FILES_SHOWN) {
-        say(format_args!("  left alone: {path} ({reason})"));
-    }
-    if paths.len() > FILES_SHOWN {
-        say(format_args!("  left alone: {} more", paths.len() - FILES_SHOWN));
-    }
+    LeftAlone::lines(paths).for_each(say);
 }
 
 fn details(repo: &Repo, outcome: &Outcome, paint: Paint, limit: usize) -> Result<String> {

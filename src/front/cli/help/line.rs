@@ -81,6 +81,6 @@ impl Line {
             Some(git_dir) => Location::of_git_dir(git_dir, Some(std::env::current_dir().ok()?)),
             None => Location::from_environment().ok(),
         };
-        Repo::open(location?).ok()
+        crate::ops::open::quietly(location?).ok()
     }
 }

@@ -2,12 +2,13 @@
 
 use anyhow::Result;
 
-use super::hooks::{Action, Args, register, unregister};
+use super::hooks::{Action, Args};
 use crate::base::text::BytePath;
 use crate::features::agents::{HookState, INSTALLABLE, Installation, adapter};
 use crate::features::guard::Scope;
 use crate::features::install::register::InstallSite;
 use crate::front::terminal::output::{self, say};
+use crate::ops::hooks::{register, unregister};
 
 pub fn names() -> clap::builder::PossibleValuesParser {
     INSTALLABLE.map(|adapter| adapter.name()).into()
@@ -24,7 +25,7 @@ pub fn run(agent: &str, scope: Scope<'_>, args: &Args) -> Result<()> {
     match args.action {
         Action::Install => {
             let (is_new, in_the_way) = installation.install(args.worktrees)?;
-            register(scope, place());
+            register(scope, place()).err().iter().for_each(output::report_warning);
             match is_new {
                 true => say(format_args!("Installed the hooks for {title} in {file}")),
                 false => say(format_args!("The hooks for {title} are already in {file}")),

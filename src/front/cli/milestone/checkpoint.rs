@@ -1,11 +1,11 @@
 use anyhow::Result;
 
+use crate::api;
 use crate::base::text::count;
-use crate::engine::history::{self, Summary};
+use crate::engine::history::{self};
 use crate::engine::store::{Kind, RecordMeta};
-use crate::front::cli::common;
 use crate::front::terminal::output::{print_json, say};
-use crate::front::terminal::snapshots;
+use crate::front::terminal::{open, snapshots};
 use crate::git::Pathspec;
 
 /// Take an unnamed snapshot, if anything changed
@@ -22,16 +22,17 @@ pub struct Args {
 #[derive(serde::Serialize)]
 struct Report {
     #[serde(flatten)]
-    summary: Summary,
+    snapshot: api::Snapshot,
     created: bool,
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let workspace = common::open()?;
+    let workspace = open::worktree()?;
     let repo = &workspace.repo;
     let taken = workspace.checkpoint(RecordMeta::now(Kind::Checkpoint, args.message.unwrap_or_default()))?;
     if args.json {
-        print_json(&Report { summary: history::summarize_one(repo, taken.record)?, created: taken.is_new })?;
+        let snapshot = api::Snapshot::of(&history::summarize_one(repo, taken.record)?);
+        print_json(&Report { snapshot, created: taken.is_new })?;
     } else if taken.is_new {
         let base = history::base_of(repo, &workspace.timelines()?, &taken.record)?;
         let changed = repo.diff_trees(base, taken.record.state().files.staged, &Pathspec::all())?;

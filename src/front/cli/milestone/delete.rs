@@ -1,14 +1,15 @@
 use anyhow::Result;
 
 use crate::base::text::printable;
+use crate::engine::history::Summary;
 use crate::engine::milestone;
-use crate::front::cli::common;
-use crate::front::terminal::output;
+use crate::front::terminal::{open, output};
+use crate::ops;
 
 /// Delete milestones; each stays on the timeline as a checkpoint
 #[derive(clap::Args)]
 pub struct Args {
-    /// The milestones
+    /// The milestones' names or ids
     #[arg(required = true, value_name = "NAME")]
     names: Vec<String>,
     /// Print the result as JSON
@@ -17,22 +18,19 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let repo = &common::open()?.repo;
-    let records = milestone::delete(repo, &args.names)?;
-    let deleted = records.iter().filter_map(|record| Some((record, record.meta.milestone.as_ref()?)));
+    let deleted = ops::names::delete(&open::worktree()?.repo, &args.names)?;
     if args.json {
-        let objects = deleted
-            .map(|(record, naming)| serde_json::json!({"id": record.id, "oid": naming.commit, "name": naming.name}));
-        return output::print_json(&objects.collect::<Vec<_>>());
+        let as_json = |one: &Summary| serde_json::json!({"id": one.record.id, "oid": one.oid, "name": one.name});
+        return output::print_json(&deleted.iter().map(as_json).collect::<Vec<_>>());
     }
-    for (record, naming) in deleted {
-        let name = printable(&naming.name);
+    for Summary { record, name, oid, .. } in &deleted {
+        let name = printable(name.as_deref().unwrap_or_default());
         let undo = match record.position {
             Some(_) => format!("git milestone name {} {}", record.short_id(), shell_words::quote(&name)),
             None => format!(
                 "git update-ref {} {}",
                 shell_words::quote(&format!("{}{name}", milestone::REF_PREFIX)),
-                naming.commit.short()
+                oid.map(|commit| commit.short()).unwrap_or_default()
             ),
         };
         output::say(format_args!("Deleted {name}; to take this back: {undo}"));

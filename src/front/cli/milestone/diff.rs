@@ -3,10 +3,11 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::base::error::problem;
-use crate::engine::history;
+use crate::base::error::Fault;
 use crate::front::cli::common;
+use crate::front::terminal::open;
 use crate::git::{PathPatterns, Pathspec};
+use crate::ops;
 
 /// Compare two snapshots, or one with the files on disk
 #[derive(clap::Args)]
@@ -25,17 +26,17 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let workspace = common::open()?;
+    let workspace = open::worktree()?;
     let repo = &workspace.repo;
     let paths = Pathspec::new(repo, &PathPatterns::typed(repo, &args.paths)?)?;
-    let named = |word: &String| {
-        let found = history::resolve(repo, word).map_err(|error| match Path::new(word).exists() {
-            true => problem(error.to_string(), "to compare only that path, write -- before it"),
-            false => error,
-        });
-        history::shareable_tree(repo, &found?)
+    let (from, to) = match &args.to {
+        Some(to) => {
+            ops::diff::between(repo, args.from.as_deref(), to).map_err(|error| match Path::new(to).exists() {
+                true => Fault::Invalid.error(error.to_string(), "to compare only that path, write -- before it"),
+                false => error,
+            })?
+        }
+        None => ops::diff::with_disk(&workspace, args.from.as_deref())?,
     };
-    let from = history::named_or_latest_tree(repo, args.from.as_deref())?;
-    let to = args.to.as_ref().map_or_else(|| history::current_tree(&workspace), named)?;
     args.format.print(repo, from, repo.take_paths(from, to, &paths)?)
 }

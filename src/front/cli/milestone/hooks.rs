@@ -1,13 +1,12 @@
 use anyhow::Result;
 
 use super::agent_hooks;
-use crate::base::error::problem;
+use crate::base::error::Fault;
 use crate::base::text::{BytePath, printable};
-use crate::engine::workspace::Workspace;
-use crate::features::guard::{self, Gap, Scope};
-use crate::features::install::register::InstallSite;
+use crate::features::guard::{self, Scope};
 use crate::front::terminal::output::{self, say};
 use crate::git::Location;
+use crate::ops::hooks::{Installed, gaps_in, install_guard, uninstall_guard};
 
 /// Install the guard, which takes a checkpoint before git destroys anything, or an agent's hooks
 #[derive(clap::Args)]
@@ -60,12 +59,9 @@ pub fn run(args: Args) -> Result<()> {
     let file = BytePath::from(scope.file()?.as_path());
     match args.action {
         Action::Install => install(scope, here.as_ref())?,
-        Action::Uninstall if guard::uninstall(scope)? => say(format_args!("Removed the guard from {file}")),
+        Action::Uninstall if uninstall_guard(scope)? => say(format_args!("Removed the guard from {file}")),
         Action::Uninstall => say(format_args!("The guard is not in {file}")),
         Action::Status => {}
-    }
-    if args.action == Action::Uninstall {
-        unregister(scope, InstallSite::git_config(file.as_path()));
     }
     let setting = guard::effective_setting(here.as_ref().map_or(Scope::Global, Scope::Repository))?;
     let active = setting.as_ref().is_some_and(guard::Setting::is_active) && gaps_in(here.as_ref())?.is_empty();
@@ -96,60 +92,20 @@ pub fn run(args: Args) -> Result<()> {
     if args.action != Action::Status {
         return Ok(());
     }
-    guard::split_index_hazard(here.as_ref().map_or(Scope::Global, Scope::Repository))?.iter().for_each(warn_of);
+    guard::split_index_hazard(here.as_ref().map_or(Scope::Global, Scope::Repository))?
+        .iter()
+        .for_each(output::report_warning);
     agent_hooks::list(scope)
 }
 
-/// Installs the guard, then asks git whether it is in effect.
 pub fn install(scope: Scope<'_>, here: Option<&Location>) -> Result<()> {
-    let is_new = guard::install(scope)?;
-    register(scope, InstallSite::git_config(&scope.file()?));
+    let Installed { is_new, warnings } = install_guard(scope, here)?;
     let file = BytePath::from(scope.file()?.as_path());
-    if let Some(setting) = guard::effective_setting(scope)?.filter(|setting| !setting.is_active()) {
-        return Err(problem(
-            format!("the guard is in {file}, but core.fsmonitor in {} overrides it", setting.origin),
-            "remove that setting, then run the command again",
-        ));
-    }
     say(format_args!("{} {file}", if is_new { "Installed the guard in" } else { "The guard is already in" }));
-    for gap in gaps_in(here)? {
-        warn_of(&Gap { cause: format!("this repository is not protected: {}", gap.cause), ..gap });
-    }
-    guard::split_index_hazard(here.map_or(scope, Scope::Repository))?.iter().for_each(warn_of);
+    warnings.iter().for_each(output::report_warning);
     Ok(())
 }
 
-/// What keeps the guard from working in the current worktree, if there is one.
-fn gaps_in(here: Option<&Location>) -> Result<Vec<Gap>> {
-    match here.and_then(|location| Workspace::open_despite_mistakes(location.clone()).ok()) {
-        Some((workspace, _)) if workspace.repo.root().is_ok() => guard::gaps(&workspace),
-        _ => Ok(Vec::new()),
-    }
-}
-
-fn warn_of(gap: &Gap) {
-    output::warn(printable(&gap.cause));
-    output::hint(printable(&gap.hint));
-}
-
-/// Notes the repository, or else the place of the global install.
-pub fn register(scope: Scope<'_>, global: InstallSite) {
-    let place = match scope {
-        Scope::Global => global,
-        Scope::Repository(location) => InstallSite::repository(location),
-    };
-    if let Err(error) = place.note() {
-        output::warn(printable(&format!("{error:#}; git milestone self uninstall may not find this install")));
-    }
-}
-
-pub fn unregister(scope: Scope<'_>, global: InstallSite) {
-    match scope {
-        Scope::Global => global.forget(),
-        Scope::Repository(location) => crate::ops::uninstall::forget_if_unused(location),
-    }
-}
-
 fn suggest_global(error: anyhow::Error) -> anyhow::Error {
-    problem(error.to_string(), "change into a repository, or use --global for every repository")
+    Fault::Conflict.error(error.to_string(), "change into a repository, or use --global for every repository")
 }

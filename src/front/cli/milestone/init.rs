@@ -2,11 +2,12 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
+use crate::base::caller::Access;
 use crate::base::text::BytePath;
 use crate::features::guard::Scope;
-use crate::front::cli::common;
-use crate::front::terminal::output;
+use crate::front::terminal::{open, output};
 use crate::git::{Git, Location};
+use crate::ops;
 
 /// Create a repository if there is none, and install the guard in it
 #[derive(clap::Args)]
@@ -30,7 +31,7 @@ pub fn run(args: Args) -> Result<()> {
     };
     let is_created = existing.is_none();
     let location = existing.map_or_else(|| create(args.directory.unwrap_or_else(|| ".".into())), Ok)?;
-    let workspace = common::open_at(location)?;
+    let workspace = ops::open::worktree(open::repository_at(location, Access::Write)?)?;
     let root = BytePath::from(workspace.repo.root()?);
     if is_created {
         output::say(format_args!("Created a repository in {root}"));

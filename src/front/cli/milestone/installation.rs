@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::base::error::{hint, problem};
+use crate::base::error::Fault;
 use crate::base::text::{BytePath, count, printable, some_of};
 use crate::features::install::Destination;
 use crate::front::terminal::output::{self, print_json, print_line, say, warn};
@@ -91,12 +91,9 @@ fn uninstall(destination: &Destination, dry_run: bool, json: bool) -> Result<()>
         output::hint("hooks in a moved one do nothing once the executables are gone; to remove them, run this there");
     }
     removal.warnings.iter().for_each(|error| warn(printable(&format!("{error:#}"))));
-    for error in &removal.failures {
-        output::labelled("error", output::RED, printable(&format!("{error:#}")));
-        hint(error).iter().for_each(|next_step| output::hint(printable(next_step)));
-    }
+    removal.failures.iter().for_each(output::report_error);
     if !removal.failures.is_empty() {
-        return Err(problem("not everything was removed", "see above, then run the command again"));
+        return Err(Fault::Failed.error("not everything was removed", "see above, then run the command again"));
     }
     if !dry_run && !json && destination.manual.with_file_name(".crates.toml").exists() {
         say("To remove the executables: cargo uninstall git-milestone");

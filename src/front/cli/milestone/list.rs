@@ -1,9 +1,8 @@
 use anyhow::Result;
 
-use crate::engine::{history, milestone};
-use crate::front::cli::common;
-use crate::front::terminal::output;
 use crate::front::terminal::snapshots::{Layout, table};
+use crate::front::terminal::{open, output};
+use crate::{api, ops};
 
 /// List milestones, newest first
 #[derive(clap::Args)]
@@ -17,10 +16,10 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let repo = &common::open()?.repo;
-    let summaries = history::summarize_quickly(repo, milestone::newest(repo, args.count)?)?;
+    let repo = &open::worktree()?.repo;
+    let summaries = ops::log::all_milestones(repo, args.count)?;
     if args.json {
-        return output::print_json(&summaries);
+        return output::print_json(&api::Snapshot::all(&summaries));
     }
     if summaries.is_empty() && args.count > 0 {
         output::say("No milestones yet. Save one with: git milestone save <name>");

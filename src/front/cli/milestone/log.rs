@@ -2,13 +2,13 @@ use std::ffi::OsString;
 
 use anyhow::Result;
 
-use crate::engine::history::{self, LogFilter};
+use crate::api;
 use crate::engine::store::Kind;
 use crate::features::session::SessionStore;
-use crate::front::cli::common;
-use crate::front::terminal::output;
 use crate::front::terminal::snapshots::{Layout, table};
+use crate::front::terminal::{open, output};
 use crate::git::{PathPatterns, Pathspec};
+use crate::ops::log::{LogQuery, Worktrees, log};
 
 /// Show this worktree's timeline, newest first
 #[derive(clap::Args)]
@@ -34,28 +34,29 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let repo = &common::open()?.repo;
+    let repo = &open::worktree()?.repo;
     let known = args.session.as_deref().map(|word| SessionStore::new(repo).require(word));
     let session = known.as_ref().and_then(|known| known.as_ref().ok());
     // A session's snapshots are on the timeline of the worktree that it works in.
     let is_elsewhere = session.is_some_and(|session| Some(session.path()) != repo.location.work_dir.as_deref());
-    let filter = LogFilter {
+    let filter = LogQuery {
         count: args.count,
-        kind: args.guard.then_some(Kind::Guard),
+        kinds: Vec::from_iter(args.guard.then_some(Kind::Guard)),
         // Snapshots outlive their session's record.
         session: session.map(|session| session.id.clone()).or(args.session),
-        all_worktrees: args.all || is_elsewhere,
+        worktrees: if args.all || is_elsewhere { Worktrees::All } else { Worktrees::Own },
         paths: Pathspec::new(repo, &PathPatterns::typed(repo, &args.paths)?)?,
+        ..LogQuery::default()
     };
-    let summaries = history::summarize(repo, history::log(repo, &filter)?, &filter.paths)?;
+    let summaries = log(repo, &filter)?;
     if let Some(Err(unknown)) = known.filter(|_| summaries.is_empty() && args.count > 0) {
         return Err(unknown);
     }
     if args.json {
-        return output::print_json(&summaries);
+        return output::print_json(&api::Snapshot::all(&summaries));
     }
     if summaries.is_empty() && args.count > 0 {
-        let is_filtered = filter.kind.is_some() || filter.session.is_some() || !filter.paths.is_all();
+        let is_filtered = args.guard || filter.session.is_some() || !filter.paths.is_all();
         output::say(if is_filtered {
             "No snapshot matches."
         } else {

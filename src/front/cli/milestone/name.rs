@@ -1,6 +1,7 @@
 use anyhow::Result;
 
-use crate::engine::{history, milestone};
+use crate::front::terminal::open;
+use crate::ops;
 
 /// Make a checkpoint a milestone
 #[derive(clap::Args)]
@@ -18,7 +19,5 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let repo = &crate::front::cli::common::open()?.repo;
-    let record = milestone::name(repo, history::resolve(repo, &args.snapshot)?, &args.name, args.force)?;
-    super::save::report(repo, record, args.json)
+    super::save::report(&ops::names::name(&open::worktree()?.repo, &args.snapshot, &args.name, args.force)?, args.json)
 }

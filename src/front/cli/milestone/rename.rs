@@ -1,14 +1,13 @@
 use anyhow::Result;
 
 use crate::base::text::printable;
-use crate::engine::{history, milestone};
-use crate::front::cli::common;
-use crate::front::terminal::output;
+use crate::front::terminal::{open, output};
+use crate::{api, ops};
 
 /// Give a milestone another name
 #[derive(clap::Args)]
 pub struct Args {
-    /// The milestone
+    /// The milestone's name or id
     #[arg(value_name = "NAME")]
     old: String,
     /// A name, or a few words to make one from
@@ -20,10 +19,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let repo = &common::open()?.repo;
-    let summary = history::summarize_one(repo, milestone::rename(repo, &args.old, &args.new)?)?;
+    let summary = ops::names::rename(&open::worktree()?.repo, &args.old, &args.new)?;
     if args.json {
-        return output::print_json(&summary);
+        return output::print_json(&api::Snapshot::of(&summary));
     }
     output::say(format_args!("Renamed {} to {}", printable(&args.old), summary.name.unwrap_or_default()));
     Ok(())

@@ -2,17 +2,14 @@ use std::ffi::OsString;
 
 use anyhow::Result;
 
-use crate::base::error::problem;
 use crate::engine::history;
-use crate::engine::restore::{self, HeadChoice, Outcome, RestoreOptions};
-use crate::engine::store::{Kind, Record, RecordMeta};
-use crate::engine::workspace::Workspace;
-use crate::features::agents::{Conversation, Prompt, restore_conversation};
-use crate::features::session::SessionStore;
+use crate::engine::restore::{HeadChoice, Outcome, RestoreOptions};
 use crate::front::cli::common::outcome::{Wording, report};
-use crate::front::cli::common::{self, Conflict, conversation};
-use crate::front::terminal::output::{print_json, say};
+use crate::front::cli::common::{Conflict, conversation};
+use crate::front::terminal::open;
 use crate::git::PathPatterns;
+use crate::ops::restore::Way;
+use crate::{api, ops};
 
 /// Bring back a snapshot's files and index, after saving what is here
 #[derive(clap::Args)]
@@ -46,64 +43,35 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let workspace = common::open()?;
+    let workspace = open::worktree()?;
     let repo = &workspace.repo;
-    let target = history::resolve(repo, &args.snapshot)?;
     let head = if args.head { HeadChoice::Force } else { HeadChoice::Keep };
     let options = RestoreOptions { head, paths: PathPatterns::typed(repo, &args.paths)?, dry_run: args.dry_run };
-    let (outcome, done, planned) = if args.conversation_only {
-        (Outcome { target, plan: Default::default(), safety: None, dry_run: false, failed: Vec::new() }, "", "")
-    } else if args.merge {
-        let outcome = restore::restore_merged(&workspace, target, args.conflict.map(Into::into), &options)?;
-        (outcome, "Merged the edits of", "Would merge the edits of")
+    let (way, done, planned) = match args.merge {
+        true => (Way::Merge(args.conflict.map(Into::into)), "Merged the edits of", "Would merge the edits of"),
+        false => (Way::Restore, "Restored", "Would restore"),
+    };
+    let outcome = if args.conversation_only {
+        let target = history::resolve(repo, &args.snapshot)?;
+        Outcome { target, plan: Default::default(), safety: None, dry_run: false, failed: Vec::new() }
     } else {
-        (restore::restore(&workspace, target, &options)?, "Restored", "Would restore")
+        ops::restore::files(&workspace, &args.snapshot, way, &options)?
     };
     let is_partial = args.files_only || args.merge || args.dry_run || !args.paths.is_empty();
-    let milestone = Some(outcome.target.clone()).filter(|_| !is_partial);
-    let mut json = None;
-    if args.json {
-        let undo = outcome.undo_command();
-        json = Some(outcome.into_json(repo, undo)?);
-    } else if !args.conversation_only {
-        report(repo, outcome, &Wording { done, planned, undo: None }, false)?;
+    if !args.json && !args.conversation_only {
+        report(repo, &outcome, &Wording { done, planned, undo: None }, false)?;
     }
-    let fork = milestone.map(|milestone| bring_back_conversation(&workspace, &milestone, args.conversation_only));
-    match (json, fork.transpose()?.flatten()) {
-        (Some(mut json), fork) => {
-            json["conversation"] = fork.map(|(prompt, fork)| conversation::to_json(&prompt, &fork)).into();
-            print_json(&json)
-        }
-        (None, fork) => fork.map_or(Ok(()), |(prompt, fork)| conversation::report(&prompt, &fork)),
-    }
-}
-
-/// The messages that `state save` had stored, and a fork of the agent's own conversation.
-fn bring_back_conversation(
-    workspace: &Workspace,
-    milestone: &Record,
-    is_alone: bool,
-) -> Result<Option<(Prompt, Conversation)>> {
-    let store = SessionStore::new(&workspace.repo);
-    let has_messages = store.differs_from(milestone)?;
-    if has_messages {
-        // A checkpoint in the session, so that restoring it brings today's messages back in turn.
-        let message = format!("before the messages of {} came back", milestone.short_id());
-        let meta = RecordMeta { session: milestone.meta.session.clone(), ..RecordMeta::now(Kind::Safety, message) };
-        let locked = workspace.lock()?;
-        let keeper = locked.record(locked.scan(workspace.automatic_limits())?, meta, Default::default())?;
-        store.restore_state(milestone, Some(&keeper))?;
-        say("Restored the session's messages");
-        if store.state_at(&keeper)?.is_some() {
-            say(format_args!("To take that back: git milestone restore {} --conversation-only", keeper.short_id()));
-        }
-    }
-    let is_named = milestone.meta.milestone.is_some();
-    let fork = if is_named || is_alone { restore_conversation(workspace, milestone, !is_alone)? } else { None };
-    let cause = match &fork {
-        None if is_alone && !has_messages => format!("no conversation has gone on since {}", milestone.short_id()),
-        Some((_, Conversation::Failed(error))) if is_alone => format!("cannot restore the conversation: {error:#}"),
-        _ => return Ok(fork),
+    let fork = if is_partial {
+        None
+    } else {
+        ops::restore::conversation(&workspace, &outcome.target, args.conversation_only)?
     };
-    Err(problem(cause, "leave out --conversation-only to restore the files"))
+    match (args.json, &fork) {
+        (true, fork) => conversation::print_json(
+            api::Restored::of(repo, &outcome)?,
+            fork.as_ref().map(|(prompt, fork)| (prompt, fork)),
+        ),
+        (false, Some((prompt, fork))) => conversation::report(prompt, fork),
+        (false, None) => Ok(()),
+    }
 }

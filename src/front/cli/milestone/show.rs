@@ -1,11 +1,14 @@
 use anyhow::Result;
 
 use crate::base::text::{count, printable, size, some_of};
-use crate::engine::history::{self, FileJson, Summary};
+use crate::engine::history::{self, Summary};
 use crate::engine::snapshot::operation;
+use crate::front::cli::common::diff::FileJson;
+use crate::front::terminal::open;
 use crate::front::terminal::output::{self, MILESTONE, Paint, YELLOW};
 use crate::front::terminal::snapshots::{self, line_counts};
 use crate::git::{FileDiff, FileStatus, Pathspec, Repo};
+use crate::{api, ops};
 
 /// Describe a snapshot, and what was uncommitted in it
 #[derive(clap::Args)]
@@ -20,17 +23,17 @@ pub struct Args {
 #[derive(serde::Serialize)]
 struct Report {
     #[serde(flatten)]
-    summary: Summary,
+    snapshot: api::Snapshot,
     uncommitted: Vec<FileJson>,
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let repo = &crate::front::cli::common::open()?.repo;
+    let repo = &open::worktree()?.repo;
     let summary = history::summarize_one(repo, history::resolve(repo, &args.snapshot)?)?;
-    let files = history::shareable_tree(repo, &summary.record)?;
-    let uncommitted = repo.file_diffs(history::committed_tree(repo, &summary.record)?, files, true)?;
+    let uncommitted = ops::diff::uncommitted_in(repo, &summary.record)?;
     if args.json {
-        return output::print_json(&Report { summary, uncommitted: uncommitted.iter().map(FileJson::from).collect() });
+        let uncommitted = uncommitted.iter().map(FileJson::of).collect();
+        return output::print_json(&Report { snapshot: api::Snapshot::of(&summary), uncommitted });
     }
     output::page(repo, &describe(repo, &summary, &uncommitted)?)
 }
@@ -39,16 +42,16 @@ fn describe(repo: &Repo, summary: &Summary, uncommitted: &[FileDiff]) -> Result<
     let (paint, record) = (Paint::stdout(), &summary.record);
     let name = summary.name.as_ref().map(|name| paint.with(MILESTONE, printable(name))).unwrap_or_default();
     let mut lines =
-        vec![format!("{} {name}", paint.with(YELLOW, format_args!("{} {}", summary.kind.word(), summary.id)))];
+        vec![format!("{} {name}", paint.with(YELLOW, format_args!("{} {}", summary.kind(), summary.record.id)))];
     let mut field = |label: &str, value: String| {
         lines.extend((!value.is_empty()).then(|| format!("{:<9} {value}", format!("{label}:"))))
     };
     let time = record.meta.time;
     field("Date", format!("{} ({})", time.with_timezone(&chrono::Local).format("%F %T %z"), snapshots::ago(time)));
-    let commit = summary.head.map_or_else(|| "no commit yet".to_owned(), |commit| commit.short());
-    field("HEAD", format!("{}, {commit}", printable(summary.branch.as_deref().unwrap_or("detached"))));
+    let commit = record.state().head.commit.map_or_else(|| "no commit yet".to_owned(), |commit| commit.short());
+    field("HEAD", format!("{}, {commit}", printable(summary.branch().as_deref().unwrap_or("detached"))));
     field("During", operation::name(repo, record.state().operation)?.unwrap_or_default().to_owned());
-    field("Session", printable(summary.session.as_deref().unwrap_or_default()).into_owned());
+    field("Session", printable(summary.record.meta.session.as_deref().unwrap_or_default()).into_owned());
     field("Changes", snapshots::in_words(summary.stats));
     let mut also: Vec<String> =
         repo.leaves(record.at_risk.files, &Pathspec::all())?.into_iter().map(|(path, _)| path.to_string()).collect();
@@ -61,7 +64,7 @@ fn describe(repo: &Repo, summary: &Summary, uncommitted: &[FileDiff]) -> Result<
     lines.extend(snapshots::skipped_lines(&record.snapshot.skipped));
 
     lines.push(format!("\n    {}", snapshots::reason(record)));
-    lines.extend(summary.message.lines().skip(1).map(|line| format!("    {}", printable(line))));
+    lines.extend(summary.record.meta.message.lines().skip(1).map(|line| format!("    {}", printable(line))));
     if !uncommitted.is_empty() {
         lines.push(format!("\nUncommitted then, in {}:", count(uncommitted.len(), "file")));
     }

@@ -1,12 +1,10 @@
 use anyhow::Result;
 
+use crate::api::Snapshot;
 use crate::base::text::{count, printable, size};
-use crate::engine::store::disk::low_disk;
-use crate::engine::{history, milestone};
-use crate::features::{guard, retention, watch};
-use crate::front::cli::common;
 use crate::front::terminal::output::{self, GREEN, Paint, RED, YELLOW};
-use crate::front::terminal::snapshots;
+use crate::front::terminal::{open, snapshots};
+use crate::ops::status::{Status, status};
 
 /// Say whether this repository is protected, its latest checkpoint, and the disk used
 #[derive(clap::Args)]
@@ -17,21 +15,16 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let workspace = common::open()?;
-    let repo = &workspace.repo;
-    let (gaps, failure) = (guard::gaps(&workspace)?, guard::last_failure(repo));
-    let latest = workspace.timelines()?.newest()?.map(|record| history::summarize_one(repo, record)).transpose()?;
-    let (milestones, disk_bytes) = (milestone::all(repo)?.len(), retention::disk_usage(repo)?);
-    let (low_disk, upkeep_failure) = (low_disk(repo, &workspace.settings.retention), retention::last_failure(repo));
-    let hazard = guard::split_index_hazard(guard::Scope::Repository(&repo.location))?;
-    let is_watched = watch::is_running(&repo.location);
+    let Status { gaps, hazard, is_watched, latest, milestones, disk_bytes, low_disk, failure, upkeep_failure } =
+        status(&open::worktree()?)?;
+    let as_json = |gap: &anyhow::Error| serde_json::json!({"cause": gap.to_string(), "hint": output::next_step(gap)});
     if args.json {
         return output::print_json(&serde_json::json!({
             "protected": gaps.is_empty(),
-            "gaps": gaps,
-            "warnings": hazard.as_slice(),
+            "gaps": gaps.iter().map(as_json).collect::<Vec<_>>(),
+            "warnings": hazard.iter().map(as_json).collect::<Vec<_>>(),
             "watched": is_watched,
-            "latest": latest,
+            "latest": latest.as_ref().map(Snapshot::of),
             "milestones": milestones,
             "disk_bytes": disk_bytes,
             "low_disk": low_disk.is_some(),
@@ -47,23 +40,17 @@ pub fn run(args: Args) -> Result<()> {
             paint.with(GREEN, "Protected")
         ));
     }
-    for gap in gaps {
-        lines.push(format!(
-            "{}: {}\n  {}",
-            paint.with(RED, "Not protected"),
-            printable(&gap.cause),
-            printable(&gap.hint)
-        ));
-    }
-    lines.extend(hazard.map(|hazard| {
-        format!("{} {}\n  {}", paint.with(YELLOW, "Warning:"), printable(&hazard.cause), printable(&hazard.hint))
-    }));
+    let explain = |label: String, gap: anyhow::Error| {
+        format!("{label} {}\n  {}", printable(&gap.to_string()), output::next_step(&gap).unwrap_or_default())
+    };
+    lines.extend(gaps.into_iter().map(|gap| explain(format!("{}:", paint.with(RED, "Not protected")), gap)));
+    lines.extend(hazard.map(|hazard| explain(paint.with(YELLOW, "Warning:"), hazard)));
     lines.extend(is_watched.then(|| format!("{}: the watcher is running", paint.with(GREEN, "Watched"))));
     lines.extend(failure.map(|failure| format!("{} {}", paint.with(RED, "Failed:"), snapshots::failure(&failure))));
     let paused = |free| {
         format!("{} only {} is free, so routine checkpoints have stopped", paint.with(RED, "Low disk:"), size(free))
     };
-    lines.extend(low_disk.map(|disk| paused(disk.free)));
+    lines.extend(low_disk.map(paused));
     lines.extend(upkeep_failure.map(|cause| format!("{} {}", paint.with(RED, "Upkeep failed:"), printable(&cause))));
     lines.push(latest.map_or("No snapshot yet".to_owned(), |latest| {
         let (id, age) = (paint.with(YELLOW, latest.record.short_id()), snapshots::ago(latest.record.meta.time));

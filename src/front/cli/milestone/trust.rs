@@ -1,10 +1,10 @@
 use anyhow::Result;
 
+use crate::base::caller::Access;
 use crate::base::settings::REPOSITORY_FILE;
 use crate::base::text::printable;
 use crate::engine::workspace::approve_settings;
-use crate::front::terminal::output;
-use crate::git::{Location, Repo};
+use crate::front::terminal::{open, output};
 
 /// Approve this repository's .milestone.toml as it is now
 #[derive(clap::Args)]
@@ -15,7 +15,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let text = approve_settings(&Repo::open(Location::from_environment()?)?)?;
+    let text = approve_settings(&open::repository(Access::Inspect)?)?;
     if args.json {
         return output::print_json(&serde_json::json!({"path": REPOSITORY_FILE, "content": text}));
     }

@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 
-use crate::base::error::problem;
+use crate::base::error::Fault;
 use crate::base::text::printable;
-use crate::engine::history::{self, LogFilter, Summary};
+use crate::engine::history::{self, Summary};
 use crate::engine::restore::RestoreOptions;
 use crate::engine::store::Record;
 use crate::engine::workspace::Workspace;
@@ -13,19 +13,19 @@ use crate::front::terminal::output;
 use crate::front::terminal::picker::{Row, pick};
 use crate::front::terminal::snapshots::{ago, fit, marker, title};
 use crate::git::Pathspec;
+use crate::ops;
+use crate::ops::log::LogQuery;
 
 /// Older snapshots are reached with `--to`.
 const MAX_ROWS: usize = 5000;
 
 pub fn choose(workspace: &Workspace, options: &RestoreOptions) -> Result<Option<Record>> {
     let repo = &workspace.repo;
-    let filter = LogFilter { count: MAX_ROWS, paths: Pathspec::new(repo, &options.paths)?, ..LogFilter::default() };
-    let mut summaries = history::summarize_quickly(repo, history::log(repo, &filter)?)?;
+    let filter = LogQuery { count: MAX_ROWS, paths: Pathspec::new(repo, &options.paths)?, ..LogQuery::default() };
+    let mut summaries = history::summarize_quickly(repo, ops::log::records(repo, &filter)?)?;
     if summaries.is_empty() {
-        return Err(problem(
-            "nothing to rewind: there is no snapshot to pick",
-            "take one with: git milestone save <name>",
-        ));
+        return Err(Fault::Conflict
+            .error("nothing to rewind: there is no snapshot to pick", "take one with: git milestone save <name>"));
     }
     let current = workspace.lock()?.scan(workspace.automatic_limits())?.snapshot.state.files.staged;
     let preview = |row: usize| {
@@ -45,16 +45,16 @@ pub fn choose(workspace: &Workspace, options: &RestoreOptions) -> Result<Option<
 }
 
 fn row(summary: &Summary) -> Row {
-    let branch = printable(summary.branch.as_deref().unwrap_or("detached"));
+    let branch = summary.branch().map_or("detached".into(), |branch| printable(&branch).into_owned());
     let when = fit(&ago(summary.record.meta.time), 14);
     Row {
         label: format!(
             "{} {}  {when}  {}  [{branch}]",
-            marker(summary.kind).0,
+            marker(summary.kind()).0,
             summary.record.short_id(),
             title(summary)
         ),
-        keywords: format!("{} {}", summary.id, summary.message),
+        keywords: format!("{} {}", summary.record.id, summary.record.meta.message),
         stands_out: summary.name.is_some(),
     }
 }

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use crate::api;
 use crate::engine::history;
 use crate::engine::restore::{RestoreOptions, rewind_steps};
 use crate::engine::workspace::Workspace;
@@ -16,7 +17,7 @@ pub fn run(workspace: &Workspace, count: Option<usize>, options: &RestoreOptions
     let steps = rewind_steps(workspace, count.unwrap_or(DEFAULT_COUNT), options)?;
     let summaries = history::summarize(repo, steps, &Pathspec::new(repo, &options.paths)?)?;
     if as_json {
-        return output::print_json(&summaries);
+        return output::print_json(&api::Snapshot::all(&summaries));
     }
     if summaries.is_empty() {
         output::say("Nothing to rewind: no earlier snapshot differs from what is here.");

@@ -13,10 +13,12 @@ use clap::Parser;
 
 use super::common::outcome::{Wording, report};
 use super::{common, help};
-use crate::engine::history;
 use crate::engine::restore::{self, HeadChoice, RestoreOptions};
 use crate::features::agents::RewindRequest;
+use crate::front::terminal::open;
 use crate::git::PathPatterns;
+use crate::ops;
+use crate::ops::restore::Way;
 
 /// Step the working tree back to an earlier snapshot, or forward again
 #[derive(Parser)]
@@ -92,7 +94,7 @@ pub fn main() -> ExitCode {
 }
 
 fn run(cli: &Cli) -> Result<()> {
-    let workspace = common::open()?;
+    let workspace = open::worktree()?;
     let repo = &workspace.repo;
     common::warn_of_guard_failure(repo);
     let head = match (cli.head, cli.no_head) {
@@ -114,10 +116,10 @@ fn run(cli: &Cli) -> Result<()> {
     }
     if cli.redo {
         let wording = Wording { done: "Redone: back at", planned: "Would redo: back at", undo: None };
-        return report(repo, restore::redo(&workspace, &options)?, &wording, cli.json);
+        return report(repo, &restore::redo(&workspace, &options)?, &wording, cli.json);
     }
     let outcome = if let Some(word) = &cli.to {
-        restore::rewind_to(&workspace, history::resolve(repo, word)?, &options)?
+        ops::restore::files(&workspace, word, Way::Rewind, &options)?
     } else if cli.interactive {
         let Some(target) = interactive::choose(&workspace, &options)? else { return Ok(()) };
         restore::rewind_to(&workspace, target, &options)?
@@ -126,7 +128,7 @@ fn run(cli: &Cli) -> Result<()> {
     };
     report(
         repo,
-        outcome,
+        &outcome,
         &Wording { done: "Rewound to", planned: "Would rewind to", undo: Some("git rewind --redo") },
         cli.json,
     )

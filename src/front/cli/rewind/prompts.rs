@@ -3,7 +3,8 @@
 use anyhow::Result;
 
 use super::Cli;
-use crate::base::error::problem;
+use crate::api;
+use crate::base::error::Fault;
 use crate::base::text::{count, printable};
 use crate::engine::history::{self, Summary};
 use crate::engine::store::Kind;
@@ -31,13 +32,13 @@ pub fn run(workspace: &Workspace, cli: &Cli, number: Option<usize>, request: &Re
     if cli.list {
         let summaries = summarize(repo, &prompt_history, &prompts[..prompts.len().min(number.unwrap_or(usize::MAX))])?;
         return if cli.json {
-            output::print_json(&summaries)
+            output::print_json(&api::Snapshot::all(&summaries))
         } else {
             output::page(repo, &table(&summaries, Layout::Steps))
         };
     }
     let too_few = || {
-        problem(
+        Fault::Conflict.error(
             format!(
                 "cannot go {} back: the session {} has {}",
                 count(number.unwrap_or(1), "prompt"),
@@ -60,14 +61,13 @@ pub fn run(workspace: &Workspace, cli: &Cli, number: Option<usize>, request: &Re
     warn_of(&doubts);
     if cli.json {
         let undo = outcome.safety.as_ref().and(REDO).map(str::to_owned);
-        let mut report = outcome.into_json(repo, undo)?;
-        report["conversation"] = conversation::to_json(prompt, &conversation);
-        return output::print_json(&report);
+        let restored = api::Restored { undo, ..api::Restored::of(repo, &outcome)? };
+        return conversation::print_json(restored, Some((prompt, &conversation)));
     }
     if !outcome.plan.effect.is_empty() {
         outcome::report(
             repo,
-            outcome,
+            &outcome,
             &Wording { done: "Rewound to before", planned: "Would rewind to before", undo: REDO },
             false,
         )?;
@@ -92,7 +92,7 @@ pub fn only(workspace: &Workspace, word: &str, request: &RewindRequest, as_json:
         outcome::left_alone(&outcome.plan.left_alone);
         return Ok(());
     }
-    outcome::report(repo, outcome, &Wording { done, planned, undo: REDO }, as_json)
+    outcome::report(repo, &outcome, &Wording { done, planned, undo: REDO }, as_json)
 }
 
 fn warn_of(doubts: &[&str]) {

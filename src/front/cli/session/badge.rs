@@ -3,7 +3,7 @@ use anyhow::Result;
 use crate::base::text::printable;
 use crate::features::session::{Session, SessionStore};
 use crate::front::terminal::output::{print_json, print_line};
-use crate::git::{Location, Repo};
+use crate::git::Location;
 
 /// Print the current session's short id for a shell prompt, or nothing outside one
 #[derive(clap::Args)]
@@ -38,5 +38,5 @@ fn current() -> Result<Option<Session>> {
     if !location.shared_state_dir().join("sessions").exists() {
         return Ok(None);
     }
-    SessionStore::new(&Repo::open(location)?).current()
+    SessionStore::new(&crate::ops::open::quietly(location)?).current()
 }

@@ -1,8 +1,8 @@
 use anyhow::Result;
 
-use super::context::expire_old_records;
 use crate::features::session::Sessions;
 use crate::front::terminal::output::{print_json, say};
+use crate::ops;
 
 /// Mark a session finished; its worktree stays until `remove` or `prune`
 #[derive(clap::Args)]
@@ -15,12 +15,11 @@ pub struct Args {
 }
 
 pub fn run(sessions: &Sessions, args: Args) -> Result<()> {
-    let session = sessions.complete(&sessions.named_or_current(args.id.as_deref())?)?;
+    let session = ops::sessions::complete(sessions, &sessions.named_or_current(args.id.as_deref())?)?;
     if args.json {
         print_json(&sessions.overview(&session)?)?;
     } else {
         say(format_args!("Completed {}", session.name));
     }
-    expire_old_records(sessions);
     Ok(())
 }

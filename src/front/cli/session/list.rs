@@ -6,7 +6,9 @@ use crate::base::text::{count, printable};
 use crate::features::session::{Overview, Presence, SessionStore, Sessions};
 use crate::front::terminal::output::{self, BOLD, CYAN, DIM, GREEN, PLAIN, Paint, RED, YELLOW};
 use crate::front::terminal::snapshots::{ago, fit};
-use crate::git::{Location, Repo};
+use crate::git::Location;
+use crate::ops;
+use crate::ops::sessions::SessionList;
 
 const HEADINGS: [&str; 9] = ["", "SESSION", "BRANCH", "STATE", "CHANGED", "AHEAD", "BEHIND", "ACTIVE", "TASK"];
 const MIN_TASK_WIDTH: usize = 12;
@@ -28,17 +30,14 @@ pub struct Args {
 }
 
 pub fn names(all: bool) -> Result<()> {
-    let repo = Repo::open(Location::from_environment()?)?;
+    let repo = crate::ops::open::quietly(Location::from_environment()?)?;
     let sessions = SessionStore::new(&repo).list()?.into_iter().filter(|session| all || session.is_open());
     output::print(sessions.map(|session| format!("{}\n", printable(&session.name))).collect::<String>())
 }
 
 pub fn run(sessions: &Sessions, args: Args) -> Result<()> {
-    let listing = sessions.store().listing()?;
-    listing.warnings().for_each(|error| output::warn(printable(&format!("{error:#}"))));
-    let (shown, hidden): (Vec<_>, Vec<_>) =
-        listing.sessions.into_iter().partition(|session| args.all || session.is_open());
-    let overviews = sessions.overviews(shown)?;
+    let SessionList { shown: overviews, closed, unreadable } = ops::sessions::list(sessions, args.all)?;
+    unreadable.iter().for_each(|(_, error)| output::warn(printable(&format!("{error:#}"))));
     if args.json {
         return output::print_json(&overviews);
     }
@@ -46,14 +45,14 @@ pub fn run(sessions: &Sessions, args: Args) -> Result<()> {
         let rows = [HEADINGS.map(|heading| (heading.to_owned(), DIM))].into_iter().chain(overviews.iter().map(cells));
         let lines = align(&rows.collect::<Vec<_>>(), Paint::stdout(), output::columns());
         output::page(&sessions.here, &(lines.join("\n") + "\n"))?;
-    } else if hidden.is_empty() {
+    } else if closed == 0 {
         output::say("No sessions yet. Make one with: git session-worktree add <name>");
     }
     for (name, error) in overviews.iter().filter_map(|overview| Some((&overview.name, overview.error.as_ref()?))) {
         output::warn(format!("{name}: {}", printable(error)));
     }
-    if !hidden.is_empty() {
-        output::say(format!("{} not shown: git session-worktree list --all", count(hidden.len(), "closed session")));
+    if closed > 0 {
+        output::say(format!("{} not shown: git session-worktree list --all", count(closed, "closed session")));
     }
     Ok(())
 }
@@ -96,7 +95,7 @@ fn state(overview: &Overview) -> (String, Style) {
     let flags = [(overview.merged, "merged"), (overview.locked, "locked"), (overview.damaged, "damaged")];
     let words = presence.into_iter().chain(flags.into_iter().filter_map(|(is_set, word)| is_set.then_some(word)));
     let words: Vec<_> =
-        (overview.started || overview.completed).then(|| overview.phase.word()).into_iter().chain(words).collect();
+        (overview.started || overview.completed).then(|| overview.phase.into()).into_iter().chain(words).collect();
     (if words.is_empty() { "open".to_owned() } else { words.join(", ") }, style)
 }
 

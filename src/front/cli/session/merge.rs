@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use super::context::{expire_old_records, undo_command};
+use super::context::undo_command;
 use super::remove;
 use crate::base::text::count;
 use crate::features::session::{MergeRequest, RemoveOptions, Sessions, Strategy};
@@ -71,7 +71,6 @@ pub fn run(sessions: &Sessions, args: Args) -> Result<()> {
     }
     if args.remove {
         remove::remove(sessions, &sessions.complete(&session)?, RemoveOptions::default())?;
-        expire_old_records(sessions);
     }
     Ok(())
 }

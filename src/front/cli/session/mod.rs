@@ -22,6 +22,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use super::{common, help};
+use crate::front::terminal::open;
 
 /// Work on several things at once, each in a worktree that can be removed and resumed
 #[derive(Parser)]
@@ -60,22 +61,22 @@ pub fn main() -> ExitCode {
         crate::features::install::register::note_current_repository();
     }
     common::run(&cli.global, || match cli.command {
-        Command::Add(args) => context::with(|sessions| add::run(sessions, args)),
+        Command::Add(args) => add::run(&open::sessions()?, args),
         Command::List(args) if args.names => list::names(args.all),
-        Command::List(args) => context::with(|sessions| list::run(sessions, args)),
-        Command::Path(args) => context::with(|sessions| path::run(sessions, args)),
-        Command::Switch(args) => context::with(|sessions| switch::run(sessions, args)),
-        Command::Run(args) => context::with(|sessions| run::run(sessions, args)),
-        Command::Diff(args) => context::with(|sessions| diff::run(sessions, args)),
-        Command::Sync(args) => context::with(|sessions| sync::run(sessions, args)),
-        Command::Merge(args) => context::with(|sessions| merge::run(sessions, args)),
-        Command::Remove(args) => context::with(|sessions| remove::run(sessions, args)),
-        Command::Resume(args) => context::with(|sessions| resume::run(sessions, args)),
-        Command::Complete(args) => context::with(|sessions| complete::run(sessions, args)),
-        Command::Prune(args) => context::with(|sessions| prune::run(sessions, args)),
-        Command::Enable(args) => context::with(|sessions| enable::enable(sessions, args)),
-        Command::Disable(args) => context::with(|sessions| enable::disable(sessions, args)),
-        Command::State(args) => context::with(|sessions| state::run(sessions, args)),
+        Command::List(args) => list::run(&open::sessions()?, args),
+        Command::Path(args) => path::run(&open::sessions()?, args),
+        Command::Switch(args) => switch::run(&open::sessions()?, args),
+        Command::Run(args) => run::run(&open::sessions()?, args),
+        Command::Diff(args) => diff::run(&open::sessions()?, args),
+        Command::Sync(args) => sync::run(&open::sessions()?, args),
+        Command::Merge(args) => merge::run(&open::sessions()?, args),
+        Command::Remove(args) => remove::run(&open::sessions()?, args),
+        Command::Resume(args) => resume::run(&open::sessions()?, args),
+        Command::Complete(args) => complete::run(&open::sessions()?, args),
+        Command::Prune(args) => prune::run(&open::sessions()?, args),
+        Command::Enable(args) => enable::enable(&open::sessions()?, args),
+        Command::Disable(args) => enable::disable(&open::sessions()?, args),
+        Command::State(args) => state::run(&open::sessions()?, args),
         Command::Badge(args) => badge::run(args),
     })
 }

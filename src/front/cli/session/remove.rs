@@ -1,9 +1,10 @@
 use anyhow::Result;
 
-use super::context::{expire_old_records, print_notes, quoted};
+use super::context::quoted;
 use crate::base::text::some_of;
 use crate::features::session::{RemoveOptions, Removed, Session, Sessions};
 use crate::front::terminal::output::{print_json, say};
+use crate::ops;
 
 /// Archive a session's worktree, then remove it and its branch; `resume` brings both back
 #[derive(clap::Args)]
@@ -40,7 +41,6 @@ pub fn run(sessions: &Sessions, args: Args) -> Result<()> {
             "not_archived": dropped.iter().map(|skipped| skipped.path.lossy()).collect::<Vec<_>>(),
         }));
     }
-    expire_old_records(sessions);
     if args.json { print_json(&report) } else { Ok(()) }
 }
 
@@ -49,8 +49,7 @@ pub fn remove(sessions: &Sessions, session: &Session, options: RemoveOptions) ->
     let is_here = session.has_own_worktree() && sessions.here.location.work_dir == Some(sessions.path(session));
     // Nothing can be opened from a directory that is gone.
     std::env::set_current_dir(sessions.home_directory())?;
-    let removed = sessions.remove(session, options)?;
-    print_notes(sessions);
+    let removed = ops::sessions::remove(sessions, session, options)?;
     let name = &session.name;
     match &removed.archive {
         _ if options.purge => say(format_args!("Purged {name}: its record and its archive are deleted")),

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::context::{print_session, quoted};
 use super::run;
-use crate::base::error::problem;
+use crate::base::error::Fault;
 use crate::base::text::{printable, some_of};
 use crate::features::session::{Session, Sessions};
 use crate::front::terminal::output::{BOLD, Paint, say};
@@ -31,7 +31,7 @@ pub fn run(sessions: &Sessions, args: Args) -> Result<()> {
         None => sessions.incomplete()?,
     };
     let [newest, others @ ..] = &candidates[..] else {
-        return Err(problem(
+        return Err(Fault::NotFound.error(
             "there is no incomplete session to resume",
             "name one; see them with: git session-worktree list --all",
         ));

@@ -8,7 +8,6 @@ use rustix::process::{Pid, Signal, kill_process};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use super::context::print_notes;
 use crate::base::platform::Uninterrupted;
 use crate::base::text::printable;
 use crate::engine::store::{Kind, RecordMeta};
@@ -38,7 +37,6 @@ pub fn run(sessions: &Sessions, args: Args) -> Result<()> {
 pub fn start(sessions: &Sessions, session: &Session, command: &[OsString], is_watched: bool) -> Result<()> {
     let [program, arguments @ ..] = command else { return Ok(()) };
     let workspace = sessions.workspace(session)?;
-    print_notes(sessions);
     let lease = is_watched.then(|| {
         checkpoint(&workspace, session, "before the command");
         watch::keep_on(&workspace.repo.location).inspect_err(|error| warn(format!("not watching: {error:#}")))

@@ -2,12 +2,12 @@ use std::io::{self, IsTerminal};
 
 use anyhow::Result;
 
-use super::context::expire_old_records;
-use crate::base::error::problem;
+use crate::base::error::Fault;
 use crate::base::text::printable;
 use crate::engine::history;
 use crate::features::session::{SessionState, Sessions};
 use crate::front::terminal::output::print_json;
+use crate::ops;
 
 /// Save or show a session's record, as JSON
 #[derive(clap::Args)]
@@ -49,10 +49,8 @@ pub fn run(sessions: &Sessions, args: Args) -> Result<()> {
 
 fn save(sessions: &Sessions, id: &str, as_json: bool) -> Result<()> {
     if io::stdin().is_terminal() {
-        return Err(problem(
-            "the record comes on stdin",
-            "pipe it in: git session-worktree state save <id> < record.json",
-        ));
+        return Err(Fault::Invalid
+            .error("the record comes on stdin", "pipe it in: git session-worktree state save <id> < record.json"));
     }
     let session = crate::features::session::SessionStore::new(&sessions.here)
         .save_state(id, &SessionState::read(io::stdin().lock())?)?;
@@ -60,7 +58,7 @@ fn save(sessions: &Sessions, id: &str, as_json: bool) -> Result<()> {
         print_json(&sessions.overview(&session)?)?;
     }
     if session.completed {
-        expire_old_records(sessions);
+        ops::sessions::expire_old_records(sessions);
     }
     Ok(())
 }
@@ -68,7 +66,8 @@ fn save(sessions: &Sessions, id: &str, as_json: bool) -> Result<()> {
 fn show(sessions: &Sessions, word: Option<&str>) -> Result<()> {
     let store = sessions.store();
     let latest = || {
-        let none = || problem("there is no session yet", "make one with: git session-worktree add <name>");
+        let none =
+            || Fault::NotFound.error("there is no session yet", "make one with: git session-worktree add <name>");
         store.list()?.into_iter().next().ok_or_else(none)
     };
     print_json(&store.state(&word.map_or_else(latest, |word| store.require(word))?)?)
@@ -77,7 +76,7 @@ fn show(sessions: &Sessions, word: Option<&str>) -> Result<()> {
 fn show_at(sessions: &Sessions, milestone: &str) -> Result<()> {
     let state = sessions.store().state_at(&history::resolve(&sessions.here, milestone)?)?;
     print_json(&state.ok_or_else(|| {
-        problem(
+        Fault::NotFound.error(
             format!("\"{}\" keeps no session record", printable(milestone)),
             "a milestone keeps one if it is saved in a session after git session-worktree state save",
         )

@@ -2,10 +2,11 @@ use anyhow::Result;
 
 use super::context::{print_path, print_session};
 use super::list;
-use crate::base::error::problem;
+use crate::base::error::Fault;
 use crate::features::session::{Session, Sessions};
 use crate::front::cli::common::diff;
 use crate::front::terminal::picker::{Row, pick};
+use crate::ops;
 
 /// Pick a session, bring its worktree back if need be, and print its path for `cdsession`
 #[derive(clap::Args)]
@@ -30,9 +31,10 @@ pub fn run(sessions: &Sessions, args: Args) -> Result<()> {
 }
 
 fn choose(sessions: &Sessions) -> Result<Option<Session>> {
-    let overviews = sessions.overviews(sessions.store().list()?.into_iter().filter(|one| one.is_open()).collect())?;
+    let overviews = ops::sessions::list(sessions, false)?.shown;
     if overviews.is_empty() {
-        return Err(problem("there is no session to change into", "make one with: git session-worktree add <name>"));
+        return Err(Fault::NotFound
+            .error("there is no session to change into", "make one with: git session-worktree add <name>"));
     }
     let rows = list::plain_rows(&overviews).into_iter().zip(&overviews);
     let rows: Vec<_> = rows

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::report::{Report, announce_untracked};
 use crate::features::sharing::{self, ExportRequest};
+use crate::front::terminal::open;
 
 /// Write milestones and their notes to a git bundle
 #[derive(clap::Args)]
@@ -28,7 +29,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let repo = &crate::front::cli::common::open()?.repo;
+    let repo = &open::worktree()?.repo;
     let request = ExportRequest {
         file: &args.file,
         names: &args.names,

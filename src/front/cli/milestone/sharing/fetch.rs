@@ -2,6 +2,7 @@ use anyhow::Result;
 
 use super::report::Report;
 use crate::features::sharing::{self, Direction, Remote};
+use crate::front::terminal::open;
 
 /// Get milestones and their notes from a remote
 #[derive(clap::Args)]
@@ -16,7 +17,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let repo = &crate::front::cli::common::open()?.repo;
+    let repo = &open::worktree()?.repo;
     let (remote, names) = Remote::from_words(repo, &args.words, Direction::Fetch)?;
     Report::of(sharing::fetch(repo, &remote, names)?).show("Fetched", &format!("from {}", remote.label), args.json)
 }

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::report::Report;
 use crate::features::sharing;
+use crate::front::terminal::open;
 
 /// Read milestones and their notes from a git bundle
 #[derive(clap::Args)]
@@ -19,7 +20,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let repo = &crate::front::cli::common::open()?.repo;
+    let repo = &open::worktree()?.repo;
     let transfers = sharing::import(repo, &args.file, &args.names)?;
     Report::of(transfers).show("Imported", &format!("from {}", args.file.display()), args.json)
 }

@@ -2,6 +2,7 @@ use anyhow::Result;
 
 use super::report::{Report, announce_untracked};
 use crate::features::sharing::{self, Direction, PushOptions, Remote};
+use crate::front::terminal::open;
 
 /// Send milestones and their notes to a remote
 #[derive(clap::Args)]
@@ -22,7 +23,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let repo = &crate::front::cli::common::open()?.repo;
+    let repo = &open::worktree()?.repo;
     let (remote, names) = Remote::from_words(repo, &args.words, Direction::Push)?;
     let options = PushOptions { force: args.force, no_verify: args.no_verify };
     let pushed = sharing::push(repo, &remote, names, options, &announce_untracked)?;

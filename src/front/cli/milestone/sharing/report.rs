@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::base::error::problem;
+use crate::base::error::Fault;
 use crate::base::text::{count, printable};
 use crate::engine::milestone::slug;
 use crate::features::sharing::{Transfer, TransferStatus};
@@ -40,8 +40,10 @@ impl Report {
         };
         match self.milestones.iter().filter_map(refusal).collect::<Vec<_>>().join("\n") {
             none if none.is_empty() => Ok(()),
-            refusals if refusals.contains("has format version") => Err(problem(refusals, "upgrade git-milestone")),
-            refusals => Err(problem(refusals, "do not trust its source; nothing of it was kept")),
+            refusals if refusals.contains("has format version") => {
+                Err(Fault::Failed.error(refusals, "upgrade git-milestone"))
+            }
+            refusals => Err(Fault::Failed.error(refusals, "do not trust its source; nothing of it was kept")),
         }
     }
 

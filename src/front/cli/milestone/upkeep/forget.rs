@@ -4,11 +4,11 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::hint_at_collecting;
-use crate::base::error::problem;
+use crate::base::error::Fault;
 use crate::base::text::{BytePath, count, printable, some_of};
 use crate::engine::workspace::Workspace;
 use crate::features::retention::{self, ForgottenPaths};
-use crate::front::cli::common;
+use crate::front::terminal::open;
 use crate::front::terminal::output::{hint, print_json, report, warn};
 use crate::git::PathPatterns;
 
@@ -33,9 +33,11 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     // An unset variable in a script must not mean every file.
     if args.paths.iter().any(|path| path.is_empty()) {
-        return Err(problem("an empty string is not a path", "name the files to forget; nothing was changed"));
+        return Err(
+            Fault::Invalid.error("an empty string is not a path", "name the files to forget; nothing was changed")
+        );
     }
-    let workspace = common::open()?;
+    let workspace = open::worktree()?;
     let changed = match &args.session {
         Some(session) => forget_session(&workspace, session, &args)?,
         None => forget_paths(&workspace, &args)?,
@@ -66,7 +68,7 @@ fn forget_paths(workspace: &Workspace, args: &Args) -> Result<usize> {
     let forgotten = retention::forget_paths(workspace, &typed, args.dry_run)?;
     // Whoever mistypes a secret's name must not believe it gone.
     if forgotten.records == 0 && forgotten.milestones.is_empty() {
-        return Err(problem(
+        return Err(Fault::NotFound.error(
             format!("no snapshot holds {}", some_of(&typed.patterns)),
             "paths are relative to the current directory; to match a name anywhere, write ':(top,glob)**/<name>'",
         ));

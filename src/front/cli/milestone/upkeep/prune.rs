@@ -1,12 +1,13 @@
 use anyhow::Result;
 
-use crate::base::settings::{REPOSITORY_FILE, Settings};
+use crate::base::caller::Access;
+use crate::base::settings::Settings;
 use crate::base::text::{count, size};
-use crate::engine::store::disk::low_disk;
-use crate::engine::workspace::load_settings;
-use crate::features::retention::{self, PruneOptions, Pruned};
-use crate::front::terminal::output::{hint, print_json, report, warn};
-use crate::git::{Location, Repo};
+use crate::features::retention::{PruneOptions, Pruned};
+use crate::front::terminal::open;
+use crate::front::terminal::output::{hint, print_json, report};
+use crate::git::Location;
+use crate::ops;
 
 /// Expire old checkpoints now, and pack the rest
 #[derive(clap::Args)]
@@ -33,26 +34,15 @@ struct Report<'a> {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    // Finishing an interrupted restore first would need the room that this command is to make.
-    let repo = Repo::open(Location::from_environment()?)?;
-    let loaded = load_settings(&repo);
     if args.unattended {
-        return retention::run_unattended(&repo, loaded);
-    }
-    crate::front::cli::common::attend(&repo);
-    loaded.mistake.map_or(Ok(()), Err)?;
-    if loaded.unapproved.iter().any(|key| key.starts_with("retention.") || *key == "guard.hold_days") {
-        warn(format!("{REPOSITORY_FILE} changes retention, which needs your approval: git milestone trust"));
+        return ops::prune::unattended(&ops::open::quietly(Location::from_environment()?)?);
     }
     let options = PruneOptions { dry_run: args.dry_run, all_held: args.held, is_unattended: false };
-    let pruned = retention::prune(&repo, &loaded.settings, options)?;
+    let (pruned, settings) = ops::prune::prune(&open::repository(Access::Read)?, options)?;
     if args.json {
         print_json(&Report { dry_run: args.dry_run, pruned: &pruned })?;
     } else {
-        report(args.dry_run, describe(&pruned, &loaded.settings, args.dry_run).join("\n"))?;
-    }
-    if let Some(low) = low_disk(&repo, &loaded.settings.retention) {
-        warn(format!("the disk is low ({} free), so routine checkpoints have stopped", size(low.free)));
+        report(args.dry_run, describe(&pruned, &settings, args.dry_run).join("\n"))?;
     }
     if pruned.held_files_kept > 0 && !args.json {
         hint("to delete the held files now: git milestone prune --held");

@@ -3,11 +3,12 @@ use std::io::{self, IsTerminal, Write};
 use anyhow::Result;
 
 use super::hint_at_collecting;
-use crate::base::error::problem;
+use crate::base::caller::Access;
+use crate::base::error::Fault;
 use crate::base::text::{count, printable, some_of};
 use crate::features::guard::{self, Scope};
+use crate::front::terminal::open;
 use crate::front::terminal::output::{hint, print_json, report, say, warn};
-use crate::git::{Location, Repo};
 use crate::ops::purge::{self, Traces};
 
 /// Remove every trace of git-milestone from this repository
@@ -33,8 +34,7 @@ struct Report<'a> {
 
 pub fn run(args: Args) -> Result<()> {
     // Neither a mistake in the settings nor an interrupted restore may stand in the way.
-    let repo = Repo::open(Location::from_environment()?)?;
-    crate::front::cli::common::attend(&repo);
+    let repo = open::repository(Access::Inspect)?;
     let traces = purge::traces(&repo)?;
     let acts = !args.dry_run && !traces.is_empty();
     if !args.json || (acts && !args.yes) {
@@ -89,7 +89,7 @@ fn describe(traces: &Traces, dry_run: bool) -> String {
 }
 
 fn confirm() -> Result<()> {
-    let refusal = || problem("nothing was removed", "to remove all of this: git milestone purge --yes");
+    let refusal = || Fault::Conflict.error("nothing was removed", "to remove all of this: git milestone purge --yes");
     if !io::stdin().is_terminal() {
         return Err(refusal());
     }

@@ -54,7 +54,7 @@ pub fn run(Command::Watch { action, start }: Command) -> Result<()> {
         Action::Status(args) => status::run(args),
         Action::Service(args) => service::run(args),
         Action::Daemon { temporary } => {
-            let (workspace, _) = Workspace::open_despite_mistakes(Location::from_environment()?)?;
+            let workspace = Workspace::open(Location::from_environment()?)?;
             watch::run(workspace, if temporary { Lifetime::WhileHeld } else { Lifetime::UntilIdle }, |_| {}).map(drop)
         }
         Action::Settled { thorough } => {

@@ -3,7 +3,7 @@ use anyhow::Result;
 use crate::base::executables;
 use crate::features::watch;
 use crate::front::terminal::output::print;
-use crate::git::{Location, Repo};
+use crate::git::Location;
 
 /// Print a file that lets a service manager run the watcher
 #[derive(clap::Args)]
@@ -24,6 +24,8 @@ pub fn run(args: Args) -> Result<()> {
     let executable = executables::find(executables::MILESTONE)?;
     print(match args.manager {
         Manager::Systemd => watch::systemd_unit(&executable)?,
-        Manager::Launchd => watch::launchd_agent(&executable, Repo::open(Location::from_environment()?)?.root()?)?,
+        Manager::Launchd => {
+            watch::launchd_agent(&executable, crate::ops::open::quietly(Location::from_environment()?)?.root()?)?
+        }
     })
 }

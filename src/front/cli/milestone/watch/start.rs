@@ -1,13 +1,14 @@
 use anyhow::Result;
 
 use super::status::{Report, directories};
-use crate::base::error::problem;
+use crate::base::caller::Access;
+use crate::base::error::Fault;
 use crate::base::text::printable;
-use crate::engine::workspace::Workspace;
 use crate::features::guard::{self, Scope, effective_setting};
 use crate::features::watch::{self, Lifetime, WatcherStatus};
 use crate::front::terminal::output::{hint, print_json, say, warn};
-use crate::git::Location;
+use crate::front::terminal::{open, progress_bar};
+use crate::ops;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,15 +22,18 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     if args.foreground {
-        // Not the usual opening, whose progress display would wake an idle watcher.
-        let workspace = Workspace::open(Location::from_environment()?)?;
+        let workspace = ops::open::worktree(open::repository(Access::Read)?)?;
+        // The progress display would wake an idle watcher.
+        progress_bar::stop();
         if watch::run(workspace, Lifetime::UntilStopped, announce)? {
             return Ok(());
         }
-        return Err(problem("a watcher is already running here", "stop it first: git milestone watch stop"));
+        return Err(
+            Fault::Conflict.error("a watcher is already running here", "stop it first: git milestone watch stop")
+        );
     }
 
-    let workspace = crate::front::cli::common::open()?;
+    let workspace = open::worktree()?;
     let repo = &workspace.repo;
     let (status, is_new) = watch::start(repo)?;
     if args.json {

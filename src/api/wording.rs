@@ -1,0 +1,50 @@
+//! Hints and warnings in the API's own terms: fields in place of options, and routes in place of commands.
+
+use crate::base::message::{Message, Part};
+
+const FIELDS: [&str; 7] = ["force", "from", "carry", "no-worktree", "head", "merge", "dry-run"];
+
+/// A command, and the route that does the same. Any name or id follows both.
+const ROUTES: [(&str, &str); 9] = [
+    ("milestone log", "GET /sessions/{id}/timeline"),
+    ("milestone list", "GET /sessions/{id}/milestones"),
+    ("milestone save", "POST /sessions/{id}/save"),
+    ("milestone restore", "POST /sessions/{id}/restore"),
+    ("rewind --to", "POST /sessions/{id}/rewind"),
+    ("session-worktree list --all", "GET /sessions?all=true"),
+    ("session-worktree list", "GET /sessions"),
+    ("session-worktree resume", "POST /sessions/{id}/resume"),
+    ("session-worktree remove", "DELETE /sessions/{id}"),
+];
+
+pub fn spelled(message: &Message) -> String {
+    let mut pieces = Vec::new();
+    for part in &message.0 {
+        match part {
+            Part::Words(words) => pieces.push(words.clone()),
+            Part::Command(line) => pieces.push(route(line).unwrap_or_else(|| format!("git {line} (in a terminal)"))),
+            Part::Option(option) => match field(option) {
+                Some(field) => pieces.push(field),
+                // The words that lead up to it go too.
+                None => drop(pieces.pop()),
+            },
+        }
+    }
+    pieces.concat()
+}
+
+fn field(option: &str) -> Option<String> {
+    let (name, value) = option.split_once(' ').unwrap_or((option, ""));
+    let field = FIELDS.contains(&name).then(|| format!("\"{}\"", name.replace('-', "_")))?;
+    Some(if value.is_empty() { field } else { format!("{field}: \"{value}\"") })
+}
+
+fn route(line: &str) -> Option<String> {
+    let (route, rest) = ROUTES.iter().find_map(|(command, route)| Some((route, line.strip_prefix(command)?.trim())))?;
+    match rest {
+        _ if rest.starts_with('-') => None,
+        _ if rest.is_empty() || rest.starts_with('<') => Some(route.to_string()),
+        session if line.starts_with("session") => Some(route.replace("{id}", session)),
+        snapshot => Some(format!("{route} with \"oid\": \"{snapshot}\"")),
+    }
+}

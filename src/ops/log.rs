@@ -1,0 +1,173 @@
+//! Reading timelines: the snapshots that match a query, a place's milestones, and a prompt's answer.
+
+use std::collections::HashSet;
+use std::hash::{Hash, Hasher};
+
+use anyhow::Result;
+use xxhash_rust::xxh3::Xxh3;
+
+use super::target::{Target, TargetKind};
+use crate::base::error::Fault;
+use crate::base::text::printable;
+use crate::engine::history::{Summary, resolve, summarize, summarize_quickly};
+use crate::engine::milestone::{self, REF_PREFIX};
+use crate::engine::store::{Entry, Kind, Position, Record, SHORT_LENGTH, TimelineId, Timelines};
+use crate::features::session::{SessionStore, linked_worktrees};
+use crate::git::{Pathspec, Repo};
+
+#[derive(Default)]
+pub struct LogQuery {
+    pub count: usize,
+    pub worktrees: Worktrees,
+    /// Only those older than the snapshot with this id.
+    pub before: Option<String>,
+    /// Empty for any. A guard's checkpoint that was given a name is both a milestone and the guard's.
+    pub kinds: Vec<Kind>,
+    pub session: Option<String>,
+    /// Text in the name or the message, in any letter case, or the start of the id.
+    pub search: String,
+    /// Only those that hold a new version of one of these.
+    pub paths: Pathspec,
+}
+
+/// Whose timelines are read.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Worktrees {
+    #[default]
+    Own,
+    One(TimelineId),
+    /// Removed ones too.
+    All,
+}
+
+/// Newest first, with what each one changed.
+pub fn log(repo: &Repo, query: &LogQuery) -> Result<Vec<Summary>> {
+    summarize(repo, records(repo, query)?, &query.paths)
+}
+
+pub fn records(repo: &Repo, query: &LogQuery) -> Result<Vec<Record>> {
+    let timelines = Timelines::load(repo)?;
+    let ids = match query.worktrees {
+        Worktrees::Own => timelines.own()?.into_iter().collect(),
+        Worktrees::One(timeline) => vec![timeline],
+        Worktrees::All => timelines.ids()?,
+    };
+    let asks_about_names = query.kinds.iter().any(|kind| matches!(kind, Kind::Milestone | Kind::Checkpoint));
+    let milestones = if asks_about_names { milestone::all(repo)? } else { Vec::new() };
+    let named: HashSet<_> = milestones.iter().filter_map(|one| Some(one.own_record(repo).ok()??.id)).collect();
+    let has_wanted_kind = |entry: &Entry| {
+        let shown = entry.kind.as_shown(named.contains(&entry.id()));
+        let has_reason = !matches!(entry.kind, Kind::Milestone | Kind::Checkpoint);
+        query.kinds.is_empty() || query.kinds.contains(&shown) || (has_reason && query.kinds.contains(&entry.kind))
+    };
+    let admit = |entry: Entry| match has_wanted_kind(&entry).then(|| entry.load(repo)).transpose()? {
+        Some(record) if query.matches(repo, &timelines, &record)? => anyhow::Ok(Some(record)),
+        _ => Ok(None),
+    };
+
+    let mut records = Vec::new();
+    for timeline in ids {
+        let sequence = query.before.as_ref().map_or(Ok(u32::MAX), |id| sequence_of(timeline, id))?;
+        let entries = timelines.before(Position { timeline, sequence });
+        let matching = entries.filter_map(|entry| entry.and_then(admit).transpose());
+        records.extend(matching.take(query.count).collect::<Result<Vec<_>>>()?);
+    }
+    if query.worktrees == Worktrees::All {
+        records.sort_by_key(|record| std::cmp::Reverse(record.meta.time));
+        records.truncate(query.count);
+    }
+    Ok(records)
+}
+
+impl LogQuery {
+    fn matches(&self, repo: &Repo, timelines: &Timelines<'_>, record: &Record) -> Result<bool> {
+        let search = self.search.trim().to_lowercase();
+        let mentions = |text: &str| text.to_lowercase().contains(&search);
+        let is_found = record.id.starts_with(&search)
+            || mentions(&record.meta.message)
+            || milestone::naming_of(repo, record)?.is_some_and(|naming| mentions(&naming.name));
+        let is_its_own = self.session.is_none() || self.session == record.meta.session;
+        Ok(is_found && is_its_own && (self.paths.is_all() || has_new_version(repo, timelines, record, &self.paths)?))
+    }
+}
+
+fn has_new_version(repo: &Repo, timelines: &Timelines<'_>, record: &Record, paths: &Pathspec) -> Result<bool> {
+    let previous = timelines.previous(record)?.unwrap_or_default();
+    Ok(!repo.diff_trees(previous.state().files.disk, record.state().files.disk, paths)?.is_empty()
+        || repo
+            .diff_trees(previous.at_risk.files, record.at_risk.files, paths)?
+            .iter()
+            .any(|file| file.after.is_some())
+        || record.at_risk.held.iter().any(|file| paths.matches(&file.path)))
+}
+
+/// From the id alone, so that paging goes on even if that snapshot has expired meanwhile.
+fn sequence_of(timeline: TimelineId, id: &str) -> Result<u32> {
+    let is_id = id.len() >= SHORT_LENGTH && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let found = is_id.then(|| timeline.sequences_matching(&id.to_ascii_lowercase(), u32::MAX).pop()).flatten();
+    found.ok_or_else(|| {
+        let cause = format!("\"{}\" is no id of this timeline", printable(id));
+        Fault::NotFound.error(cause, "give before the id of the previous page's last snapshot")
+    })
+}
+
+/// The whole repository's milestones, newest first.
+pub fn all_milestones(repo: &Repo, count: usize) -> Result<Vec<Summary>> {
+    summarize_quickly(repo, milestone::newest(repo, count)?)
+}
+
+/// Those saved in one place, newest first. Fetched ones count as the main checkout's.
+pub fn milestones_of(target: &Target<'_>, limit: usize) -> Result<Vec<Summary>> {
+    let repo = &target.repo()?;
+    let own = target.timeline().or(Timelines::load(repo)?.own()?).filter(|_| target.guest_id().is_none());
+    let session = target.session().ok().map(|session| &session.id);
+    let belongs = |record: &Record| match record.position {
+        _ if session.is_some() && record.meta.session.as_ref() == session => true,
+        Some(position) => Some(position.timeline) == own,
+        None => matches!(target.kind, TargetKind::Main),
+    };
+    // Opening a record costs more than dating its commit, so look no further back than needed.
+    let mut depth = limit;
+    loop {
+        let newest = milestone::newest(repo, depth)?;
+        let is_all = newest.len() < depth;
+        let found: Vec<_> = newest.into_iter().filter(belongs).take(limit).collect();
+        if is_all || found.len() == limit {
+            return summarize_quickly(repo, found);
+        }
+        depth = depth.saturating_mul(8);
+    }
+}
+
+/// The record taken at a prompt, and the id of the agent's last one before its next prompt.
+pub fn prompt(repo: &Repo, word: &str) -> Result<(Record, Option<String>)> {
+    let asked = resolve(repo, word)?;
+    let start = asked.position.filter(|_| asked.meta.kind == Kind::Prompt).ok_or_else(|| {
+        let cause = format!("{} was not taken at a prompt", asked.short_id());
+        Fault::NotFound.error(cause, "list the prompts with the timeline's kind=prompt")
+    })?;
+    let later = Timelines::load(repo)?.entries(start.timeline);
+    let later = later.take_while(|entry| entry.as_ref().map_or(true, |entry| entry.position > start));
+    let is_agents =
+        |entry: &Entry| matches!(entry.kind, Kind::Prompt | Kind::BeforeTool | Kind::AfterTool | Kind::Turn);
+    let mut answered = None;
+    for entry in later.collect::<Result<Vec<_>>>()?.into_iter().rev().filter(is_agents) {
+        match (entry.load(repo)?.meta.session == asked.meta.session, entry.kind) {
+            (false, _) => {}
+            (true, Kind::Prompt) => break,
+            (true, _) => answered = Some(entry.id()),
+        }
+    }
+    Ok((asked, answered))
+}
+
+/// A word that changes whenever a snapshot, a milestone's name or a session's record does.
+pub fn revision(repo: &Repo) -> Result<String> {
+    let mut hasher = Xxh3::new();
+    (Timelines::load(repo)?.root(), repo.refs.list(REF_PREFIX)?).hash(&mut hasher);
+    serde_json::to_vec(&SessionStore::new(repo).list()?)?.hash(&mut hasher);
+    for linked in linked_worktrees(repo) {
+        linked.root.hash(&mut hasher);
+    }
+    Ok(format!("{:016x}", hasher.finish()))
+}

@@ -1,0 +1,73 @@
+//! The one way into a repository. What is put right on the way depends on the caller's [`Access`].
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use crate::base::caller::{Access, Caller};
+use crate::base::settings::{Loaded, approval_notice};
+use crate::engine::restore::finish_interrupted;
+use crate::engine::snapshot::{IGNORE_FILE, refuse_pipes};
+use crate::engine::spare;
+use crate::engine::store::Timelines;
+use crate::engine::workspace::{Workspace, load_settings};
+use crate::features::session::Sessions;
+use crate::git::{ATTRIBUTES_FILE, Location, Repo};
+
+pub fn repository(location: Location, caller: &Arc<Caller>) -> Result<Repo> {
+    let repo = Repo::open_for(location, caller)?;
+    if caller.access != Access::Inspect {
+        // Without its ref, the next `git gc` would take the timeline. Reading works even if this fails.
+        let _ = Timelines::load(&repo).and_then(|timelines| timelines.repair_ref());
+        spare::settle(&repo);
+    }
+    Ok(repo)
+}
+
+/// Fails in a bare repository, on a mistake in the settings, and where git would hang.
+pub fn worktree(repo: Repo) -> Result<Workspace> {
+    let mut workspace = Workspace::new(repo)?;
+    if workspace.repo.caller.access != Access::Inspect {
+        refuse_pipes(workspace.repo.root()?, &[IGNORE_FILE.into(), ATTRIBUTES_FILE.into()])?;
+        check_settings(&workspace.repo, workspace.settings_mistake.take(), &workspace.unapproved)?;
+        finish_interrupted(&workspace)?;
+    }
+    Ok(workspace)
+}
+
+/// Works in a bare repository too.
+pub fn sessions(repo: Repo) -> Result<Sessions> {
+    let Loaded { settings, unapproved, mistake } = load_settings(&repo);
+    check_settings(&repo, mistake, &unapproved)?;
+    recovered(Sessions::around(repo, settings.session)?)
+}
+
+/// For a caller who stands in this worktree, which is therefore opened too.
+pub fn sessions_from(repo: Repo) -> Result<Sessions> {
+    if repo.root().is_err() {
+        return sessions(repo);
+    }
+    let Workspace { repo, settings, .. } = worktree(repo)?;
+    recovered(Sessions::around(repo, settings.session)?)
+}
+
+/// Finishes or undoes what a killed session command left.
+fn recovered(sessions: Sessions) -> Result<Sessions> {
+    if sessions.here.caller.access == Access::Write {
+        sessions.recover()?;
+    }
+    Ok(sessions)
+}
+
+fn check_settings(repo: &Repo, mistake: Option<anyhow::Error>, unapproved: &[&str]) -> Result<()> {
+    mistake.map_or(Ok(()), Err)?;
+    if let Some(notice) = approval_notice(unapproved) {
+        repo.caller.warn(notice);
+    }
+    Ok(())
+}
+
+/// For hooks, prompts and completions: nothing is repaired, no lock is awaited, and nobody is told.
+pub fn quietly(location: Location) -> Result<Repo> {
+    repository(location, &Caller::unattended())
+}

@@ -1,0 +1,39 @@
+//! Whether a worktree is protected, and what is stored for it.
+
+use anyhow::Result;
+
+use crate::engine::history::{Summary, summarize_one};
+use crate::engine::milestone;
+use crate::engine::store::disk::low_disk;
+use crate::engine::workspace::Workspace;
+use crate::features::{guard, retention, watch};
+
+pub struct Status {
+    /// Empty if the guard works here.
+    pub gaps: Vec<anyhow::Error>,
+    /// How the guard could do harm here.
+    pub hazard: Option<anyhow::Error>,
+    pub is_watched: bool,
+    pub latest: Option<Summary>,
+    pub milestones: usize,
+    pub disk_bytes: u64,
+    /// The free bytes, if they are too few for routine checkpoints.
+    pub low_disk: Option<u64>,
+    pub failure: Option<guard::Failure>,
+    pub upkeep_failure: Option<String>,
+}
+
+pub fn status(workspace: &Workspace) -> Result<Status> {
+    let repo = &workspace.repo;
+    Ok(Status {
+        gaps: guard::gaps(workspace)?,
+        hazard: guard::split_index_hazard(guard::Scope::Repository(&repo.location))?,
+        is_watched: watch::is_running(&repo.location),
+        latest: workspace.timelines()?.newest()?.map(|record| summarize_one(repo, record)).transpose()?,
+        milestones: milestone::all(repo)?.len(),
+        disk_bytes: retention::disk_usage(repo)?,
+        low_disk: low_disk(repo, &workspace.settings.retention).map(|disk| disk.free),
+        failure: guard::last_failure(repo),
+        upkeep_failure: retention::last_failure(repo),
+    })
+}
