@@ -11,6 +11,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 /// A failure, with its cause and the next step.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Error {
     /// The cause, for people to read. Its wording may change.
@@ -19,8 +20,13 @@ pub struct Error {
     /// What to do next.
     pub hint: Option<String>,
     /// What a program can act on.
+    #[cfg_attr(test, schemars(with = "String", description = SERVED_KINDS))]
     pub kind: ErrorKind,
 }
+
+/// Words and not a JSON `enum`, because later releases may add kinds.
+#[cfg(test)]
+const SERVED_KINDS: &str = "`invalid`, `unauthorized`, `forbidden`, `not-found`, `conflict`, `too-large` or `failed`.";
 
 /// The kinds of [`Error`], each with its HTTP status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

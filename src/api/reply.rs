@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// A checkpoint or a milestone, as `git milestone log --json` prints it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Snapshot {
     /// Twelve hex digits that never change.
@@ -18,6 +19,7 @@ pub struct Snapshot {
     /// The user's words, the guarded command, or the start of the prompt.
     pub message: String,
     /// RFC 3339.
+    #[cfg_attr(test, schemars(extend("format" = "date-time")))]
     pub timestamp: String,
     /// The id of the session that it belongs to.
     pub session: Option<String>,
@@ -41,6 +43,7 @@ pub struct Snapshot {
 
 /// A path that was left out, and why.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Omission {
     /// Relative to the worktree's root.
@@ -51,6 +54,7 @@ pub struct Omission {
 
 /// What a coding agent was asked.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Prompt {
     /// Up to 64 KiB of it. A snapshot's message has only the first words.
@@ -61,6 +65,7 @@ pub struct Prompt {
 
 /// One file of a diff.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct FileChange {
     /// Relative to the worktree's root. Bytes that are not UTF-8 become U+FFFD.
@@ -83,6 +88,7 @@ pub struct FileChange {
 
 /// The changed lines of one file.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Patch {
     /// The hunks of a unified diff, from the first `@@` on. Bytes that are not UTF-8 become U+FFFD.
@@ -95,6 +101,7 @@ pub struct Patch {
 
 /// What a restore or a rewind did or would do, as `git milestone restore --json` prints it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Restored {
     /// The snapshot that it went to.
@@ -125,6 +132,7 @@ pub struct Restored {
 
 /// A file that a restore changes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct RestoredFile {
     /// Relative to the worktree's root.
@@ -135,6 +143,7 @@ pub struct RestoredFile {
 
 /// A ref that a restore moves.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct RefChange {
     /// `HEAD`, or a full name such as `refs/heads/main`.
@@ -147,6 +156,7 @@ pub struct RefChange {
 
 /// A session, the main checkout, or another worktree.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Session {
     /// What the operations take. A worktree that is no session's has `worktree:<name>`.
@@ -191,6 +201,7 @@ pub struct Session {
 
 /// A [`Session`] with its changed files.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SessionDetails {
     /// In JSON, its fields stand beside the others.
@@ -204,6 +215,7 @@ pub struct SessionDetails {
 
 /// What became of a removed session.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Removed {
     /// The session's id.

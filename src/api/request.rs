@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// For [`Api::create_session`](super::Api::create_session). The default has a made-up id and its own worktree.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct NewSession {
@@ -28,6 +29,7 @@ impl NewSession {
 
 /// For [`Api::save`](super::Api::save).
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Save {
@@ -48,10 +50,11 @@ impl Save {
 
 /// For [`Api::name`](super::Api::name).
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Name {
-    /// The checkpoint.
+    /// The checkpoint. A milestone's name, an id, an oid, or a time such as 10m.
     pub oid: String,
     /// A name, or words to make one from.
     pub name: String,
@@ -84,10 +87,11 @@ pub struct TimelineQuery {
 
 /// For [`Api::restore`](super::Api::restore).
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Restore {
-    /// The snapshot.
+    /// The snapshot. A milestone's name, an id, an oid, or a time such as 10m.
     pub oid: String,
     /// Report what would change, and change nothing.
     #[serde(default)]
@@ -112,10 +116,11 @@ impl Restore {
 
 /// For [`Api::rewind`](super::Api::rewind).
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Rewind {
-    /// The snapshot.
+    /// The snapshot. A milestone's name, an id, an oid, or a time such as 10m.
     pub oid: String,
     /// Report what would change, and change nothing.
     #[serde(default)]

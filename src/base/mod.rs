@@ -1,5 +1,6 @@
 //! What any program needs. Nothing here knows about git.
 
+pub mod atomic;
 pub mod error;
 pub mod executables;
 pub mod files;

@@ -3,10 +3,13 @@
 use std::borrow::{Borrow, Cow};
 use std::ffi::OsStr;
 use std::fmt::{self, Write};
+use std::io::Read;
 use std::ops::Deref;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use encoding_rs::UTF_8;
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// A path inside a worktree or a ref name. It need not be UTF-8.
@@ -153,16 +156,13 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 
 /// The text of a file that a person saved: UTF-8 or UTF-16, with any line endings.
 pub fn decode_typed(bytes: &[u8]) -> String {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = rest.as_chunks().0.iter().copied().map(unit).collect();
-        String::from_utf16_lossy(&units)
-    };
-    let text = match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        _ => String::from_utf8_lossy(bytes).into_owned(),
-    };
-    text.trim_start_matches('\u{feff}').trim_end_matches('\u{1a}').replace("\r\n", "\n").replace('\r', "\n")
+    let (text, ..) = UTF_8.decode(bytes);
+    text.trim_end_matches('\u{1a}').replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// A stream of UTF-8 or UTF-16, as UTF-8 without a BOM. Invalid UTF-8 passes through, for the parser to refuse.
+pub fn decode_stream(source: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source)
 }
 
 /// "1 file", "2 files".
@@ -203,6 +203,23 @@ mod tests {
             let stored = serde_json::to_string(&text).unwrap();
             assert_eq!(serde_json::from_str::<BytePath>(&stored).unwrap(), text);
         }
+    }
+
+    #[test]
+    fn text_reads_the_same_in_each_encoding() {
+        let marked = "\u{feff}é\r\n\r\n🦀";
+        let utf16 = |bytes: fn(u16) -> [u8; 2]| marked.encode_utf16().flat_map(bytes).collect::<Vec<_>>();
+        for saved in [marked[3..].into(), marked.into(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)] {
+            assert_eq!(decode_typed(&saved), "é\n\n🦀");
+            assert_eq!(std::io::read_to_string(decode_stream(&saved[..])).unwrap(), marked[3..]);
+        }
+    }
+
+    #[test]
+    fn a_stream_keeps_invalid_bytes() {
+        let mut read = Vec::new();
+        decode_stream(&b"\xef\xbb\xbfcaf\xe9"[..]).read_to_end(&mut read).unwrap();
+        assert_eq!(read, b"caf\xe9");
     }
 
     #[test]

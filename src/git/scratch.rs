@@ -1,7 +1,7 @@
 //! Temporary files, and files of ours that are replaced in one step.
 
 use std::fs::{self, File, Permissions};
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use tempfile::{NamedTempFile, TempDir};
 
 use super::config::Config;
+use crate::base::atomic;
 use crate::base::platform::FileStat;
 
 /// A directory inside the git directory. Every user holds a shared lock on it, so whoever gets an
@@ -74,10 +75,7 @@ impl Scratch {
 
     /// A new file with `mode` less the umask.
     pub fn file(&self, mode: u32) -> Result<NamedTempFile> {
-        tempfile::Builder::new()
-            .permissions(Permissions::from_mode(mode))
-            .tempfile_in(&self.path)
-            .with_context(|| format!("cannot write to {}", self.path.display()))
+        atomic::temporary_in(&self.path, mode).with_context(|| format!("cannot write to {}", self.path.display()))
     }
 
     /// A new file that everyone who shares the repository may use.
@@ -93,15 +91,9 @@ impl Scratch {
 
     /// Replaces `path` in one step. With `durable` the content is on disk first.
     pub fn replace(&self, path: &Path, content: &[u8], durable: bool) -> Result<()> {
-        let mut file = self.shared_file(0o666)?;
-        let finish = || {
-            file.write_all(content)?;
-            if durable {
-                file.as_file().sync_all()?;
-            }
-            self.move_to(file.into_temp_path(), path)
-        };
-        finish().with_context(|| format!("cannot write {}", path.display()))
+        atomic::stage(self.shared_file(0o666)?, content, durable)
+            .and_then(|staged| self.move_to(staged, path))
+            .with_context(|| format!("cannot write {}", path.display()))
     }
 
     /// Renames a temporary file, creating the destination's directory if need be.
@@ -116,8 +108,7 @@ impl Scratch {
             io::ErrorKind::CrossesDevices => {
                 let copy = tempfile::Builder::new().prefix("tmp_").tempfile_in(directory)?;
                 fs::copy(&failure.path, copy.path())?;
-                copy.as_file().sync_all()?;
-                copy.persist(destination).map(drop).map_err(|failure| failure.error)
+                atomic::commit(copy, destination)
             }
             _ => Err(failure.error),
         }

@@ -1,7 +1,7 @@
 //! What an agent reports, in terms that are the same for all of them.
 
 use std::collections::HashMap;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufReader, Read};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
@@ -10,7 +10,7 @@ use serde::de::{DeserializeOwned, Deserializer, Visitor};
 use serde_json::value::RawValue;
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::base::text::size;
+use crate::base::text::{decode_stream, size};
 
 const MAX_PAYLOAD_SIZE: u64 = 64 << 20;
 /// For ids, names and paths.
@@ -74,12 +74,10 @@ pub struct Payload(HashMap<String, Box<RawValue>>);
 impl Payload {
     /// Returns at the object's closing brace, even if the stream stays open.
     pub fn read(source: impl Read) -> Result<Payload> {
-        let mut reader = BufReader::with_capacity(64 << 10, source.take(MAX_PAYLOAD_SIZE));
-        if reader.fill_buf()?.starts_with(b"\xef\xbb\xbf") {
-            reader.consume(3);
-        }
-        let parsed = Payload::deserialize(&mut serde_json::Deserializer::from_reader(&mut reader));
-        if parsed.is_err() && reader.get_ref().limit() == 0 {
+        let mut limited = source.take(MAX_PAYLOAD_SIZE);
+        let reader = BufReader::with_capacity(64 << 10, decode_stream(&mut limited));
+        let parsed = Payload::deserialize(&mut serde_json::Deserializer::from_reader(reader));
+        if parsed.is_err() && limited.limit() == 0 {
             bail!("the event is over {}", size(MAX_PAYLOAD_SIZE));
         }
         // The parser's message can quote the input.

@@ -1,14 +1,13 @@
 //! Putting our hooks and commands into an agent's settings, and taking them out again.
 
 use std::fs;
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
 use super::adapters::{Adapter, Layout};
 use super::settings_file::SettingsFile;
+use crate::base::atomic;
 use crate::base::error::{if_present, problem};
 use crate::base::executables;
 use crate::base::text::size;
@@ -239,17 +238,8 @@ fn read(path: &Path) -> Result<Option<String>> {
 /// In one step, through any symlink, and with the old permissions.
 fn replace(path: &Path, content: &str) -> Result<()> {
     let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let directory = path.parent().unwrap_or(&path);
-    let write = || {
-        fs::create_dir_all(directory)?;
-        let mut file =
-            tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(directory)?;
-        if let Ok(old) = path.metadata() {
-            file.as_file().set_permissions(old.permissions())?;
-        }
-        file.write_all(content.as_bytes())?;
-        file.as_file().sync_all()?;
-        file.persist(&path).map(drop).map_err(|failed| failed.error)
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
+    let permissions = path.metadata().ok().map(|old| old.permissions());
+    fs::create_dir_all(path.parent().unwrap_or(&path))
+        .and_then(|()| atomic::write(&path, content.as_bytes(), permissions))
+        .with_context(|| format!("cannot write {}", path.display()))
 }

@@ -1,13 +1,13 @@
 //! The man pages and completions, and where man and the shells look for them.
 
 use std::fs;
-use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
 
+use crate::base::atomic;
 use crate::base::error::problem;
 use crate::base::executables;
 use crate::base::files::base_directory;
@@ -116,12 +116,8 @@ fn manual_of(executable: &Path) -> Result<String> {
 
 /// In one step, so that no shell reads half a script.
 fn replace(path: &Path, content: &str) -> std::io::Result<()> {
-    let directory = path.parent().unwrap_or(path);
-    create_directories(directory)?;
-    let mut file = tempfile::NamedTempFile::new_in(directory)?;
-    file.write_all(content.as_bytes())?;
-    file.as_file().set_permissions(fs::Permissions::from_mode(0o644))?;
-    file.persist(path).map(drop).map_err(|failed| failed.error)
+    create_directories(path.parent().unwrap_or(path))?;
+    atomic::write(path, content.as_bytes(), Some(fs::Permissions::from_mode(0o644)))
 }
 
 /// zsh refuses completions from a directory that the group can write, as a umask of 002 would make it.

@@ -3,13 +3,13 @@
 //! Each place is a file of its own, named by its content. So writers need no lock, and a repeat costs one `stat`.
 
 use std::fs;
-use std::io::Write;
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use crate::base::atomic;
 use crate::base::files::base_directory;
 use crate::base::text::{BytePath, decode_typed};
 use crate::engine::store::parse_versioned;
@@ -53,9 +53,7 @@ impl InstallSite {
         }
         let write = || {
             fs::DirBuilder::new().recursive(true).mode(0o700).create(&directory)?;
-            let mut file = tempfile::NamedTempFile::new_in(&directory)?;
-            file.write_all(content.as_bytes())?;
-            file.persist(&path).map(drop).map_err(|failed| failed.error)
+            atomic::write(&path, content.as_bytes(), Some(fs::Permissions::from_mode(0o600)))
         };
         write().with_context(|| format!("cannot write to {}", directory.display()))
     }

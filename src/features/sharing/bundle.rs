@@ -11,6 +11,7 @@ use super::receive::{accept, wanted_refs};
 use super::remote::{Offer, ref_line};
 use super::sessions::{self, SESSIONS_REF};
 use super::{Announce, Remote, Transfer, TransferStatus, notes_of, outgoing, untracked};
+use crate::base::atomic;
 use crate::base::error::{if_present, problem};
 use crate::base::progress::Unit;
 use crate::base::text::{BytePath, printable, size, some_of};
@@ -134,14 +135,11 @@ pub fn export(repo: &Repo, request: &ExportRequest<'_>, announce: Announce<'_>) 
     if !directory.is_dir() {
         return Err(problem(format!("cannot write {shown}: there is no such directory"), "create it first"));
     }
-    let mut builder = tempfile::Builder::new();
-    builder.prefix(".milestone-").permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-    let mut draft = builder.tempfile_in(directory).with_context(cannot_write)?;
+    let mut draft = atomic::temporary_in(&directory, 0o666).with_context(cannot_write)?;
     draft.write_all(&header.to_bytes()).with_context(cannot_write)?;
     let git = workshop.git(&["pack-objects", "--stdout", "--revs", "--thin", "--delta-base-offset", "--quiet"]);
     git.input(revisions).write_to(draft.as_file().try_clone()?)?;
-    draft.as_file().sync_all().with_context(cannot_write)?;
-    draft.persist(file).map_err(|failure| failure.error).with_context(cannot_write)?;
+    atomic::commit(draft, file).with_context(cannot_write)?;
     Ok(transfers)
 }
 

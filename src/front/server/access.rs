@@ -6,6 +6,7 @@ use subtle::ConstantTimeEq;
 
 use crate::api::{ErrorKind, Result};
 use crate::base::error::problem;
+use crate::base::text::decode_typed;
 
 pub const TOKEN_VARIABLE: &str = "GIT_MILESTONE_TOKEN";
 const MAX_TOKEN_BYTES: usize = 1024;
@@ -21,8 +22,8 @@ impl Token {
     /// `None` if the variable is unset or blank.
     pub fn from_environment() -> anyhow::Result<Option<Token>> {
         let value = std::env::var_os(TOKEN_VARIABLE).unwrap_or_default();
-        let value = value.to_string_lossy();
-        let text = value.trim_start_matches('\u{feff}').trim();
+        let value = decode_typed(value.as_encoded_bytes());
+        let text = value.trim();
         if text.len() > MAX_TOKEN_BYTES || !text.bytes().all(|byte| byte.is_ascii_graphic()) {
             return Err(problem(
                 format!("{TOKEN_VARIABLE} cannot be sent in an HTTP header"),

@@ -1,15 +1,16 @@
 //! Reading a request's parameters, query and body.
 
-use std::future::poll_fn;
-use std::pin::Pin;
+use std::io;
 use std::time::Duration;
 
 use axum::body::{Body, Bytes, HttpBody};
 use axum::extract::{FromRequestParts, Path, Request};
+use http_body_util::{BodyExt, LengthLimitError, Limited};
 use serde::de::DeserializeOwned;
 use tokio::time::timeout;
 
 use crate::api::{Error, ErrorKind, Result};
+use crate::base::text::decode_stream;
 
 const MAX_BODY_BYTES: usize = 1 << 20;
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -19,7 +20,7 @@ pub struct IncomingRequest {
     /// The route's `{...}` parts, in order.
     parameters: Vec<String>,
     query: String,
-    body: Vec<u8>,
+    body: Bytes,
 }
 
 impl IncomingRequest {
@@ -51,7 +52,8 @@ impl IncomingRequest {
         if !self.query.is_empty() {
             return Err(malformed("query", "this route takes its arguments in the body"));
         }
-        let json = match self.body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.body).trim_ascii() {
+        let text = io::read_to_string(decode_stream(&self.body[..])).map_err(|error| malformed("body", error))?;
+        let json = match text.as_bytes().trim_ascii() {
             [] => b"{}",
             json @ [b'{', ..] => json,
             _ => return Err(malformed("body", "it is not a JSON object")),
@@ -60,22 +62,18 @@ impl IncomingRequest {
     }
 }
 
-async fn collect(mut body: Body) -> Result<Vec<u8>> {
-    let mut content = Vec::new();
-    while (content.len() as u64).saturating_add(body.size_hint().lower()) <= MAX_BODY_BYTES as u64 {
-        match next_chunk(&mut body).await? {
-            Some(chunk) => content.extend(chunk),
-            None => return Ok(content),
+/// Axum's extractors would drop an oversized body, and with it the connection.
+async fn collect(mut body: Body) -> Result<Bytes> {
+    if body.size_hint().lower() <= MAX_BODY_BYTES as u64 {
+        match Limited::new(&mut body, MAX_BODY_BYTES).collect().await {
+            Ok(content) => return Ok(content.to_bytes()),
+            Err(error) if error.is::<LengthLimitError>() => {}
+            Err(error) => return Err(malformed("body", error)),
         }
     }
     // Many clients read the answer only once they have sent everything.
-    tokio::spawn(timeout(DISCARD_TIMEOUT, async move { while let Ok(Some(_)) = next_chunk(&mut body).await {} }));
+    tokio::spawn(timeout(DISCARD_TIMEOUT, async move { while let Some(Ok(_)) = body.frame().await {} }));
     Err(ErrorKind::TooLarge.error("the request's body is over 1 MiB", "send less"))
-}
-
-async fn next_chunk(body: &mut Body) -> Result<Option<Bytes>> {
-    let frame = poll_fn(|context| Pin::new(&mut *body).poll_frame(context)).await.transpose();
-    Ok(frame.map_err(|error| malformed("body", error))?.map(|frame| frame.into_data().unwrap_or_default()))
 }
 
 fn malformed(part: &str, cause: impl std::fmt::Display) -> Error {

@@ -2,6 +2,8 @@
 
 mod access;
 mod assets;
+#[cfg(test)]
+mod description;
 mod incoming;
 mod launcher;
 mod routes;

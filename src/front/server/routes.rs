@@ -50,7 +50,7 @@ const ROUTES: [(MethodFilter, &str, Handler); 18] = [
         let Range { from, to } = call.query()?;
         json(api.patch(from.as_deref(), to.as_deref())?)
     }),
-    (GET, "/revision", |api, call| bare(call).and_then(|_| json(serde_json::json!({"revision": api.revision()?})))),
+    (GET, "/revision", |api, call| bare(call).and_then(|_| json(Revision { revision: api.revision()? }))),
 ];
 
 const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; \
@@ -89,8 +89,15 @@ struct Range {
 }
 
 #[derive(Serialize)]
-struct Diff {
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(super) struct Diff {
     files: Vec<FileChange>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(super) struct Revision {
+    revision: String,
 }
 
 pub fn router(shared: Arc<Shared>) -> Router {

@@ -18,7 +18,7 @@ const MARKER_PATIENCE: Duration = Duration::from_secs(1);
 
 pub struct Portable {
     _watcher: RecommendedWatcher,
-    arrivals: mpsc::Receiver<notify::Result<notify::FileEvent>>,
+    arrivals: mpsc::Receiver<notify::Result<notify::Event>>,
     doorbell: UnixStream,
     root: PathBuf,
     own_directory: PathBuf,
@@ -39,7 +39,7 @@ impl FileEvents for Portable {
         doorbell.set_nonblocking(true)?;
         button.set_nonblocking(true)?;
         let own = own_directory.to_owned();
-        let forward = move |arrival: notify::Result<notify::FileEvent>| {
+        let forward = move |arrival: notify::Result<notify::Event>| {
             let event = arrival.as_ref().ok().filter(|event| !event.need_rescan());
             if event.is_some_and(|event| matches!(event.kind, EventKind::Access(_))) {
                 return;

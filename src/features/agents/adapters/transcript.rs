@@ -5,10 +5,12 @@ use std::io::{BufRead, BufReader, BufWriter, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
+use encoding_rs::UTF_8;
 use serde::de::DeserializeOwned;
 use tempfile::NamedTempFile;
 
 use super::ForkPoint;
+use crate::base::atomic;
 
 pub struct Line<T> {
     /// The position of its first byte.
@@ -36,7 +38,7 @@ pub fn lines<T: DeserializeOwned>(path: &Path) -> Result<impl Iterator<Item = Re
         Ok(bytes) => {
             let start = next;
             next += bytes.len() as u64 + 1;
-            let fields = serde_json::from_slice(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes)).ok()?;
+            let fields = serde_json::from_str(&UTF_8.decode_with_bom_removal(&bytes).0).ok()?;
             Some(Ok(Line { start, bytes, fields }))
         }
         Err(error) => Some(Err(error.into())),
@@ -53,8 +55,8 @@ pub struct Draft {
 impl Draft {
     pub fn beside(original: &Path, old_id: &str, new_id: &str) -> Result<Draft> {
         let directory = original.parent().ok_or_else(unrecognised)?;
-        let file =
-            NamedTempFile::new_in(directory).with_context(|| format!("cannot write in {}", directory.display()))?;
+        let file = atomic::temporary_in(directory, 0o600)
+            .with_context(|| format!("cannot write in {}", directory.display()))?;
         Ok(Draft { file: BufWriter::new(file), id_field: [old_id, new_id].map(|id| serde_json::json!(id).to_string()) })
     }
 
@@ -73,7 +75,6 @@ impl Draft {
 
     pub fn finish(self, path: &Path) -> Result<()> {
         let file = self.file.into_inner().map_err(|failed| failed.into_error())?;
-        file.as_file().sync_all()?;
-        file.persist_noclobber(path).map(drop).with_context(|| format!("cannot write {}", path.display()))
+        atomic::commit_new(file, path).with_context(|| format!("cannot write {}", path.display()))
     }
 }

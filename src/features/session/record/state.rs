@@ -12,7 +12,7 @@ use serde_json::value::{RawValue, to_raw_value};
 use super::model::Session;
 use super::store::{FORMAT_VERSION, SessionStore, Versioned};
 use crate::base::error::{check_version, if_present, problem};
-use crate::base::text::{decode_typed, printable, size};
+use crate::base::text::{decode_stream, printable, size};
 
 pub const MAX_STATE_SIZE: u64 = 128 << 20;
 /// The fields that every record has, in the order in which they are printed.
@@ -51,17 +51,14 @@ impl SessionState {
     /// Reads a JSON object of at most [`MAX_STATE_SIZE`].
     pub fn read(source: impl Read) -> Result<SessionState> {
         let mut bytes = Vec::new();
-        source.take(MAX_STATE_SIZE + 1).read_to_end(&mut bytes).context("cannot read the record")?;
+        decode_stream(source).take(MAX_STATE_SIZE + 1).read_to_end(&mut bytes).context("cannot read the record")?;
         if bytes.len() as u64 > MAX_STATE_SIZE {
             return Err(problem(
                 format!("the record is over {}", size(MAX_STATE_SIZE)),
                 "leave out old messages or attachments; the stored record is unchanged",
             ));
         }
-        if matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
-            bytes = decode_typed(&bytes).into_bytes();
-        }
-        serde_json::from_slice(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes)).map_err(|error| {
+        serde_json::from_slice(&bytes).map_err(|error| {
             problem(
                 format!("the record is not a JSON object: {:.200}", error.to_string()),
                 r#"send an object such as {"user_task": "...", "messages": []}; the stored record is unchanged"#,

@@ -9,7 +9,7 @@
 //! ```
 
 use std::fs;
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
@@ -18,6 +18,7 @@ use serde::{Deserialize, Serialize};
 
 use super::model::Session;
 use super::{journal, names};
+use crate::base::atomic;
 use crate::base::error::{Fault, check_version, closest, if_present, io_kind};
 use crate::base::text::{BytePath, printable, some_of};
 use crate::git::{Location, Lock, Repo};
@@ -263,16 +264,13 @@ impl<'r> SessionStore<'r> {
     }
 
     pub fn stage(&self, content: &[u8], durable: bool) -> Result<tempfile::TempPath> {
-        let mut file = self.repo.scratch()?.file(0o600)?;
-        file.write_all(content)
-            .and_then(|()| if durable { file.as_file().sync_all() } else { Ok(()) })
-            .with_context(|| format!("cannot write to {}", self.root().display()))?;
-        Ok(file.into_temp_path())
+        let file = self.repo.scratch()?.file(0o600)?;
+        atomic::stage(file, content, durable).with_context(|| format!("cannot write to {}", self.root().display()))
     }
 
     pub fn put(&self, staged: tempfile::TempPath, path: &Path) -> Result<()> {
         self.create_private_directory(path.parent().unwrap_or(path))?;
-        staged.persist(path).map_err(|failed| failed.error).with_context(|| format!("cannot write {}", path.display()))
+        self.repo.scratch()?.move_to(staged, path).with_context(|| format!("cannot write {}", path.display()))
     }
 
     pub fn create_private_directory(&self, directory: &Path) -> Result<()> {
