@@ -4,12 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
-use git_milestone::error::if_present;
-use git_milestone::repo::{Location, Repo};
-use git_milestone::settings::Settings;
-use git_milestone::timeline::{About, Kind};
-use git_milestone::workspace::Workspace;
+use anyhow::Result;
 
 use crate::edits::Tree;
 use crate::lab::Lab;
@@ -74,7 +69,7 @@ pub fn with_checkpoints(lab: &Lab, count: usize) -> Result<Tree> {
     let start = cached(lab, "5000-files", |dir| write_modules(lab, dir, LARGE_MODULES))?;
     let source = cached(lab, &format!("checkpoints-{count}-in-5000-{}", env!("CARGO_PKG_VERSION")), |dir| {
         copy(lab, &start, dir)?;
-        take_checkpoints(dir, count)?;
+        take_checkpoints(lab, dir, count)?;
         // Every copy starts from the same files, so that only the timelines differ.
         lab.plain.git(dir, &["reset", "--hard"])?;
         lab.plain.ask(dir, &["prune"]).map(drop)
@@ -82,17 +77,14 @@ pub fn with_checkpoints(lab: &Lab, count: usize) -> Result<Tree> {
     let root = lab.folder()?;
     copy(lab, &source, &root)?;
     // With its age, the copy would start upkeep in the middle of a measurement, and thin its timeline.
-    if_present(fs::remove_file(root.join(".git/milestones/upkeep.stamp")))?;
+    lab.plain.run(&root, &["rm", "-f", ".git/milestones/upkeep.stamp"])?;
     settle(lab, &root)?;
     Tree::new(root, SMALL_EDITED)
 }
 
-/// Through the library, which spares starting a process for each.
-fn take_checkpoints(root: &Path, count: usize) -> Result<()> {
-    let mut settings = Settings::default();
-    settings.retention.automatic = false;
-    let repo = Repo::open(Location::at(root).context("the fixture is no repository")?)?;
-    let workspace = Workspace { repo, settings, unapproved: Vec::new() };
+fn take_checkpoints(lab: &Lab, root: &Path, count: usize) -> Result<()> {
+    let user = lab.user()?;
+    user.settings("retention.automatic = false")?;
     let mut random = fastrand::Rng::with_seed(1);
     for step in 0..count {
         // Only five files are ever uncommitted, so that a long timeline shows as much as a short one.
@@ -101,7 +93,7 @@ fn take_checkpoints(root: &Path, count: usize) -> Result<()> {
         let (mut lines, edited): (Vec<_>, _) = (content.split_inclusive('\n').collect(), format!("int step_{step};\n"));
         lines[random.usize(..LINES_PER_FILE)] = &edited;
         fs::write(path, lines.concat())?;
-        workspace.checkpoint(About::now(Kind::Checkpoint, ""))?;
+        user.run(root, &["git-milestone", "checkpoint"])?;
     }
     Ok(())
 }

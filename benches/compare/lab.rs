@@ -88,6 +88,13 @@ impl User {
         Ok(Self { home, path })
     }
 
+    /// Writes this user's own `config.toml`.
+    pub fn settings(&self, content: &str) -> Result<()> {
+        let dir = self.home.join(".config/git-milestone");
+        fs::create_dir_all(&dir)?;
+        Ok(fs::write(dir.join("config.toml"), content)?)
+    }
+
     /// Runs a program to its end and returns its stdout; a non-zero exit is an error.
     pub fn run(&self, dir: &Path, argv: &[&str]) -> Result<String> {
         let output = self.command(dir, argv)?.output().with_context(|| format!("start {}", argv[0]))?;

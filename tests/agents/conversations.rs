@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::agent::{Agent, hook, status};
+use super::agent::{Agent, hook, status};
 use crate::support::{Repo, text};
 
 fn three_prompts() -> (Repo, Agent) {

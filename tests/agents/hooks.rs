@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::agent::{Agent, hook, status};
+use super::agent::{Agent, hook, status};
 use crate::support::{Repo, Sandbox};
 
 const PROMPT: &str = r#"{"event": "prompt", "session_id": "s", "prompt": "hi"}"#;

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::agent::{Agent, status};
+use super::agent::{Agent, status};
 use crate::support::{Repo, keys, text};
 
 fn setup() -> (Repo, Agent) {

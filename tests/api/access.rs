@@ -1,7 +1,7 @@
 //! Neither another user nor a web page gets in.
 
-use crate::description::operations;
-use crate::server::Server;
+use super::description::operations;
+use super::server::Server;
 use crate::support::{Repo, has_program, skip};
 
 #[test]

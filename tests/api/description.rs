@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
-use crate::server::{Answer, Server};
+use super::server::{Answer, Server};
 use crate::support::Repo;
 
 const PUBLISHED: &str = include_str!("../../share/openapi.json");

@@ -13,7 +13,7 @@ use git_milestone::api::{
     Api, Client, ErrorKind, MAIN, Name, NewSession, Repository, Restore, Rewind, Save, TimelineQuery,
 };
 
-use crate::server::Server;
+use super::server::Server;
 use crate::support::{Output, Repo};
 
 fn is_child() -> bool {

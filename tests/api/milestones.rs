@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use git_milestone::api::{Api, MAIN, Save};
 use serde_json::{Value, json};
 
-use crate::server::{Server, each};
+use super::server::{Server, each};
 use crate::support::{Repo, text};
 
 #[test]

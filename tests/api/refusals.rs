@@ -1,7 +1,7 @@
 //! Bad requests get a fitting status, and change nothing.
 
-use crate::description::operations;
-use crate::server::Server;
+use super::description::operations;
+use super::server::Server;
 use crate::support::Repo;
 
 fn edited_since_a_milestone() -> (Repo, Server) {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use git_milestone::api::Client;
 use serde_json::Value;
 
-use crate::description;
+use super::description;
 use crate::support::{Cmd, Repo, Running, text, wait_until};
 
 pub struct Server {

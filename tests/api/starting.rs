@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use git_milestone::api::{Api, Client, Restore};
 
-use crate::server::{Server, start};
+use super::server::{Server, start};
 use crate::support::{Repo, Sandbox, Signal, wait_until};
 
 #[test]

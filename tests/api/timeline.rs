@@ -3,7 +3,7 @@
 use git_milestone::api::Api;
 use serde_json::{Value, json};
 
-use crate::server::{Server, each};
+use super::server::{Server, each};
 use crate::support::{Repo, text};
 
 #[test]

@@ -3,7 +3,7 @@
 use std::thread::sleep;
 use std::time::Duration;
 
-use crate::common::*;
+use super::common::*;
 use crate::support::{Repo, Signal};
 
 #[test]

@@ -1,6 +1,6 @@
 //! When it cannot work: a clear error with the next step, and nothing changed.
 
-use crate::common::*;
+use super::common::*;
 use crate::support::{Cmd, Repo, Sandbox, files_under, skip};
 
 fn every_command(repo: &Repo) -> Vec<Cmd> {

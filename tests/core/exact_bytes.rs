@@ -1,6 +1,6 @@
 //! Bytes come back exactly, whatever git would convert or overlook.
 
-use crate::common::*;
+use super::common::*;
 use crate::support::{Repo, has_program, skip, text};
 
 #[test]

@@ -1,6 +1,6 @@
 //! Which refs a rewind moves, and that no commit is dropped silently.
 
-use crate::common::*;
+use super::common::*;
 use crate::support::Repo;
 
 /// `main` has the commits Start, One and Two; `side` has Start and Aside.

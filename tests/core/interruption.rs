@@ -1,6 +1,6 @@
 //! A restore that is stopped half way.
 
-use crate::common::*;
+use super::common::*;
 use crate::support::{Repo, Signal, State, text, wait_until};
 
 const JOURNAL: &str = ".git/milestones/restore.journal";

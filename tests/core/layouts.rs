@@ -1,7 +1,7 @@
 //! Every kind of repository gives the same results.
 
-use crate::common::*;
-use crate::operations::diverge;
+use super::common::*;
+use super::operations::diverge;
 use crate::support::{Repo, Sandbox, git_at_least, skip};
 
 /// Saving, naming, comparing, restoring and rewinding, in a clean repository that `Repo::seed` began.

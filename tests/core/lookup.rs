@@ -3,7 +3,7 @@
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use crate::common::*;
+use super::common::*;
 use crate::support::{Repo, text};
 
 #[track_caller]

@@ -1,6 +1,6 @@
 //! `git milestone restore --merge`.
 
-use crate::common::*;
+use super::common::*;
 use crate::support::Repo;
 
 #[test]

@@ -1,6 +1,6 @@
 //! Giving, changing and removing milestones' names.
 
-use crate::common::*;
+use super::common::*;
 use crate::support::{Repo, text};
 
 #[test]

@@ -1,6 +1,6 @@
 //! A restore deletes or overwrites only what its safety checkpoint holds.
 
-use crate::common::*;
+use super::common::*;
 use crate::support::{Repo, files_under};
 
 /// Restores `snapshot`. The file `path` must be left alone and named, or come back by a rewind.

@@ -1,6 +1,6 @@
 //! A merge, rebase, cherry-pick or revert in progress is part of a snapshot.
 
-use crate::common::*;
+use super::common::*;
 use crate::support::Repo;
 
 /// `main` and `side` changed `a.txt` differently; `side` has a second commit, which adds a file.

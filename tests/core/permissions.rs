@@ -1,6 +1,6 @@
 //! A file that only its owner could read never comes back readable by others.
 
-use crate::common::*;
+use super::common::*;
 use crate::support::Repo;
 
 const SECRETS: &str = "

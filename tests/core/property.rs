@@ -7,7 +7,7 @@ use std::path::Path;
 
 use fastrand::Rng;
 
-use crate::common::*;
+use super::common::*;
 use crate::support::{Repo, text};
 
 // Few names, so that files, directories and symlinks keep taking each other's places. `d.x` and

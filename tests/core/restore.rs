@@ -1,6 +1,6 @@
 //! `git milestone restore`: whole snapshots, paths, `--head` and `--dry-run`.
 
-use crate::common::*;
+use super::common::*;
 use crate::support::{Repo, text};
 
 #[test]

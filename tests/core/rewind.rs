@@ -1,6 +1,6 @@
 //! Stepping back and forth along the timeline.
 
-use crate::common::*;
+use super::common::*;
 use crate::support::{Repo, State};
 
 /// Three checkpoints and then an edit that none holds: the four states, and the three ids.

@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, Utc};
 
-use crate::common::*;
+use super::common::*;
 use crate::support::{Repo, Sandbox, text};
 
 #[test]

@@ -1,6 +1,6 @@
 //! The user's `config.toml` and the repository's `.milestone.toml`.
 
-use crate::common::*;
+use super::common::*;
 use crate::support::{Output, Repo};
 
 #[track_caller]

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 
-use crate::common::*;
+use super::common::*;
 use crate::support::{Repo, text};
 
 #[track_caller]

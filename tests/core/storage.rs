@@ -1,6 +1,6 @@
 //! Checkpoints stay private and alive, and stock git can read them.
 
-use crate::common::*;
+use super::common::*;
 use crate::support::{Repo, text};
 
 #[test]

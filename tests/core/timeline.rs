@@ -1,6 +1,6 @@
 //! `git milestone checkpoint` and `log`.
 
-use crate::common::*;
+use super::common::*;
 use crate::support::{Repo, text};
 
 #[track_caller]

@@ -1,6 +1,6 @@
 //! Taking a snapshot changes nothing that the user can see, wherever it is called from.
 
-use crate::common::*;
+use super::common::*;
 use crate::support::{Repo, files_under};
 
 #[test]

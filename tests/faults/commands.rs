@@ -1,8 +1,8 @@
 //! What must hold after each command was killed, or ran out of space, at any of its writes.
 
-use crate::intercept::{self, Action, Verdict, intercept};
+use super::intercept::{self, Action, Verdict, intercept};
+use super::trial::Trial;
 use crate::support::{Cmd, Output, Repo, State};
-use crate::trial::Trial;
 
 const LIST: &[&str] = &["milestone", "list"];
 

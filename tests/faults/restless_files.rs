@@ -2,7 +2,7 @@
 
 use std::os::unix::net::UnixListener;
 
-use crate::intercept::{self, Action, Verdict, intercept};
+use super::intercept::{self, Action, Verdict, intercept};
 use crate::support::{Entry, Repo, skip, text};
 
 /// Larger than what is read in one piece.

@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use crate::intercept::{self, Action, Call, Verdict, intercept};
+use super::intercept::{self, Action, Call, Verdict, intercept};
 use crate::support::{Cmd, Files, Output, Repo, skip};
 
 const WRITES: [Action; 4] = [Action::Create, Action::Write, Action::Rename, Action::Remove];

@@ -1,6 +1,6 @@
 //! Each destructive command, taken back exactly by `git rewind`.
 
-use crate::helpers::{DIVERGE, add_work, assert_rewinds, guard_log, guarded};
+use super::helpers::{DIVERGE, add_work, assert_rewinds, guard_log, guarded};
 use crate::support::{Repo, text};
 
 /// `name: setup => command`, both shell scripts, with uncommitted work made between them.

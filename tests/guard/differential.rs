@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use crate::helpers::{NO_CHECKPOINT, guard_log};
+use super::helpers::{NO_CHECKPOINT, guard_log};
 use crate::support::{Output, Repo};
 
 const FILES: &[&str] = &["a.txt", "b.txt", "dir/c.txt", "dir/d.txt", "e.txt", "x.log"];

@@ -1,8 +1,8 @@
 //! The shell function and the aliases.
 
-use crate::helpers::{add_work, assert_rewinds, copy_executables, guarded, path_without_us, shipped};
+use super::helpers::{add_work, assert_rewinds, copy_executables, guarded, path_without_us, shipped};
+use super::worktrees::find_anywhere;
 use crate::support::{Cmd, Repo, has_program, skip};
-use crate::worktrees::find_anywhere;
 
 /// The same tests for each shell.
 macro_rules! in_shell {

@@ -1,6 +1,6 @@
 //! With a global guard, every kind of repository behaves, and any can opt out.
 
-use crate::helpers::{add_work, assert_rewinds, globally_guarded, guard_log, has_timeline};
+use super::helpers::{add_work, assert_rewinds, globally_guarded, guard_log, has_timeline};
 use crate::support::Repo;
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 
-use crate::helpers::{NO_CHECKPOINT, add_work, assert_rewinds, guard_log, guarded, noise};
+use super::helpers::{NO_CHECKPOINT, add_work, assert_rewinds, guard_log, guarded, noise};
 use crate::support::{Output, Repo, Sandbox, skip};
 
 /// `git clean -fd` did what it does unguarded, and one line admits the failure.

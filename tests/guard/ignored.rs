@@ -1,6 +1,6 @@
 //! Ignored and oversized files that a command is about to destroy.
 
-use crate::helpers::{add_work, assert_rewinds, guard_log, guarded, noise, offered_id};
+use super::helpers::{add_work, assert_rewinds, guard_log, guarded, noise, offered_id};
 use crate::support::Repo;
 
 fn ignoring() -> Repo {

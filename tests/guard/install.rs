@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::helpers::{add_work, assert_rewinds, copy_executables, guarded, has_timeline};
+use super::helpers::{add_work, assert_rewinds, copy_executables, guarded, has_timeline};
 use crate::support::{Cmd, Repo, Sandbox, skip};
 
 /// The flags of each scope, and its config file as seen from the repository.

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::helpers::{add_work, guard_log, guarded, shipped};
+use super::helpers::{add_work, guard_log, guarded, shipped};
 use crate::support::{Repo, text};
 
 const HOOKED: [(&str, &[&str]); 3] = [

@@ -1,6 +1,6 @@
 //! `git milestone status` and `doctor`.
 
-use crate::helpers::{add_work, copy_executables, globally_guarded, guard_log, guarded, has_timeline, noise};
+use super::helpers::{add_work, copy_executables, globally_guarded, guard_log, guarded, has_timeline, noise};
 use crate::support::{Repo, Sandbox, files_under, git_at_least, has_program, skip, text};
 
 #[test]

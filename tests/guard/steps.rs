@@ -1,6 +1,6 @@
 //! When a checkpoint is taken, how it is labelled, and what the guard says.
 
-use crate::helpers::{DIVERGE, add_work, guard_log, guarded, has_timeline, offered_id};
+use super::helpers::{DIVERGE, add_work, guard_log, guarded, has_timeline, offered_id};
 use crate::support::text;
 
 #[test]

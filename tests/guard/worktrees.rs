@@ -1,6 +1,6 @@
 //! Submodules, and worktrees that come and go.
 
-use crate::helpers::{add_work, globally_guarded, guard_log, guarded};
+use super::helpers::{add_work, globally_guarded, guard_log, guarded};
 use crate::support::{Repo, text};
 
 fn edited_submodule(repo: &Repo) -> Repo {

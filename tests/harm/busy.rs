@@ -2,7 +2,7 @@
 
 use std::fs::File;
 
-use crate::guarded;
+use super::guarded;
 use crate::support::{Repo, wait_until};
 
 fn hold(repo: &Repo, name: &str) -> File {

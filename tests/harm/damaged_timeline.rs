@@ -1,6 +1,6 @@
 //! The guard, after an object of the timeline was lost.
 
-use crate::guarded;
+use super::guarded;
 
 #[test]
 fn it_goes_on_saving_and_names_the_repair() {

@@ -1,6 +1,6 @@
 //! An SQLite database whose `-wal` file is ignored.
 
-use crate::guarded;
+use super::guarded;
 use crate::support::{Repo, has_program, skip};
 
 fn with_database() -> Option<Repo> {

@@ -1,7 +1,7 @@
 //! Git LFS and git-crypt.
 
+use super::{guarded, is_in_objects};
 use crate::support::{Repo, has_program, skip};
-use crate::{guarded, is_in_objects};
 
 /// With `large.bin` pushed.
 fn with_lfs() -> Option<Repo> {

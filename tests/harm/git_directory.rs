@@ -1,7 +1,7 @@
 //! The repository's own directories, where they lie inside the worktree.
 
+use super::{guarded, is_in_objects};
 use crate::support::{Repo, Sandbox, text, wait_until};
-use crate::{guarded, is_in_objects};
 
 /// Saves, commits and restores. `own` is what must stay out of the milestone.
 fn assert_spared(repo: &Repo, own: &str) {

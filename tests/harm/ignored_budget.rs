@@ -1,6 +1,6 @@
 //! Which ignored directories get spare copies, and what is said of the others.
 
-use crate::guarded;
+use super::guarded;
 use crate::support::Repo;
 
 fn with_notes(count: usize) -> Repo {

@@ -1,7 +1,7 @@
 //! Whichever command destroys an ignored file, a rewind brings it back, and touches no other.
 
+use super::{guarded, is_in_objects};
 use crate::support::{Repo, files_under, text, wait_until};
-use crate::{guarded, is_in_objects};
 
 /// `main` ignores `.env` and `local/`. The commit `tracks` has both, and `untracks` has taken them out again.
 const HISTORY: &str = "

@@ -1,6 +1,6 @@
 //! Other repositories inside the worktree, and other worktrees of this git directory.
 
-use crate::guarded;
+use super::guarded;
 
 #[test]
 fn a_restore_takes_no_commit_from_a_nested_git_directory() {

@@ -1,8 +1,8 @@
 //! What the user does while git waits for an editor or an answer.
 #![cfg(target_os = "linux")]
 
+use super::{guarded, is_in_objects};
 use crate::support::Repo;
-use crate::{guarded, is_in_objects};
 
 /// A script that stands for the user. It begins once git sleeps, and ends once the spare copies have `NEW`.
 fn user(edits: &str) -> String {

@@ -3,12 +3,13 @@
 use std::fs::File;
 use std::io::{Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::uninstall::Watchers;
 use crate::support::{Repo, wait_until};
-use crate::uninstall::Watchers;
 
 const INSTALLED: &str = "../prefix/bin/git-milestone";
 
@@ -107,7 +108,7 @@ fn watcher_of_protocol(repo: &Repo, version: u8) -> std::thread::JoinHandle<()> 
     std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&home).unwrap();
     let lock = File::create(home.join("lock")).unwrap();
     lock.lock().unwrap();
-    let listener = git_milestone::platform::watching::listen(&home.join("socket")).unwrap();
+    let listener = repo.sandbox.socket(&home, UnixListener::bind);
     std::thread::spawn(move || {
         for mut client in listener.incoming().flatten() {
             let mut request = [0; 512];
@@ -138,8 +139,7 @@ fn a_watcher_of_another_protocol_is_not_believed_and_is_replaced() {
 fn our_watcher_makes_way_for_a_later_protocol() {
     let (repo, _watchers) = watched();
     repo.milestone(&["watch"]).ok();
-    let patience = std::time::Duration::from_secs(60);
-    let mut client = git_milestone::platform::watching::connect(&home(&repo).join("socket"), patience).unwrap();
+    let mut client = repo.sandbox.socket(&home(&repo), UnixStream::connect);
     client.write_all(&[u8::MAX, 0, 0, 0, 0]).unwrap();
     wait_until("the watcher has ended", || status(&repo)["running"] == false);
 }

@@ -1,7 +1,7 @@
 //! What the executables offer for a line, whichever shell asks.
 
+use super::{HOSTILE, furnished};
 use crate::support::{Repo, Sandbox, files_under};
-use crate::{HOSTILE, furnished};
 
 /// The candidates that fit the last word, or else what the shell is told to list.
 fn offered(repo: &Repo, line: &str) -> String {

@@ -3,11 +3,11 @@
 use std::os::unix::fs::symlink;
 use std::path::Path;
 
-use crate::SOURCE;
+use super::SOURCE;
 use crate::support::{Repo, Sandbox, has_program, skip};
 
 const COMMANDS: [&str; 3] = ["milestone", "rewind", "session-worktree"];
-const REGENERATE: &str = "GIT_MILESTONE_UPDATE=1 cargo test --test manual share_is_current";
+const REGENERATE: &str = "GIT_MILESTONE_UPDATE=1 cargo test --test suite share_is_current";
 
 fn page(command: &str) -> String {
     Sandbox::new().command(format!("git-{command}")).arg("--print-manual").ok().stdout

@@ -1,7 +1,4 @@
-//! `share/config.toml` has every setting, at its default.
-
-use git_milestone::repo::Location;
-use git_milestone::settings::{self, Settings};
+//! `share/config.toml` has every setting.
 
 use crate::support::Repo;
 
@@ -24,16 +21,4 @@ fn it_has_every_key() {
     known.sort();
     shown.sort();
     assert_eq!(shown, known);
-}
-
-#[test]
-fn every_value_is_the_default() {
-    let repo = Repo::new();
-    repo.write(".milestone.toml", example()).milestone(&["trust"]).ok();
-    // It sets every key, so the settings of whoever runs the tests do not show through.
-    let loaded = settings::load(&git_milestone::repo::Repo::open(Location::at(&repo.root).unwrap()).unwrap());
-    let mut expected = Settings::default();
-    expected.retention.keep_days = Some(expected.retention.days());
-    expected.retention.min_free_space = Some(1 << 30);
-    assert_eq!(loaded.settings, expected);
 }

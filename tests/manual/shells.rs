@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use super::{HOSTILE, furnished};
 use crate::support::{Repo, Terminal, has_program, skip};
-use crate::{HOSTILE, furnished};
 
 const BASH_COMPLETION: &str = "/usr/share/bash-completion/bash_completion";
 const COMPINIT: &str = "autoload -Uz compinit; compinit -uD; bindkey -e";

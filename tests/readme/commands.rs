@@ -2,7 +2,7 @@ use std::path::Path;
 
 use serde_json::json;
 
-use crate::SOURCE;
+use super::SOURCE;
 use crate::support::{Cmd, Repo, Sandbox, wait_until};
 
 const README: &str = include_str!("../../README.md");

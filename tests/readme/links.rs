@@ -1,7 +1,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::SOURCE;
+use super::SOURCE;
 
 fn pages() -> Vec<PathBuf> {
     let files = Path::new(SOURCE).join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 
-use crate::common::*;
+use super::common::*;
 use crate::support::{Repo, wait_until};
 
 const MAKE_DUE: &str = "touch -t 200101010000 .git/milestones/upkeep.stamp";

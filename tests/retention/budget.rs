@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::common::*;
+use super::common::*;
 use crate::support::{Repo, text};
 
 fn with_dump(repo: &Repo, size: usize, seed: u64) -> String {

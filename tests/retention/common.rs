@@ -2,10 +2,9 @@
 
 use std::path::PathBuf;
 
-use chrono::{Local, TimeDelta};
-use git_milestone::repo::{self, Location};
-use git_milestone::timeline::{Editor, Record};
+use chrono::{DateTime, FixedOffset, TimeDelta, Utc};
 use serde_json::Value;
+use toml::Table;
 
 use crate::support::{Repo, files_under, text};
 
@@ -14,34 +13,66 @@ pub const DAY: i64 = 24 * HOUR;
 pub const MIB: usize = 1 << 20;
 pub const SECRET: &str = "hunter2-do-not-keep";
 
-/// Changes every record in place, as only time or an agent otherwise could.
-pub fn edit_records(repo: &Repo, mut edit: impl FnMut(&mut Record)) {
-    let store = open(repo);
-    let mut editor = Editor::begin(&store).unwrap();
-    for entry in editor.timelines.all_entries().unwrap() {
-        let mut record = entry.unwrap().load(&store).unwrap();
-        edit(&mut record);
-        editor.replace(&mut record).unwrap();
-    }
-    editor.commit().unwrap();
+const TIMELINES: &str = "refs/milestones-timeline";
+
+/// Changes every record's `meta.toml` with stock git, as only time or an agent otherwise could.
+pub fn edit_records(repo: &Repo, mut edit: impl FnMut(&mut Table)) {
+    let root = edit_records_below(repo, TIMELINES, 3, &mut edit);
+    repo.git(&["update-ref", TIMELINES, &root]).ok();
+    std::fs::write(repo.path(".git/milestones/tip"), format!("{root}\n")).unwrap();
 }
 
-pub fn open(repo: &Repo) -> repo::Repo {
-    repo::Repo::open(Location::at(&repo.root).unwrap()).unwrap()
+/// `levels` directories lie between this tree and its records.
+fn edit_records_below(repo: &Repo, tree: &str, levels: usize, edit: &mut impl FnMut(&mut Table)) -> String {
+    edit_tree(repo, tree, |kind, oid, name| match (kind, levels) {
+        ("tree", 0) => edit_record(repo, oid, name, edit),
+        ("tree", _) => *oid = edit_records_below(repo, oid, levels - 1, edit),
+        _ => {}
+    })
+}
+
+/// A record's name repeats its time and its kind.
+fn edit_record(repo: &Repo, tree: &mut String, name: &mut String, edit: &mut impl FnMut(&mut Table)) {
+    let mut meta: Table = repo.peek(&["show", &format!("{tree}:meta.toml")]).text().parse().unwrap();
+    edit(&mut meta);
+    let blob = repo.git(&["hash-object", "-w", "--stdin"]).stdin(meta.to_string()).text();
+    *tree = edit_tree(repo, tree, |_, oid, name| {
+        if name == "meta.toml" {
+            oid.clone_from(&blob);
+        }
+    });
+    let (sequence, marks) = (name.split_once('-').unwrap().0, &name[name.trim_end_matches(['=', '+']).len()..]);
+    *name = format!("{sequence}-{}-{}{marks}", time_of(&meta).timestamp(), meta["kind"].as_str().unwrap());
+}
+
+/// Writes a tree again. `edit` is given each entry's type, id and name.
+fn edit_tree(repo: &Repo, tree: &str, mut edit: impl FnMut(&str, &mut String, &mut String)) -> String {
+    let mut listing = String::new();
+    for line in repo.peek(&["ls-tree", tree]).lines() {
+        let fields: Vec<_> = line.splitn(4, [' ', '\t']).map(String::from).collect();
+        let [mode, kind, mut oid, mut name] = fields.try_into().unwrap();
+        edit(&kind, &mut oid, &mut name);
+        listing += &format!("{mode} {kind} {oid}\t{name}\n");
+    }
+    repo.git(&["mktree"]).stdin(listing).text()
+}
+
+fn time_of(meta: &Table) -> DateTime<FixedOffset> {
+    DateTime::parse_from_rfc3339(meta["time"].as_str().unwrap()).unwrap()
 }
 
 /// Makes every record older.
 pub fn pass_time(repo: &Repo, seconds: i64) {
-    edit_records(repo, |record| record.about.time -= TimeDelta::seconds(seconds));
+    edit_records(repo, |meta| meta["time"] = (time_of(meta) - TimeDelta::seconds(seconds)).to_rfc3339().into());
 }
 
 /// Gives records these ages, counted from the start of today in UTC.
 pub fn set_ages(repo: &Repo, ages: &[(&String, i64)]) {
-    let now = Local::now().fixed_offset();
+    let now = Utc::now();
     let midnight = now - TimeDelta::seconds(now.timestamp() % DAY);
-    edit_records(repo, |record| {
-        if let Some((_, age)) = ages.iter().find(|(id, _)| **id == record.id) {
-            record.about.time = midnight - TimeDelta::seconds(*age);
+    edit_records(repo, |meta| {
+        if let Some((_, age)) = ages.iter().find(|(id, _)| meta["id"].as_str() == Some(id)) {
+            meta["time"] = (midnight - TimeDelta::seconds(*age)).to_rfc3339().into();
         }
     });
 }

@@ -1,6 +1,6 @@
 //! A low disk, a full one, and the large files that the guard holds.
 
-use crate::common::*;
+use super::common::*;
 use crate::support::{Repo, has_program, skip};
 
 #[test]

@@ -1,10 +1,8 @@
 //! Forgetting a file, and forgetting a session's words.
 
-use git_milestone::session::{State, Store};
-use git_milestone::timeline::Kind;
 use serde_json::{Value, json};
 
-use crate::common::*;
+use super::common::*;
 use crate::support::{Repo, text};
 
 /// Forgets a path that must be stored until then, and gone from the disk afterwards.
@@ -170,18 +168,19 @@ fn a_path_that_names_nothing_is_an_error() {
 fn a_sessions_words_go_and_its_files_stay() {
     let repo = Repo::new();
     let all = checkpoints(&repo, 2);
-    edit_records(&repo, |record| {
-        let (session, words) = if record.id == all[0] { ("chat", SECRET) } else { ("other", "harmless") };
-        let about = &mut record.about;
-        (about.kind, about.session, about.message) = (Kind::Prompt, Some(session.into()), words.into());
-        about.details.insert("prompt".into(), words.into());
+    edit_records(&repo, |meta| {
+        let is_first = meta["id"].as_str() == Some(&all[0]);
+        let (session, words) = if is_first { ("chat", SECRET) } else { ("other", "harmless") };
+        meta.extend(toml::toml! {
+            kind = "prompt"
+            session = (session)
+            message = (words)
+            details = { prompt = (words) }
+        });
     });
-    let store = open(&repo);
-    let sessions = Store::new(&store);
-    sessions.upsert("chat", |session| session.set_task(SECRET)).unwrap();
-    let conversation = json!({"messages": [{"role": "user", "content": SECRET}]}).to_string();
-    sessions.save_state("chat", &State::read(conversation.as_bytes()).unwrap()).unwrap();
-    sessions.keep_for_milestone("chat", &all[0]).unwrap();
+    repo.save_state("chat", &json!({"user_task": SECRET, "messages": [{"role": "user", "content": SECRET}]}));
+    repo.milestone(&["save", "with-conversation", "--session", "chat"]).ok();
+    repo.sessions(&["state", "show", "--at", "with-conversation"]).ok().out_has(SECRET);
 
     repo.milestone(&["forget", "--session", "chat", "--dry-run"]).ok();
     repo.milestone(&["log"]).ok().out_has(SECRET);

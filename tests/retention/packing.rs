@@ -1,6 +1,6 @@
 //! Loose objects do not pile up, and nothing of the user's is deleted.
 
-use crate::common::*;
+use super::common::*;
 use crate::support::{Repo, Sandbox, git_at_least};
 
 const AGE_PACKS: &str = "touch -t 200101010000 .git/objects/pack/*";

@@ -1,6 +1,6 @@
 //! Removing every trace.
 
-use crate::common::*;
+use super::common::*;
 use crate::support::{Repo, files_under, wait_until};
 
 #[test]
@@ -71,7 +71,7 @@ fn purge_stops_the_watcher_removes_agent_hooks_and_leaves_a_sessions_worktree() 
     repo.git(&["session-worktree", "remove", "archived"]).ok();
     repo.checkpoint();
     let watcher = repo.milestone(&["watch", "--foreground"]).spawn();
-    wait_until("the watcher runs", || git_milestone::watch::is_running(&open(&repo).location));
+    wait_until("the watcher runs", || repo.milestone(&["watch", "status"]).json()["running"] == true);
     assert_eq!(repo.milestone(&["status"]).json()["watched"], true);
 
     repo.milestone(&["purge", "--yes"]).ok().err_has("could still be resumed: archived").err_has("the agent hooks in");

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread;
 use std::time::Duration;
 
-use crate::common::*;
+use super::common::*;
 use crate::support::{Repo, text};
 
 const WRITERS: usize = 8;

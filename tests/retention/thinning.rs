@@ -1,9 +1,8 @@
 //! What age takes, and what it never does.
 
-use git_milestone::session::{Checkout, Store};
 use serde_json::json;
 
-use crate::common::*;
+use super::common::*;
 use crate::support::{Repo, files_under, text};
 
 #[test]
@@ -129,14 +128,12 @@ fn a_removed_worktrees_timeline_expires_whole() {
 #[test]
 fn an_incomplete_session_keeps_its_last_state() {
     let repo = Repo::new();
-    let all = checkpoints(&repo.worktree("side"), 2);
-    let store = open(&repo);
-    let timeline = git_milestone::timeline::Timelines::load(&store).unwrap().ids().unwrap().pop();
-    let sessions = Store::new(&store);
-    sessions.upsert("task", |session| session.checkout = Some(Checkout { timeline, ..Checkout::default() })).unwrap();
+    let session = repo.add(&["task"]);
+    let all = checkpoints(&session, 2);
+    assert_eq!(ids(&session), all);
     pass_time(&repo, 100 * DAY);
     assert_eq!(prune(&repo)["expired"], json!([all[0]]));
-    sessions.update("task", |session| session.completed = true).unwrap();
+    repo.sessions(&["complete", "task"]).ok();
     assert_eq!(prune(&repo)["expired"], json!([all[1]]));
 }
 

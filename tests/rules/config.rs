@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use fastrand::Rng;
 
-use crate::common::{assert_saves_as_git_adds, pick, seeded};
+use super::common::{assert_saves_as_git_adds, pick, seeded};
 use crate::support::{Repo, Sandbox, git_at_least, skip};
 
 const BOOLEANS: [&str; 16] =

@@ -1,6 +1,6 @@
 //! Hooks that are set in the config.
 
-use crate::common::{pick, seeded};
+use super::common::{pick, seeded};
 use crate::support::{Repo, Sandbox, git_at_least, skip};
 
 #[test]

@@ -1,6 +1,6 @@
 //! Which files a pathspec selects.
 
-use crate::common::{DIRECTORIES, pattern, pick, seeded, write_every_file};
+use super::common::{DIRECTORIES, pattern, pick, seeded, write_every_file};
 use crate::support::{Repo, text};
 
 #[rustfmt::skip]

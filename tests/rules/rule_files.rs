@@ -3,7 +3,7 @@
 
 use fastrand::Rng;
 
-use crate::common::{DIRECTORIES, assert_saves_as_git_adds, pattern, pick, seeded, write_every_file};
+use super::common::{DIRECTORIES, assert_saves_as_git_adds, pattern, pick, seeded, write_every_file};
 use crate::support::{Repo, git_at_least};
 
 const ROT13: &str = "tr a-z n-za-m";

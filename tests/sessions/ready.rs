@@ -1,6 +1,6 @@
 //! A new worktree is ready to work in.
 
-use crate::common::with_ignores;
+use super::common::with_ignores;
 use crate::support::Repo;
 
 #[test]

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::common::RECORDS;
+use super::common::RECORDS;
 use crate::support::Repo;
 
 fn shown(repo: &Repo, arguments: &[&str]) -> Value {

@@ -1,4 +1,4 @@
-use crate::common::{RECORDS, with_ignores};
+use super::common::{RECORDS, with_ignores};
 use crate::support::{Repo, text};
 
 const EVERY_KIND_OF_WORK: &str = r"

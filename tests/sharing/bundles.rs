@@ -1,4 +1,4 @@
-use crate::common::{Team, contents, names, note, save};
+use super::common::{Team, contents, names, note, save};
 use crate::support::Repo;
 
 #[test]

@@ -1,4 +1,4 @@
-use crate::common::{Team, contents, has_object, names, note, save};
+use super::common::{Team, contents, has_object, names, note, save};
 use crate::support::{Repo, git_at_least, has_program, skip, text};
 
 fn travels(team: &Team, sender: &Repo, receiver: &Repo) {

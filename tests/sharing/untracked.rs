@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::common::Team;
+use super::common::Team;
 use crate::support::Repo;
 
 fn with_new_files(team: &Team) -> Repo {

@@ -1,6 +1,6 @@
 //! Milestones that no honest git would make.
 
-use crate::common::{Team, contents, has_object, names, save};
+use super::common::{Team, contents, has_object, names, save};
 use crate::support::Repo;
 
 fn object(repo: &Repo, kind: &str, content: impl AsRef<[u8]>) -> String {
@@ -175,7 +175,7 @@ fn a_milestone_cannot_pose_as_one_of_our_records_or_change_our_notes() {
     annotate(server, &ours, &note_with("version = 1\ntimestamp = \"2001-01-01T00:00:00Z\""));
     victim.milestone(&["fetch"]).ok();
     assert_eq!(victim.milestone(&["show", shown["id"].as_str().unwrap()]).json(), shown);
-    assert!(!crate::common::note(&victim, &ours).contains("2001"));
+    assert!(!super::common::note(&victim, &ours).contains("2001"));
     assert_eq!(victim.milestone(&["show", "impostor"]).json()["message"], "Impostor");
 }
 

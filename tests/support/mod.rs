@@ -1,9 +1,4 @@
-//! What every test binary shares: a hermetic sandbox, repositories in it, and ways to look at them.
-//!
-//! Include it with `#[path = "../support/mod.rs"] mod support;`.
-
-// Each test binary uses a different part.
-#![allow(dead_code, unused_imports)]
+//! What the tests share: a hermetic sandbox, repositories in it, and ways to look at them.
 
 mod command;
 mod repo;

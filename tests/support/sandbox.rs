@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs;
-use std::io::Write;
+use std::io::{self, Write};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -57,7 +57,7 @@ pub fn has_program(name: &str) -> bool {
 pub fn skip(reason: &str) {
     let thread = std::thread::current();
     let name = thread.name().unwrap_or("test");
-    let _ = writeln!(std::io::stderr(), "skipped {name}: {reason}");
+    let _ = writeln!(io::stderr(), "skipped {name}: {reason}");
 }
 
 fn built_executables() -> &'static Path {
@@ -133,6 +133,16 @@ impl Sandbox {
     /// A command that runs in the sandbox's root.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Cmd {
         Cmd::new(self.clone(), program.as_ref())
+    }
+
+    /// Opens `socket` in a directory, by way of a link, because a socket's address must be short.
+    #[track_caller]
+    pub fn socket<T>(&self, directory: &Path, open: impl FnOnce(PathBuf) -> io::Result<T>) -> T {
+        let link = self.path("s");
+        symlink(directory, &link).unwrap();
+        let socket = open(link.join("socket")).unwrap();
+        fs::remove_file(link).unwrap();
+        socket
     }
 
     pub fn is_root() -> bool {

@@ -3,7 +3,7 @@
 //! `$commit`, `$branch`, `$file` and `$ignored` are picked at random. Many commands fail in a given
 //! state, and must then do no harm either.
 
-use crate::layouts::{Layout, Shape};
+use super::layouts::{Layout, Shape};
 
 pub const BRANCHES: &[&str] = &["main", "side", "ahead", "swapped", "after-clash"];
 pub const COMMITS: &[&str] = &["main", "side", "ahead", "swapped", "tracks", "base"];

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use fastrand::Rng;
 
-use crate::shell::quote;
+use super::shell::quote;
 
 pub const MAX_FILE_SIZE: usize = 1024;
 pub const MAX_DIRECTORY_SIZE: usize = 8192;

@@ -2,10 +2,10 @@
 
 use gix::hash::Kind as Hash;
 
-use crate::edits::{CONTESTED, MAX_DIRECTORY_SIZE, MAX_FILE_SIZE, ODD_NAMES, RULES, word};
-use crate::shell::Shell;
+use super::edits::{CONTESTED, MAX_DIRECTORY_SIZE, MAX_FILE_SIZE, ODD_NAMES, RULES, word};
+use super::shell::Shell;
+use super::worktree::Worktree;
 use crate::support::git_at_least;
-use crate::worktree::Worktree;
 
 /// `history` commits this graph, and leaves HEAD on the branch `work`, whose upstream is `ahead`.
 /// The commits with a star track the contested paths. `side` and `clash` conflict with `main`.

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
-use crate::edits::MAX_FILE_SIZE;
-use crate::tally::Kind;
-use crate::worktree::{File, View, Worktree};
+use super::edits::MAX_FILE_SIZE;
+use super::tally::Kind;
+use super::worktree::{File, View, Worktree};
 
 /// A content that is no longer on disk, in the index or in a commit.
 pub struct Loss {

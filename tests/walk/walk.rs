@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 
 use fastrand::Rng;
 
-use crate::commands::{BRANCHES, COMMITS, Step, placeholders, scenes};
-use crate::edits::{BULKY_DIRECTORY, Editor};
-use crate::layouts::Layout;
-use crate::oracle::{Loss, Secrets, differences, is_left_alone, is_named, losses};
-use crate::shell::Shell;
+use super::commands::{BRANCHES, COMMITS, Step, placeholders, scenes};
+use super::edits::{BULKY_DIRECTORY, Editor};
+use super::layouts::Layout;
+use super::oracle::{Loss, Secrets, differences, is_left_alone, is_named, losses};
+use super::shell::Shell;
+use super::tally::{Kind, Outcome, Tally};
+use super::worktree::{View, Worktree};
 use crate::support::Output;
-use crate::tally::{Kind, Outcome, Tally};
-use crate::worktree::{View, Worktree};
 
 /// The rewinds that prove a loss restorable destroy things too, and are counted under this name.
 const PROOF: &str = "(a rewind that the walk went on from)";
@@ -32,7 +32,7 @@ pub fn take(seed: u64, layout: Layout, steps: u64, tally: &Tally) -> Result<(), 
         let cause = panic.downcast_ref::<String>().map_or("see the panic above", String::as_str);
         let cause: String = cause.lines().map(|line| format!("# {line}\n")).collect();
         let variables = format!("GIT_MILESTONE_TEST_SEED={seed} GIT_MILESTONE_TEST_LAYOUT={}", layout.name());
-        format!("#!/bin/sh\n# {variables} cargo test --test walk\n{cause}{script}")
+        format!("#!/bin/sh\n# {variables} cargo test --test suite walk::\n{cause}{script}")
     })
 }
 

@@ -1,6 +1,6 @@
 //! The changes that a watcher most easily overlooks.
 
-use crate::helpers::*;
+use super::helpers::*;
 use crate::support::{Repo, wait_until};
 
 fn primed(setup: &str) -> Watched {

@@ -11,7 +11,7 @@ use std::time::{Duration, SystemTime};
 
 use fastrand::Rng;
 
-use crate::helpers::*;
+use super::helpers::*;
 
 const ROUNDS: usize = 70;
 const DIRECTORIES: [&str; 4] = ["a", "b", "out", "é x"];

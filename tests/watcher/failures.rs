@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use crate::helpers::*;
+use super::helpers::*;
 use crate::support::{Repo, wait_until};
 
 #[test]
@@ -88,12 +88,12 @@ fn only_its_user_can_reach_the_socket() {
 #[test]
 fn garbage_on_the_socket_is_dropped() {
     use std::io::Write;
+    use std::os::unix::net::UnixStream;
 
     let repo = Watched::new();
     let pid = repo.pid();
     for garbage in [&b""[..], b"\x01\xff\xff\xff\xff", b"\x01\x02\0\0\0\x7f\x7f", b"\0\0\0\0\0"] {
-        let connect = git_milestone::platform::watching::connect;
-        connect(&repo.home().join("socket"), std::time::Duration::from_secs(60)).unwrap().write_all(garbage).unwrap();
+        repo.sandbox.socket(&repo.home(), UnixStream::connect).write_all(garbage).unwrap();
     }
     assert_eq!(repo.pid(), pid);
 }

@@ -1,9 +1,6 @@
 //! Starting and ending.
 
-use git_milestone::repo::Location;
-use git_milestone::watch;
-
-use crate::helpers::*;
+use super::helpers::*;
 use crate::support::{Repo, Sandbox, Signal, has_program, wait_until};
 
 #[test]
@@ -101,17 +98,27 @@ fn a_cloned_settings_file_cannot_start_it() {
 fn a_temporary_watcher_ends_with_its_last_lease_unless_it_is_told_to_stay() {
     for is_told_to_stay in [false, true] {
         let repo = Watched::unstarted(Repo::new(), NO_CHECKPOINTS);
-        // Started here, so that it lives in the sandbox's environment.
+        repo.sessions(&["add", "work", "--no-worktree"]).ok();
+        // Started here, so that its exit status is seen.
         let daemon = repo.milestone(&["watch", "daemon", "--temporary"]).spawn();
         repo.pid();
-        let location = Location::at(&repo.root).unwrap();
-        let [first, second] = [(); 2].map(|()| watch::keep_on(&location).unwrap());
-        drop(first);
+        let [first, second] = ["first", "second"].map(|name| {
+            let script = format!(": >../{name}; while [ -e ../{name} ]; do sleep 0.02; done");
+            let holder = repo.sessions(&["run", "work", "--watch", "--", "sh", "-c", &script]).spawn();
+            wait_until("the command runs", || repo.sandbox.path(name).exists());
+            let repo = &repo;
+            move || {
+                repo.remove(repo.sandbox.path(name));
+                holder.wait().exited(0);
+            }
+        });
+        assert_eq!(repo.number("holders"), 2);
+        first();
         assert_eq!(repo.number("holders"), 1);
         if is_told_to_stay {
             repo.start();
         }
-        drop(second);
+        second();
         if is_told_to_stay {
             assert_eq!(repo.number("holders"), 0);
         } else {

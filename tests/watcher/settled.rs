@@ -1,6 +1,6 @@
 //! The checkpoints that the watcher takes by itself.
 
-use crate::helpers::*;
+use super::helpers::*;
 use crate::support::{Repo, wait_until};
 
 fn started(settings: &str) -> Watched {

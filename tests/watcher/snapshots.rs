@@ -1,6 +1,6 @@
 //! What a snapshot still notes about the directories that it does not visit.
 
-use crate::helpers::*;
+use super::helpers::*;
 use crate::support::{Repo, text, wait_until};
 
 fn saved(repo: &Repo, record: &serde_json::Value, path: &str) -> String {

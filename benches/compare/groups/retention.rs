@@ -57,7 +57,7 @@ fn fetch<'a>(name: &'static str, lab: &'a Lab, root: &'a Path) -> Result<Contend
     user.git(&remote, &["clone", "--no-local", &root.to_string_lossy(), "."])?;
     user.git(root, &["remote", "add", "origin", &remote.to_string_lossy()])?;
     // Installing the guard sets this. Its own cost is measured in its own group.
-    user.git(root, &["config", "fetch.hideRefs", git_milestone::timeline::TIMELINE_REF])?;
+    user.git(root, &["config", "fetch.hideRefs", "refs/milestones-timeline"])?;
     Ok(Contender::new(name, move || {
         fs::write(remote.join("src/m0/f0.c"), format!("int news = {};\n", fastrand::u64(..)))?;
         user.git(&remote, &["commit", "-qam", "News"])?;

@@ -68,8 +68,7 @@ pub fn run_at_ten_times(lab: &Lab, report: &mut Report) -> Result<()> {
 /// Its watcher takes no checkpoints, which would do the measured one's work for it.
 fn watching_user(lab: &Lab) -> Result<User> {
     let user = lab.user()?;
-    let settings = r"mkdir -p ~/.config/git-milestone; printf '[watch]\ncheckpoints = false\n' >~/.config/git-milestone/config.toml";
-    user.run(&lab.cache, &["sh", "-ec", settings])?;
+    user.settings("watch.checkpoints = false")?;
     user.git(&lab.cache, &["milestone", "hooks", "install", "--global"])?;
     user.git(&lab.cache, &["config", "--global", "core.untrackedCache", "true"])?;
     Ok(user)

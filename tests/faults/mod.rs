@@ -2,9 +2,6 @@
 //!
 //! Each command is tried at a seeded sample of its writes. `GIT_MILESTONE_TEST_FAULTS=all` tries every one.
 
-#[path = "../support/mod.rs"]
-mod support;
-
 #[cfg(target_os = "linux")]
 mod commands;
 mod damage;

@@ -1,8 +1,5 @@
 //! Pushing, fetching, exporting and importing milestones.
 
-#[path = "../support/mod.rs"]
-mod support;
-
 mod bundles;
 mod common;
 mod remotes;

@@ -1,8 +1,5 @@
 //! The README's commands, run in order by a new user, and the manual's links.
 
-#[path = "../support/mod.rs"]
-mod support;
-
 mod commands;
 mod links;
 

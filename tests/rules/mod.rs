@@ -2,9 +2,6 @@
 //!
 //! `GIT_MILESTONE_TEST_SEED=<n>` asks other questions.
 
-#[path = "../support/mod.rs"]
-mod support;
-
 mod common;
 mod config;
 mod hooks;

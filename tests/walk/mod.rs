@@ -7,9 +7,6 @@
 //! | `GIT_MILESTONE_TEST_STEPS=<n>` | Runs this many commands in each layout, and prints what they destroyed |
 //! | `GIT_MILESTONE_TEST_LAYOUT=<name>` | Walks only in this layout, such as `plain` or `plain-watched` |
 
-#[path = "../support/mod.rs"]
-mod support;
-
 mod commands;
 mod edits;
 mod layouts;

@@ -1,8 +1,5 @@
 //! Installing, upgrading and uninstalling.
 
-#[path = "../support/mod.rs"]
-mod support;
-
 mod script;
 mod uninstall;
 mod upgrade;

@@ -1,14 +1,11 @@
 //! The real agents against a mock model. `.ci/agents` installs them and runs these tests.
 
-#[path = "../support/mod.rs"]
-mod support;
-
 mod mock;
 
 use serde_json::json;
 
+use crate::support::{Cmd, Repo, text};
 use mock::Mock;
-use support::{Cmd, Repo, text};
 
 struct Bench {
     repo: Repo,
@@ -73,7 +70,7 @@ impl Bench {
     }
 
     /// Sends one prompt without a terminal. `resume` is a command that we printed, or just the agent's name.
-    fn prompt(&self, resume: &str, prompt: &str) -> support::Output {
+    fn prompt(&self, resume: &str, prompt: &str) -> crate::support::Output {
         let words = shell_words::split(resume).unwrap();
         let words: Vec<&str> = words.iter().map(String::as_str).collect();
         assert_eq!(words[0], self.agent);

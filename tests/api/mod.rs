@@ -1,8 +1,5 @@
 //! The HTTP API, its client and the library, with the commands and git as oracles.
 
-#[path = "../support/mod.rs"]
-mod support;
-
 mod access;
 mod description;
 mod library;

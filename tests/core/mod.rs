@@ -1,8 +1,5 @@
 //! Saving, restoring and rewinding: the real executables against real git.
 
-#[path = "../support/mod.rs"]
-mod support;
-
 mod common;
 mod concurrency;
 mod diff;

@@ -1,8 +1,5 @@
 //! Situations in which a repository was damaged, or a file was lost although it was said to be safe.
 
-#[path = "../support/mod.rs"]
-mod support;
-
 mod busy;
 mod damaged_timeline;
 mod databases;
@@ -14,7 +11,7 @@ mod last_moment_writes;
 mod other_repositories;
 mod waiting_git;
 
-use support::Repo;
+use crate::support::Repo;
 
 /// A seeded repository with the guard in the user's global config.
 fn guarded() -> Repo {

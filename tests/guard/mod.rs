@@ -1,8 +1,5 @@
 //! The guard, as git calls it.
 
-#[path = "../support/mod.rs"]
-mod support;
-
 mod commands;
 mod differential;
 mod dotfiles;

@@ -1,14 +1,11 @@
 //! The man pages, the completions and the example settings.
 
-#[path = "../support/mod.rs"]
-mod support;
-
 mod candidates;
 mod pages;
 mod settings;
 mod shells;
 
-use support::Repo;
+use crate::support::Repo;
 
 const SOURCE: &str = env!("CARGO_MANIFEST_DIR");
 

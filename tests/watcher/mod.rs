@@ -1,8 +1,5 @@
 //! The watcher: the real daemon, asked by real git and by snapshots.
 
-#[path = "../support/mod.rs"]
-mod support;
-
 mod answers;
 mod differential;
 mod failures;

@@ -1,8 +1,5 @@
 //! Expiring, packing, forgetting and purging: the real executables against real git.
 
-#[path = "../support/mod.rs"]
-mod support;
-
 mod automatic;
 mod budget;
 mod common;

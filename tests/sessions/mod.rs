@@ -1,8 +1,5 @@
 //! `git session-worktree`: the real executable against real git.
 
-#[path = "../support/mod.rs"]
-mod support;
-
 mod add;
 mod checkout;
 mod common;

@@ -1,0 +1,23 @@
+//! The real executables against real git, each test with a private home.
+//!
+//! Each folder is a module: `cargo test --test suite guard::` runs those in `guard/`.
+
+mod agents;
+mod agents_real;
+mod api;
+mod core;
+mod faults;
+mod format;
+mod guard;
+mod harm;
+mod install;
+mod manual;
+mod picker;
+mod readme;
+mod retention;
+mod rules;
+mod sessions;
+mod sharing;
+mod support;
+mod walk;
+mod watcher;
