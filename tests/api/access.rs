@@ -2,7 +2,7 @@
 
 use super::description::operations;
 use super::server::Server;
-use crate::support::{Repo, has_program, skip};
+use crate::support::{Repo, has_tool};
 
 #[test]
 fn every_route_needs_the_token() {
@@ -76,8 +76,8 @@ fn the_page_needs_no_token_holds_none_and_cannot_be_framed() {
 
 #[test]
 fn it_listens_on_loopback_alone() {
-    if !has_program("ss") {
-        return skip("ss is not installed");
+    if !has_tool("ss") {
+        return;
     }
     let repo = Repo::new();
     let server = Server::of(&repo);

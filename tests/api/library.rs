@@ -14,16 +14,10 @@ use git_milestone::api::{
 };
 
 use super::server::Server;
-use crate::support::{Output, Repo};
-
-fn is_child() -> bool {
-    std::env::var_os("SERVER_URL").is_some() && std::env::var_os("GIT_CEILING_DIRECTORIES").is_some()
-}
+use crate::support::{Output, Repo, is_rerun};
 
 fn again_as_child(repo: &Repo) -> Output {
-    let (server, thread) = (Server::of(repo), std::thread::current());
-    let child =
-        repo.command(std::env::current_exe().unwrap()).args(&["--exact", thread.name().unwrap(), "--nocapture"]);
+    let (server, child) = (Server::of(repo), repo.rerun_test());
     let child =
         child.env("SERVER_URL", format!("http://{}/", server.address)).env("GIT_MILESTONE_TOKEN", &server.token);
     // A client that used it would fail.
@@ -69,7 +63,7 @@ fn use_every_operation(api: &dyn Api, id: &str) {
 
 #[test]
 fn the_library_and_the_client_do_the_same() {
-    if !is_child() {
+    if !is_rerun() {
         return drop(again_as_child(&Repo::new()));
     }
     let (local, remote) = (Repository::open("dir").unwrap(), client());
@@ -84,7 +78,7 @@ fn the_library_and_the_client_do_the_same() {
 
 #[test]
 fn the_examples_run() {
-    if is_child() {
+    if is_rerun() {
         in_process_example::main().unwrap();
         fs::remove_file("b.txt").unwrap();
         return client_example::main().unwrap();

@@ -1,7 +1,7 @@
 //! Bytes come back exactly, whatever git would convert or overlook.
 
 use super::common::*;
-use crate::support::{Repo, has_program, skip, text};
+use crate::support::{Repo, has_tool, text};
 
 #[test]
 fn modes_symlinks_and_binary_files() {
@@ -135,8 +135,8 @@ fn a_failing_required_filter_makes_no_milestone() {
 
 #[test]
 fn checkpoints_of_a_changed_lfs_file_add_nothing_to_the_lfs_store() {
-    if !has_program("git-lfs") {
-        return skip("git-lfs is not installed");
+    if !has_tool("git-lfs") {
+        return;
     }
     let repo = Repo::new();
     repo.sh("git lfs install --local; git lfs track '*.bin'");

@@ -2,7 +2,7 @@
 
 use super::helpers::{add_work, assert_rewinds, copy_executables, guarded, path_without_us, shipped};
 use super::worktrees::find_anywhere;
-use crate::support::{Cmd, Repo, has_program, skip};
+use crate::support::{Cmd, Repo, has_tool};
 
 /// The same tests for each shell.
 macro_rules! in_shell {
@@ -26,10 +26,8 @@ macro_rules! in_shell {
     (@tests $($name:ident)*) => {$(
         #[test]
         fn $name() {
-            if has_program(SHELL.0) {
+            if has_tool(SHELL.0) {
                 SHELL.$name(&SHELL.repo());
-            } else {
-                skip("the shell is not installed");
             }
         }
     )*};

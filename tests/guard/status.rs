@@ -1,7 +1,7 @@
 //! `git milestone status` and `doctor`.
 
 use super::helpers::{add_work, copy_executables, globally_guarded, guard_log, guarded, has_timeline, noise};
-use crate::support::{Repo, Sandbox, files_under, git_at_least, has_program, skip, text};
+use crate::support::{Repo, Sandbox, files_under, git_at_least, has_tool, skip, text};
 
 #[test]
 fn an_unguarded_repository_is_told_how_to_get_protection() {
@@ -77,7 +77,7 @@ impl Mount {
         let sandbox = Sandbox::new();
         let (source, target) = (sandbox.dir("source").root, sandbox.dir("mount").root);
         let bind = || sandbox.command("bindfs").arg("--no-allow-other").arg(&source).arg(&target).run();
-        (has_program("bindfs") && bind().status.success()).then(|| Mount(sandbox.init("mount/project")))
+        (has_tool("bindfs") && bind().status.success()).then(|| Mount(sandbox.init("mount/project")))
     }
 }
 

@@ -1,11 +1,10 @@
 //! An SQLite database whose `-wal` file is ignored.
 
 use super::guarded;
-use crate::support::{Repo, has_program, skip};
+use crate::support::{Repo, has_tool};
 
 fn with_database() -> Option<Repo> {
-    if !has_program("sqlite3") {
-        skip("sqlite3 is not installed");
+    if !has_tool("sqlite3") {
         return None;
     }
     let repo = guarded();

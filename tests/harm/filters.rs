@@ -1,12 +1,11 @@
 //! Git LFS and git-crypt.
 
 use super::{guarded, is_in_objects};
-use crate::support::{Repo, has_program, skip};
+use crate::support::{Repo, has_tool};
 
 /// With `large.bin` pushed.
 fn with_lfs() -> Option<Repo> {
-    if !has_program("git-lfs") {
-        skip("git-lfs is not installed");
+    if !has_tool("git-lfs") {
         return None;
     }
     let repo = guarded();
@@ -83,8 +82,8 @@ fn an_lfs_file_that_was_only_touched_is_not_copied() {
 
 #[test]
 fn git_crypt_leaves_no_plain_text_in_the_repository() {
-    if !has_program("git-crypt") {
-        return skip("git-crypt is not installed");
+    if !has_tool("git-crypt") {
+        return;
     }
     let repo = guarded();
     repo.sh("git-crypt init; git-crypt export-key ../key; echo 'secret filter=git-crypt' >.gitattributes

@@ -4,7 +4,7 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 
 use super::SOURCE;
-use crate::support::{Repo, Sandbox, has_program, skip};
+use crate::support::{Repo, Sandbox, has_tool};
 
 const COMMANDS: [&str; 3] = ["milestone", "rewind", "session-worktree"];
 const REGENERATE: &str = "GIT_MILESTONE_UPDATE=1 cargo test --test suite share_is_current";
@@ -55,8 +55,8 @@ fn every_subcommand_and_flag_of_the_help_is_in_the_page() {
 
 #[test]
 fn git_help_opens_the_page_wherever_the_executables_are() {
-    if !has_program("man") || !has_program("groff") {
-        return skip("man is not installed");
+    if !has_tool("man") || !has_tool("groff") {
+        return;
     }
     for prefix in [".cargo", ".local", "my tools"] {
         let home = Sandbox::new().dir("home");

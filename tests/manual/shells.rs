@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{HOSTILE, furnished};
-use crate::support::{Repo, Terminal, has_program, skip};
+use crate::support::{Repo, Terminal, has_tool, skip_for_missing};
 
 const BASH_COMPLETION: &str = "/usr/share/bash-completion/bash_completion";
 const COMPINIT: &str = "autoload -Uz compinit; compinit -uD; bindkey -e";
@@ -29,8 +29,11 @@ struct Shell {
 impl Shell {
     /// With the completions installed, unless the startup file has them from `shell-init`.
     fn start(name: &str, startup: &str) -> Option<Shell> {
-        if !has_program(name) || (name == "bash" && !Path::new(BASH_COMPLETION).exists()) {
-            skip(&format!("{name} or its completion system is not installed"));
+        if !has_tool(name) {
+            return None;
+        }
+        if name == "bash" && !Path::new(BASH_COMPLETION).exists() {
+            skip_for_missing("bash-completion");
             return None;
         }
         let repo = furnished();

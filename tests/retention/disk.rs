@@ -1,7 +1,7 @@
 //! A low disk, a full one, and the large files that the guard holds.
 
 use super::common::*;
-use crate::support::{Repo, has_program, skip};
+use crate::support::{Repo, has_tool, skip};
 
 #[test]
 fn on_a_low_disk_routine_checkpoints_stop_and_the_guard_goes_on() {
@@ -54,7 +54,7 @@ fn prune_gets_a_full_file_system_going_again() {
     let repo = Repo::new();
     let in_own_mounts = |script: &str| repo.command("unshare").args(&["-rm", "sh", "-ec", script]);
     let mount = "mkdir -p ../small; mount -t tmpfs -o size=8m none ../small";
-    if !has_program("unshare") || !in_own_mounts(mount).run().status.success() {
+    if !has_tool("unshare") || !in_own_mounts(mount).run().status.success() {
         return skip("it cannot mount a file system of its own");
     }
     repo.sandbox.settings("[checkpoint]\nmax_file_size = \"64 KiB\"\n");

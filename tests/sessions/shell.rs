@@ -1,6 +1,6 @@
 //! `cdsession` in each shell, and its picker.
 
-use crate::support::{Repo, has_program, keys, skip};
+use crate::support::{Repo, has_tool, keys};
 
 fn integration(file: &str) -> String {
     format!("source '{}/share/shell/{file}'", env!("CARGO_MANIFEST_DIR"))
@@ -11,8 +11,7 @@ fn cdsession_changes_directory_in_every_shell() {
     let repo = Repo::new();
     let session = repo.add(&["work"]);
     for (shell, file) in [("bash", "session.sh"), ("zsh", "session.sh"), ("fish", "session.fish")] {
-        if !has_program(shell) {
-            skip(&format!("{shell} is not installed"));
+        if !has_tool(shell) {
             continue;
         }
         repo.sessions(&["remove", "work"]).ok();

@@ -1,5 +1,5 @@
 use super::common::{Team, contents, has_object, names, note, save};
-use crate::support::{Repo, git_at_least, has_program, skip, text};
+use crate::support::{Repo, git_at_least, has_tool, text};
 
 fn travels(team: &Team, sender: &Repo, receiver: &Repo) {
     sender.write("new.txt", "untracked\n").remove("b.txt");
@@ -180,8 +180,8 @@ fn hooks_on_either_side_can_refuse_a_push() {
 
 #[test]
 fn large_files_in_lfs_go_along() {
-    if !has_program("git-lfs") {
-        return skip("git-lfs is not installed");
+    if !has_tool("git-lfs") {
+        return;
     }
     let team = Team::new();
     let (one, two) = (team.member("one"), team.member("two"));

@@ -1,6 +1,6 @@
 //! A milestone after a history rewrite has moved its ref.
 
-use crate::support::{Repo, has_program, text};
+use crate::support::{Repo, has_tool, text};
 
 /// Each takes `a.txt` and `notes.txt` out of history. With `--prune-empty`, and in filter-repo, that
 /// leaves nothing of the milestone's commit.
@@ -24,7 +24,7 @@ fn saved() -> (Repo, String) {
 fn after_each_rewrite(check: impl Fn(&Repo, &str)) {
     let filter_branch =
         |flags| format!("{FILTER_BRANCH} {flags} -- --branches --glob=refs/milestones/; {DROP_ORIGINALS}");
-    let filter_repo = has_program("git-filter-repo").then(|| FILTER_REPO.to_owned());
+    let filter_repo = has_tool("git-filter-repo").then(|| FILTER_REPO.to_owned());
     for rewrite in [filter_branch(""), filter_branch("--prune-empty")].into_iter().chain(filter_repo) {
         let (repo, id) = saved();
         repo.sh(&rewrite);

@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::Value;
 
-use super::Sandbox;
+use super::{Sandbox, inheritance};
 
 /// Turns a hang into a failure; it is no speed target.
 pub(super) const PATIENCE: Duration = Duration::from_secs(60);
@@ -81,10 +81,14 @@ impl Cmd {
     }
 
     /// Stands in for a full disk: no file can grow past `bytes`, rounded down to a multiple of 512.
-    pub fn full_disk(mut self, bytes: u64) -> Self {
+    pub fn full_disk(self, bytes: u64) -> Self {
         let script = format!("trap '' XFSZ; ulimit -f {}; exec \"$@\"", bytes / 512);
-        let shell = ["sh", "-c", &script, "sh"].map(OsString::from);
-        self.argv.splice(0..0, shell);
+        self.through(&["sh", "-c", &script, "sh"])
+    }
+
+    /// Puts a program that starts others, such as `env`, in front of the command.
+    pub fn through(mut self, launcher: &[&str]) -> Self {
+        self.argv.splice(0..0, launcher.iter().map(OsString::from));
         self
     }
 
@@ -92,7 +96,8 @@ impl Cmd {
     #[track_caller]
     pub fn spawn(self) -> Running {
         let mut command = Command::new(&self.argv[0]);
-        command.args(&self.argv[1..]).current_dir(&self.cwd).process_group(0);
+        command.args(&self.argv[1..]).current_dir(&self.cwd);
+        inheritance::detach(&mut command);
         command.env_clear().envs(&self.env);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         if let Some(id) = self.sandbox.user() {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::sandbox::NOBODY;
+use super::sandbox::{NOBODY, RERUN};
 use super::{Cmd, Sandbox};
 
 /// A JSON value that must be a string.
@@ -72,6 +72,12 @@ impl Repo {
 
     pub fn command(&self, program: impl AsRef<OsStr>) -> Cmd {
         self.sandbox.command(program).cwd(&self.root)
+    }
+
+    /// The current test again, as a process in this directory. There [`super::is_rerun`] is true.
+    pub fn rerun_test(&self) -> Cmd {
+        let (executable, thread) = (std::env::current_exe().unwrap(), std::thread::current());
+        self.command(executable).args(&["--exact", thread.name().unwrap(), "--nocapture"]).env(RERUN, "1")
     }
 
     pub fn git(&self, arguments: &[&str]) -> Cmd {

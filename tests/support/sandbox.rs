@@ -2,16 +2,18 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, LazyLock};
 
-use super::{Cmd, Repo};
+use super::{Cmd, Repo, inheritance};
 
 /// The conventional id of `nobody`, as a user and as a group.
 pub(super) const NOBODY: u32 = 65534;
+
+pub(super) const RERUN: &str = "GIT_MILESTONE_TEST_RERUN";
 
 const EXECUTABLES: [&str; 3] = ["git-milestone", "git-rewind", "git-session-worktree"];
 
@@ -37,7 +39,8 @@ static GIT: LazyLock<PathBuf> = LazyLock::new(|| {
 });
 
 static GIT_VERSION: LazyLock<(u32, u32)> = LazyLock::new(|| {
-    let output = Command::new(&*GIT).arg("--version").output().unwrap();
+    inheritance::reset();
+    let output = Command::new(&*GIT).arg("--version").env_clear().output().unwrap();
     let line = String::from_utf8(output.stdout).unwrap();
     let mut numbers = line.split_whitespace().nth(2).unwrap().split('.');
     let mut next = || numbers.next().unwrap().parse().unwrap();
@@ -49,15 +52,9 @@ pub fn git_at_least(major: u32, minor: u32) -> bool {
     *GIT_VERSION >= (major, minor)
 }
 
-pub fn has_program(name: &str) -> bool {
-    which::which(name).is_ok()
-}
-
-/// Says that the current test does not run here, past the harness's output capture.
-pub fn skip(reason: &str) {
-    let thread = std::thread::current();
-    let name = thread.name().unwrap_or("test");
-    let _ = writeln!(io::stderr(), "skipped {name}: {reason}");
+/// Whether this process was started by [`Repo::rerun_test`].
+pub fn is_rerun() -> bool {
+    std::env::var_os(RERUN).is_some()
 }
 
 fn built_executables() -> &'static Path {
@@ -85,6 +82,7 @@ pub struct Sandbox {
 
 impl Sandbox {
     pub fn new() -> Self {
+        inheritance::reset();
         let temporary = tempfile::tempdir().unwrap().keep();
         let sandbox = Self { root: Arc::new(Root(temporary.canonicalize().unwrap())), unprivileged: false };
         fs::set_permissions(sandbox.root(), fs::Permissions::from_mode(0o755)).unwrap();

@@ -1,7 +1,7 @@
 //! Starting and ending.
 
 use super::helpers::*;
-use crate::support::{Repo, Sandbox, Signal, has_program, wait_until};
+use crate::support::{Repo, Sandbox, Signal, has_tool, wait_until};
 
 #[test]
 fn start_status_and_stop() {
@@ -133,7 +133,7 @@ fn service_files_name_this_executable_and_worktree() {
     let executable = env!("CARGO_BIN_EXE_git-milestone");
     repo.milestone(&["watch", "service", "launchd"]).ok().out_has("R&amp;D &lt;new&gt;</string>").out_has(executable);
     let unit = repo.milestone(&["watch", "service", "systemd"]).ok().out_has(executable).stdout;
-    if has_program("systemd-analyze") {
+    if has_tool("systemd-analyze") {
         repo.write("git-milestone-watch@.service", unit);
         repo.command("systemd-analyze").args(&["verify", "./git-milestone-watch@tmp.service"]).ok();
     }
