@@ -12,6 +12,7 @@ mod guard;
 mod harm;
 mod install;
 mod manual;
+mod messages;
 mod picker;
 mod readme;
 mod retention;

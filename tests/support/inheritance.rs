@@ -34,13 +34,18 @@ fn catch_if_ignored(signal: libc::c_int) {
 
 /// Gives the command a process group of its own, no terminal and no blocked signal.
 pub(super) fn detach(command: &mut Command) {
+    command.process_group(0);
     // SAFETY: each call is allowed between fork and exec, and the set is initialised before it is read.
     unsafe {
         command.pre_exec(|| {
             let mut none: libc::sigset_t = mem::zeroed();
             libc::sigemptyset(&mut none);
             libc::sigprocmask(libc::SIG_SETMASK, &none, ptr::null_mut());
-            rustix::process::setsid()?;
+            // Not `setsid`, with which Linux's scheduler would disregard the tests' `nice`.
+            let terminal = libc::open(c"/dev/tty".as_ptr(), libc::O_RDONLY | libc::O_CLOEXEC);
+            if terminal >= 0 {
+                libc::ioctl(terminal, libc::TIOCNOTTY as _);
+            }
             Ok(())
         });
     }

@@ -2,6 +2,7 @@
 
 mod command;
 mod inheritance;
+mod placeholders;
 mod repo;
 mod sandbox;
 mod skipping;
@@ -9,6 +10,7 @@ mod state;
 mod terminal;
 
 pub use command::{Cmd, Output, Running, wait_until};
+pub use placeholders::Placeholders;
 pub use repo::{Repo, text};
 pub use rustix::process::Signal;
 pub use sandbox::{Sandbox, git_at_least, is_rerun};
