@@ -95,8 +95,10 @@ impl Cmd {
     /// Starts the command in a process group of its own.
     #[track_caller]
     pub fn spawn(self) -> Running {
-        let mut command = Command::new(&self.argv[0]);
-        command.args(&self.argv[1..]).current_dir(&self.cwd);
+        // With a full path, std spawns without forking this process first.
+        let found = which::which_in(&self.argv[0], self.env.get(OsStr::new("PATH")), &self.cwd);
+        let mut command = Command::new(found.map_or_else(|_| self.argv[0].clone(), OsString::from));
+        command.arg0(&self.argv[0]).args(&self.argv[1..]).current_dir(&self.cwd);
         inheritance::detach(&mut command);
         command.env_clear().envs(&self.env);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());

@@ -2,9 +2,11 @@
 
 #![allow(unsafe_code)]
 
+use std::fs::File;
+use std::os::fd::AsRawFd;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
-use std::sync::Once;
+use std::sync::{LazyLock, Once};
 use std::{mem, ptr};
 
 use rustix::fs::Mode;
@@ -32,21 +34,25 @@ fn catch_if_ignored(signal: libc::c_int) {
     }
 }
 
-/// Gives the command a process group of its own, no terminal and no blocked signal.
+/// Gives the command a process group of its own, no terminal and no blocked signal. Start it from this thread.
 pub(super) fn detach(command: &mut Command) {
+    static TERMINAL: LazyLock<Option<File>> = LazyLock::new(|| File::open("/dev/tty").ok());
     command.process_group(0);
-    // SAFETY: each call is allowed between fork and exec, and the set is initialised before it is read.
+    // SAFETY: the set is initialised before it is read.
     unsafe {
-        command.pre_exec(|| {
-            let mut none: libc::sigset_t = mem::zeroed();
-            libc::sigemptyset(&mut none);
-            libc::sigprocmask(libc::SIG_SETMASK, &none, ptr::null_mut());
+        let mut none: libc::sigset_t = mem::zeroed();
+        libc::sigemptyset(&mut none);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &none, ptr::null_mut());
+    }
+    // Only if need be, because `pre_exec` makes std fork this process, which is slow.
+    if let Some(terminal) = TERMINAL.as_ref().map(File::as_raw_fd) {
+        // SAFETY: the descriptor stays open, and `ioctl` is allowed between fork and exec.
+        unsafe {
             // Not `setsid`, with which Linux's scheduler would disregard the tests' `nice`.
-            let terminal = libc::open(c"/dev/tty".as_ptr(), libc::O_RDONLY | libc::O_CLOEXEC);
-            if terminal >= 0 {
+            command.pre_exec(move || {
                 libc::ioctl(terminal, libc::TIOCNOTTY as _);
-            }
-            Ok(())
-        });
+                Ok(())
+            });
+        }
     }
 }
