@@ -1,19 +1,19 @@
-//! What every test binary shares: a hermetic sandbox, repositories in it, and ways to look at them.
-//!
-//! Include it with `#[path = "../support/mod.rs"] mod support;`.
-
-// Each test binary uses a different part.
-#![allow(dead_code, unused_imports)]
+//! What the tests share: a hermetic sandbox, repositories in it, and ways to look at them.
 
 mod command;
+mod inheritance;
+mod placeholders;
 mod repo;
 mod sandbox;
+mod skipping;
 mod state;
 mod terminal;
 
 pub use command::{Cmd, Output, Running, wait_until};
+pub use placeholders::Placeholders;
 pub use repo::{Repo, text};
 pub use rustix::process::Signal;
-pub use sandbox::{Sandbox, git_at_least, has_program, skip};
+pub use sandbox::{Sandbox, git_at_least, is_rerun};
+pub use skipping::{REQUIRE_TOOLS, has_tool, skip, skip_for_missing};
 pub use state::{Entry, Files, State, files_under};
 pub use terminal::{Terminal, keys};
