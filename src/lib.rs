@@ -19,3 +19,8 @@ pub mod executables {
     pub use crate::front::cli::rewind::main as git_rewind;
     pub use crate::front::cli::session::main as git_session_worktree;
 }
+
+#[cfg(any(test, feature = "fuzzing"))]
+#[doc(hidden)]
+#[path = "../tests/internal/mod.rs"]
+pub mod internal_tests;

@@ -1,9 +1,5 @@
 #![no_main]
 
-#[allow(dead_code)]
-#[path = "../../tests/format/parsers.rs"]
-mod parsers;
-
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
-    parsers::agent_event(input);
+    git_milestone::internal_tests::parsers::agent_event(input);
 });

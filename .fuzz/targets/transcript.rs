@@ -1,9 +1,5 @@
 #![no_main]
 
-#[allow(dead_code)]
-#[path = "../../tests/format/parsers.rs"]
-mod parsers;
-
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
-    parsers::transcript(input);
+    git_milestone::internal_tests::parsers::transcript(input);
 });

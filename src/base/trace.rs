@@ -7,9 +7,11 @@ use std::time::Instant;
 
 use super::text::printable;
 
+pub const VARIABLE: &str = "GIT_MILESTONE_TRACE";
+
 /// When the first line was traced, if tracing is on.
 static STARTED: LazyLock<Option<Instant>> = LazyLock::new(|| {
-    let value = std::env::var("GIT_MILESTONE_TRACE").unwrap_or_default().to_lowercase();
+    let value = std::env::var(VARIABLE).unwrap_or_default().to_lowercase();
     ["1", "true", "yes", "on"].contains(&value.as_str()).then(Instant::now)
 });
 
@@ -21,6 +23,7 @@ macro_rules! trace {
         }
     };
 }
+pub(crate) use trace;
 
 pub fn is_on() -> bool {
     STARTED.is_some()

@@ -16,6 +16,7 @@ use super::{Location, hooks};
 use crate::base::error::Fault;
 use crate::base::executables;
 use crate::base::text::BytePath;
+use crate::base::trace::{self, trace};
 
 /// What a calling git or hook exports about *its* repository and command.
 const INHERITED_VARIABLES: [&str; 13] = [
@@ -215,6 +216,8 @@ impl Git {
             }
             RulePipes::of(&self.command).answer_during(|| child.wait_with_output()).context("cannot read from git")
         })
+        // Not its arguments: a remote's address may hold a password.
+        .inspect(|output| trace!("ran git {}: {}", self.subcommand.as_deref().unwrap_or_default(), output.status))
     }
 }
 
@@ -234,8 +237,8 @@ pub fn own_command<const N: usize>(location: &Location, arguments: [&str; N]) ->
     // Elsewhere it would keep a directory from being unmounted.
     command.current_dir("/").env("GIT_DIR", &location.git_dir);
     command.env("GIT_WORK_TREE", location.work_dir.as_ref().context("the repository has no working tree")?);
-    // What `git -c` set was meant for one command.
-    command.env_remove("GIT_CONFIG_PARAMETERS");
+    // These were meant for one command.
+    command.env_remove("GIT_CONFIG_PARAMETERS").env_remove(trace::VARIABLE);
     Ok(command)
 }
 

@@ -13,6 +13,7 @@ use crate::base::error::Fault;
 use crate::base::platform::Uninterrupted;
 use crate::base::progress::Unit;
 use crate::base::text::{BytePath, as_path};
+use crate::base::trace::trace;
 
 /// Long enough for an editor's `git status` to finish.
 const GIT_LOCK_WAIT: Duration = Duration::from_secs(1);
@@ -96,6 +97,9 @@ impl Repo {
         };
         let is_taken =
             lock_within(&file, patience, on_wait).with_context(|| format!("cannot lock {}", path.display()))?;
+        if waiting.is_some() {
+            trace!("waited for {}; got it: {is_taken}", path.display());
+        }
         Ok(is_taken.then_some(Lock { _file: file }))
     }
 

@@ -1,6 +1,6 @@
 //! Agents' hooks and rewinding by prompts, driven by the payloads that the agents send.
 
-mod agent;
+pub mod agent;
 mod conversations;
 mod hooks;
 mod install;

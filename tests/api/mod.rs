@@ -6,7 +6,7 @@ mod library;
 mod milestones;
 mod refusals;
 mod restoring;
-mod server;
+pub mod server;
 mod sessions;
 mod starting;
 mod timeline;

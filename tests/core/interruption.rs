@@ -1,6 +1,9 @@
 //! A restore that is stopped half way.
 
+use serde_json::json;
+
 use super::common::*;
+use crate::api::server::Server;
 use crate::support::{Repo, Signal, State, text, wait_until};
 
 const JOURNAL: &str = ".git/milestones/restore.journal";
@@ -56,6 +59,26 @@ fn assert_recovered(repo: &Repo, before: &State) {
 fn the_next_command_finishes_a_killed_restore() {
     let Interrupted { repo, before, target } = interrupt(Signal::KILL);
     repo.milestone(&["log"]).ok().err_has("interrupted");
+    repo.assert_state(&target);
+    assert_recovered(&repo, &before);
+}
+
+#[test]
+fn over_http_a_read_only_reports_a_killed_restore_and_a_change_finishes_it_aloud() {
+    let Interrupted { repo, before, target } = interrupt(Signal::KILL);
+    let (halfway, server) = (repo.state(), Server::of(&repo));
+    for route in ["/sessions", "/sessions/main/timeline", "/sessions/main/diff", "/revision"] {
+        server.get(route);
+    }
+    let planned = server.post("/sessions/main/restore", json!({"oid": "work", "dry_run": true}));
+    for answer in [server.get("/sessions/main"), planned] {
+        assert!(text(&answer["warnings"][0]).contains("interrupted"), "{answer}");
+    }
+    assert!(repo.exists(JOURNAL));
+    repo.assert_state(&halfway);
+
+    let saved = server.post("/sessions/main/save", json!({}));
+    assert!(text(&saved["warnings"][0]).contains("interrupted"), "{saved}");
     repo.assert_state(&target);
     assert_recovered(&repo, &before);
 }

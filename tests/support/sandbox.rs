@@ -1,12 +1,11 @@
 //! A temporary directory with its own home, and an environment that inherits only `PATH`.
 
 use std::ffi::{OsStr, OsString};
-use std::fs;
-use std::io;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, LazyLock};
+use std::{fs, io};
 
 use super::{Cmd, Repo, inheritance};
 

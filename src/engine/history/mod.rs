@@ -1,6 +1,6 @@
 //! Reading history: looking snapshots up, listing them, and saying what each changed.
 
-mod age;
+pub mod age;
 mod lookup;
 
 use anyhow::Result;

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 
+use crate::base::text::count;
 use super::journal::Journal;
 use super::plan::{LeftAlone, Plan};
 use super::planner::Planner;
@@ -12,6 +13,7 @@ use crate::base::error::Fault;
 use crate::base::message::words;
 use crate::base::platform::Uninterrupted;
 use crate::base::text::some_of;
+use crate::base::trace::trace;
 use crate::engine::snapshot::operation;
 use crate::engine::store::{Kind, Record, RecordMeta, RefChanges};
 use crate::engine::workspace::LockedWorkspace;
@@ -36,6 +38,7 @@ impl Planner<'_> {
 
     pub(super) fn execute_what_can_be(self, target: Record, mut plan: Plan, step: Step<'_>) -> Result<Outcome> {
         self.secure_commits(&target, &mut plan)?;
+        trace!("planned the {}: {} to change", step.action, count(plan.effect.files.len(), "file"));
         if step.dry_run || plan.effect.is_empty() {
             return Ok(Outcome { target, plan, safety: None, dry_run: step.dry_run, failed: Vec::new() });
         }

@@ -38,6 +38,7 @@ use crate::base::platform::FileStat;
 use crate::base::progress::Unit;
 use crate::base::settings::CheckpointSettings;
 use crate::base::text::BytePath;
+use crate::base::trace::trace;
 use crate::git::{Attributes, Head, IndexFile, IndexState, OwnDirectories, ReflogMark, Repo, TreeId};
 use cache::{Cache, Header};
 use changed_paths::ChangedPaths;
@@ -240,6 +241,8 @@ pub fn take(
     notes.skipped.dedup();
     notes.unconverted.sort();
     notes.ignored.sort();
+    let (has_cache, is_watched) = (cache.is_some(), answer.is_some());
+    trace!("scanned the files: {} skipped; stat cache: {has_cache}; watcher: {is_watched}", notes.skipped.len());
     if !notes.unconverted.is_empty() {
         // An index with the same entries, written later, can vouch for more files.
         index_marks.entries = None;

@@ -10,6 +10,7 @@ pub use approval::{approve_settings, load_settings};
 
 use crate::base::error::is_damage;
 use crate::base::settings::{Loaded, Settings};
+use crate::base::trace::trace;
 use crate::engine::snapshot::{self, CacheUpdate, Limits, Scanned, Skipped};
 use crate::engine::spare;
 use crate::engine::store::{AtRisk, Editor, Kind, Position, Record, RecordMeta, Timelines, kept_lfs};
@@ -125,6 +126,7 @@ impl<'w> LockedWorkspace<'w> {
         editor.append(&mut record)?;
         drop(editor.commit()?);
         self.save_cache(scanned.cache_update, &record);
+        trace!("took the {} checkpoint {}", record.meta.kind, record.short_id());
         // An archived worktree is about to go, and upkeep would run in it.
         if record.meta.kind != Kind::Archive {
             upkeep::start_if_due(self.workspace, is_heavy);
@@ -172,6 +174,7 @@ impl<'w> LockedWorkspace<'w> {
         };
         match newest.filter(holds_all) {
             Some(record) => {
+                trace!("no new checkpoint: {} holds all of this already", record.short_id());
                 timelines.repair_ref()?;
                 if meta.kind.is_protective() {
                     // The record is there either way; without the mark it is only thinned sooner.

@@ -12,6 +12,7 @@ use super::ignored;
 use super::note::{self, AgentNote, PromptLocation, Work, WriteScope};
 use super::tracker::{ToolCall, Tracker};
 use crate::base::text::BytePath;
+use crate::base::trace::trace;
 use crate::engine::store::{Kind, Position, Record, RecordMeta};
 use crate::engine::workspace::{LockedWorkspace, Workspace};
 use crate::features::session::{Phase, Session, SessionStore};
@@ -23,11 +24,12 @@ const FIRST_WORDS_BYTES: usize = 72;
 
 /// The worktree that an agent works in. `None` outside one, and in a home directory kept in git.
 pub fn workspace_for(event: &AgentEvent) -> Result<Option<Workspace>> {
-    let Ok(location) = Location::discover(&event.directory) else { return Ok(None) };
     let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
-    if location.work_dir.is_none() || location.work_dir == home {
+    let found = Location::discover(&event.directory).ok();
+    let Some(location) = found.filter(|location| location.work_dir.is_some() && location.work_dir != home) else {
+        trace!("no checkpoint: {} is in no worktree, or in the home directory's", event.directory.display());
         return Ok(None);
-    }
+    };
     let mut workspace = Workspace::open(location)?;
     workspace.repo.lock_wait = LOCK_WAIT;
     Ok(Some(workspace))
@@ -46,7 +48,9 @@ pub fn handle(workspace: &Workspace, event: &AgentEvent) -> Result<()> {
         None => store.upsert(&event.conversation, |session| session.agent = Some(event.agent.clone()))?,
     };
     let mut tracker = Tracker::load(repo, &session.id)?;
+    trace!("{:?} in the session {}", event.moment, session.name);
     if !tracker.admit(event) {
+        trace!("no checkpoint: this event was recorded already");
         return Ok(());
     }
     if event.moment == Moment::Start || tracker.started_in.as_ref().is_none_or(|(id, _)| *id != event.conversation) {

@@ -4,7 +4,7 @@
 //! noting which changes a tool call made. A [`PromptHistory`] reads those records back as prompts and steps,
 //! and a rewind reverses the steps on top of today's files.
 
-mod adapters;
+pub mod adapters;
 mod attribution;
 mod conversation;
 mod event;

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::command::GitCommand;
 use crate::base::platform::processes::Process;
+use crate::base::trace::trace;
 use crate::git::Location;
 
 /// Built-in commands that start other gits. Any other parent is an alias, or has started a script.
@@ -48,6 +49,7 @@ impl CallingGit {
             command: GitCommand::default(),
             is_started_by_git: false,
         });
+        trace!("asked by: {}", asking.command.label());
         // A harmless child can be the first sign of its parent: `worktree remove` runs `status`.
         if asking.command.is_harmless() && !asking.is_started_by_git {
             return None;

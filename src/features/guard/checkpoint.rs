@@ -2,11 +2,13 @@
 
 use anyhow::Result;
 
+use crate::base::text::count;
 use super::command::GitCommand;
 use super::files_at_risk::Survey;
 use super::threat::{self, Loss, Threat};
 use crate::base::platform::processes::Process;
 use crate::base::text::BytePath;
+use crate::base::trace::trace;
 use crate::engine::snapshot::{Scanned, SkipReason, Skipped};
 use crate::engine::spare::{self, Observer, Selection};
 use crate::engine::store::{AtRisk, HeldFile, Kind, RecordMeta, RefAt, keep_commits};
@@ -101,6 +103,7 @@ pub fn take(workspace: &Workspace, request: &GuardedCommand<'_>) -> Result<Saved
     saved.not_saved.sort();
     saved.not_saved.dedup();
     saved.problems.extend(taken.damage);
+    trace!("at risk: {} saved, {} not saved", count(saved.files, "file"), saved.not_saved.len());
     Ok(Saved { id: taken.record.short_id().to_owned(), ..saved })
 }
 

@@ -33,6 +33,7 @@ pub use state::{Failure, dismiss_failure, last_failure};
 
 use crate::base::platform::processes::is_owned_by_us;
 use crate::base::text::{BytePath, as_path};
+use crate::base::trace::trace;
 use crate::engine::workspace::Workspace;
 use crate::git::{Location, Repo, nul_separated};
 use calling_git::CallingGit;
@@ -68,16 +69,16 @@ pub enum GuardNotice {
 
 /// Does all that is due when git asks its fsmonitor, short of answering.
 pub fn before_git(tell: &mut dyn FnMut(GuardNotice)) {
-    let Some(caller) = (!is_switched_off()).then(CallingGit::unless_harmless).flatten() else { return };
-    let Some(location) = caller.location() else { return };
+    if is_switched_off() {
+        return trace!("no checkpoint: {SWITCH_VARIABLE} turns the guard off");
+    }
+    let Some(caller) = CallingGit::unless_harmless() else {
+        return trace!("no checkpoint: the command destroys nothing");
+    };
+    let Some(location) = caller.location() else { return trace!("no checkpoint: no repository was found") };
     let (typed, command, identity) = (caller.typed(), &caller.acting().command, caller.acting().process.identity());
-    if GuardState::read(&location).has_seen(&identity)
-        || caller.leaves_the_work_to_a_child()
-        || caller.is_git_crypt_on_clean_files()
-        || is_on_private_index(command, &location)
-        || is_still_empty(&location)
-    {
-        return;
+    if let Some(reason) = reason_to_skip(&caller, &location, &identity) {
+        return trace!("no checkpoint: {reason}");
     }
     let label =
         if typed.command.subcommand.is_empty() { "an unknown git command".to_owned() } else { typed.command.label() };
@@ -101,6 +102,17 @@ pub fn before_git(tell: &mut dyn FnMut(GuardNotice)) {
     }
 }
 
+fn reason_to_skip(caller: &CallingGit, location: &Location, identity: &str) -> Option<&'static str> {
+    Some(match () {
+        _ if GuardState::read(location).has_seen(identity) => "this command has had its turn already",
+        _ if caller.leaves_the_work_to_a_child() => "a git that this one starts will ask again",
+        _ if caller.is_git_crypt_on_clean_files() => "git-crypt has checked that no file has an edit",
+        _ if is_on_private_index(&caller.acting().command, location) => "the command works on an index of its own",
+        _ if is_still_empty(location) => "the worktree has no files yet",
+        _ => return None,
+    })
+}
+
 /// For the shell function: the commands that git runs without asking its fsmonitor. False to stop.
 pub fn before_unannounced(words: &[OsString], tell: &mut dyn FnMut(GuardNotice)) -> bool {
     let command = GitCommand::parse(words);
@@ -115,6 +127,7 @@ pub fn before_unannounced(words: &[OsString], tell: &mut dyn FnMut(GuardNotice))
     let Some(location) =
         (is_unannounced && !command.is_harmless() && !is_switched_off()).then(|| locate(&command)).flatten()
     else {
+        trace!("no checkpoint from the shell function: the command is harmless, or git will call the guard");
         return true;
     };
     let label = command.label();
@@ -141,6 +154,7 @@ impl Run<'_> {
     fn protect(&mut self, location: Location, request: &GuardedCommand<'_>, place: &Path) -> Option<Workspace> {
         let mut workspace = Workspace::open(location).map_err(|error| self.fail(error)).ok()?;
         if workspace.repo.config_bool(SWITCH_KEY) == Some(false) || !workspace.settings.guard.enabled {
+            trace!("no checkpoint: {SWITCH_KEY} or guard.enabled in the settings turns the guard off");
             return None;
         }
         workspace.repo.lock_wait = LOCK_WAIT;

@@ -3,7 +3,7 @@
 //! A milestone is its commit: one that the other side has under any name is there already. No name
 //! is taken from another milestone; the newcomer gets its commit's first digits added.
 
-mod bundle;
+pub mod bundle;
 mod inspect;
 mod names;
 mod push;

@@ -10,6 +10,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use crate::base::error::io_kind;
+use crate::base::trace::trace;
 use crate::features::guard;
 use crate::front::terminal::output::{self, warn};
 use crate::front::terminal::{progress_bar, snapshots};
@@ -49,9 +50,11 @@ impl From<Conflict> for ConflictChoice {
 
 /// Runs a command and turns its result into an exit status.
 pub fn run(global: &Global, command: impl FnOnce() -> Result<()>) -> ExitCode {
+    trace!("git-milestone {}", env!("CARGO_PKG_VERSION"));
     output::configure(global.color, global.no_pager);
     let result = crate::base::platform::handle_signals().map_err(Into::into).and_then(|()| command());
     progress_bar::stop();
+    trace!("done");
     match result {
         Ok(()) => ExitCode::SUCCESS,
         // Whoever was reading has what they wanted.
