@@ -6,7 +6,7 @@ use anyhow::Result;
 use chrono::SecondsFormat;
 
 use super::{FileChange, Omission, Patch, RefChange, Restored, RestoredFile, Session, Snapshot};
-use crate::base::text::BytePath;
+use crate::base::BytePath;
 use crate::engine::history::{Summary, summarize_one};
 use crate::engine::restore::Outcome;
 use crate::features::session::{self, Overview, Presence};

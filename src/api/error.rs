@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::error::{Fault, hint};
+use crate::base::{Fault, hint};
 
 /// The result of every operation.
 pub type Result<T> = std::result::Result<T, Error>;

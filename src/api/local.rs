@@ -8,9 +8,7 @@ use rayon::prelude::*;
 use strum::VariantNames;
 
 use super::*;
-use crate::base::caller::{Access, Caller, Notice};
-use crate::base::error::Fault;
-use crate::base::text::printable;
+use crate::base::{Access, Caller, Fault, Notice, printable};
 use crate::engine::history::Summary;
 use crate::engine::milestone::SaveRequest;
 use crate::engine::restore::{HeadChoice, RestoreOptions};

@@ -1,6 +1,6 @@
 //! Hints and warnings in the API's own terms: fields in place of options, and routes in place of commands.
 
-use crate::base::message::{Message, Part};
+use crate::base::{Message, Part};
 
 const FIELDS: [&str; 7] = ["force", "from", "carry", "no-worktree", "head", "merge", "dry-run"];
 

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use super::message::Message;
-use super::progress::Progress;
+use super::{Message, Progress};
 
 /// How much opening a repository may change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::io::ErrorKind;
 
-use super::message::Message;
+use super::Message;
 
 /// A failure that the user can act on. It travels inside an [`anyhow::Error`].
 #[derive(Debug)]

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::base::error::Fault;
+use crate::base::Fault;
 
 pub const MILESTONE: &str = "git-milestone";
 pub const REWIND: &str = "git-rewind";

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::error::if_present;
+use super::if_present;
 
 /// What a directory holds, if it exists.
 pub fn files_in(directory: impl AsRef<Path>) -> impl Iterator<Item = PathBuf> {

@@ -1,13 +1,20 @@
 //! What any program needs. Nothing here knows about git.
 
 pub mod atomic;
-pub mod caller;
-pub mod error;
+mod caller;
+mod error;
 pub mod executables;
 pub mod files;
-pub mod message;
+mod message;
 pub mod platform;
-pub mod progress;
+mod progress;
 pub mod settings;
-pub mod text;
-pub mod trace;
+mod text;
+pub mod tracing;
+
+pub use caller::{Access, Caller, Notice};
+pub use error::{Fault, check_version, closest, hint, if_present, io_kind, is_damage};
+pub use message::{Message, Part, words};
+pub use progress::{Progress, ProgressPhase, Unit};
+pub use text::{BytePath, acts_on_terminal, as_path, count, decode_stream, decode_typed, printable, size, some_of};
+pub(crate) use tracing::trace;

@@ -11,7 +11,7 @@ pub enum Unit {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Phase {
+pub struct ProgressPhase {
     pub label: &'static str,
     pub unit: Unit,
     pub total: Option<u64>,
@@ -19,7 +19,7 @@ pub struct Phase {
 
 #[derive(Debug, Default)]
 pub struct Progress {
-    phase: Mutex<Option<Phase>>,
+    phase: Mutex<Option<ProgressPhase>>,
     done: AtomicU64,
 }
 
@@ -29,7 +29,7 @@ pub struct Running<'a>(&'a Progress);
 impl Progress {
     #[must_use]
     pub fn begin(&self, label: &'static str, unit: Unit, total: Option<u64>) -> Running<'_> {
-        self.set(Some(Phase { label, unit, total }));
+        self.set(Some(ProgressPhase { label, unit, total }));
         Running(self)
     }
 
@@ -37,12 +37,12 @@ impl Progress {
         self.done.fetch_add(amount, Relaxed);
     }
 
-    pub fn current(&self) -> Option<(Phase, u64)> {
+    pub fn current(&self) -> Option<(ProgressPhase, u64)> {
         let phase = (*self.phase.lock().unwrap_or_else(PoisonError::into_inner))?;
         Some((phase, self.done.load(Relaxed)))
     }
 
-    fn set(&self, phase: Option<Phase>) {
+    fn set(&self, phase: Option<ProgressPhase>) {
         self.done.store(0, Relaxed);
         *self.phase.lock().unwrap_or_else(PoisonError::into_inner) = phase;
     }

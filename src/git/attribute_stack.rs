@@ -9,7 +9,7 @@ use gix::attrs::search::{MetadataCollection, Outcome};
 use gix::glob::pattern::Case;
 
 use super::ATTRIBUTES_FILE;
-use crate::base::text::{BytePath, as_path};
+use crate::base::{BytePath, as_path};
 
 const BUILT_IN: &[u8] = b"[attr]binary -diff -merge -text";
 

@@ -16,7 +16,7 @@ use thread_local::ThreadLocal;
 use super::attribute_stack::{AttributeStack, OuterAttributes};
 use super::config::{Config, is_variable_true, system_file};
 use super::{Git, IndexState, Layer, Oid, Repo, TreeId, rule_files};
-use crate::base::text::BytePath;
+use crate::base::BytePath;
 
 pub const ATTRIBUTES_FILE: &[u8] = b".gitattributes";
 /// Filters that keep the content in their own store and give exactly the same bytes back.

@@ -15,8 +15,7 @@ use rayon::prelude::*;
 use super::attributes::{ATTRIBUTES_FILE, OnCheckout};
 use super::{Attributes, Git, GitLock, Oid, Repo};
 use crate::base::platform::Uninterrupted;
-use crate::base::progress::Unit;
-use crate::base::text::as_path;
+use crate::base::{Unit, as_path};
 
 /// Settings with a say in a checkout that only git knows how to follow.
 const SWITCHES_FOR_GIT: [&str; 3] = ["core.autocrlf", "core.ignoreStat", "core.sparseCheckout"];

@@ -13,10 +13,7 @@ use super::config::Config;
 use super::pipes::RulePipes;
 use super::setup::Setup;
 use super::{Location, hooks};
-use crate::base::error::Fault;
-use crate::base::executables;
-use crate::base::text::BytePath;
-use crate::base::trace::{self, trace};
+use crate::base::{BytePath, Fault, executables, trace, tracing};
 
 /// What a calling git or hook exports about *its* repository and command.
 const INHERITED_VARIABLES: [&str; 13] = [
@@ -238,7 +235,7 @@ pub fn own_command<const N: usize>(location: &Location, arguments: [&str; N]) ->
     command.current_dir("/").env("GIT_DIR", &location.git_dir);
     command.env("GIT_WORK_TREE", location.work_dir.as_ref().context("the repository has no working tree")?);
     // These were meant for one command.
-    command.env_remove("GIT_CONFIG_PARAMETERS").env_remove(trace::VARIABLE);
+    command.env_remove("GIT_CONFIG_PARAMETERS").env_remove(tracing::VARIABLE);
     Ok(command)
 }
 

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use chrono::{DateTime, FixedOffset};
 
 use super::{ObjectKind, Oid, Repo, TreeId, nul_separated};
-use crate::base::text::BytePath;
+use crate::base::BytePath;
 
 const FALLBACK_NAME: &str = "git-milestone";
 const FALLBACK_EMAIL: &str = "git-milestone@localhost";

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Repo;
 use super::config::Config;
-use crate::base::text::BytePath;
+use crate::base::BytePath;
 
 /// The name of every hook that is set for some event.
 pub fn names(config: &Config) -> BTreeSet<&[u8]> {

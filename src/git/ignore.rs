@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use gix::glob::pattern::Case;
 
 use super::{Repo, rule_files};
+use crate::base::as_path;
 use crate::base::files::config_home;
-use crate::base::text::as_path;
 
 /// The patterns of one ignore file.
 pub struct IgnoreList {

@@ -11,9 +11,8 @@ use gix::index::extension::Tree as CacheTree;
 use serde::{Deserialize, Serialize};
 
 use super::{Item, Mode, Oid, Repo, Tree, TreeId};
-use crate::base::error::{Fault, if_present};
 use crate::base::platform::FileStat;
-use crate::base::text::BytePath;
+use crate::base::{BytePath, Fault, if_present};
 
 /// One aspect of the index. The last two repeat the staged entries that carry that flag.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -125,7 +124,7 @@ impl Repo {
 
     pub fn read_index(&self) -> Result<IndexFile> {
         let (path, hash) = (self.index_path(), self.gix().object_hash());
-        // Taken first: if the file is replaced in between, an earlier time only trusts less.
+        // Read the time first. If the file is replaced in between, an earlier time only makes us read more files.
         let Some(stat) = if_present(FileStat::of_path(&path))? else {
             return Ok(IndexFile { state: gix::index::State::new(hash), written: 0 });
         };

@@ -10,8 +10,7 @@ use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 use super::{Git, GitLock, IndexEntry, Layer, Mode, Repo};
-use crate::base::error::if_present;
-use crate::base::text::BytePath;
+use crate::base::{BytePath, if_present};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct IndexChange {

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{Oid, Repo, TreeId};
-use crate::base::text::BytePath;
+use crate::base::BytePath;
 
 /// Counts of larger changes are remembered: a branch switch can take seconds to count.
 const WORTH_CACHING: usize = 50;

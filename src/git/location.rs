@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::base::error::Fault;
-use crate::base::message::words;
+use crate::base::{Fault, words};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Location {
@@ -110,7 +109,7 @@ impl Location {
     /// Where git last saw a linked worktree.
     pub fn linked_root(&self) -> Option<PathBuf> {
         let link = std::fs::read(self.git_dir.join("gitdir")).ok()?;
-        Some(self.git_dir.join(crate::base::text::as_path(link.trim_ascii_end())).parent()?.to_owned())
+        Some(self.git_dir.join(crate::base::as_path(link.trim_ascii_end())).parent()?.to_owned())
     }
 
     /// Our state that all worktrees share.

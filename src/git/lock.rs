@@ -9,11 +9,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 
 use super::{Location, Repo};
-use crate::base::error::Fault;
 use crate::base::platform::Uninterrupted;
-use crate::base::progress::Unit;
-use crate::base::text::{BytePath, as_path};
-use crate::base::trace::trace;
+use crate::base::{BytePath, Fault, Unit, as_path, trace};
 
 /// Long enough for an editor's `git status` to finish.
 const GIT_LOCK_WAIT: Duration = Duration::from_secs(1);
@@ -190,7 +187,7 @@ impl GitLock {
         };
         scratch.move_to(temporary, &this.journal_entry).with_context(cannot_write)?;
         this.is_held = retry(GIT_LOCK_WAIT, || {
-            // Each time, because `git pack-refs` removes empty directories.
+            // Create the directory on every try, because `git pack-refs` removes empty ones.
             scratch.create_directories(lock.parent().unwrap_or(&lock))?;
             match this.link(content) {
                 Err(error) if matches!(error.kind(), ErrorKind::AlreadyExists | ErrorKind::NotFound) => Ok(false),

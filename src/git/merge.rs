@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, bail};
 
 use super::{Item, Mode, Oid, Pathspec, Repo, TreeId, nul_separated};
-use crate::base::text::BytePath;
+use crate::base::BytePath;
 
 /// What to do where both sides changed the same lines.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -64,9 +64,7 @@ use database::Database;
 use scratch::Sharing;
 use setup::Setup;
 
-use crate::base::caller::Caller;
-use crate::base::error::Fault;
-use crate::base::message::words;
+use crate::base::{Caller, Fault, words};
 
 pub struct Repo {
     pub location: Location,

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 pub use gix::objs::Kind as ObjectKind;
 
 use super::{Oid, Repo};
-use crate::base::error::Fault;
+use crate::base::Fault;
 
 /// Larger content is streamed.
 pub const IN_MEMORY_LIMIT: u64 = 8 << 20;

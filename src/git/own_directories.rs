@@ -5,8 +5,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::Repo;
+use crate::base::as_path;
 use crate::base::platform::FileStat;
-use crate::base::text::as_path;
 
 /// These often link to a directory of the project's own, which is the user's work.
 const SCRIPTS_AND_RULES: [&str; 2] = ["hooks", "info"];

@@ -7,7 +7,7 @@ use gix::bstr::ByteSlice;
 use gix::glob::wildmatch::Mode;
 
 use super::config::is_variable_true;
-use crate::base::text::{BytePath, as_path};
+use crate::base::{BytePath, as_path};
 
 /// The signs that git reserves for the short form of magic, as in `:!name`.
 const MAGIC_SIGNS: &[u8] = b"!\"#%&',-/;<=>@^_`~";

@@ -8,8 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Repo;
 use super::path_pattern::Pattern;
-use crate::base::error::Fault;
-use crate::base::text::BytePath;
+use crate::base::{BytePath, Fault};
 
 /// Pathspecs as they were typed, with the directory that they were typed in.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -12,7 +12,7 @@ use rustix::fs::{Mode, OFlags};
 
 use super::Location;
 use super::setup::Setup;
-use crate::base::text::as_path;
+use crate::base::as_path;
 
 const RULE_FILES: [&str; 2] = [".gitattributes", ".gitignore"];
 /// Most commands are over by then, and cause no search.
@@ -36,7 +36,7 @@ impl RulePipes {
         std::thread::scope(|scope| {
             let (_until_git_ends, running) = mpsc::channel();
             if self.root.is_some() {
-                // Without a thread git still runs.
+                // If no thread can be started, run git all the same.
                 let _ = std::thread::Builder::new().spawn_scoped(scope, move || self.answer(&running));
             }
             wait_for_git()

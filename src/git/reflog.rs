@@ -4,8 +4,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{Oid, Refs, Repo};
-use crate::base::error::if_present;
-use crate::base::text::{BytePath, as_path};
+use crate::base::{BytePath, as_path, if_present};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ReflogEntry {

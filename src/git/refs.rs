@@ -7,9 +7,7 @@ use gix::refs::Target;
 use serde::{Deserialize, Serialize};
 
 use super::{Git, GitLock, Location, Oid, Repo, nul_separated};
-use crate::base::error::Fault;
-use crate::base::message::words;
-use crate::base::text::{BytePath, as_path};
+use crate::base::{BytePath, Fault, as_path, words};
 
 /// Where HEAD stands: no branch when detached, no commit when unborn.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -12,7 +12,7 @@ use rustix::fs::{CWD, OFlags};
 use tempfile::TempDir;
 
 use super::{ATTRIBUTES_FILE, Oid, Repo, TreeId};
-use crate::base::text::{BytePath, as_path};
+use crate::base::{BytePath, as_path};
 
 /// Git does not read larger rule files either.
 const MAX_RULE_FILE: u64 = 100 << 20;

@@ -9,7 +9,7 @@ use gix::hash::Kind;
 
 use super::config::Config;
 use super::{Git, Location};
-use crate::base::text::as_path;
+use crate::base::as_path;
 
 /// The repository's own config files, without what they include.
 pub struct Setup(Vec<(PathBuf, Config)>);

@@ -9,8 +9,7 @@ use gix::objs::tree::EntryKind;
 use serde::{Deserialize, Serialize};
 
 use super::{ObjectKind, Oid, Pathspec, Repo};
-use crate::base::error::Fault;
-use crate::base::text::BytePath;
+use crate::base::{BytePath, Fault};
 
 /// `None` is the empty tree.
 pub type TreeId = Option<Oid>;

@@ -3,8 +3,7 @@
 use anyhow::Result;
 
 use super::target::Target;
-use crate::base::error::Fault;
-use crate::base::text::printable;
+use crate::base::{Fault, printable};
 use crate::engine::history::{committed_tree, current_tree, resolve, shareable_tree};
 use crate::engine::store::{Record, Timelines};
 use crate::engine::workspace::Workspace;

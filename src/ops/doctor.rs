@@ -2,9 +2,7 @@
 
 use anyhow::Result;
 
-use crate::base::error::hint;
-use crate::base::message::{Message, words};
-use crate::base::text::{count, some_of};
+use crate::base::{Message, count, hint, some_of, words};
 use crate::engine::workspace::Workspace;
 use crate::features::guard::{self, Scope};
 use crate::features::health::{self, Finding};

@@ -3,8 +3,7 @@
 use anyhow::Result;
 
 use super::open;
-use crate::base::error::{Fault, hint};
-use crate::base::message::words;
+use crate::base::{Fault, hint, words};
 use crate::features::guard::{self, Scope};
 use crate::features::install::register::InstallSite;
 use crate::git::Location;

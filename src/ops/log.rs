@@ -7,8 +7,7 @@ use anyhow::Result;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::target::{Target, TargetKind};
-use crate::base::error::Fault;
-use crate::base::text::printable;
+use crate::base::{Fault, printable};
 use crate::engine::history::{Summary, resolve, summarize, summarize_quickly};
 use crate::engine::milestone::{self, REF_PREFIX};
 use crate::engine::store::{Entry, Kind, Position, Record, SHORT_LENGTH, TimelineId, Timelines};

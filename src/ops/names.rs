@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::save::NewMilestone;
-use crate::base::message::words;
+use crate::base::words;
 use crate::engine::history::{Summary, resolve, summarize_one};
 use crate::engine::milestone;
 use crate::engine::store::{SHORT_LENGTH, Timelines};

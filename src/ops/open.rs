@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use crate::base::caller::{Access, Caller};
 use crate::base::settings::{Loaded, approval_notice};
+use crate::base::{Access, Caller};
 use crate::engine::restore::finish_interrupted;
 use crate::engine::snapshot::{IGNORE_FILE, refuse_pipes};
 use crate::engine::spare;

@@ -2,9 +2,8 @@
 
 use anyhow::Result;
 
-use crate::base::message::words;
 use crate::base::settings::{REPOSITORY_FILE, Settings};
-use crate::base::text::size;
+use crate::base::{size, words};
 use crate::engine::store::disk::low_disk;
 use crate::engine::workspace::load_settings;
 use crate::features::retention::{self, PruneOptions, Pruned};

@@ -6,9 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use crate::base::error::if_present;
-use crate::base::files;
-use crate::base::text::{BytePath, as_path};
+use crate::base::{BytePath, as_path, files, if_present};
 use crate::engine::milestone::notes::NOTES_REF;
 use crate::engine::milestone::{self, REF_PREFIX};
 use crate::engine::store::{Entry, MilestoneInfo, TIMELINE_REF, Timelines, held_files};

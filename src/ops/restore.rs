@@ -2,9 +2,7 @@
 
 use anyhow::Result;
 
-use crate::base::caller::Notice;
-use crate::base::error::Fault;
-use crate::base::message::words;
+use crate::base::{Fault, Notice, words};
 use crate::engine::history::resolve;
 use crate::engine::restore::{self, Outcome, RestoreOptions};
 use crate::engine::store::{Kind, Record, RecordMeta};

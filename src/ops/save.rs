@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::base::text::BytePath;
+use crate::base::BytePath;
 use crate::engine::history::{Summary, summarize_one};
 use crate::engine::milestone::{self, SaveRequest};
 use crate::engine::snapshot::companions::database_of;

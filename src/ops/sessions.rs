@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 
 use anyhow::Result;
 
-use crate::base::error::io_kind;
+use crate::base::io_kind;
 use crate::features::session::{Overview, RemoveOptions, Removed, Session, Sessions, expire_records};
 
 pub struct SessionList {

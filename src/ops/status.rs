@@ -8,7 +8,7 @@ use crate::engine::store::disk::low_disk;
 use crate::engine::workspace::Workspace;
 use crate::features::{guard, retention, watch};
 
-pub struct Status {
+pub struct WorktreeStatus {
     /// Empty if the guard works here.
     pub gaps: Vec<anyhow::Error>,
     /// How the guard could do harm here.
@@ -23,9 +23,9 @@ pub struct Status {
     pub upkeep_failure: Option<String>,
 }
 
-pub fn status(workspace: &Workspace) -> Result<Status> {
+pub fn status(workspace: &Workspace) -> Result<WorktreeStatus> {
     let repo = &workspace.repo;
-    Ok(Status {
+    Ok(WorktreeStatus {
         gaps: guard::gaps(workspace)?,
         hazard: guard::split_index_hazard(guard::Scope::Repository(&repo.location))?,
         is_watched: watch::is_running(&repo.location),

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::base::error::Fault;
+use crate::base::Fault;
 use crate::engine::store::TimelineId;
 use crate::engine::workspace::Workspace;
 use crate::features::session::{LinkedWorktree, Session, Sessions, linked_worktrees};

@@ -128,6 +128,8 @@ impl Driver {
                 answer = answer.as_array().unwrap().iter().map(|file| only(file, &fields)).collect();
             }
             Ask::Restore(_) => drop(answer.as_object_mut().unwrap().shift_remove("conversation")),
+            // A command is taken back by `--redo`, which the API lacks.
+            Ask::Rewind(_) => answer["undo"] = answer["undo"].is_string().into(),
             _ => {}
         }
         let answer = answer.to_string().replace(self.repo.sandbox.root().to_str().unwrap(), "");

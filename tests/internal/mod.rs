@@ -2,6 +2,8 @@
 
 #[cfg(test)]
 mod fuzzing;
+#[cfg(test)]
+mod openapi;
 pub mod parsers;
 #[cfg(test)]
 mod settings;

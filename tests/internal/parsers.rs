@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::os::unix::ffi::OsStringExt;
 
-use crate::base::text::{BytePath, printable};
+use crate::base::{BytePath, printable};
 use crate::engine::history::age::parse_time;
 use crate::engine::history::summarize_quickly;
 use crate::engine::milestone::notes::Note;

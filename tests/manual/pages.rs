@@ -101,7 +101,8 @@ fn the_examples_run() {
             event() { printf '{"event": "%s", "session_id": "1", "prompt": "%s"}' $1 $n | git-milestone agent-hook mine; }
             for n in 3 4; do event prompt; event before-tool; echo $n >answer.txt; event after-tool; done
             echo edited >src/parser.rs"#);
-        let prose = std::fs::read_to_string(format!("{SOURCE}/bins/git-{command}/manual.md")).unwrap();
+        let folder = command.trim_end_matches("-worktree");
+        let prose = std::fs::read_to_string(format!("{SOURCE}/src/front/cli/{folder}/manual.md")).unwrap();
         let examples: Vec<_> = prose.lines().filter_map(|line| line.strip_prefix("    $ ")).collect();
         assert!(examples.len() > 5);
         examples.into_iter().for_each(|example| drop(repo.script(example).ok()));

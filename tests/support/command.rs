@@ -95,8 +95,10 @@ impl Cmd {
     #[track_caller]
     pub fn spawn(self) -> Running {
         // With a full path, std spawns without forking this process first.
-        let found = which::which_in(&self.argv[0], self.env.get(OsStr::new("PATH")), &self.cwd);
-        let mut command = Command::new(found.map_or_else(|_| self.argv[0].clone(), OsString::from));
+        let found = which::which_in(&self.argv[0], self.env.get(OsStr::new("PATH")), &self.cwd).ok();
+        // Another user searches the PATH itself, and passes over a git in a directory that is closed to it.
+        let found = found.filter(|_| self.sandbox.user().is_none());
+        let mut command = Command::new(found.map_or_else(|| self.argv[0].clone(), OsString::from));
         command.arg0(&self.argv[0]).args(&self.argv[1..]).current_dir(&self.cwd);
         inheritance::detach(&mut command);
         command.env_clear().envs(&self.env);

@@ -40,6 +40,6 @@ pub fn start_in_background(mut command: Command) -> io::Result<()> {
         });
     }
     let mut child = command.spawn()?;
-    // A caller that lives long would otherwise collect zombies.
+    // Wait for the child, or a long-running caller would collect zombie processes.
     std::thread::Builder::new().spawn(move || child.wait()).map(drop)
 }

@@ -125,7 +125,7 @@ pub fn has_writer(file: &File) -> bool {
     const F_SETSIG: i32 = 10;
     // SAFETY: the descriptor is open and no memory is passed.
     unsafe {
-        // A writer that comes during the lease sends a signal, and the usual one would end us.
+        // Opening the file during our lease sends us a signal. The default one would kill this process.
         libc::fcntl(file.as_raw_fd(), F_SETSIG, libc::SIGURG);
         let is_refused = libc::fcntl(file.as_raw_fd(), libc::F_SETLEASE, libc::F_RDLCK) != 0
             && io::Error::last_os_error().kind() == io::ErrorKind::WouldBlock;

@@ -42,7 +42,7 @@ impl Process {
         let (sleeps, children) = system::sleeps_and_children(self.0)?;
         let is_git = |child: &Process| {
             let program = child.arguments().and_then(|words| words.into_iter().next());
-            // One that has just started or ended shows no name.
+            // A process that has just started or ended has no command line.
             program.is_none_or(|path| {
                 Path::new(&path).file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"git"))
             })
@@ -184,7 +184,7 @@ mod system {
         let info: libc::proc_vnodepathinfo = query(pid, libc::PROC_PIDVNODEPATHINFO)?;
         let path: Vec<u8> =
             info.pvi_cdir.vip_path.as_flattened().iter().map(|&c| c as u8).take_while(|&byte| byte != 0).collect();
-        Some(crate::base::text::as_path(&path).to_owned())
+        Some(crate::base::as_path(&path).to_owned())
     }
 
     fn query<T>(pid: i32, flavor: i32) -> Option<T> {

@@ -13,7 +13,7 @@ use std::path::Path;
 pub use super::background::detach;
 pub use socket::{connect, is_private, listen};
 
-use crate::base::text::BytePath;
+use crate::base::BytePath;
 
 #[cfg(target_os = "linux")]
 pub use inotify::Inotify as Native;

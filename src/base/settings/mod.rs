@@ -19,9 +19,7 @@ pub use session::SessionSettings;
 pub use watch::WatchSettings;
 
 use super::files::config_home;
-use crate::base::error::{Fault, check_version, closest, if_present};
-use crate::base::message::{Message, words};
-use crate::base::text::{decode_typed, printable, size};
+use crate::base::{Fault, Message, check_version, closest, decode_typed, if_present, printable, size, words};
 use keys::Key;
 
 const FORMAT_VERSION: u32 = 1;
@@ -80,7 +78,7 @@ fn read(path: &Path) -> Result<Option<String>> {
     let cannot_read = || format!("cannot read {}", path.display());
     let Some(found) = if_present(path.metadata()).with_context(cannot_read)? else { return Ok(None) };
     if !found.is_file() || found.len() > MAX_FILE_SIZE {
-        return Err(Fault::Failed.error(
+        return Err(Fault::Conflict.error(
             format!("{} is not a settings file", path.display()),
             format!("make it a TOML file of at most {}, or remove it", size(MAX_FILE_SIZE)),
         ));
@@ -99,7 +97,7 @@ impl Loaded {
     fn apply(&mut self, path: &Path, text: &str, is_trusted: bool) -> Result<()> {
         let mistake = |offset: usize, cause: String, hint: String| {
             let line = 1 + text.as_bytes()[..offset.min(text.len())].iter().filter(|&&byte| byte == b'\n').count();
-            Fault::Failed.error(format!("{}, line {line}: {}", path.display(), printable(&cause)), hint)
+            Fault::Conflict.error(format!("{}, line {line}: {}", path.display(), printable(&cause)), hint)
         };
         let table = DeTable::parse(text).map_err(|error| {
             let hint = "settings are TOML, as in: max_file_size = \"32 MiB\"";

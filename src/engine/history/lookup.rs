@@ -4,9 +4,7 @@ use anyhow::Result;
 use chrono::{DateTime, Local};
 
 use super::age::parse_time;
-use crate::base::error::Fault;
-use crate::base::message::words;
-use crate::base::text::printable;
+use crate::base::{Fault, printable, words};
 use crate::engine::milestone::{self, Milestone};
 use crate::engine::store::{Record, SHORT_LENGTH, Timelines};
 use crate::git::{ObjectKind, Repo};

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 pub use lookup::resolve;
 
-use crate::base::text::BytePath;
+use crate::base::BytePath;
 use crate::engine::milestone;
 use crate::engine::store::{Kind, MilestoneInfo, Record, Timelines};
 use crate::engine::workspace::Workspace;
@@ -100,7 +100,7 @@ pub fn shareable_tree(repo: &Repo, record: &Record) -> Result<TreeId> {
     match milestone::naming_of(repo, record)? {
         // After a history rewrite the ref's commit has other files.
         Some(naming) if record.meta.milestone.as_ref() == Some(&naming) => repo.tree_of(Some(naming.commit)),
-        // A comparison is no reason to fail when a filter is gone.
+        // If a filter is no longer configured, compare the unfiltered files instead of failing.
         _ => Ok(record.snapshot.staged_tree(repo).unwrap_or(record.state().files.staged)),
     }
 }

@@ -11,9 +11,7 @@ pub use names::slug;
 pub use naming::{SaveRequest, delete, name, remake, rename, save};
 pub use rewritten::with_surviving_head;
 
-use crate::base::error::{Fault, closest};
-use crate::base::message::{Message, words};
-use crate::base::text::printable;
+use crate::base::{Fault, Message, closest, printable, words};
 use crate::engine::snapshot::{Files, Snapshot, State};
 use crate::engine::store::{Kind, MilestoneInfo, Record, RecordMeta, Timelines};
 use crate::git::{CommitInfo, Head, IndexState, Layer, Oid, Repo, is_valid_ref_name};
@@ -188,6 +186,6 @@ pub fn newest(repo: &Repo, count: usize) -> Result<Vec<Record>> {
 pub fn naming_of(repo: &Repo, record: &Record) -> Result<Option<MilestoneInfo>> {
     let Some(naming) = &record.meta.milestone else { return Ok(None) };
     // A ref that names no readable commit is for `doctor`, and must not stop a listing.
-    let standing = named(repo, &naming.name)?.filter(|found| found.was_saved_as(repo, naming).unwrap_or(false));
-    Ok(standing.map(|found| MilestoneInfo { commit: found.commit, ..naming.clone() }))
+    let found = named(repo, &naming.name)?.filter(|found| found.was_saved_as(repo, naming).unwrap_or(false));
+    Ok(found.map(|found| MilestoneInfo { commit: found.commit, ..naming.clone() }))
 }

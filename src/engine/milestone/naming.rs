@@ -6,9 +6,7 @@ use anyhow::Result;
 
 use super::notes::{self, Note};
 use super::{Milestone, RECORD_TRAILER, REF_PREFIX, named, naming_of, newest, require, slug};
-use crate::base::error::Fault;
-use crate::base::message::{Message, words};
-use crate::base::text::{printable, size};
+use crate::base::{Fault, Message, printable, size, words};
 use crate::engine::snapshot::{Limits, refuse_pipes};
 use crate::engine::store::{Editor, Kind, MilestoneInfo, Record, RecordMeta, kept_lfs, revive_commits};
 use crate::engine::workspace::{Workspace, upkeep};
@@ -37,7 +35,7 @@ pub fn save(workspace: &Workspace, request: SaveRequest) -> Result<Record> {
         );
     }
     let wanted = request.words.as_deref().map(name_from).transpose()?;
-    // Before the scan, which can be long, and again under the lock.
+    // Check the name before the scan, which can be long, and again under the lock.
     let check =
         || wanted.as_deref().filter(|_| !request.force).map_or(Ok(()), |name| refuse_if_taken(repo, name, true));
     check()?;
@@ -184,7 +182,7 @@ fn publish(repo: &Repo, editor: Editor<'_>, record: &Record, milestone: &Milesto
 }
 
 fn name_from(words: &str) -> Result<String> {
-    // They become the commit's message.
+    // The words also become the commit's message, so they have its limit.
     if words.len() > MAX_MESSAGE_BYTES {
         return Err(Fault::Invalid.error(format!("the name is over {}", size(MAX_MESSAGE_BYTES as u64)), "shorten it"));
     }
@@ -197,7 +195,7 @@ fn name_from(words: &str) -> Result<String> {
 }
 
 fn refuse_if_taken(repo: &Repo, name: &str, can_force: bool) -> Result<()> {
-    // A ref cannot stand where others have their directory.
+    // Git cannot have both a ref `a` and a ref `a/b`.
     if named(repo, name)?.is_some() || !repo.refs.list(&format!("{REF_PREFIX}{name}/"))?.is_empty() {
         let hint = words("pick another name");
         let hint = if can_force { hint.words(", or replace it with ").option("force") } else { hint };

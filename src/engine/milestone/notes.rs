@@ -4,8 +4,7 @@ use anyhow::Result;
 use chrono::{DateTime, FixedOffset, Local};
 use serde::{Deserialize, Serialize};
 
-use crate::base::error::Fault;
-use crate::base::text::BytePath;
+use crate::base::{BytePath, Fault};
 use crate::engine::store::{Record, parse_versioned};
 use crate::git::{Item, Oid, Repo, Stats, TreeId, is_valid_ref_name};
 

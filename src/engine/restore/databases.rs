@@ -5,8 +5,8 @@ use anyhow::Result;
 use super::files::Wanted;
 use super::plan::{FileChange, LeftAlone};
 use super::planner::Planner;
+use crate::base::BytePath;
 use crate::base::platform::FileStat;
-use crate::base::text::BytePath;
 use crate::engine::snapshot::{IgnoredPaths, companions};
 use crate::engine::store::Record;
 use crate::git::{Change, Pathspec};
@@ -22,7 +22,7 @@ pub fn keep_together(planner: &Planner<'_>, target: &Record, wanted: &mut Wanted
         wanted.values().filter(|change| change.after.or(change.before).is_some_and(|item| item.mode.is_regular()));
     let mut candidates: Vec<BytePath> = databases.flat_map(|change| companions::of_database(&change.path)).collect();
     if !planner.paths.is_all() {
-        // All that differs may be in the companion of a database that was named.
+        // A named database may be unchanged itself while its journal file differs.
         let is_named =
             |path: &BytePath| companions::database_of(path).is_some_and(|database| planner.paths.matches(database));
         for Change { path, .. } in repo.diff_trees(now.files.disk, then.files.disk, &Pathspec::all())? {

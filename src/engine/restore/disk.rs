@@ -17,9 +17,8 @@ use tempfile::TempPath;
 
 use super::plan::{Effect, LeftAlone};
 use super::staging::Staged;
-use crate::base::error::if_present;
 use crate::base::platform::{FileStat, has_writer};
-use crate::base::text::{BytePath, as_path};
+use crate::base::{BytePath, as_path, if_present};
 use crate::engine::snapshot::{identify_file, open_regular};
 use crate::engine::store::{REPLACED_PREFIX, held_path};
 use crate::git::{Item, Repo};
@@ -53,7 +52,7 @@ pub fn apply(repo: &Repo, effect: &Effect, staged: &Staged, scanned_at: i64) -> 
         let outcome = disk.delete(&change.path, change.before, &staged.file(position));
         disk.note(&change.path, outcome);
     }
-    // One that has to come back needs its directory, which a file may be about to replace.
+    // A file that has to be put back needs its directory, which another file may be about to replace.
     disk.check_displaced();
     let files = changes().filter(|(_, change)| change.after.is_some());
     let files = files.map(|(position, change)| (&change.path, change.before, staged.file(position)));
@@ -175,7 +174,7 @@ impl Disk<'_> {
     }
 
     fn hold(&mut self, file: Displaced) {
-        // A crash would leave it where the user sees it.
+        // After a crash, a temporary file here would be left among the user's files.
         let is_urgent = matches!(file.now_at, Spot::InWorktree(_));
         self.displaced.push(file);
         if is_urgent {
@@ -194,9 +193,9 @@ impl Disk<'_> {
     fn check(&mut self, file: &Displaced) -> io::Result<bool> {
         let aside = file.now_at.path();
         let is_open = self.stays_open(aside);
-        // Without a way to keep it, it was replaced outright.
+        // This file system cannot swap files, so the old one was simply replaced.
         let Some(now) = if_present(FileStat::of_path(aside))? else { return Ok(true) };
-        // Moving a file changes its change time, so the one from before stands in.
+        // Moving a file updates its change time, so compare with the time from before the move.
         let was_left_alone = is_same_version(&now, &file.found);
         if self.is_saved(
             aside,

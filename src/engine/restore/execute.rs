@@ -2,18 +2,14 @@
 
 use anyhow::{Result, ensure};
 
-use crate::base::text::count;
 use super::journal::Journal;
 use super::plan::{LeftAlone, Plan};
 use super::planner::Planner;
 use super::ref_history::OUR_PREFIX;
 use super::staging::{Staged, check_writable};
 use super::{Outcome, disk, obstacles};
-use crate::base::error::Fault;
-use crate::base::message::words;
 use crate::base::platform::Uninterrupted;
-use crate::base::text::some_of;
-use crate::base::trace::trace;
+use crate::base::{Fault, count, some_of, trace, words};
 use crate::engine::snapshot::operation;
 use crate::engine::store::{Kind, Record, RecordMeta, RefChanges};
 use crate::engine::workspace::LockedWorkspace;
@@ -48,7 +44,7 @@ impl Planner<'_> {
         obstacles::save(repo, &mut plan)?;
         let (index, scanned_at) = (scanned.snapshot.state.index, scanned.started);
         let staged = Staged::write(repo, &plan.effect)?;
-        // A lock that is held now should not leave a checkpoint behind.
+        // If another git holds the index, fail now, before a needless safety checkpoint is taken.
         drop(IndexEdit::lock(repo)?);
 
         let meta = RecordMeta::now(Kind::Safety, format!("before {}", step.action));

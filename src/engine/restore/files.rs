@@ -7,9 +7,8 @@ use anyhow::Result;
 use super::databases;
 use super::plan::{FileChange, LeftAlone, Plan};
 use super::planner::Planner;
-use crate::base::error::Fault;
 use crate::base::platform::FileStat;
-use crate::base::text::{BytePath, as_path};
+use crate::base::{BytePath, Fault, as_path};
 use crate::engine::snapshot::{IgnoredPaths, PastIgnores, SkipReason, Snapshot, companions};
 use crate::engine::store::{Kind, Record, held_path};
 use crate::git::{Change, Item, Layer, Mode, Repo, is_safe_name};
@@ -67,7 +66,8 @@ pub fn wanted(planner: &Planner<'_>, target: &Record, passed: &[&Record], plan: 
         wanted.entry(path.clone()).or_insert_with(|| FileChange::new(path.clone(), None, None));
     }
     for (step, record) in [target].iter().chain(passed).enumerate() {
-        // The target's own files replace what is there. A later step's fill gaps, and replace what git put there.
+        // The target's own files replace what is on disk. Files from a later step only fill gaps, or replace what
+        // git wrote.
         let is_free = |wanted: &Wanted, path: &BytePath| {
             anyhow::Ok(match wanted.get(path) {
                 _ if step == 0 => true,

@@ -9,11 +9,8 @@ use super::execute::carry_out;
 use super::plan::{Effect, FileChange, LeftAlone};
 use super::planner::Planner;
 use super::staging::Staged;
-use crate::base::caller::{Access, Notice};
-use crate::base::error::{Fault, check_version, if_present};
-use crate::base::message::words;
 use crate::base::platform::FileStat;
-use crate::base::text::BytePath;
+use crate::base::{Access, BytePath, Fault, Notice, check_version, if_present, words};
 use crate::engine::snapshot::identify_file;
 use crate::engine::store::{Kind, RecordMeta, RefChanges, short_id};
 use crate::engine::workspace::Workspace;
@@ -95,7 +92,7 @@ pub fn finish_interrupted(workspace: &Workspace) -> Result<()> {
         return warn_of_interruption(workspace);
     }
     let planner = Planner::new(workspace, &Default::default())?;
-    // It may have been a running restore's, which held the lock until now.
+    // Read the journal again: it may have belonged to a restore that held the lock and has now finished.
     let Some(mut journal) = Journal::read(repo)? else { return Ok(()) };
     let mut left_alone = Vec::new();
     journal.effect = remaining(&planner, journal.effect, &mut left_alone)?;

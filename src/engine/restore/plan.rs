@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::text::BytePath;
+use crate::base::BytePath;
 use crate::engine::store::{AtRisk, HeldFile, RefChanges};
 use crate::git::{Change, FileStatus, Head, IndexChange, Item, Oid};
 

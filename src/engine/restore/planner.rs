@@ -7,9 +7,7 @@ use anyhow::Result;
 use super::plan::{Effect, Plan};
 use super::refs::RefPlan;
 use super::{files, obstacles};
-use crate::base::error::Fault;
-use crate::base::message::words;
-use crate::base::text::{BytePath, some_of};
+use crate::base::{BytePath, Fault, some_of, words};
 use crate::engine::snapshot::{Limits, Scanned, SkipReason, Snapshot, operation, refuse_pipes};
 use crate::engine::store::{Record, RefAt, keep_commits, revive_commits};
 use crate::engine::workspace::{LockedWorkspace, Workspace};
@@ -97,7 +95,7 @@ impl<'w> Planner<'w> {
         revive_commits(repo, arriving.iter().copied())?;
         let mut departing = Vec::new();
         if !effect.operation.is_empty() {
-            // Without them the operation can still be aborted, so they are no reason to stop.
+            // Go on if those commits are gone: the merge or rebase can still be aborted without them.
             let _ = revive_commits(repo, operation::commits(repo, target.state().operation)?);
             departing = operation::commits(repo, now.operation)?;
         }

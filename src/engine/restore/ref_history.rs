@@ -3,7 +3,7 @@
 
 use anyhow::Result;
 
-use crate::base::text::BytePath;
+use crate::base::BytePath;
 use crate::engine::store::Record;
 use crate::git::{Head, Oid, RefMove, ReflogEntry, Repo};
 

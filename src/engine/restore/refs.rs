@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::plan::LeftAlone;
 use super::ref_history::RefHistory;
-use crate::base::text::BytePath;
+use crate::base::BytePath;
 use crate::engine::store::{Record, RefChanges};
 use crate::git::{Head, Oid, RefMove, Repo, StashEntry};
 
@@ -36,12 +36,12 @@ impl<'a> RefPlanner<'a> {
         RefPlanner { repo, head, history: OnceCell::new(), elsewhere: OnceCell::new() }
     }
 
-    /// Puts HEAD, its branch, and the refs at stake where the record has them, whatever happened since.
+    /// Puts HEAD, its branch, and the refs at risk where the record has them, whatever happened since.
     pub fn forcing(&self, target: &Record) -> Result<RefPlan> {
         let mut plan = RefPlan::none(self.head);
         self.go_to(&mut plan, &target.state().head)?;
-        for at_stake in &target.at_risk.refs {
-            self.move_other(&mut plan, &at_stake.name, at_stake.commit)?;
+        for saved_ref in &target.at_risk.refs {
+            self.move_other(&mut plan, &saved_ref.name, saved_ref.commit)?;
         }
         self.return_stashes(&mut plan, &[target])?;
         Ok(plan)
@@ -61,15 +61,15 @@ impl<'a> RefPlanner<'a> {
         }
         let mut seen = Vec::new();
         for (step, record) in steps.iter().enumerate() {
-            for at_stake in &record.at_risk.refs {
-                // HEAD's own log has the last word on a branch that was checked out.
-                let was_checked_out = record.state().head.branch.as_ref() == Some(&at_stake.name);
-                if seen.contains(&&at_stake.name) || (was_checked_out && step < first_reached) {
+            for saved_ref in &record.at_risk.refs {
+                // For a branch that was checked out, HEAD's reflog decides.
+                let was_checked_out = record.state().head.branch.as_ref() == Some(&saved_ref.name);
+                if seen.contains(&&saved_ref.name) || (was_checked_out && step < first_reached) {
                     continue;
                 }
-                seen.push(&at_stake.name);
-                if self.history()?.may_return(&at_stake.name, at_stake.commit, steps)? {
-                    self.move_other(&mut plan, &at_stake.name, at_stake.commit)?;
+                seen.push(&saved_ref.name);
+                if self.history()?.may_return(&saved_ref.name, saved_ref.commit, steps)? {
+                    self.move_other(&mut plan, &saved_ref.name, saved_ref.commit)?;
                 }
             }
         }
@@ -80,9 +80,9 @@ impl<'a> RefPlanner<'a> {
     /// Only brings back branches and stashes that are gone.
     pub fn reviving(&self, target: &Record) -> Result<RefPlan> {
         let mut plan = RefPlan::none(self.head);
-        for at_stake in &target.at_risk.refs {
-            if self.repo.refs.get(&at_stake.name)?.is_none() {
-                self.move_other(&mut plan, &at_stake.name, at_stake.commit)?;
+        for saved_ref in &target.at_risk.refs {
+            if self.repo.refs.get(&saved_ref.name)?.is_none() {
+                self.move_other(&mut plan, &saved_ref.name, saved_ref.commit)?;
             }
         }
         self.return_stashes(&mut plan, &[target])?;

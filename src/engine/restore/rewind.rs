@@ -11,10 +11,8 @@ use super::plan::{LeftAlone, Plan};
 use super::planner::Planner;
 use super::refs::{RefPlan, RefPlanner};
 use super::{HeadChoice, Outcome, RestoreOptions};
-use crate::base::error::Fault;
-use crate::base::message::{Message, words};
 use crate::base::platform::FileStat;
-use crate::base::text::{BytePath, count, some_of};
+use crate::base::{BytePath, Fault, Message, count, some_of, words};
 use crate::engine::store::{Kind, Position, Record, RecordMeta, RedoEntry, RewindCursor, Timelines};
 use crate::engine::workspace::Workspace;
 use crate::git::{Pathspec, Repo};
@@ -92,7 +90,8 @@ pub fn redo(workspace: &Workspace, options: &RestoreOptions) -> Result<Outcome> 
             .transpose()?,
         landed => landed,
     };
-    let Some((landed, frame)) = landed.and_then(|landed| landed.meta.rewind.clone()?.redo.map(|frame| (landed, frame)))
+    let Some((landed, redo_entry)) =
+        landed.and_then(|landed| landed.meta.rewind.clone()?.redo.map(|redo_entry| (landed, redo_entry)))
     else {
         return Err(Fault::Conflict.error(
             "nothing to redo",
@@ -102,26 +101,30 @@ pub fn redo(workspace: &Workspace, options: &RestoreOptions) -> Result<Outcome> 
                 .command("milestone log"),
         ));
     };
-    let target = rewinder.record(frame.from)?.ok_or_else(|| {
+    let target = rewinder.record(redo_entry.from)?.ok_or_else(|| {
         Fault::Conflict.error(
             "nothing to redo: the checkpoint from before that rewind has expired",
             words("see the timeline with: ").command("milestone log"),
         )
     })?;
-    rewinder.planner.paths = Pathspec::new(repo, &frame.paths)?;
+    rewinder.planner.paths = Pathspec::new(repo, &redo_entry.paths)?;
     let refs = match options.head {
         HeadChoice::Keep => RefPlan::none(&rewinder.planner.current().state.head),
         HeadChoice::Force => rewinder.ref_planner().forcing(&target)?,
         HeadChoice::WithSteps => {
-            rewinder.ref_planner().retracing(&frame.refs, &target.state().head, &landed.state().head)?
+            rewinder.ref_planner().retracing(&redo_entry.refs, &target.state().head, &landed.state().head)?
         }
     };
     let mut plan = rewinder.planner.plan(&target, &[], refs)?;
     spare_edited_obstacles(repo, &mut plan, &landed)?;
 
-    let outer =
-        frame.outer.map(|outer| rewinder.record(outer)).transpose()?.flatten().and_then(|record| record.meta.rewind);
-    let mut cursor = outer.unwrap_or(RewindCursor { at: Some(frame.from), redo: None });
+    let outer = redo_entry
+        .outer
+        .map(|outer| rewinder.record(outer))
+        .transpose()?
+        .flatten()
+        .and_then(|record| record.meta.rewind);
+    let mut cursor = outer.unwrap_or(RewindCursor { at: Some(redo_entry.from), redo: None });
     if !is_unchanged {
         // The next rewind should bring back the change that this redo saves and replaces.
         cursor.at = None;
@@ -201,7 +204,7 @@ impl<'w> Rewinder<'w> {
             .as_ref()
             .and_then(|record| record.position)
             .unwrap_or(Position { timeline, sequence: u32::MAX });
-        // A rewind of some paths has not used its snapshot up for the others.
+        // After a rewind of some paths, the same snapshot is still the next step for the other paths.
         let last = self.landed.as_ref().and_then(|landed| landed.meta.rewind.as_ref()?.redo.as_ref());
         let is_of_other_paths = last.is_some_and(|last| !last.paths.is_empty() && last.paths != self.options.paths);
         let end = Position { sequence: end.sequence.saturating_add(is_of_other_paths.into()), ..end };
@@ -254,14 +257,14 @@ impl<'w> Rewinder<'w> {
         );
         let (paths, short_id) = (&self.options.paths, target.short_id().to_owned());
         let landing = |safety: &Record, plan: &Plan| {
-            let frame = safety.sequence().map(|from| RedoEntry {
+            let redo_entry = safety.sequence().map(|from| RedoEntry {
                 from,
                 outer,
                 paths: paths.clone(),
                 refs: plan.effect.refs.clone(),
             });
             RecordMeta {
-                rewind: Some(RewindCursor { at, redo: frame }),
+                rewind: Some(RewindCursor { at, redo: redo_entry }),
                 ..RecordMeta::now(Kind::Rewind, format!("rewound to {short_id}"))
             }
         };

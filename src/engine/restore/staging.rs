@@ -12,10 +12,8 @@ use rustix::fs::Access;
 use tempfile::TempDir;
 
 use super::plan::{Effect, FileChange};
-use crate::base::error::{Fault, io_kind};
 use crate::base::platform::{FileStat, copy_keeping_holes};
-use crate::base::progress::Unit;
-use crate::base::text::{BytePath, as_path};
+use crate::base::{BytePath, Fault, Unit, as_path, io_kind};
 use crate::engine::store::{HeldFile, held_path, kept_lfs};
 use crate::git::{ATTRIBUTES_FILE, Attributes, Conversion, Item, Mode, Repo};
 
@@ -49,7 +47,7 @@ impl Staged {
             let (held, copy) = (held_path(repo, &file.name), staged.held_file(position));
             // Never a hard link: editing the restored file would change the held one.
             reflink_copy::reflink(&held, &copy).or_else(|_| copy_keeping_holes(&held, &copy))?;
-            // Its time tells a later restore that it is back already.
+            // Keep its modification time, from which a later restore knows that it is back already.
             Ok(File::open(&copy)?.set_modified(held.metadata()?.modified()?)?)
         };
         let failure = |path: &BytePath, outcome: Result<()>| {
@@ -106,7 +104,7 @@ impl Staged {
                 None => Some(today.file_content(&path)?),
             };
             fs::create_dir_all(root.join(as_path(directory)))?;
-            // An empty one too, or git would fall back on the index's.
+            // Write the file even if it is empty, or git would read the one in the index.
             fs::write(root.join(path.as_path()), content.unwrap_or_default())?;
         }
         Ok(Some(root))

@@ -98,7 +98,7 @@ pub fn directory(scan: &Scan<'_>, visited: Visited<'_>, blocks: &mut Blocks) -> 
     let is_plain = named.iter().all(|(_, items)| items.staged == items.disk);
     let disk = if is_plain { staged } else { write(|items| items.disk, &[node.outline.files.disk])? };
     let in_git_form = write(|items| items.in_git_form, &[node.outline.files.in_git_form])?;
-    // Under a strict umask it is every file.
+    // Under a strict umask every file is private, so the same tree serves.
     let is_all_private = named.iter().all(|(_, items)| items.owner_only == items.disk);
     let owner_only =
         if is_all_private { disk } else { write(|items| items.owner_only, &[node.outline.files.owner_only])? };

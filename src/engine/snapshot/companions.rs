@@ -1,7 +1,7 @@
 //! SQLite's `-wal` and `-journal` files. A database is wrong without its own and corrupt with another's,
 //! so they are saved and restored with it even when they are ignored.
 
-use crate::base::text::BytePath;
+use crate::base::BytePath;
 
 const ENDINGS: [&[u8]; 2] = [b"-wal", b"-journal"];
 

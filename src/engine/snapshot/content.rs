@@ -11,8 +11,7 @@ use super::stored_form::{is_in_lfs, store_encrypted};
 use super::walk::Visited;
 use super::{Scan, SkipReason, Unconverted};
 use crate::base::platform::FileStat;
-use crate::base::progress::Unit;
-use crate::base::text::BytePath;
+use crate::base::{BytePath, Unit};
 use crate::git::{Conversion, IN_MEMORY_LIMIT, IndexState, Mode, ObjectKind, Oid};
 
 /// Parsing the index pays once it may spare reading this many files, or this many bytes.
@@ -98,7 +97,7 @@ impl Task<'_, '_> {
             }
             None => self.known().map_or_else(|| self.read(scan, conversion), |known| Ok(Some(known)))?,
         };
-        // The disk's bytes are ours either way; the index only adds what git made of them.
+        // We store the bytes on disk in any case. The index only tells what git converted them to.
         let content = content.map(|content| match self.vouched(scan, 1) {
             Some(stored) if content.form.is_unconverted() => Content { form: Form::Converted(stored), ..content },
             _ => content,
@@ -161,7 +160,7 @@ impl Task<'_, '_> {
                 form = match scan.attributes.convert(&self.path, content, in_index) {
                     Ok(converted) if converted == content => Form::Same,
                     Ok(converted) => Form::Converted(repo.write_unless(ObjectKind::Blob, converted, &reachable)?),
-                    // Such as text that is not in its declared encoding. The bytes are still saved.
+                    // Converting fails for text that is not in its declared encoding. The bytes are still saved.
                     Err(_) => Form::NeedsConversion,
                 };
             }

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::Snapshot;
-use crate::base::text::BytePath;
+use crate::base::BytePath;
 use crate::git::{Item, Repo, nul_separated};
 
 /// In [`Snapshot::ignore_rules`].
@@ -31,7 +31,8 @@ impl IgnoredPaths {
 }
 
 impl Snapshot {
-    /// Notes every ignored path that exists, and whether it is a directory. Too long a list leaves the snapshot as it is.
+    /// Notes every ignored path that exists, and whether it is a directory. Too long a list leaves the snapshot as
+    /// it is.
     pub fn note_ignored_paths<'a>(
         &mut self,
         repo: &Repo,

@@ -8,8 +8,8 @@ use std::path::Path;
 use anyhow::Result;
 use rustix::fs::{CWD, OFlags};
 
+use crate::base::BytePath;
 use crate::base::platform::FileStat;
-use crate::base::text::BytePath;
 use crate::git::{IN_MEMORY_LIMIT, Item, Mode, ObjectKind, Oid, Repo};
 
 /// How often a file that shrinks while it is read gets another try.

@@ -33,12 +33,9 @@ pub use loose_files::{identify_file, open_regular, store_file};
 pub use rules::{IGNORE_FILE, PastIgnores, read_ignore_file, refuse_pipes};
 pub use staging::Unconverted;
 
-use crate::base::error::Fault;
 use crate::base::platform::FileStat;
-use crate::base::progress::Unit;
 use crate::base::settings::CheckpointSettings;
-use crate::base::text::BytePath;
-use crate::base::trace::trace;
+use crate::base::{BytePath, Fault, Unit, trace};
 use crate::git::{Attributes, Head, IndexFile, IndexState, OwnDirectories, ReflogMark, Repo, TreeId};
 use cache::{Cache, Header};
 use changed_paths::ChangedPaths;
@@ -224,13 +221,13 @@ pub fn take(
     let since =
         cache.as_ref().and_then(|cache| cache.header.token).filter(|_| limits.trusts_watcher && limits.files > 0);
     let answer = watcher::changes(&repo.location, since, false);
-    let suspects = ChangedPaths::among(answer.as_ref().and_then(|answer| answer.changes.as_deref()));
+    let changed_paths = ChangedPaths::among(answer.as_ref().and_then(|answer| answer.changes.as_deref()));
     let (index, mut index_marks) = index::describe(&scan, head.commit)?;
     let global_ignores = repo.global_ignores();
     let mut blocks = cache::Blocks::after(cache.as_ref());
     let top = rayon::scope(|_| {
         let phase = repo.caller.progress.begin("Scanning", Unit::Files, None);
-        let mut visited = walk::worktree(&scan, &root, index, &global_ignores, &suspects)?;
+        let mut visited = walk::worktree(&scan, &root, index, &global_ignores, &changed_paths)?;
         drop(phase);
         content::read_changed(&scan, &mut visited)?;
         assemble::directory(&scan, visited, &mut blocks)

@@ -6,8 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::store_file;
-use crate::base::error::if_present;
-use crate::base::text::BytePath;
+use crate::base::{BytePath, if_present};
 use crate::git::{Change, Item, Oid, RefMove, Repo, TreeId};
 
 /// Each of these means that an operation is in progress.

@@ -12,9 +12,8 @@ pub use crate::git::read_rule_file;
 
 use super::node::{RuleFile, Stamp};
 use super::{Scan, Snapshot};
-use crate::base::error::Fault;
 use crate::base::platform::FileStat;
-use crate::base::text::BytePath;
+use crate::base::{BytePath, Fault};
 use crate::git::{ATTRIBUTES_FILE, IgnoreList, IndexEntry, IndexState, Item, Layer, Oid, Repo, TreeId};
 
 pub const IGNORE_FILE: &[u8] = b".gitignore";
@@ -130,7 +129,7 @@ pub fn store(
         };
         hidden.iter().fold(xxh3_64(&global), mix)
     };
-    // No record need hold the cached tree. Writing its top again keeps `git gc` from all of it.
+    // Perhaps no record holds the cached tree. Writing its root again keeps `git gc` from deleting any of it.
     if let Some(cached @ StoredRules { tree: Some(tree), .. }) =
         cached.filter(|cached| cached.source == source(&hidden))
         && let Some((kind, content)) = repo.try_read(tree)?

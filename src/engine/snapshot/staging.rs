@@ -6,9 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{Snapshot, refuse_pipes};
-use crate::base::error::Fault;
-use crate::base::progress::Unit;
-use crate::base::text::BytePath;
+use crate::base::{BytePath, Fault, Unit};
 use crate::git::{ATTRIBUTES_FILE, Attributes, Item, Repo, TreeId};
 
 /// A file whose raw bytes stand in for what `git add` would store.

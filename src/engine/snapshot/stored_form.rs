@@ -7,7 +7,7 @@ use anyhow::Result;
 use rustix::fs::CWD;
 
 use super::loose_files::open_regular;
-use crate::base::text::BytePath;
+use crate::base::BytePath;
 use crate::git::{Oid, Repo};
 
 /// Whether LFS has this file's content, under the pointer in `blob`.

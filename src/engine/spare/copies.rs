@@ -15,9 +15,9 @@ use super::observer::Observer;
 use super::selection::{Chosen, Deadline, LARGEST_COPY, Selection};
 use super::step::{Spare, SparedCommand, Verdict};
 use super::{copies_directory, create_privately, steps_directory, worktree_key};
+use crate::base::BytePath;
 use crate::base::files::{files_in, occupied};
 use crate::base::platform::FileStat;
-use crate::base::text::BytePath;
 use crate::engine::snapshot::{SkipReason, Skipped, open_regular};
 use crate::engine::store::{HeldFile, Record, RecordMeta, held_path};
 use crate::git::Repo;
@@ -75,7 +75,7 @@ pub fn keep(
         }
     }
     if spares.iter().any(|spare| spare.is_held) {
-        // Now, because on a full disk `prune --held` must still get them there.
+        // Create it now: on a full disk, `prune --held` must still be able to move files into it.
         repo.scratch()?.create_directories(&held_path(repo, ""))?;
     }
     kept.large = spares.iter().filter(|spare| spare.is_held).map(|spare| spare.path.clone()).collect();
@@ -173,7 +173,7 @@ pub fn discard_copies(repo: &Repo, idle_for: Duration) {
     if idle.is_empty() {
         return;
     }
-    // A guard that is at work has copies that no step lists yet.
+    // A guard that is running right now has made copies that no step lists yet.
     let Ok(_locks) = repo.lock_every_worktree() else { return };
     let needed = names_in_use(repo).collect();
     for directory in idle {

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::listing::{Budget, Listing};
+use crate::base::BytePath;
 use crate::base::platform::FileStat;
-use crate::base::text::BytePath;
 use crate::git::Repo;
 
 const FORMAT_VERSION: u32 = 1;

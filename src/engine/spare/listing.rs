@@ -6,9 +6,9 @@ use std::path::Path;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use crate::base::BytePath;
 use crate::base::platform::FileStat;
 use crate::base::settings::Settings;
-use crate::base::text::BytePath;
 use crate::engine::snapshot::{SkipReason, Skipped, store_file};
 use crate::engine::store::AtRisk;
 use crate::git::{Mode, OwnDirectories, Repo, passes_fsck};
@@ -63,7 +63,7 @@ impl Listing {
 
 /// The ignored paths of a scan, with those first that people are likely to have written by hand.
 pub fn by_likely_value(ignored: &[(BytePath, bool)]) -> Vec<&BytePath> {
-    // Many files with one ending, such as `.o`, are a build's.
+    // Many files with the same ending, such as `.o`, are taken for build output.
     const MANY: usize = 50;
     let mut counts = HashMap::<_, usize>::new();
     for (path, _) in ignored {

@@ -23,7 +23,7 @@ pub use observer::{OBSERVER_FLAG, Observer, observe};
 pub use selection::{Forecast, Selection, obstacle_to};
 pub use settling::settle;
 
-use crate::base::text::BytePath;
+use crate::base::BytePath;
 use crate::git::Repo;
 
 const COPIES: &str = "copies";

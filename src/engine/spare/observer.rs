@@ -16,11 +16,10 @@ use anyhow::{Context, Result};
 use super::copies::Copier;
 use super::selection::Chosen;
 use super::step::{Spare, SparedCommand, Verdict, line, open_locked};
-use crate::base::executables;
 use crate::base::platform::processes::{Ending, Process};
 use crate::base::platform::watching::detach;
 use crate::base::platform::{FileStat, sync_file_system, sync_to_device};
-use crate::base::text::BytePath;
+use crate::base::{BytePath, executables};
 use crate::engine::snapshot::open_regular;
 use crate::git::{Repo, detached_command};
 
@@ -102,7 +101,7 @@ fn follow_the_user_until(
     copies: &Path,
 ) -> Result<()> {
     let (began, mut pause) = (Instant::now(), PAUSES[0]);
-    // How git looked when it was first seen in its present sleep, and what was destroyed by then.
+    // Git's counters when it was first seen waiting, and the files that were destroyed by then.
     let mut sleep: Option<(Option<u64>, BTreeSet<BytePath>)> = None;
     let mut deleted: Vec<Spare> = Vec::new();
     while !ending.comes_within(pause) {
@@ -117,7 +116,7 @@ fn follow_the_user_until(
         let users: BTreeSet<&BytePath> = destroyed.difference(gits_doing).chain(&edited).collect();
         if !users.is_empty() || deleted.iter().any(|spare| file_at(step.root.as_path(), &spare.path).is_some()) {
             renew(step, &users, &mut deleted, copies);
-            // Its verdict will name positions among these spares.
+            // The observer reports destroyed files by their position in this list.
             open_locked(path)?.write_all(&line(step)?)?;
         }
     }

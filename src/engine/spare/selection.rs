@@ -10,7 +10,7 @@ use super::crowded::{Crowded, Evidence};
 use super::listing::{Budget, Lister, Listing, by_likely_value};
 use crate::base::platform::FileStat;
 use crate::base::settings::Settings;
-use crate::base::text::{BytePath, as_path};
+use crate::base::{BytePath, as_path};
 use crate::engine::snapshot::{Scanned, SkipReason, Skipped};
 use crate::engine::store::disk::low_disk;
 use crate::git::Repo;

@@ -9,8 +9,8 @@ use rayon::prelude::*;
 
 use super::step::{Spare, SparedCommand, Verdict, open_locked};
 use super::steps_directory;
-use crate::base::error::if_present;
 use crate::base::files::files_in;
+use crate::base::if_present;
 use crate::engine::snapshot::store_file;
 use crate::engine::store::{AtRisk, Editor, Record, held_path};
 use crate::git::{Item, Mode, Repo};
@@ -46,7 +46,7 @@ fn add_to_checkpoint(repo: &Repo, step: &SparedCommand, copies: &Path, verdict: 
     let mut editor = Editor::begin(repo)?;
     let (found, is_own) = match editor.timelines.record(step.record) {
         Ok(Some(found)) => (found, step.is_own_record),
-        // The checkpoint is lost, so the files join a later state rather than none.
+        // The checkpoint is gone, so add the files to a new one instead of losing them.
         _ => (editor.timelines.newest()?.filter(|_| step.is_of(repo)).context("the checkpoint is lost")?, false),
     };
     let timeline = found.position.context("the checkpoint is not on a timeline")?.timeline;

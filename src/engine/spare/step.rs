@@ -10,9 +10,9 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{COPIES, obstacle_to, steps_directory, worktree_key};
+use crate::base::BytePath;
 use crate::base::platform::FileStat;
 use crate::base::platform::processes::Process;
-use crate::base::text::BytePath;
 use crate::engine::snapshot::{Skipped, companions};
 use crate::engine::store::{HeldFile, Position, Record, RecordMeta};
 use crate::git::{Repo, lock_within};
@@ -206,6 +206,6 @@ pub(super) fn open_locked(path: &Path) -> io::Result<File> {
     if !lock_within(&file, PATIENCE, || {})? {
         return Err(io::ErrorKind::WouldBlock.into());
     }
-    // Whoever had the lock may have settled it.
+    // The process that held the lock before us may have finished this step.
     if path.exists() { Ok(file) } else { Err(io::ErrorKind::NotFound.into()) }
 }

@@ -5,9 +5,7 @@ use std::collections::{HashMap, HashSet};
 use anyhow::Result;
 
 use super::Timelines;
-use crate::base::error::Fault;
-use crate::base::message::words;
-use crate::base::text::BytePath;
+use crate::base::{BytePath, Fault, words};
 use crate::git::{CommitInfo, Item, ObjectKind, Oid, Repo, Tree, TreeId};
 
 /// A step that drops more than this leaves them to the reflog: a part of a history is of no use.

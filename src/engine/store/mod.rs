@@ -36,9 +36,7 @@ pub use record::{
 pub use tip::{TIMELINE_REF, copy_path as tip_copy_path, loss_note_path, write as set_root};
 pub use write::{Editor, git_dir_of};
 
-use crate::base::error::{Fault, check_version, is_damage};
-use crate::base::message::words;
-use crate::base::text::BytePath;
+use crate::base::{BytePath, Fault, check_version, is_damage, words};
 use crate::git::{Oid, Repo, TreeId};
 use record::FORMAT_VERSION;
 
@@ -241,7 +239,7 @@ impl<'r> Timelines<'r> {
     pub fn with_id_prefix(&self, prefix: &str) -> Result<Vec<Entry>> {
         let (mut found, mut damage) = (Vec::new(), None);
         for timeline in self.ids()? {
-            // The cheap arithmetic first: it rules out nearly every other timeline.
+            // Decode the id first: that is cheap, and rules out nearly every other timeline.
             if prefix.len() > SHORT_LENGTH && timeline.sequences_matching(prefix, 1 << 28).is_empty() {
                 continue;
             }

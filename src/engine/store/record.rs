@@ -8,8 +8,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
 use super::TimelineId;
-use crate::base::error::check_version;
-use crate::base::text::BytePath;
+use crate::base::{BytePath, check_version};
 use crate::engine::snapshot::{Skipped, Snapshot, State, Unconverted};
 use crate::engine::store::RecordPart;
 use crate::git::{Head, Item, Oid, PathPatterns, RefMove, ReflogMark, Repo, StashEntry, Stats, Tree, TreeId};
@@ -238,7 +237,7 @@ impl Record {
         self.position.map(|position| position.sequence)
     }
 
-    /// Whether only its owner could read this file, be it in the snapshot or at stake.
+    /// Whether only its owner could read this file, be it in the snapshot or at risk.
     pub fn is_private(&self, repo: &Repo, path: &BytePath) -> Result<bool> {
         Ok(self.at_risk.private.binary_search(path).is_ok()
             || repo.find_leaf(self.state().files.owner_only, path)?.is_some())

@@ -58,13 +58,13 @@ pub fn write(repo: &Repo, root: Oid) -> Result<()> {
     repo.flush()?;
     let (path, line) = (copy_path(repo), format!("{root}\n"));
     let previous = std::fs::read(&path).ok().filter(|previous| previous.len() == line.len());
-    // In place, because ext4 syncs a file that is renamed over another.
+    // Write in place: ext4 would sync a file that is renamed over another, which is slow.
     let overwrite = |content: &[u8]| File::options().write(true).open(&path)?.write_all_at(content, 0);
     match previous {
         Some(_) => overwrite(line.as_bytes()).with_context(|| format!("cannot write {}", path.display()))?,
         None => repo.scratch()?.replace(&path, line.as_bytes(), false)?,
     }
-    // What is reported as failed must not show up later.
+    // Take it back, or a record that we report as failed would appear later.
     repo.set_own_ref(TIMELINE_REF, root).inspect_err(|_| {
         let _ = previous.map_or_else(|| std::fs::remove_file(&path), |previous| overwrite(&previous));
     })

@@ -8,8 +8,7 @@ use super::record::FORMAT_VERSION;
 use super::{
     Entry, INFO_FILE, Position, Record, TimelineId, TimelineInfo, Timelines, VERSION_FILE, as_damage, id_file, tip,
 };
-use crate::base::error::is_damage;
-use crate::base::text::BytePath;
+use crate::base::{BytePath, is_damage};
 use crate::git::{Item, Lock, Repo};
 
 /// Holds the lock on our refs. Nothing is visible before [`Editor::commit`].

@@ -8,15 +8,15 @@ use chrono::TimeDelta;
 
 pub use approval::{approve_settings, load_settings};
 
-use crate::base::error::is_damage;
 use crate::base::settings::{Loaded, Settings};
-use crate::base::trace::trace;
+use crate::base::{is_damage, trace};
 use crate::engine::snapshot::{self, CacheUpdate, Limits, Scanned, Skipped};
 use crate::engine::spare;
 use crate::engine::store::{AtRisk, Editor, Kind, Position, Record, RecordMeta, Timelines, kept_lfs};
 use crate::git::{Location, Lock, Repo};
 
-/// Before a loss, an identical checkpoint is reused only if it is younger than this. An older one would expire too soon.
+/// Before a loss, an identical checkpoint is reused only if it is younger than this. An older one would expire too
+/// soon.
 const MAX_REUSED_AGE: TimeDelta = TimeDelta::hours(1);
 
 pub struct Workspace {
@@ -77,7 +77,7 @@ impl Workspace {
 
     /// Takes an automatic checkpoint, unless nothing changed. A routine one fails if the disk is low.
     pub fn checkpoint(&self, meta: RecordMeta) -> Result<Checkpointed> {
-        // Already here, because a scan stores large files as it reads them.
+        // Check for room before the scan, which stores large files as it reads them.
         upkeep::require_room(self, meta.kind)?;
         let locked = self.lock()?;
         let scanned = locked.scan(self.automatic_limits())?;

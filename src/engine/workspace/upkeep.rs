@@ -6,10 +6,8 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::{Kind, Workspace};
-use crate::base::error::{Fault, if_present};
-use crate::base::message::words;
 use crate::base::platform::start_in_background;
-use crate::base::text::size;
+use crate::base::{Fault, if_present, size, words};
 use crate::engine::store::disk::{LowDisk, low_disk};
 use crate::engine::store::held_files;
 use crate::git::{Repo, own_command};

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::note::{AgentNote, WriteScope};
 use super::prompt_history::{AgentStep, Prompt, PromptHistory};
-use crate::base::text::BytePath;
+use crate::base::BytePath;
 use crate::engine::restore::LeftAlone;
 use crate::engine::snapshot::PastIgnores;
 use crate::engine::store::{Kind, Record};

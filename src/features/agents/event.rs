@@ -10,7 +10,7 @@ use serde::de::{DeserializeOwned, Deserializer, Visitor};
 use serde_json::value::RawValue;
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::base::text::{decode_stream, size};
+use crate::base::{decode_stream, size};
 
 const MAX_PAYLOAD_SIZE: u64 = 64 << 20;
 /// For ids, names and paths.

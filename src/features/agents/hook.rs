@@ -11,8 +11,7 @@ use super::event::{AgentEvent, Moment};
 use super::ignored;
 use super::note::{self, AgentNote, PromptLocation, Work, WriteScope};
 use super::tracker::{ToolCall, Tracker};
-use crate::base::text::BytePath;
-use crate::base::trace::trace;
+use crate::base::{BytePath, trace};
 use crate::engine::store::{Kind, Position, Record, RecordMeta};
 use crate::engine::workspace::{LockedWorkspace, Workspace};
 use crate::features::session::{Phase, Session, SessionStore};
@@ -120,7 +119,7 @@ fn advance(tracker: &mut Tracker, event: &AgentEvent, root: &Path) -> Option<Wor
             }
         }
         Moment::TurnEnd | Moment::End => {
-            // An edit takes no time, so one without an end never ran. A command may have been cut short.
+            // An edit is instant, so one that never ended never ran. A shell command may have been cut short.
             tracker.open.retain(|call| !is_ours(call) || call.work.reach == WriteScope::Everything);
             let work = tracker.work().map(|work| Work { is_unfinished: tracker.open.iter().any(is_ours), ..work });
             tracker.open.retain(|call| !is_ours(call));

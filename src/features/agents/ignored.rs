@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::adapters::INSTALLABLE;
-use crate::base::text::BytePath;
+use crate::base::BytePath;
 use crate::engine::spare::listing::{Budget, Lister, Listing, by_likely_value, save_small_files};
 use crate::engine::store::AtRisk;
 use crate::engine::workspace::Workspace;

@@ -7,10 +7,7 @@ use anyhow::{Context, Result};
 
 use super::adapters::{Adapter, Layout};
 use super::settings_file::SettingsFile;
-use crate::base::error::{Fault, if_present};
-use crate::base::message::words;
-use crate::base::text::size;
-use crate::base::{atomic, executables};
+use crate::base::{Fault, atomic, executables, if_present, size, words};
 use crate::features::guard::Scope;
 use crate::git::Location;
 
@@ -170,7 +167,7 @@ impl<'a> Installation<'a> {
             fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()))?;
             self.exclude(path, false)?;
             let mut parents = path.ancestors().skip(1).take_while(|parent| parent.starts_with(&self.directory));
-            // Each stays unless it is empty.
+            // A directory that still holds something stays.
             let _ = parents.try_for_each(fs::remove_dir);
         }
         Ok(is_changed || !to_delete.is_empty())
@@ -196,7 +193,7 @@ impl<'a> Installation<'a> {
     }
 
     fn mistake(&self, error: &anyhow::Error) -> anyhow::Error {
-        Fault::Failed
+        Fault::Conflict
             .error(format!("cannot edit {}: {error}", self.file().display()), "correct the file; nothing was changed")
     }
 
@@ -227,7 +224,7 @@ fn read(path: &Path) -> Result<Option<String>> {
     let Some(found) = if_present(path.metadata()).with_context(cannot_read)? else { return Ok(None) };
     let bytes = (found.is_file() && found.len() <= MAX_FILE_SIZE).then(|| fs::read(path)).transpose();
     bytes.with_context(cannot_read)?.and_then(|bytes| String::from_utf8(bytes).ok()).map(Some).ok_or_else(|| {
-        Fault::Failed.error(
+        Fault::Conflict.error(
             format!("{} is not a UTF-8 file of at most {}", path.display(), size(MAX_FILE_SIZE)),
             "correct or remove it; nothing was changed",
         )

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::base::text::BytePath;
+use crate::base::BytePath;
 use crate::engine::store::RecordMeta;
 
 const NOTE_KEY: &str = "agent";

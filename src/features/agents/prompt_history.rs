@@ -5,9 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use anyhow::Result;
 
 use super::note::{self, AgentNote, PromptLocation, TakenBack, Work, WriteScope};
-use crate::base::error::Fault;
-use crate::base::message::words;
-use crate::base::text::printable;
+use crate::base::{Fault, printable, words};
 use crate::engine::store::{Kind, Record, RedoEntry, Timelines};
 use crate::features::session::SessionStore;
 use crate::git::Repo;
@@ -168,9 +166,10 @@ fn replay(landings: impl Iterator<Item = (u32, Record)>) -> Gone {
         let as_of = |moment: u32| {
             history.iter().rfind(|(since, _)| *since <= moment).map(|(_, gone)| gone.clone()).unwrap_or_default()
         };
-        // A redo goes back to an older frame; a rewind makes one of the state that it found.
-        let new_frame = cursor.redo.as_ref().filter(|frame| history.last().is_none_or(|(last, _)| frame.from >= *last));
-        let gone = match (TakenBack::of(&record.meta), new_frame) {
+        // A redo returns to an older redo entry. A rewind adds a new one for the state that it found.
+        let new_redo_entry =
+            cursor.redo.as_ref().filter(|redo_entry| history.last().is_none_or(|(last, _)| redo_entry.from >= *last));
+        let gone = match (TakenBack::of(&record.meta), new_redo_entry) {
             (Some(taken), _) => {
                 let mut gone = as_of(sequence);
                 gone.files.extend(taken.files);
@@ -178,8 +177,8 @@ fn replay(landings: impl Iterator<Item = (u32, Record)>) -> Gone {
                 gone.forked.extend(taken.forked);
                 gone
             }
-            (None, Some(frame)) => as_of(cursor.at.filter(|_| frame.paths.is_empty()).unwrap_or(sequence)),
-            (None, None) => as_of(redoable.map_or(sequence, |frame| frame.from)),
+            (None, Some(redo_entry)) => as_of(cursor.at.filter(|_| redo_entry.paths.is_empty()).unwrap_or(sequence)),
+            (None, None) => as_of(redoable.map_or(sequence, |redo_entry| redo_entry.from)),
         };
         redoable = cursor.redo.clone();
         history.push((sequence, gone));

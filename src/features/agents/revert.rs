@@ -5,9 +5,8 @@ use std::collections::{BTreeMap, HashMap};
 use anyhow::Result;
 
 use super::attribution::{Changes, Run, index_changes};
-use crate::base::error::Fault;
 use crate::base::platform::FileStat;
-use crate::base::text::{BytePath, count, some_of};
+use crate::base::{BytePath, Fault, count, some_of};
 use crate::engine::restore::{HeadChoice, LeftAlone, Plan, Planner, RefPlan, RefPlanner, RestoreOptions, overlap_hint};
 use crate::engine::snapshot::{Snapshot, State, store_file};
 use crate::engine::store::{AtRisk, Record, RefAt};
@@ -189,9 +188,9 @@ fn revert_refs(
     wish.at_risk.refs.extend(returned.into_iter().map(|(name, commit)| RefAt { name: name.clone(), commit }));
     wish.at_risk.refs.sort_by(|a, b| a.name.cmp(&b.name));
     for guarded in &changes.guarded {
-        for at_stake in &guarded.at_risk.refs {
-            if repo.refs.get(&at_stake.name)?.is_none() {
-                wish.at_risk.refs.push(at_stake.clone());
+        for saved_ref in &guarded.at_risk.refs {
+            if repo.refs.get(&saved_ref.name)?.is_none() {
+                wish.at_risk.refs.push(saved_ref.clone());
             }
         }
         // What the agent stashed and popped again was not there at the start.

@@ -9,8 +9,7 @@ use super::note::{AgentNote, TakenBack, Work, WriteScope};
 use super::prompt_history::{AgentStep, Prompt, PromptHistory, RewindScope};
 use super::revert;
 use super::tracker::Tracker;
-use crate::base::error::Fault;
-use crate::base::message::words;
+use crate::base::{Fault, words};
 use crate::engine::restore::{self, HeadChoice, Outcome, Plan, Planner, RefPlanner, RestoreOptions};
 use crate::engine::store::{Kind, Record, RecordMeta, RedoEntry, RewindCursor};
 use crate::engine::workspace::Workspace;
@@ -45,7 +44,7 @@ pub fn rewind_prompts(
             taken.files = steps.iter().map(|step| step.to).chain(prompts_since(history, prompt)).collect();
             planned(&planner, history, prompt.record.clone(), &steps, request)?
         };
-        // After the plan, which can fail, and before the record that says whether there is a fork.
+        // Fork after planning, which can fail, and before writing the record that says whether there is a fork.
         if scope != RewindScope::Files && !options.dry_run {
             rewound.conversation = match conversation::fork(repo, prompt) {
                 Err(error) if scope == RewindScope::Conversation => return Err(cannot_fork(&error)),
@@ -262,8 +261,8 @@ fn land(
     let (workspace, short_id) = (planner.locked.workspace, target.short_id().to_owned());
     let outer = rewind_in_force(&planner)?;
     let landing = |safety: &Record, plan: &Plan| {
-        let frame = |from| RedoEntry { from, outer, paths: options.paths.clone(), refs: plan.effect.refs.clone() };
-        let cursor = RewindCursor { at: None, redo: safety.sequence().map(frame) };
+        let redo_entry = |from| RedoEntry { from, outer, paths: options.paths.clone(), refs: plan.effect.refs.clone() };
+        let cursor = RewindCursor { at: None, redo: safety.sequence().map(redo_entry) };
         let mut meta =
             RecordMeta { rewind: Some(cursor), ..RecordMeta::now(Kind::Rewind, format!("{done} {short_id}")) };
         // With paths, the rest of each step is still there.

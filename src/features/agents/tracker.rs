@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::event::{AgentEvent, digest};
 use super::note::Work;
-use crate::base::error::{check_version, if_present};
+use crate::base::{check_version, if_present};
 use crate::git::Repo;
 
 const FORMAT_VERSION: u32 = 1;
@@ -50,7 +50,7 @@ impl Tracker {
         Ok(Tracker { version: FORMAT_VERSION, path, ..serde_json::from_value(stored).unwrap_or_default() })
     }
 
-    /// In place, because ext4 syncs a file that is renamed over another.
+    /// Write in place: ext4 would sync a file that is renamed over another, which is slow.
     pub fn save(&self, repo: &Repo) -> Result<()> {
         let content = serde_json::to_vec(self)?;
         let open = || File::options().write(true).create(true).truncate(false).mode(0o600).open(&self.path);
@@ -68,7 +68,7 @@ impl Tracker {
     /// Remembers an event. False if it has arrived before.
     pub fn admit(&mut self, event: &AgentEvent) -> bool {
         let fingerprint = event.fingerprint();
-        // Without a stamp, only an immediate repeat is the same event.
+        // Without a timestamp, only an immediate repeat counts as the same event.
         let depth = if event.stamp.is_some() { REMEMBERED_EVENTS } else { 1 };
         if self.recent.iter().take(depth).any(|seen| *seen == fingerprint) {
             return false;

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::command::GitCommand;
 use crate::base::platform::processes::Process;
-use crate::base::trace::trace;
+use crate::base::trace;
 use crate::git::Location;
 
 /// Built-in commands that start other gits. Any other parent is an alias, or has started a script.
@@ -38,7 +38,7 @@ impl GitProcess {
 }
 
 impl CallingGit {
-    /// `None` if nothing is at stake. Unreadable arguments count as an unknown command.
+    /// `None` if nothing is at risk. Unreadable arguments count as an unknown command.
     pub fn unless_harmless() -> Option<CallingGit> {
         let parent = Process::our_parent();
         let past_shells =
@@ -70,7 +70,7 @@ impl CallingGit {
         &self.0[0]
     }
 
-    /// The command whose arguments say what is at stake. A pull does not know until it has fetched,
+    /// The command whose arguments say what is at risk. A pull does not know until it has fetched,
     /// and a submodule's update until it is inside the submodule.
     pub fn acting(&self) -> &GitProcess {
         let leaves_it_to_a_child =

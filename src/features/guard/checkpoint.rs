@@ -1,14 +1,12 @@
-//! One worktree's checkpoint before one command, with all that the command has at stake.
+//! One worktree's checkpoint before one command, with all that the command has at risk.
 
 use anyhow::Result;
 
-use crate::base::text::count;
 use super::command::GitCommand;
 use super::files_at_risk::Survey;
 use super::threat::{self, Loss, Threat};
 use crate::base::platform::processes::Process;
-use crate::base::text::BytePath;
-use crate::base::trace::trace;
+use crate::base::{BytePath, count, trace};
 use crate::engine::snapshot::{Scanned, SkipReason, Skipped};
 use crate::engine::spare::{self, Observer, Selection};
 use crate::engine::store::{AtRisk, HeldFile, Kind, RecordMeta, RefAt, keep_commits};
@@ -43,7 +41,7 @@ pub struct GuardedCommand<'a> {
 
 pub fn take(workspace: &Workspace, request: &GuardedCommand<'_>) -> Result<Saved> {
     let (repo, locked) = (&workspace.repo, workspace.lock_if_possible()?);
-    // The last look before a loss: a watcher can miss a write through a hard link or a memory map.
+    // Don't trust the watcher just before a loss: it can miss a write through a hard link or a memory map.
     let limits = workspace.automatic_limits().thorough();
     let mut scanned = locked.scan(limits)?;
     let head = scanned.snapshot.state.head.clone();
@@ -62,7 +60,7 @@ pub fn take(workspace: &Workspace, request: &GuardedCommand<'_>) -> Result<Saved
         }
     };
     let mut saved = Saved { files: changed_files, ..Saved::default() };
-    let at_risk = refs_at_stake(repo, &head, &threat, &mut saved)?;
+    let at_risk = refs_at_risk(repo, &head, &threat, &mut saved)?;
     // A rebased branch lives on, and so does a popped stash entry.
     if request.command.subcommand != "branch" {
         saved.branches.clear();
@@ -93,7 +91,7 @@ pub fn take(workspace: &Workspace, request: &GuardedCommand<'_>) -> Result<Saved
             Err(error) => saved.problems.push(error.context("ignored and large files were not saved")),
         }
     }
-    // What is in no danger is named once, and a submodule never: it has its own checkpoints.
+    // A skipped file that is not at risk is named only once. A submodule is never named: it has its own checkpoints.
     let is_news = |skipped: &Skipped| {
         !matches!(skipped.reason, SkipReason::Repository | SkipReason::Untracked)
             && large_and_kept.binary_search(&skipped.path).is_err()
@@ -107,7 +105,7 @@ pub fn take(workspace: &Workspace, request: &GuardedCommand<'_>) -> Result<Saved
     Ok(Saved { id: taken.record.short_id().to_owned(), ..saved })
 }
 
-fn refs_at_stake(repo: &Repo, head: &Head, threat: &Threat, saved: &mut Saved) -> Result<AtRisk> {
+fn refs_at_risk(repo: &Repo, head: &Head, threat: &Threat, saved: &mut Saved) -> Result<AtRisk> {
     let mut at_risk = AtRisk::default();
     for name in &threat.refs {
         // A word that is no ref name makes git fail, and nothing is lost.

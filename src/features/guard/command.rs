@@ -120,7 +120,7 @@ impl GitCommand {
                         let value = match &letters[at + 1..] {
                             _ if !takes_value => None,
                             [] => words.next().cloned(),
-                            attached => Some(crate::base::text::as_path(attached).into()),
+                            attached => Some(crate::base::as_path(attached).into()),
                         };
                         sorted.options.push((format!("-{}", char::from(letter)), value));
                         if takes_value {
@@ -200,7 +200,7 @@ fn options_with_values(subcommand: &str) -> (&'static str, &'static [&'static st
 fn split_value(word: &OsStr) -> (String, Option<OsString>) {
     let mut parts = word.as_encoded_bytes().splitn(2, |&byte| byte == b'=');
     let name = String::from_utf8_lossy(parts.next().unwrap_or_default()).into_owned();
-    (name, parts.next().map(|value| crate::base::text::as_path(value).into()))
+    (name, parts.next().map(|value| crate::base::as_path(value).into()))
 }
 
 /// Drops `user:password@` from a URL.

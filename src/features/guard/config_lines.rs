@@ -4,7 +4,7 @@
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use crate::base::error::check_version;
+use crate::base::check_version;
 use crate::engine::store::TIMELINE_REF;
 
 const FORMAT_VERSION: u32 = 1;

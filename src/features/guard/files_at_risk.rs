@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::command::GitCommand;
 use super::threat::{Loss, Threat};
-use crate::base::text::BytePath;
+use crate::base::BytePath;
 use crate::engine::snapshot::{Scanned, SkipReason};
 use crate::engine::spare::{Forecast, obstacle_to};
 use crate::git::{Change, Layer, Mode, ObjectKind, PathPatterns, Pathspec, Repo, TreeId, unquote};
@@ -107,7 +107,7 @@ impl Survey<'_> {
         let is_end = |word: &OsString| word == "--" || word == "--end-of-options";
         let (options, paths) =
             command.arguments.split_at(command.arguments.iter().position(is_end).unwrap_or(command.arguments.len()));
-        // No word of the user's may turn this into a real run.
+        // None of the user's arguments may turn this dry run into a real one.
         let options = options.iter().filter(|word| !word.as_encoded_bytes().starts_with(b"--no-d"));
         let git = self.repo.git(["-c", "core.quotePath=false", "clean", "--dry-run"]).args(options);
         let git = git.args(["--dry-run", "--no-quiet", "--no-interactive"]).args(paths).env("LC_ALL", "C");

@@ -7,11 +7,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::config_lines::{self, GuardLine, Next};
-use crate::base::error::{Fault, if_present};
-use crate::base::executables;
 use crate::base::files::config_home;
-use crate::base::message::words;
 use crate::base::platform::Uninterrupted;
+use crate::base::{Fault, executables, if_present, words};
 use crate::git::{Git, Location, Repo};
 
 #[derive(Clone, Copy)]
@@ -150,7 +148,7 @@ pub fn effective_setting(scope: Scope<'_>) -> Result<Option<Setting>> {
 }
 
 fn planned_line(scope: Scope<'_>) -> Result<GuardLine> {
-    // The monitor to keep is the last one that is not ours, unless ours is all that names it.
+    // Keep the user's last fsmonitor setting, or else the monitor that our own line already passes on to.
     let known = settings(scope)?;
     let previous = known.iter().rfind(|setting| setting.guard_line().is_none()).or(known.last());
     Ok(GuardLine {

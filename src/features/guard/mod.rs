@@ -32,8 +32,7 @@ pub use protection::{gaps, prove, split_index_hazard};
 pub use state::{Failure, dismiss_failure, last_failure};
 
 use crate::base::platform::processes::is_owned_by_us;
-use crate::base::text::{BytePath, as_path};
-use crate::base::trace::trace;
+use crate::base::{BytePath, as_path, trace};
 use crate::engine::workspace::Workspace;
 use crate::git::{Location, Repo, nul_separated};
 use calling_git::CallingGit;
@@ -163,7 +162,7 @@ impl Run<'_> {
             self.fail(error);
             return None;
         }
-        // First, so that a failure too is reported only once.
+        // Note the command before the checkpoint, so that a failure too is reported only once.
         self.identity.iter().for_each(|identity| GuardState::note_seen(&workspace.repo, identity));
         workspace
             .settings_mistake

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use super::command::GitCommand;
-use crate::base::text::BytePath;
+use crate::base::BytePath;
 use crate::git::{Repo, detached_command};
 
 /// Set while a hook runs, so that a `git reset` inside `pre-reset` does not call it again.

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::command::GitCommand;
 use super::threat::Loss;
-use crate::base::text::{BytePath, as_path};
+use crate::base::{BytePath, as_path};
 use crate::git::{Location, PathPatterns, Pathspec, Repo, nul_separated};
 
 /// What the command does inside submodules, and the pathspecs that say which.

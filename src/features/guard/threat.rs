@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use anyhow::Result;
 
 use super::command::{Arguments, GitCommand};
-use crate::base::text::BytePath;
+use crate::base::BytePath;
 use crate::git::{Head, Oid, Repo};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -53,7 +53,7 @@ fn replace_pack(repo: &Repo, index: &Path, kept: &[Oid]) -> Result<()> {
             }
         }
     }
-    // It lists the old pack, and git can do without it.
+    // The multi-pack index lists the old pack, and git works without it.
     let is_multi_pack_index =
         |path: &PathBuf| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"multi-pack-index"));
     files_below(&directory).into_iter().filter(is_multi_pack_index).try_for_each(|path| remove(&path))?;

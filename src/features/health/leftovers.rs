@@ -7,8 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::Visit;
-use crate::base::error::{Fault, if_present};
-use crate::base::text::{BytePath, count};
+use crate::base::{BytePath, Fault, count, if_present};
 use crate::engine::milestone::REF_PREFIX;
 use crate::engine::milestone::notes::NOTES_REF;
 use crate::engine::restore;
@@ -44,7 +43,7 @@ impl Visit<'_> {
         }
 
         match restore::check_journal(self.repo) {
-            Err(error) if Fault::of(&error) == Fault::NewerFormat || crate::base::error::io_kind(&error).is_some() => {
+            Err(error) if Fault::of(&error) == Fault::NewerFormat || crate::base::io_kind(&error).is_some() => {
                 Err(error)
             }
             Err(error) if self.found(error.to_string(), "delete it; the checkpoint from before that restore stays") => {

@@ -11,8 +11,7 @@ use rayon::prelude::*;
 
 use super::survey::Survey;
 use super::{Visit, eviction};
-use crate::base::error::if_present;
-use crate::base::text::{BytePath, count, some_of};
+use crate::base::{BytePath, count, if_present, some_of};
 use crate::engine::milestone::notes::{self, Notes};
 use crate::engine::milestone::{self, Milestone};
 use crate::engine::snapshot::{SkipReason, Skipped};

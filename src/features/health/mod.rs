@@ -13,7 +13,7 @@ mod survey;
 
 use anyhow::Result;
 
-use crate::base::progress::Unit;
+use crate::base::Unit;
 use crate::engine::workspace::Workspace;
 use crate::git::Repo;
 

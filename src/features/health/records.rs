@@ -7,8 +7,7 @@ use anyhow::Result;
 
 use super::Visit;
 use super::survey::{Survey, check_readable, set_aside};
-use crate::base::error::if_present;
-use crate::base::text::{BytePath, count, some_of};
+use crate::base::{BytePath, count, if_present, some_of};
 use crate::engine::snapshot::{SkipReason, Skipped};
 use crate::engine::store::{Editor, Entry, Record, RecordPart, short_id};
 
@@ -77,7 +76,7 @@ impl Visit<'_> {
                 RecordPart::ByPath => {}
                 // Without the rules of its time, a snapshot cannot say that any path did not exist.
                 RecordPart::IgnoreRules => unknown.push(BytePath::default()),
-                // Half of either would break git.
+                // Git cannot use half of an operation or half of a commit.
                 RecordPart::Operation | RecordPart::Commits => *tree = None,
             }
         }

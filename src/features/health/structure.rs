@@ -7,8 +7,7 @@ use anyhow::Result;
 
 use super::Visit;
 use super::survey::{check_readable, is_sound, set_aside};
-use crate::base::error::{Fault, if_present};
-use crate::base::text::{BytePath, count};
+use crate::base::{BytePath, Fault, count, if_present};
 use crate::engine::store::{
     Editor, Entry, Record, TIMELINE_REF, TimelineId, Timelines, loss_note_path, set_root, tip_copy_path,
 };

@@ -7,8 +7,7 @@ use std::fs::File;
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
-use crate::base::error::{Fault, if_present};
-use crate::base::text::BytePath;
+use crate::base::{BytePath, Fault, if_present};
 use crate::git::{IN_MEMORY_LIMIT, Item, Mode, ObjectKind, Oid, Repo, TreeId};
 
 pub struct Survey<'r> {

@@ -7,10 +7,8 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use crate::base::error::Fault;
 use crate::base::files::base_directory;
-use crate::base::message::words;
-use crate::base::{atomic, executables};
+use crate::base::{Fault, atomic, executables, words};
 
 /// Makes any of the executables print its man page.
 pub const PRINT_MANUAL: &str = "--print-manual";

@@ -9,9 +9,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::base::atomic;
 use crate::base::files::base_directory;
-use crate::base::text::{BytePath, decode_typed};
+use crate::base::{BytePath, atomic, decode_typed};
 use crate::engine::store::parse_versioned;
 use crate::git::Location;
 

@@ -16,7 +16,7 @@ pub fn apply(candidates: &mut [Candidate], graph: &Graph<'_>, budget: u64, is_re
     let (mut timelines, mut protected) = (HashSet::new(), HashSet::new());
     let (mut exempt_size, mut contenders) = (0, Vec::new());
     for candidate in candidates.iter_mut().filter(|candidate| candidate.fate == Fate::Kept) {
-        // However large, today's last state and today's last accident stay.
+        // Today's newest checkpoint and today's newest one from the guard stay, however large they are.
         let timeline = candidate.entry.position.timeline;
         let is_latest = timelines.insert(timeline) | (candidate.is_protective && protected.insert(timeline));
         if is_latest && is_recent(candidate.entry.time) {

@@ -23,7 +23,7 @@ pub fn in_batches(
     let timelines = entries.chunk_by(|a, b| a.position.timeline == b.position.timeline);
     for (number, batch) in timelines.flat_map(|entries| entries.chunks(BATCH)).enumerate() {
         if number > 0 {
-            // Those who wait for a lock poll it.
+            // Pause between batches, so that a process that is polling for the lock gets it.
             std::thread::sleep(Duration::from_millis(25));
         }
         let git_dir = git_dir_of(repo, batch[0].position.timeline);

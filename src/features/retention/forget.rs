@@ -7,9 +7,7 @@ use anyhow::Result;
 use super::ledger::Ledger;
 use super::strip::Stripper;
 use super::{edit, held, pack};
-use crate::base::files;
-use crate::base::progress::Unit;
-use crate::base::text::BytePath;
+use crate::base::{BytePath, Unit, files};
 use crate::engine::milestone;
 use crate::engine::store::{Entry, Kind, Record, Timelines, held_path};
 use crate::engine::workspace::Workspace;
@@ -49,7 +47,7 @@ pub fn forget_paths(workspace: &Workspace, typed: &PathPatterns, dry_run: bool) 
         // A milestone's commit cannot change, and its record has to go on matching it.
         let is_holder = record.meta.milestone.as_ref().is_some_and(|naming| holders.contains_key(&naming.commit));
         stripper.record(record, is_holder)?;
-        // Before the record, which is all that tells a held file's path.
+        // Delete held files before rewriting the record, which is the only place that has their paths.
         stripper.held.iter().filter(|_| !dry_run).try_for_each(|name| files::delete(&held_path(repo, name)).map(drop))
     })?;
     if !dry_run {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::objects;
-use crate::base::text::BytePath;
+use crate::base::BytePath;
 use crate::git::{Item, Mode, Oid, Repo, Tree, TreeId};
 
 /// A place in [`Graph::nodes`].

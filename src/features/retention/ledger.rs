@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::base::error::Fault;
+use crate::base::Fault;
 use crate::engine::store::parse_versioned;
 use crate::git::{Lock, Repo, is_locked};
 

@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use anyhow::Result;
 
 use super::graph::{Graph, NodeId};
-use crate::base::error::Fault;
+use crate::base::Fault;
 use crate::engine::milestone;
 use crate::engine::snapshot::operation;
 use crate::engine::store::{Entry, MilestoneInfo, Position, Record, Timelines, kept_commits};
@@ -49,7 +49,7 @@ pub fn survey(repo: &Repo) -> Result<(Vec<Candidate>, Graph<'_>)> {
     let mut candidates = entries.map(|entry| Candidate::read(repo, entry?)).collect::<Result<Vec<_>>>()?;
     let mut graph = Graph::new(repo);
     let head = repo.refs.head().ok().and_then(|head| head.commit);
-    // The files of a commit that lost its branch are ours to pay for.
+    // The files of a commit that lost its branch count against our budget.
     let kept: HashSet<&Oid> = candidates.iter().flat_map(|candidate| &candidate.keeps).collect();
     let heads = candidates.iter().filter_map(|candidate| candidate.head).filter(|commit| !kept.contains(commit));
     heads.chain(head).for_each(|commit| graph.leave_out(commit));
@@ -64,7 +64,7 @@ impl Candidate {
         let (record, fate) = match entry.load(repo) {
             Ok(record) => (record, Fate::Kept),
             Err(newer) if Fault::of(&newer) == Fault::NewerFormat && is_whole(repo, entry.oid) => return Err(newer),
-            // It may be a milestone's, and may be mended.
+            // Keep a damaged record: it may be a milestone's, and `doctor` may repair it.
             Err(_) => (Record::default(), Fate::Pinned),
         };
         let Record { meta, snapshot, at_risk, .. } = record;
@@ -73,11 +73,11 @@ impl Candidate {
         let mut needs_commits: Vec<Oid> = kept.iter().filter_map(|(_, blob)| parents(*blob)).flatten().collect();
         needs_commits.extend(snapshot.state.head.commit);
         needs_commits.extend(operation::commits(repo, snapshot.state.operation).unwrap_or_default());
-        needs_commits.extend(at_risk.refs.iter().filter_map(|at_stake| at_stake.commit));
+        needs_commits.extend(at_risk.refs.iter().filter_map(|saved_ref| saved_ref.commit));
         needs_commits.extend(at_risk.moves.iter().filter_map(|moved| moved.from));
         needs_commits.extend(at_risk.stash.iter().flatten().map(|entry| entry.commit));
         let cursor = meta.rewind.unwrap_or_default();
-        let redo = cursor.redo.iter().flat_map(|frame| [Some(frame.from), frame.outer]);
+        let redo = cursor.redo.iter().flat_map(|redo_entry| [Some(redo_entry.from), redo_entry.outer]);
         let guards_refs = !kept.is_empty() || !at_risk.refs.is_empty() || at_risk.stash.is_some();
         Ok(Candidate {
             entry,

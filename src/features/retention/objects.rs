@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::base::error::if_present;
+use crate::base::if_present;
 use crate::git::{Oid, Repo};
 
 /// Git takes an older `gc.pid` for a leftover too.

@@ -15,8 +15,7 @@ use super::graph::Graph;
 use super::ledger::Ledger;
 use super::needs::{self, Milestones};
 use super::{edit, objects};
-use crate::base::files;
-use crate::base::text::BytePath;
+use crate::base::{BytePath, files};
 use crate::engine::milestone::notes::NOTES_REF;
 use crate::engine::store::scaffold::{self, Part};
 use crate::engine::store::{TIMELINE_REF, TimelineId, Timelines};
@@ -79,7 +78,7 @@ impl Loose {
                 scaffold::collect(repo, *oid, &|oid| loose.contains(&oid) && repo.has(oid), &mut seen, &mut old)?;
             }
         }
-        // The small files could be anyone's.
+        // Leave the small objects loose: they may be git's own.
         let (trees, files): (Vec<_>, Vec<_>) = old.into_iter().partition(|part| part.item.as_tree().is_some());
         ours.extend(files.into_iter().map(named));
         Ok(Loose { content: ours, superseded: trees.into_iter().map(named).collect() })
@@ -206,7 +205,7 @@ impl Packer<'_, '_> {
         }
         self.write(&content, merged, |ledger| &mut ledger.content.packs)?;
 
-        // The older ones are left to come of age.
+        // The older packs stay until they are old enough to be deleted.
         let newest = self.ledger.content.spent_packs.iter().skip(MAX_SPENT_PACKS - 1);
         let merged = newest.map(|name| Ok((name.clone(), self.objects_in(name)?))).collect::<Result<_>>()?;
         self.write(&superseded, merged, |ledger| &mut ledger.content.spent_packs)

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use crate::base::text::BytePath;
+use crate::base::BytePath;
 use crate::engine::snapshot::{SkipReason, Skipped};
 use crate::engine::store::{Record, RecordPart, kept_commits};
 use crate::git::{Item, Oid, Pathspec, Repo, TreeId, unquote};

@@ -24,10 +24,8 @@ pub use worktree::linked::{LinkedWorktree, all as linked_worktrees};
 pub use worktree::prune::expire_records;
 pub use worktree::remove::{RemoveOptions, Removed};
 
-use crate::base::error::Fault;
-use crate::base::message::{Message, words};
 use crate::base::settings::SessionSettings;
-use crate::base::text::BytePath;
+use crate::base::{BytePath, Fault, Message, words};
 use crate::engine::workspace::Workspace;
 use crate::git::{Location, Repo};
 

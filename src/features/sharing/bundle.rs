@@ -11,11 +11,7 @@ use super::receive::{accept, wanted_refs};
 use super::remote::{Offer, ref_line};
 use super::sessions::{self, SESSIONS_REF};
 use super::{Announce, Remote, Transfer, TransferStatus, notes_of, outgoing, untracked};
-use crate::base::atomic;
-use crate::base::error::{Fault, if_present};
-use crate::base::message::{Message, words};
-use crate::base::progress::Unit;
-use crate::base::text::{BytePath, printable, size, some_of};
+use crate::base::{BytePath, Fault, Message, Unit, atomic, if_present, printable, size, some_of, words};
 use crate::engine::milestone::notes::{NOTES_REF, Notes};
 use crate::git::{Oid, Repo};
 

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::{Result, bail, ensure};
 
-use crate::base::text::{BytePath, size};
+use crate::base::{BytePath, size};
 use crate::git::{Mode, ObjectKind, Oid, Repo, Tree, is_safe_name};
 
 const MAX_COMMIT_BYTES: u64 = 1 << 20;

@@ -21,8 +21,7 @@ pub use push::{PushOptions, push};
 pub use receive::fetch;
 pub use remote::{Direction, Remote};
 
-use crate::base::error::Fault;
-use crate::base::message::words;
+use crate::base::{Fault, words};
 use crate::engine::milestone::notes::{Note, Notes};
 use crate::engine::milestone::{self, Milestone};
 use crate::git::{Oid, Repo};

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use tempfile::TempDir;
 
 use super::Remote;
-use crate::base::text::BytePath;
+use crate::base::BytePath;
 use crate::git::{Git, Location, ObjectKind, Oid, Repo};
 
 /// Whatever the user's config says, this fetch brings objects and does nothing else.

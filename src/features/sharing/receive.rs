@@ -7,7 +7,7 @@ use super::names::Names;
 use super::quarantine::Quarantine;
 use super::remote::Offer;
 use super::{Remote, Transfer, TransferStatus};
-use crate::base::progress::Unit;
+use crate::base::Unit;
 use crate::engine::milestone::notes::{self, NOTES_REF, Notes};
 use crate::engine::milestone::{self, Milestone, REF_PREFIX};
 use crate::git::{Oid, Repo};

@@ -5,8 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::base::error::{Fault, closest};
-use crate::base::text::{BytePath, printable, some_of};
+use crate::base::{BytePath, Fault, closest, printable, some_of};
 use crate::engine::milestone::notes::NOTES_REF;
 use crate::engine::milestone::{self, Milestone, REF_PREFIX, slug};
 use crate::git::{Oid, Repo};

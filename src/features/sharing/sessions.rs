@@ -5,8 +5,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{Transfer, TransferStatus};
-use crate::base::error::check_version;
-use crate::base::text::printable;
+use crate::base::{check_version, printable};
 use crate::engine::milestone::Milestone;
 use crate::engine::milestone::notes::Notes;
 use crate::features::session::{MAX_STATE_SIZE, SessionState, SessionStore};

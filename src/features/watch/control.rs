@@ -9,9 +9,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use crate::base::error::Fault;
-use crate::base::message::words;
 use crate::base::platform::watching::{detach, is_private, reports_all_changes};
+use crate::base::{Fault, words};
 use crate::engine::snapshot::watcher::{Home, WatcherRequest, WatcherStatus, receive, send};
 use crate::engine::workspace::Workspace;
 use crate::features::install::register::InstallSite;
@@ -85,7 +84,7 @@ pub fn keep_on(location: &Location) -> Result<Lease> {
 impl Drop for Lease {
     fn drop(&mut self) {
         let _ = self.connection.shutdown(std::net::Shutdown::Both);
-        // The watcher sees the end of the lease before this question, so an answer means that it stays.
+        // The watcher notices that our lease ended before it reads this request. If it answers, it is staying.
         if status(&self.location).is_none() && wait_until(REPLY_PATIENCE, || !is_running(&self.location)) {
             let _ = self.child.as_mut().map(Child::wait);
         }

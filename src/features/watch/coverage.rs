@@ -14,9 +14,8 @@ use anyhow::{Context, Result};
 
 use super::ignores::Ignores;
 use super::journal::Journal;
-use crate::base::error::Fault;
 use crate::base::platform::watching::{FileEvent, FileEvents, Native, reports_all_changes};
-use crate::base::text::BytePath;
+use crate::base::{BytePath, Fault};
 use crate::engine::snapshot::IGNORE_FILE;
 use crate::engine::snapshot::watcher::{Change, Extent, Token};
 use crate::git::Location;
@@ -129,7 +128,7 @@ impl Coverage {
         let is_inside_another =
             |path: &BytePath| !path.is_empty() && path.parents().chain([&b""[..]]).any(|parent| stale.contains(parent));
         let outermost: Vec<&BytePath> = stale.iter().filter(|path| !is_inside_another(path)).collect();
-        // All at first, or a directory that moved would be found under its old name.
+        // Drop all the old watches first, or a directory that moved would be found under its old name.
         for directory in &outermost {
             self.release(directory);
         }
@@ -174,7 +173,7 @@ impl Coverage {
                 self.ignored.insert(directory);
                 continue;
             }
-            // Each checkpoint writes to the git directory, which would call for the next.
+            // Don't watch the git directory: each checkpoint writes to it, and would trigger the next.
             if !is_git_dir && own_directories.are_reached_at(&self.root.join(directory.as_path())) {
                 self.blind.insert(directory, Extent::Unwatched);
                 continue;
@@ -191,7 +190,7 @@ impl Coverage {
             match self.watch(&directory) {
                 Ok(_) if is_git_dir => {}
                 Ok(subdirectories) => waiting.extend(subdirectories.into_iter().filter(|path| **path != *GIT_DIR)),
-                // Its parent's event is on the way.
+                // The directory is gone, and an event from its parent will say so.
                 Err(error) if is_gone(&error) => {}
                 Err(error) if error.kind() == ErrorKind::StorageFull => {
                     return Err(Fault::Failed.error(

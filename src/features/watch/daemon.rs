@@ -15,7 +15,7 @@ use super::control::{check_watchable, prepare_home};
 use super::coverage::Coverage;
 use super::settled::Settled;
 use super::upgrade::{Executable, inherited_lock};
-use crate::base::error::if_present;
+use crate::base::if_present;
 use crate::base::platform::watching::listen;
 use crate::engine::snapshot::watcher::{
     Answer, Home, Question, WatcherRequest, WatcherStatus, config_environment, receive, send,
@@ -162,7 +162,7 @@ impl Daemon {
             if !self.is_at_home() {
                 break;
             }
-            // A command that holds the watcher keeps it as it is.
+            // Don't restart while a command relies on this watcher.
             if self.holders.is_empty() && self.lifetime != Lifetime::WhileHeld && executable.has_changed() {
                 return Ok(End::Outdated);
             }

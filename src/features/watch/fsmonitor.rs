@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::coverage::GIT_DIR;
-use crate::base::text::BytePath;
+use crate::base::BytePath;
 use crate::engine::snapshot::IGNORE_FILE;
 use crate::engine::snapshot::watcher::{self, Change, Extent, Token};
 use crate::git::Location;

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::base::text::BytePath;
+use crate::base::BytePath;
 use crate::engine::snapshot::{for_each_tracked_path, read_ignore_file};
 use crate::git::{IgnoreList, Location, OwnDirectories, Repo};
 
@@ -79,7 +79,7 @@ impl Ignores {
 
     /// Those of `left_out` that the index now has entries in. They are not left out again.
     pub fn newly_tracked(&mut self, left_out: &BTreeSet<BytePath>) -> Result<BTreeSet<BytePath>> {
-        // No scan's time is at hand, and a write within the last moments could be repeated unseen.
+        // Don't trust the stamp of a file that was just written: another write in the same instant would not change it.
         let a_moment_ago = (chrono::Utc::now() - chrono::TimeDelta::seconds(2)).timestamp_nanos_opt().unwrap_or(0);
         let index = self.repo.index_fingerprint(a_moment_ago);
         if index.is_some() && index == self.checked_index {

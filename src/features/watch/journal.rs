@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::base::text::BytePath;
+use crate::base::BytePath;
 use crate::engine::snapshot::watcher::{Change, Extent, Token};
 
 /// Past this much memory, looking at everything is about as quick as looking at the list.

@@ -4,9 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::base::error::Fault;
 use crate::base::files::config_home;
-use crate::base::message::words;
+use crate::base::{Fault, words};
 
 const SYSTEMD_UNIT: &str = include_str!("../../../share/systemd/git-milestone-watch@.service");
 const LAUNCHD_AGENT: &str = include_str!("../../../share/launchd/git-milestone-watch.plist");

@@ -142,7 +142,7 @@ impl Settled {
                     self.pace.recorded(Instant::now());
                 }
             }
-            // It gave way to someone who could not wait.
+            // The checkpoint was stopped because another process needed the lock.
             Ok(status) if status.signal() == Some(Signal::TERM.as_raw()) => self.changed(),
             _ => self.failed(complaint.lines().next().unwrap_or("it was killed").trim_start_matches("error: ").into()),
         }
@@ -158,7 +158,7 @@ impl Settled {
 impl Drop for Settled {
     fn drop(&mut self) {
         if let Some(mut child) = self.running.take() {
-            // Not a kill: on this signal it first lets go of git's locks.
+            // Send SIGTERM and not SIGKILL, so that it releases git's locks first.
             let _ = kill_process(Pid::from_child(&child), Signal::TERM);
             let _ = child.wait();
         }

@@ -10,9 +10,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::base::error::Fault;
-use crate::base::executables;
-use crate::base::message::words;
+use crate::base::{Fault, executables, words};
 
 pub struct Executable {
     path: PathBuf,

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
-use crate::base::text::printable;
+use crate::base::printable;
 use crate::features::agents::{self, Payload};
 
 /// Below the timeout that we install, at which an agent would report a failed hook.

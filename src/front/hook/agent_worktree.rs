@@ -3,9 +3,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use crate::base::error::Fault;
-use crate::base::executables;
-use crate::base::text::BytePath;
+use crate::base::{BytePath, Fault, executables};
 use crate::features::agents::Payload;
 use crate::features::session::{SessionStore, Stage};
 use crate::git::{Location, detached_command};

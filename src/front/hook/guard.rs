@@ -8,7 +8,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use crate::base::platform::processes::Process;
-use crate::base::text::{BytePath, count, printable, size, some_of};
+use crate::base::{BytePath, count, printable, size, some_of};
 use crate::engine::spare::{OBSERVER_FLAG, observe};
 use crate::features::guard::{self, GuardNotice, Saved, reply};
 use crate::front::terminal::output;

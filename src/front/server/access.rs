@@ -5,8 +5,7 @@ use axum::http::{HeaderMap, HeaderName, header};
 use subtle::ConstantTimeEq;
 
 use crate::api::{ErrorKind, Result};
-use crate::base::error::Fault;
-use crate::base::text::decode_typed;
+use crate::base::{Fault, decode_typed};
 
 pub const TOKEN_VARIABLE: &str = "GIT_MILESTONE_TOKEN";
 const MAX_TOKEN_BYTES: usize = 1024;

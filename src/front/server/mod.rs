@@ -2,11 +2,9 @@
 
 mod access;
 mod assets;
-#[cfg(test)]
-mod description;
 mod incoming;
 mod launcher;
-mod routes;
+pub mod routes;
 
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::Path;
@@ -18,7 +16,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 pub use access::{TOKEN_VARIABLE, Token};
 
 use crate::api::Repository;
-use crate::base::error::Fault;
+use crate::base::Fault;
 use crate::git::Location;
 
 /// More requests than this at once wait their turn.

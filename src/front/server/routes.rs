@@ -90,17 +90,17 @@ struct Range {
 
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(super) struct Diff {
+pub struct Diff {
     files: Vec<FileChange>,
 }
 
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(super) struct Revision {
+pub struct Revision {
     revision: String,
 }
 
-pub fn router(shared: Arc<Shared>) -> Router {
+pub(super) fn router(shared: Arc<Shared>) -> Router {
     let mut router = Router::new();
     for (method, path, handler) in ROUTES {
         router = router.route(path, on(method, move |State(shared), request| answer(shared, handler, request)));

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{output, progress_bar};
-use crate::base::caller::{Access, Caller, Notice};
+use crate::base::{Access, Caller, Notice};
 use crate::engine::workspace::Workspace;
 use crate::features::session::Sessions;
 use crate::git::{Location, Repo};

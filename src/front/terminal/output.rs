@@ -10,9 +10,8 @@ use anyhow::Result;
 use clap::ColorChoice;
 
 use super::progress_bar;
-use crate::base::error;
-use crate::base::message::{Message, Part};
-use crate::base::text::{acts_on_terminal, printable};
+use crate::base;
+use crate::base::{Message, Part, acts_on_terminal, printable};
 use crate::git::{Git, Repo};
 
 pub const PLAIN: Style = Style::new();
@@ -108,7 +107,7 @@ pub fn report_warning(error: &anyhow::Error) {
 }
 
 pub fn next_step(error: &anyhow::Error) -> Option<String> {
-    error::hint(error).as_ref().map(spelled)
+    base::hint(error).as_ref().map(spelled)
 }
 
 /// An error and its next step, for a place with room for one line.

@@ -13,9 +13,8 @@ use ratatui::widgets::{Block, Borders, List, ListState, Paragraph};
 use unicode_width::UnicodeWidthStr;
 
 use super::output::Paint;
-use crate::base::error::Fault;
 use crate::base::platform::Uninterrupted;
-use crate::base::text::printable;
+use crate::base::{Fault, printable};
 
 const POLL: Duration = Duration::from_millis(25);
 const SCROLL_LINES: usize = 10;

@@ -5,15 +5,14 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::base::caller::Caller;
-use crate::base::progress::{Phase, Unit};
+use crate::base::{Caller, ProgressPhase, Unit};
 
 const DELAY: Duration = Duration::from_millis(500);
 const FRAME: Duration = Duration::from_millis(80);
 
 struct Display {
     is_stopped: bool,
-    shown: Option<(Phase, ProgressBar)>,
+    shown: Option<(ProgressPhase, ProgressBar)>,
 }
 
 static DISPLAY: Mutex<Display> = Mutex::new(Display { is_stopped: false, shown: None });
@@ -29,7 +28,7 @@ impl Display {
         }
     }
 
-    fn draw(&mut self, current: Option<(Phase, u64)>) {
+    fn draw(&mut self, current: Option<(ProgressPhase, u64)>) {
         if self.shown.as_ref().map(|(phase, _)| *phase) != current.map(|(phase, _)| phase) {
             self.hide();
         }
@@ -69,7 +68,7 @@ pub fn with_hidden<T>(write: impl FnOnce() -> T) -> T {
     write()
 }
 
-fn bar_for(phase: Phase) -> ProgressBar {
+fn bar_for(phase: ProgressPhase) -> ProgressBar {
     let template = match (phase.total, phase.unit) {
         (None, _) => "{spinner} {msg}",
         (Some(_), Unit::Files) => "{spinner} {msg} [{bar:30}] {pos}/{len} files",

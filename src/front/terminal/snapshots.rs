@@ -7,7 +7,7 @@ use chrono::{DateTime, Datelike, FixedOffset, Local};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::output::{BOLD, CYAN, DIM, GREEN, MILESTONE, PLAIN, Paint, RED, YELLOW, columns, say};
-use crate::base::text::{count, printable, some_of};
+use crate::base::{count, printable, some_of};
 use crate::engine::history::Summary;
 use crate::engine::snapshot::{SkipReason, Skipped};
 use crate::engine::store::{Kind, Record};

@@ -8,7 +8,7 @@ use gix::glob::wildmatch::Mode;
 
 use super::sources::{Source, read_file};
 use super::{Entry, expand_path};
-use crate::base::text::BytePath;
+use crate::base::BytePath;
 use crate::git::Location;
 
 /// Git gives up at this depth, and says why.
@@ -96,7 +96,7 @@ fn is_on_branch(location: &Location, pattern: &[u8]) -> Option<bool> {
     };
     // Where refs are not files, HEAD names this branch as a placeholder.
     let branch = target.strip_prefix(b"refs/heads/").filter(|branch| *branch != b".invalid")?;
-    let stored = std::fs::read(location.common_dir.join(crate::base::text::as_path(target))).unwrap_or_default();
+    let stored = std::fs::read(location.common_dir.join(crate::base::as_path(target))).unwrap_or_default();
     let is_alias = stored.starts_with(b"ref:");
     (!is_alias).then(|| is_match(&with_everything_below(pattern), branch, Mode::empty()))
 }

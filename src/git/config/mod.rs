@@ -16,7 +16,7 @@ use gix::bstr::ByteSlice;
 pub use sources::system_file;
 
 use super::{Git, Location};
-use crate::base::text::{BytePath, as_path};
+use crate::base::{BytePath, as_path};
 
 #[derive(Clone)]
 pub struct Entry {

@@ -4,7 +4,7 @@ use gix::bstr::ByteSlice;
 use gix::config::parse::{EventRef, Events};
 
 use super::{Entry, normalize_key};
-use crate::base::text::BytePath;
+use crate::base::BytePath;
 
 pub fn parse_file(content: &[u8]) -> Option<Vec<Entry>> {
     let (mut entries, mut section) = (Vec::<Entry>::new(), Vec::new());

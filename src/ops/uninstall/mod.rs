@@ -11,8 +11,8 @@ use serde::Serialize;
 
 pub use remains::Remains;
 
-use crate::base::error::{Fault, if_present};
 use crate::base::files::config_home;
+use crate::base::{Fault, if_present};
 use crate::engine::store::Timelines;
 use crate::features::agents::{INSTALLABLE, Installation, adapter};
 use crate::features::guard::{self, ConfigFile, Scope};
@@ -23,7 +23,7 @@ use crate::git::{Git, Location, Repo};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Part {
+pub enum InstalledPart {
     Guard,
     AgentHooks,
     UntrackedCache,
@@ -36,7 +36,7 @@ pub enum Part {
 #[derive(Default)]
 pub struct Removal {
     is_dry_run: bool,
-    pub removed: Vec<(Part, PathBuf)>,
+    pub removed: Vec<(InstalledPart, PathBuf)>,
     /// Registered repositories that were moved or deleted.
     pub missing: Vec<PathBuf>,
     /// What is left, though it is no reason to keep the executables.
@@ -77,11 +77,11 @@ pub fn uninstall(files: &Destination, here: Option<&Location>, is_dry_run: bool)
         }
     }
     for path in watch::installed_services() {
-        removal.step(Part::Service, &path, Ok(true), || delete(&path, &path));
+        removal.step(InstalledPart::Service, &path, Ok(true), || delete(&path, &path));
     }
     if removal.failures.is_empty() {
         for (path, share) in files.installed() {
-            removal.step(Part::Manual, &path, Ok(true), || delete(&path, &share));
+            removal.step(InstalledPart::Manual, &path, Ok(true), || delete(&path, &share));
         }
     }
     if removal.failures.is_empty() && !is_dry_run {
@@ -153,7 +153,7 @@ impl Removal {
     fn remove_from(&mut self, repo: Repo) {
         let worktrees = super::purge::worktrees(&repo);
         let config = ConfigFile(repo.location.common_dir.join("config"));
-        self.step(Part::UntrackedCache, &config.0, config.has_untracked_cache(), || {
+        self.step(InstalledPart::UntrackedCache, &config.0, config.has_untracked_cache(), || {
             config.set_untracked_cache(false)?;
             // Git goes on using a cache that an index already has. It only costs space, so a held lock is no failure.
             let roots = worktrees.iter().flat_map(|worktree| &worktree.work_dir);
@@ -172,7 +172,9 @@ impl Removal {
         }
         for worktree in &worktrees {
             let root = worktree.work_dir.as_ref().unwrap_or(&worktree.git_dir);
-            self.step(Part::Watcher, root, Ok(watch::is_running(worktree)), || watch::stop(worktree).map(drop));
+            self.step(InstalledPart::Watcher, root, Ok(watch::is_running(worktree)), || {
+                watch::stop(worktree).map(drop)
+            });
         }
         if !self.is_dry_run {
             // Nobody will be left to put back a ref that a mirror fetch has deleted.
@@ -186,14 +188,14 @@ impl Removal {
     }
 
     fn remove_guard(&mut self, config: &ConfigFile) {
-        self.step(Part::Guard, &config.0, config.has_guard(), || config.remove_guard().map(drop));
+        self.step(InstalledPart::Guard, &config.0, config.has_guard(), || config.remove_guard().map(drop));
     }
 
     fn remove_hooks(&mut self, hooks: &Installation<'_>) {
-        self.step(Part::AgentHooks, &hooks.file(), Ok(hooks.has_traces()), || hooks.uninstall().map(drop));
+        self.step(InstalledPart::AgentHooks, &hooks.file(), Ok(hooks.has_traces()), || hooks.uninstall().map(drop));
     }
 
-    fn step(&mut self, part: Part, path: &Path, is_there: Result<bool>, remove: impl FnOnce() -> Result<()>) {
+    fn step(&mut self, part: InstalledPart, path: &Path, is_there: Result<bool>, remove: impl FnOnce() -> Result<()>) {
         match is_there
             .and_then(|is_there| if is_there && !self.is_dry_run { remove().map(|()| true) } else { Ok(is_there) })
         {

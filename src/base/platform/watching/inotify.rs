@@ -11,7 +11,7 @@ use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 use rustix::io::Errno;
 
 use super::{FileEvent, FileEvents};
-use crate::base::text::BytePath;
+use crate::base::BytePath;
 
 /// Closing is the only sign of a write through a memory map.
 const WRITES: WatchFlags = WatchFlags::MODIFY.union(WatchFlags::ATTRIB).union(WatchFlags::CLOSE_WRITE);

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use notify::{EventKind, RecommendedWatcher, RecursiveMode, Watcher};
 
 use super::{FileEvent, FileEvents};
-use crate::base::text::BytePath;
+use crate::base::BytePath;
 
 const MARKER_PATIENCE: Duration = Duration::from_secs(1);
 
@@ -44,7 +44,7 @@ impl FileEvents for Portable {
             if event.is_some_and(|event| matches!(event.kind, EventKind::Access(_))) {
                 return;
             }
-            // Ringing for a marker would cause the next drain, and so on for ever.
+            // Don't wake for our own marker files: that would loop.
             let is_own = event.is_some_and(|event| event.paths.iter().all(|path| path.starts_with(&own)));
             if sender.send(arrival).is_ok() && !is_own {
                 let _ = button.write(&[0]);

@@ -38,7 +38,7 @@ impl<'a> Walk<'a> {
             _ if entry.is_tracked => Ok(parent_index.get()?.subdirectory(&entry.name)),
             _ => Ok(IndexState::default()),
         };
-        if place.suspects.is_none()
+        if place.changed_paths.is_none()
             && let Some((cache, block)) = known
             && let Some((outline, size)) = cache.outline(block)
             && outline.index == index_here(Some(outline.index))?

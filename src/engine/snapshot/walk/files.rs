@@ -30,7 +30,7 @@ impl Walk<'_> {
                 return matches!(entry.kind, Kind::Ignored { .. } | Kind::Refused).then_some((position, None));
             };
             let is_settled = is_same_attributes && content.is_some_and(|content| !content.form.is_unconverted());
-            if is_settled && place.suspects.below(&entry.name).is_none() {
+            if is_settled && place.changed_paths.below(&entry.name).is_none() {
                 return None;
             }
             let stat = FileStat::at(handle, &*entry.name);

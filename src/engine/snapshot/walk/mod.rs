@@ -1,7 +1,7 @@
 //! The first pass: on all cores, find the directories and files that differ from the cache.
 //!
 //! A directory whose stamp is unchanged is not listed again, so an unchanged worktree costs one
-//! `lstat` for each file and little else. With a watcher's word, only its suspects cost anything.
+//! `lstat` for each file and little else. With a watcher, only the paths that it reports are looked at.
 
 mod descend;
 mod files;
@@ -21,8 +21,8 @@ use super::changed_paths::ChangedPaths;
 use super::node::{Below, DirectoryContent, Entry, Kind, Node, Outline, RuleFile, Stamp};
 use super::rules::{IGNORE_FILE, Ignores, Source};
 use super::{Files, Scan, SkipReason};
+use crate::base::BytePath;
 use crate::base::platform::{FileStat, keeps_directory_times};
-use crate::base::text::BytePath;
 use crate::git::{ATTRIBUTES_FILE, IndexDirectory, IndexState};
 
 pub enum Visited<'a> {
@@ -72,7 +72,7 @@ struct Inherited<'p> {
     attributes_in_effect: u64,
     /// Inside an untracked directory: how many entries have been seen in it.
     untracked_seen: Option<&'p AtomicUsize>,
-    suspects: &'p ChangedPaths,
+    changed_paths: &'p ChangedPaths,
 }
 
 impl Inherited<'_> {
@@ -95,7 +95,7 @@ pub fn worktree<'a>(
     root: &File,
     index: IndexState,
     global_ignores: &[u8],
-    suspects: &ChangedPaths,
+    changed_paths: &ChangedPaths,
 ) -> Result<Visited<'a>> {
     let device = FileStat::of(root)?.device;
     let trusted_device = keeps_directory_times(root).then_some(device);
@@ -110,7 +110,7 @@ pub fn worktree<'a>(
         ignores_in_effect: xxh3_64_with_seed(global_ignores, ignore_case.into()),
         attributes_in_effect: xxh3_64_with_seed(format!("{:?}", scan.modes).as_bytes(), scan.attributes.fingerprint()),
         untracked_seen: None,
-        suspects,
+        changed_paths,
     };
     let run = |is_in_order| {
         scan.note(|notes| *notes = Default::default());
@@ -147,7 +147,7 @@ impl<'a> Walk<'a> {
         let index = LazyIndex { scan, state: place.index, directory: OnceLock::new() };
         let is_same_index = summary.is_some() && node.outline.index == place.index;
 
-        // With the same stamp there are the same names, so only the known rule files can exist.
+        // The directory is unchanged, so it has no rule files but the ones that we know.
         let is_same_listing = node.stamp.matches(stamp);
         let refresh = |name, cached: RuleFile, inherited| {
             RuleFile::refresh(
@@ -203,7 +203,7 @@ impl<'a> Walk<'a> {
                 ignores_in_effect: ignore.in_effect,
                 attributes_in_effect: attributes.in_effect,
                 untracked_seen: place.untracked_seen,
-                suspects: place.suspects.below(&entry.name),
+                changed_paths: place.changed_paths.below(&entry.name),
             };
             Some(
                 self.subdirectory(handle, entry, holds, place, &index, is_same_index)

@@ -1,7 +1,7 @@
 //! Taking over a whole subtree from the cache, without a system call, when the watcher saw no change in it.
 
 use super::{Inherited, Walk};
-use crate::base::text::BytePath;
+use crate::base::BytePath;
 use crate::engine::snapshot::Notes;
 use crate::engine::snapshot::cache::Cache;
 use crate::engine::snapshot::node::{DirectoryContent, Kind, Outline};

@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Read, Write};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::base::text::BytePath;
+use crate::base::BytePath;
 
 /// The first byte of every message. The two ends must have the same.
 const VERSION: u8 = 1;

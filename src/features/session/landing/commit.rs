@@ -3,9 +3,7 @@
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
-use crate::base::error::Fault;
-use crate::base::message::words;
-use crate::base::text::BytePath;
+use crate::base::{BytePath, Fault, words};
 use crate::git::{ConflictChoice, Oid, Repo, TreeId, nul_separated};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

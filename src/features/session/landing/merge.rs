@@ -7,9 +7,7 @@ use anyhow::{Context, Result};
 use super::commit::{self, Strategy};
 use super::merge_status::{Distance, has_landed, local_twin};
 use super::overview::uncommitted;
-use crate::base::error::Fault;
-use crate::base::message::words;
-use crate::base::text::{BytePath, count, some_of};
+use crate::base::{BytePath, Fault, count, some_of, words};
 use crate::engine::history::current_tree;
 use crate::engine::snapshot::operation;
 use crate::engine::store::{AtRisk, Kind, Record, RecordMeta, RefAt};
@@ -46,7 +44,7 @@ pub struct Undo {
 }
 
 /// The branch to land on.
-struct Target {
+struct Destination {
     branch: BytePath,
     commit: Oid,
     checkout: Option<Workspace>,
@@ -69,7 +67,7 @@ impl Sessions {
                     words("commit them").words(", or add ").option("commit -m <message>"),
                 ));
             }
-            // A stand-in, so that a conflict shows before anything is committed.
+            // Merge a temporary commit first, so that a conflict shows before anything is committed.
             tip = repo.write_commit(current_tree(&workspace)?, &[tip], "uncommitted", chrono::Local::now().into())?;
             repo.flush()?;
         }
@@ -89,7 +87,7 @@ impl Sessions {
             return Ok(landed);
         }
         if !changed.is_empty() {
-            // Not the task: that can be a prompt, and prompts stay private.
+            // Don't use the task as the message: it can be a prompt, and prompts stay private.
             let fallback = || format!("Work of the session {}", session.name);
             tip = commit_all(&workspace, &session, &request.message.clone().unwrap_or_else(fallback))?;
             // A hook may have changed what was committed.
@@ -117,7 +115,7 @@ impl Sessions {
         Ok(workspace)
     }
 
-    fn target(&self, session: &Session, repo: &Repo, into: Option<&str>) -> Result<Target> {
+    fn target(&self, session: &Session, repo: &Repo, into: Option<&str>) -> Result<Destination> {
         let hint = || words("name a local branch with ").option("into <branch>");
         let branch = match (into, &session.base_branch) {
             (Some(name), _) => format!("refs/heads/{}", name.strip_prefix("refs/heads/").unwrap_or(name)).into(),
@@ -143,11 +141,18 @@ impl Sessions {
             })?)?;
             refuse_operation(&workspace).map(|()| workspace)
         };
-        Ok(Target { checkout: self.worktree_on(&branch)?.map(open).transpose()?, branch, commit })
+        Ok(Destination { checkout: self.worktree_on(&branch)?.map(open).transpose()?, branch, commit })
     }
 
     /// The tree that the branch will have, if nothing is in its way.
-    fn check(&self, session: &Session, repo: &Repo, target: &Target, tip: Oid, strategy: Strategy) -> Result<TreeId> {
+    fn check(
+        &self,
+        session: &Session,
+        repo: &Repo,
+        target: &Destination,
+        tip: Oid,
+        strategy: Strategy,
+    ) -> Result<TreeId> {
         let (name, branch) = (&session.name, target.branch.short_ref());
         let from = if session.base_branch.as_ref() == Some(&target.branch) {
             String::new()
@@ -191,7 +196,7 @@ impl Sessions {
     }
 
     /// Moves the branch and its checkout, after a checkpoint from which a rewind takes that back.
-    fn advance(&self, session: &Session, own: &Workspace, target: &Target, to: Oid) -> Result<Undo> {
+    fn advance(&self, session: &Session, own: &Workspace, target: &Destination, to: Oid) -> Result<Undo> {
         let moved = RefMove { name: target.branch.clone(), from: Some(target.commit), to: Some(to) };
         let here =
             self.here.location.work_dir.is_some().then(|| self.workspace_at(self.here.location.clone())).transpose()?;
@@ -282,7 +287,7 @@ fn commit_all(workspace: &Workspace, session: &Session, message: &str) -> Result
 fn build(
     session: &Session,
     repo: &Repo,
-    target: &Target,
+    target: &Destination,
     (tip, tree): (Oid, TreeId),
     request: &MergeRequest,
 ) -> Result<Oid> {
@@ -311,7 +316,7 @@ fn build(
 }
 
 /// One commit keeps its message. Several are listed.
-fn squash_message(session: &Session, repo: &Repo, target: &Target, tip: Oid) -> Result<String> {
+fn squash_message(session: &Session, repo: &Repo, target: &Destination, tip: Oid) -> Result<String> {
     let commits = commit::own_commits(repo, target.commit, tip)?.into_iter().map(|commit| repo.commit(commit));
     Ok(match &commits.collect::<Result<Vec<_>>>()?[..] {
         [only] => only.message.clone(),

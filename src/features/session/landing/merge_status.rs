@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use crate::base::text::BytePath;
+use crate::base::BytePath;
 use crate::features::session::Sessions;
 use crate::features::session::record::model::Session;
 use crate::git::{Oid, Pathspec, Repo};

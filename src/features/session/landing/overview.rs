@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::merge_status::{Distance, has_landed};
-use crate::base::text::BytePath;
+use crate::base::BytePath;
 use crate::engine::history::{current_tree, shareable_tree};
 use crate::engine::snapshot::State;
 use crate::engine::store::revive_commits;

@@ -4,9 +4,7 @@ use anyhow::Result;
 
 use super::merge::{Undo, checkpoint_before, meets_untracked_file, unguarded_git};
 use super::merge_status::{Distance, merge_base};
-use crate::base::error::Fault;
-use crate::base::message::words;
-use crate::base::text::{BytePath, count, printable, some_of};
+use crate::base::{BytePath, Fault, count, printable, some_of, words};
 use crate::features::session::record::model::Session;
 use crate::features::session::{Sessions, shown};
 use crate::git::{Change, Pathspec, nul_separated};

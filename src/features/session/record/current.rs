@@ -33,7 +33,7 @@ impl SessionStore<'_> {
             if let Some(prompted) = here.iter().find(|session| prompt.session.as_ref() == Some(&session.id)) {
                 return Ok(Some(prompted.clone()));
             }
-            // That session has ended. One that was silent all through it is not what the user means.
+            // The session that was prompted last has ended. Only one that was active after that prompt can be meant.
             here.retain(|session| session.last_activity > prompt.time);
         }
         Ok(here.pop().filter(|_| here.is_empty()))

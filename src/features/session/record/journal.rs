@@ -1,7 +1,7 @@
 //! STATUS.md: a session as a person reads it, and what is left if its record is damaged.
 
 use super::model::{Checkout, Phase, Session, Stage};
-use crate::base::text::{BytePath, decode_typed, printable};
+use crate::base::{BytePath, decode_typed, printable};
 
 pub const FILE: &str = "STATUS.md";
 const HISTORY_HEADING: &str = "## History";

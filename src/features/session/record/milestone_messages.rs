@@ -10,7 +10,7 @@ use super::model::Session;
 use super::names;
 use super::state::SessionState;
 use super::store::SessionStore;
-use crate::base::error::if_present;
+use crate::base::if_present;
 use crate::engine::milestone;
 use crate::engine::store::Record;
 
@@ -87,7 +87,7 @@ impl SessionStore<'_> {
                     if_present(fs::remove_file(&copy))?;
                 }
             }
-            // It stays while it has copies.
+            // This fails, as it should, while the directory has copies.
             let _ = fs::remove_dir(directory);
         }
         Ok(())

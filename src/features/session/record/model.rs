@@ -5,7 +5,7 @@ use std::path::Path;
 use chrono::{DateTime, FixedOffset, Local};
 use serde::{Deserialize, Serialize};
 
-use crate::base::text::BytePath;
+use crate::base::BytePath;
 use crate::engine::store::{Position, TimelineId};
 use crate::git::Oid;
 

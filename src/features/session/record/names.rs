@@ -3,7 +3,7 @@
 use anyhow::Result;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
-use crate::base::error::Fault;
+use crate::base::Fault;
 use crate::engine::milestone::slug;
 
 const MAX_ID_BYTES: usize = 1024;

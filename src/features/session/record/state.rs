@@ -11,9 +11,7 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use super::model::Session;
 use super::store::{FORMAT_VERSION, SessionStore, Versioned};
-use crate::base::error::{Fault, check_version, if_present};
-use crate::base::message::words;
-use crate::base::text::{decode_stream, printable, size};
+use crate::base::{Fault, check_version, decode_stream, if_present, printable, size, words};
 
 pub const MAX_STATE_SIZE: u64 = 128 << 20;
 /// The fields that every record has, in the order in which they are printed.

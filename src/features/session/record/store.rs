@@ -17,10 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use super::model::Session;
 use super::{journal, names};
-use crate::base::atomic;
-use crate::base::error::{Fault, check_version, closest, if_present};
-use crate::base::message::words;
-use crate::base::text::{BytePath, printable, some_of};
+use crate::base::{BytePath, Fault, atomic, check_version, closest, if_present, printable, some_of, words};
 use crate::git::{Location, Lock, Repo};
 
 pub const FORMAT_VERSION: u32 = 1;

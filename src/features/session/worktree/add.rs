@@ -5,10 +5,8 @@ use std::fs;
 use anyhow::{Context, Result};
 
 use super::{disk, linked};
-use crate::base::error::Fault;
-use crate::base::message::words;
 use crate::base::platform::Uninterrupted;
-use crate::base::text::{BytePath, printable, some_of};
+use crate::base::{BytePath, Fault, printable, some_of, words};
 use crate::engine::restore::{Planner, RefPlan, Step};
 use crate::engine::snapshot::{Limits, operation};
 use crate::engine::store::{Kind, Record, RecordMeta, TimelineId};
@@ -206,13 +204,13 @@ impl Sessions {
                 }
                 self.unregister(&linked)?;
             }
-            // Only if it is empty: nothing shows that it is ours.
+            // Remove the directory only if it is empty: nothing shows that we made it.
             None => _ = fs::remove_dir(session.path()),
         }
-        // One that has moved on holds someone's commits.
+        // A branch that has moved since holds someone's commits, so it stays.
         let created_at = match own.stage {
             Stage::Adding => session.base,
-            _ => self.archive_of(session)?.and_then(|archive| archive.branch_at_stake(&own.branch)),
+            _ => self.archive_of(session)?.and_then(|archive| archive.branch_at_risk(&own.branch)),
         };
         if let Some(commit) =
             created_at.filter(|&commit| self.home.refs.get(&own.branch).is_ok_and(|now| now == Some(commit)))

@@ -4,8 +4,7 @@ use anyhow::Result;
 
 use super::linked::LinkedWorktree;
 use super::moved_aside;
-use crate::base::error::Fault;
-use crate::base::text::BytePath;
+use crate::base::{BytePath, Fault};
 use crate::engine::snapshot::{Files, Limits, Skipped, Snapshot, State, operation};
 use crate::engine::spare::listing::save_small_files;
 use crate::engine::store::{AtRisk, Editor, Kind, Record, RecordMeta, RefAt, Timelines, commits_as_data};
@@ -25,8 +24,8 @@ pub struct Archived {
 }
 
 impl Record {
-    pub fn branch_at_stake(&self, branch: &BytePath) -> Option<Oid> {
-        self.at_risk.refs.iter().find(|at_stake| at_stake.name == *branch)?.commit
+    pub fn branch_at_risk(&self, branch: &BytePath) -> Option<Oid> {
+        self.at_risk.refs.iter().find(|saved_ref| saved_ref.name == *branch)?.commit
     }
 
     pub fn kept_paths(&self) -> Vec<BytePath> {
@@ -43,7 +42,7 @@ impl Record {
             .head
             .commit
             .into_iter()
-            .chain(self.at_risk.refs.iter().filter_map(|at_stake| at_stake.commit))
+            .chain(self.at_risk.refs.iter().filter_map(|saved_ref| saved_ref.commit))
             .collect()
     }
 }
@@ -150,12 +149,12 @@ impl Sessions {
             }
         }
         let mut tips = operation::commits(repo, state.operation)?;
-        tips.extend(state.head.commit.into_iter().chain(at_risk.refs.iter().filter_map(|at_stake| at_stake.commit)));
+        tips.extend(state.head.commit.into_iter().chain(at_risk.refs.iter().filter_map(|saved_ref| saved_ref.commit)));
         let lasting = self.targets(session)?.into_iter().filter(|(name, _)| !name.starts_with(b"refs/heads/session"));
         let lasting: Vec<Oid> = lasting.map(|(_, commit)| commit).chain(self.home.refs.head()?.commit).collect();
         let mut commits = repo.commits_only_in(&tips, &lasting, MAX_COMMITS + 1)?;
         if commits.len() > MAX_COMMITS {
-            let moving: Vec<BytePath> = at_risk.refs.iter().map(|at_stake| at_stake.name.clone()).collect();
+            let moving: Vec<BytePath> = at_risk.refs.iter().map(|saved_ref| saved_ref.name.clone()).collect();
             commits = repo.commits_left_behind(&tips, &lasting, &moving, MAX_COMMITS + 1)?;
         }
         if commits.len() > MAX_COMMITS {

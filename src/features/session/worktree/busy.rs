@@ -7,9 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use crate::base::error::Fault;
-use crate::base::message::words;
-use crate::base::text::printable;
+use crate::base::{Fault, printable, words};
 use crate::features::session::Sessions;
 use crate::features::session::record::model::{Session, Stage};
 use crate::features::session::record::names;

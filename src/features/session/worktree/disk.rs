@@ -8,8 +8,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
-use crate::base::error::if_present;
-use crate::base::text::{BytePath, as_path};
+use crate::base::{BytePath, as_path, if_present};
 
 /// True for a dangling symlink too.
 pub fn exists(path: &Path) -> bool {

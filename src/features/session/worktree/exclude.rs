@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use crate::base::text::as_path;
+use crate::base::as_path;
 use crate::git::Repo;
 
 /// It stands above each line of ours.

@@ -6,9 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::{disk, linked};
-use crate::base::error::Fault;
-use crate::base::progress::Unit;
-use crate::base::text::{BytePath, decode_typed, size};
+use crate::base::{BytePath, Fault, Unit, decode_typed, size};
 use crate::git::{IgnoreList, Repo, nul_separated};
 
 const FILE: &str = ".worktreeinclude";
@@ -40,7 +38,7 @@ pub fn copy_ignored(source: &Repo, destination: &Path) -> Result<()> {
 fn read(file: &Path) -> Result<Option<String>> {
     let Some(found) = file.metadata().ok().filter(fs::Metadata::is_file) else { return Ok(None) };
     if found.len() > MAX_FILE_SIZE {
-        return Err(Fault::Failed
+        return Err(Fault::Conflict
             .error(format!("{FILE} is over {}", size(MAX_FILE_SIZE)), "list directories or patterns in it"));
     }
     let text = decode_typed(&fs::read(file).with_context(|| format!("cannot read {}", file.display()))?);

@@ -6,9 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::{disk, placement};
-use crate::base::error::Fault;
-use crate::base::message::words;
-use crate::base::text::{BytePath, as_path};
+use crate::base::{BytePath, Fault, as_path, words};
 use crate::engine::restore::finish_interrupted;
 use crate::engine::workspace::Workspace;
 use crate::features::session::record::model::{Session, Stage};

@@ -13,7 +13,7 @@ use anyhow::Result;
 
 use super::disk;
 use super::linked::LinkedWorktree;
-use crate::base::text::{BytePath, as_path};
+use crate::base::{BytePath, as_path};
 use crate::engine::store::Record;
 use crate::features::session::record::model::Session;
 use crate::features::session::{Sessions, shown};

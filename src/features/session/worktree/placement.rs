@@ -5,9 +5,8 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::Result;
 
 use super::exclude;
-use crate::base::error::Fault;
 use crate::base::settings::SessionSettings;
-use crate::base::text::BytePath;
+use crate::base::{BytePath, Fault};
 use crate::features::session::{Sessions, shown};
 use crate::git::Oid;
 
@@ -27,7 +26,7 @@ impl Sessions {
     fn expand(&self, template: &str, name: &str) -> Result<PathBuf> {
         let home = self.home_directory();
         let (mut anchor, mut repository) = (home.to_owned(), repository_name(home));
-        // Beside a submodule is inside its superproject.
+        // A directory beside a submodule would be inside its superproject.
         if let Some(outer) = self.superproject().filter(|_| template.starts_with("../")) {
             (anchor, repository) = (outer.to_owned(), format!("{}-{repository}", repository_name(outer)));
         }

@@ -9,10 +9,8 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::include;
-use crate::base::error::Fault;
-use crate::base::message::words;
 use crate::base::platform::Uninterrupted;
-use crate::base::text::printable;
+use crate::base::{Fault, printable, words};
 use crate::engine::workspace::Workspace;
 use crate::features::session::record::model::Session;
 use crate::features::session::{ID_VARIABLE, Sessions};

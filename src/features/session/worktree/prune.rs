@@ -60,7 +60,7 @@ impl Sessions {
                 Err(reason) => pruned.kept.push(Decision::new(session, format!("{reason:#}"))),
             }
         }
-        // From the list as it was: a session that was incomplete a moment ago keeps its record.
+        // Use the list from before pruning, so that a session that was just completed keeps its record.
         let mut surplus = surplus(all, keep);
         surplus.retain(|session| has_no_worktree(session) || pruned.removed.iter().any(|gone| gone.id == session.id));
         self.delete_records(surplus, dry_run, &mut pruned)?;

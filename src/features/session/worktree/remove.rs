@@ -8,11 +8,8 @@ use anyhow::{Context, Result};
 use super::archive::{Archived, archives};
 use super::disk;
 use super::linked::{self, LinkedWorktree};
-use crate::base::error::Fault;
-use crate::base::message::words;
 use crate::base::platform::Uninterrupted;
-use crate::base::progress::Unit;
-use crate::base::text::BytePath;
+use crate::base::{BytePath, Fault, Unit, words};
 use crate::engine::milestone::naming_of;
 use crate::engine::snapshot::{Limits, Skipped};
 use crate::engine::store::{Editor, Record, Timelines, revive_commits};
@@ -146,7 +143,7 @@ impl Sessions {
         linked.map(|linked| self.unregister(&linked)).transpose()?;
         let branch = session.checkout.clone().unwrap_or_default().branch;
         if let Some(commit) = self.home.refs.get(&branch)? {
-            let is_ours = archive.branch_at_stake(&branch) == Some(commit) && self.is_our_branch(&branch)?;
+            let is_ours = archive.branch_at_risk(&branch) == Some(commit) && self.is_our_branch(&branch)?;
             if is_ours && self.worktree_on(&branch)?.is_none() {
                 self.home.move_refs(&[RefMove { name: branch, from: Some(commit), to: None }], "milestone: session")?;
             } else {

@@ -3,10 +3,8 @@
 use anyhow::{Context, Result};
 
 use super::{disk, linked};
-use crate::base::error::Fault;
-use crate::base::message::words;
 use crate::base::platform::Uninterrupted;
-use crate::base::text::BytePath;
+use crate::base::{BytePath, Fault, words};
 use crate::engine::restore::{RestoreOptions, restore_what_can_be};
 use crate::engine::store::{Kind, Record, RefAt, revive_commits};
 use crate::engine::workspace::Workspace;
@@ -133,7 +131,7 @@ impl Sessions {
     fn return_branches(&self, session: &Session, archive: &Record) -> Result<Head> {
         let mut head = archive.state().head.clone();
         let checked_out = head.branch.clone().map(|name| RefAt { name, commit: head.commit });
-        let others = archive.at_risk.refs.iter().filter(|at_stake| Some(&at_stake.name) != head.branch.as_ref());
+        let others = archive.at_risk.refs.iter().filter(|saved_ref| Some(&saved_ref.name) != head.branch.as_ref());
         for RefAt { name, commit } in others.cloned().chain(checked_out).collect::<Vec<_>>() {
             let Some(commit) = commit else { continue };
             let is_head = head.branch.as_ref() == Some(&name);

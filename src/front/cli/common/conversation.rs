@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::api;
-use crate::base::text::printable;
+use crate::base::printable;
 use crate::features::agents::{Conversation, Prompt};
 use crate::front::terminal::output;
 use crate::front::terminal::output::{print_line, say, warn};

@@ -9,8 +9,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use crate::base::error::io_kind;
-use crate::base::trace::trace;
+use crate::base::{io_kind, trace};
 use crate::features::guard;
 use crate::front::terminal::output::{self, warn};
 use crate::front::terminal::{progress_bar, snapshots};

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 
 use crate::api;
-use crate::base::text::{BytePath, count, printable, size, some_of};
+use crate::base::{BytePath, count, printable, size, some_of};
 use crate::engine::restore::{FileChange, LeftAlone, Outcome, Plan};
 use crate::engine::snapshot::operation;
 use crate::engine::store::Kind;

@@ -1,7 +1,7 @@
 //! What is offered, in each shell's notation: a line that names the [`Source`], then one for each candidate.
 
 use super::line::Line;
-use crate::base::text::{acts_on_terminal, printable};
+use crate::base::{acts_on_terminal, printable};
 
 const DESCRIPTION_LENGTH: usize = 100;
 

@@ -8,7 +8,7 @@ use clap::{Arg, ArgAction, Command};
 
 use super::line::Line;
 use super::offer::{Candidate, Offer, Source};
-use crate::base::text::BytePath;
+use crate::base::BytePath;
 use crate::engine::milestone;
 use crate::engine::store::{Kind, Record, Timelines, short_id};
 use crate::features::session::{SessionStore, Stage};

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::hooks::{Action, Args};
-use crate::base::text::BytePath;
+use crate::base::BytePath;
 use crate::features::agents::{HookState, INSTALLABLE, Installation, adapter};
 use crate::features::guard::Scope;
 use crate::features::install::register::InstallSite;

@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use crate::api;
-use crate::base::text::count;
+use crate::base::count;
 use crate::engine::history::{self};
 use crate::engine::store::{Kind, RecordMeta};
 use crate::front::terminal::output::{print_json, say};

@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use crate::base::text::printable;
+use crate::base::printable;
 use crate::engine::history::Summary;
 use crate::engine::milestone;
 use crate::front::terminal::{open, output};

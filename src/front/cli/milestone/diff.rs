@@ -3,7 +3,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::base::error::Fault;
+use crate::base::Fault;
 use crate::front::cli::common;
 use crate::front::terminal::open;
 use crate::git::{PathPatterns, Pathspec};

@@ -1,9 +1,7 @@
 use anyhow::Result;
 use serde_json::json;
 
-use crate::base::caller::Access;
-use crate::base::error::Fault;
-use crate::base::text::{count, printable};
+use crate::base::{Access, Fault, count, printable};
 use crate::front::terminal::open;
 use crate::front::terminal::output::{self, GREEN, Paint, RED, YELLOW};
 use crate::ops;

@@ -1,8 +1,7 @@
 use anyhow::Result;
 
 use super::agent_hooks;
-use crate::base::error::Fault;
-use crate::base::text::{BytePath, printable};
+use crate::base::{BytePath, Fault, printable};
 use crate::features::guard::{self, Scope};
 use crate::front::terminal::output::{self, say};
 use crate::git::Location;

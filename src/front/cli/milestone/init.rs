@@ -2,8 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use crate::base::caller::Access;
-use crate::base::text::BytePath;
+use crate::base::{Access, BytePath};
 use crate::features::guard::Scope;
 use crate::front::terminal::{open, output};
 use crate::git::{Git, Location};

@@ -5,12 +5,11 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::base::error::Fault;
-use crate::base::text::{BytePath, count, printable, some_of};
+use crate::base::{BytePath, Fault, count, printable, some_of};
 use crate::features::install::Destination;
 use crate::front::terminal::output::{self, print_json, print_line, say, warn};
 use crate::git::Location;
-use crate::ops::uninstall::{self, Part, Remains, Removal};
+use crate::ops::uninstall::{self, InstalledPart, Remains, Removal};
 
 /// Install the man pages and completions, or uninstall everything
 #[derive(clap::Subcommand)]
@@ -101,17 +100,17 @@ fn uninstall(destination: &Destination, dry_run: bool, json: bool) -> Result<()>
     Ok(())
 }
 
-fn tell_removed(removed: &[(Part, PathBuf)], dry_run: bool) -> Result<()> {
+fn tell_removed(removed: &[(InstalledPart, PathBuf)], dry_run: bool) -> Result<()> {
     let (remove, stop) = if dry_run { ("Would remove", "Would stop") } else { ("Removed", "Stopped") };
-    let line = |(part, path): &(Part, PathBuf)| {
+    let line = |(part, path): &(InstalledPart, PathBuf)| {
         let path = shown(path);
         match part {
-            Part::Guard => format!("{remove} the guard from {path}"),
-            Part::AgentHooks => format!("{remove} the agent hooks from {path}"),
-            Part::UntrackedCache => format!("{remove} core.untrackedCache from {path}"),
-            Part::Watcher => format!("{stop} the watcher of {path}"),
-            Part::Service => format!("{remove} the service {path}"),
-            Part::Manual => format!("{remove} the man pages and completions"),
+            InstalledPart::Guard => format!("{remove} the guard from {path}"),
+            InstalledPart::AgentHooks => format!("{remove} the agent hooks from {path}"),
+            InstalledPart::UntrackedCache => format!("{remove} core.untrackedCache from {path}"),
+            InstalledPart::Watcher => format!("{stop} the watcher of {path}"),
+            InstalledPart::Service => format!("{remove} the service {path}"),
+            InstalledPart::Manual => format!("{remove} the man pages and completions"),
         }
     };
     let mut lines: Vec<_> = removed.iter().map(line).collect();

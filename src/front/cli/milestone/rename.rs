@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use crate::base::text::printable;
+use crate::base::printable;
 use crate::front::terminal::{open, output};
 use crate::{api, ops};
 

@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use crate::base::text::{count, printable, size, some_of};
+use crate::base::{count, printable, size, some_of};
 use crate::engine::history::{self, Summary};
 use crate::engine::snapshot::operation;
 use crate::front::cli::common::diff::FileJson;

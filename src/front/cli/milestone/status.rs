@@ -1,10 +1,10 @@
 use anyhow::Result;
 
 use crate::api::Snapshot;
-use crate::base::text::{count, printable, size};
+use crate::base::{count, printable, size};
 use crate::front::terminal::output::{self, GREEN, Paint, RED, YELLOW};
 use crate::front::terminal::{open, snapshots};
-use crate::ops::status::{Status, status};
+use crate::ops::status::{WorktreeStatus, status};
 
 /// Say whether this repository is protected, its latest checkpoint, and the disk used
 #[derive(clap::Args)]
@@ -15,7 +15,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let Status { gaps, hazard, is_watched, latest, milestones, disk_bytes, low_disk, failure, upkeep_failure } =
+    let WorktreeStatus { gaps, hazard, is_watched, latest, milestones, disk_bytes, low_disk, failure, upkeep_failure } =
         status(&open::worktree()?)?;
     let as_json = |gap: &anyhow::Error| serde_json::json!({"cause": gap.to_string(), "hint": output::next_step(gap)});
     if args.json {

@@ -1,8 +1,7 @@
 use anyhow::Result;
 
-use crate::base::caller::Access;
 use crate::base::settings::REPOSITORY_FILE;
-use crate::base::text::printable;
+use crate::base::{Access, printable};
 use crate::engine::workspace::approve_settings;
 use crate::front::terminal::{open, output};
 

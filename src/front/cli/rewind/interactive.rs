@@ -2,8 +2,7 @@
 
 use anyhow::Result;
 
-use crate::base::error::Fault;
-use crate::base::text::printable;
+use crate::base::{Fault, printable};
 use crate::engine::history::{self, Summary};
 use crate::engine::restore::RestoreOptions;
 use crate::engine::store::Record;

@@ -4,8 +4,7 @@ use anyhow::Result;
 
 use super::Cli;
 use crate::api;
-use crate::base::error::Fault;
-use crate::base::text::{count, printable};
+use crate::base::{Fault, count, printable};
 use crate::engine::history::{self, Summary};
 use crate::engine::store::Kind;
 use crate::engine::workspace::Workspace;

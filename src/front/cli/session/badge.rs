@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use crate::base::text::printable;
+use crate::base::printable;
 use crate::features::session::{Session, SessionStore};
 use crate::front::terminal::output::{print_json, print_line};
 use crate::git::Location;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::base::text::{BytePath, printable};
+use crate::base::{BytePath, printable};
 use crate::features::session::{Session, Sessions, Undo};
 use crate::front::terminal::output::{print, print_json};
 

@@ -2,7 +2,7 @@ use anstyle::Style;
 use anyhow::Result;
 use unicode_width::UnicodeWidthStr;
 
-use crate::base::text::{count, printable};
+use crate::base::{count, printable};
 use crate::features::session::{Overview, Presence, SessionStore, Sessions};
 use crate::front::terminal::output::{self, BOLD, CYAN, DIM, GREEN, PLAIN, Paint, RED, YELLOW};
 use crate::front::terminal::snapshots::{ago, fit};

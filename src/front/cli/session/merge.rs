@@ -2,7 +2,7 @@ use anyhow::Result;
 
 use super::context::undo_command;
 use super::remove;
-use crate::base::text::count;
+use crate::base::count;
 use crate::features::session::{MergeRequest, RemoveOptions, Sessions, Strategy};
 use crate::front::terminal::output::{print_json, report, say};
 

@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use super::context::quoted;
-use crate::base::text::some_of;
+use crate::base::some_of;
 use crate::features::session::{RemoveOptions, Removed, Session, Sessions};
 use crate::front::terminal::output::{print_json, say};
 use crate::ops;

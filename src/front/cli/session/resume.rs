@@ -4,8 +4,7 @@ use anyhow::Result;
 
 use super::context::{print_session, quoted};
 use super::run;
-use crate::base::error::Fault;
-use crate::base::text::{printable, some_of};
+use crate::base::{Fault, printable, some_of};
 use crate::features::session::{Session, Sessions};
 use crate::front::terminal::output::{BOLD, Paint, say};
 

@@ -9,7 +9,7 @@ use signal_hook::consts::{SIGCHLD, SIGHUP, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use crate::base::platform::Uninterrupted;
-use crate::base::text::printable;
+use crate::base::printable;
 use crate::engine::store::{Kind, RecordMeta};
 use crate::engine::workspace::Workspace;
 use crate::features::session::{Phase, Session, Sessions};

@@ -2,8 +2,7 @@ use std::io::{self, IsTerminal};
 
 use anyhow::Result;
 
-use crate::base::error::Fault;
-use crate::base::text::printable;
+use crate::base::{Fault, printable};
 use crate::engine::history;
 use crate::features::session::{SessionState, Sessions};
 use crate::front::terminal::output::print_json;

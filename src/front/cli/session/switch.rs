@@ -2,7 +2,7 @@ use anyhow::Result;
 
 use super::context::{print_path, print_session};
 use super::list;
-use crate::base::error::Fault;
+use crate::base::Fault;
 use crate::features::session::{Session, Sessions};
 use crate::front::cli::common::diff;
 use crate::front::terminal::picker::{Row, pick};

@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use super::context::undo_command;
-use crate::base::text::{count, printable};
+use crate::base::{count, printable};
 use crate::features::session::Sessions;
 use crate::front::terminal::output::{print_json, say};
 

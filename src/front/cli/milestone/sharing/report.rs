@@ -2,8 +2,7 @@
 
 use anyhow::Result;
 
-use crate::base::error::Fault;
-use crate::base::text::{count, printable};
+use crate::base::{Fault, count, printable};
 use crate::engine::milestone::slug;
 use crate::features::sharing::{Transfer, TransferStatus};
 use crate::front::terminal::output::{self, MILESTONE, Paint};

@@ -4,8 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::hint_at_collecting;
-use crate::base::error::Fault;
-use crate::base::text::{BytePath, count, printable, some_of};
+use crate::base::{BytePath, Fault, count, printable, some_of};
 use crate::engine::workspace::Workspace;
 use crate::features::retention::{self, ForgottenPaths};
 use crate::front::terminal::open;

@@ -1,8 +1,7 @@
 use anyhow::Result;
 
-use crate::base::caller::Access;
 use crate::base::settings::Settings;
-use crate::base::text::{count, size};
+use crate::base::{Access, count, size};
 use crate::features::retention::{PruneOptions, Pruned};
 use crate::front::terminal::open;
 use crate::front::terminal::output::{hint, print_json, report};

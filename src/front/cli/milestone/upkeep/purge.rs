@@ -3,9 +3,7 @@ use std::io::{self, IsTerminal, Write};
 use anyhow::Result;
 
 use super::hint_at_collecting;
-use crate::base::caller::Access;
-use crate::base::error::Fault;
-use crate::base::text::{count, printable, some_of};
+use crate::base::{Access, Fault, count, printable, some_of};
 use crate::features::guard::{self, Scope};
 use crate::front::terminal::open;
 use crate::front::terminal::output::{hint, print_json, report, say, warn};

@@ -4,7 +4,7 @@ mod status;
 
 use anyhow::Result;
 
-use crate::engine::workspace::Workspace;
+use crate::ops;
 use crate::features::watch::{self, Lifetime};
 use crate::front::terminal::output::{print_line, say};
 use crate::git::Location;
@@ -54,7 +54,8 @@ pub fn run(Command::Watch { action, start }: Command) -> Result<()> {
         Action::Status(args) => status::run(args),
         Action::Service(args) => service::run(args),
         Action::Daemon { temporary } => {
-            let workspace = Workspace::open(Location::from_environment()?)?;
+            let mut workspace = ops::open::worktree(ops::open::quietly(Location::from_environment()?)?)?;
+            workspace.settings_mistake.take().map_or(Ok(()), Err)?;
             watch::run(workspace, if temporary { Lifetime::WhileHeld } else { Lifetime::UntilIdle }, |_| {}).map(drop)
         }
         Action::Settled { thorough } => {

@@ -1,9 +1,7 @@
 use anyhow::Result;
 
 use super::status::{Report, directories};
-use crate::base::caller::Access;
-use crate::base::error::Fault;
-use crate::base::text::printable;
+use crate::base::{Access, Fault, printable};
 use crate::features::guard::{self, Scope, effective_setting};
 use crate::features::watch::{self, Lifetime, WatcherStatus};
 use crate::front::terminal::output::{hint, print_json, say, warn};

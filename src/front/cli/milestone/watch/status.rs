@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use crate::base::text::{count, printable, some_of};
+use crate::base::{count, printable, some_of};
 use crate::features::watch::{self, WatcherStatus};
 use crate::front::terminal::output::{hint, print_json, print_line};
 use crate::front::terminal::snapshots::ago;

@@ -5,10 +5,10 @@ use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema};
 use serde_json::{Map, Value};
 
-use super::routes::{Diff, Revision};
 use crate::api::{
     Error, Name, NewSession, Patch, Prompt, Removed, Restore, Restored, Rewind, Save, Session, SessionDetails,
 };
+use crate::front::server::routes::{Diff, Revision};
 
 const FILE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/share/openapi.json");
 /// The schemas are the last thing in the file.

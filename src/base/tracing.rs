@@ -5,7 +5,7 @@ use std::io::Write;
 use std::sync::LazyLock;
 use std::time::Instant;
 
-use super::text::printable;
+use super::printable;
 
 pub const VARIABLE: &str = "GIT_MILESTONE_TRACE";
 
@@ -18,8 +18,8 @@ static STARTED: LazyLock<Option<Instant>> = LazyLock::new(|| {
 /// Like `eprintln!`. The arguments are evaluated only while tracing.
 macro_rules! trace {
     ($($words:tt)*) => {
-        if $crate::base::trace::is_on() {
-            $crate::base::trace::print(format_args!($($words)*))
+        if $crate::base::tracing::is_on() {
+            $crate::base::tracing::print(format_args!($($words)*))
         }
     };
 }
