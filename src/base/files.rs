@@ -1,7 +1,7 @@
 //! Listing, measuring and deleting files.
 
 use std::fs;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -11,6 +11,11 @@ use super::if_present;
 /// What a directory holds, if it exists.
 pub fn files_in(directory: impl AsRef<Path>) -> impl Iterator<Item = PathBuf> {
     fs::read_dir(directory).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+/// Creates a directory and those above it, with `mode` less the umask.
+pub fn create_with_mode(directory: &Path, mode: u32) -> std::io::Result<()> {
+    fs::DirBuilder::new().recursive(true).mode(mode).create(directory)
 }
 
 /// The room that deleting a file would give back.

@@ -16,5 +16,7 @@ pub use caller::{Access, Caller, Notice};
 pub use error::{Fault, check_version, closest, hint, if_present, io_kind, is_damage};
 pub use message::{Message, Part, words};
 pub use progress::{Progress, ProgressPhase, Unit};
-pub use text::{BytePath, acts_on_terminal, as_path, count, decode_stream, decode_typed, printable, size, some_of};
+pub use text::{
+    BytePath, acts_on_terminal, as_path, count, decode_stream, decode_typed, printable, shown, size, some_of,
+};
 pub(crate) use tracing::trace;

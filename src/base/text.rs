@@ -10,6 +10,7 @@ use std::path::Path;
 
 use encoding_rs::UTF_8;
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use percent_encoding::{percent_decode_str, percent_encode_byte};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// A path inside a worktree or a ref name. It need not be UTF-8.
@@ -55,10 +56,27 @@ impl BytePath {
     pub fn short_ref(&self) -> BytePath {
         self.strip_prefix(b"refs/heads/").unwrap_or(self).into()
     }
+
+    /// With bytes that are not UTF-8, and the ASCII characters that `is_special` picks, written as `%XX`.
+    pub fn percent_encoded(&self, is_special: impl Fn(char) -> bool) -> String {
+        let mut encoded = String::new();
+        for chunk in self.utf8_chunks() {
+            for c in chunk.valid().chars() {
+                if is_special(c) { encoded.push_str(percent_encode_byte(c as u8)) } else { encoded.push(c) }
+            }
+            encoded.extend(chunk.invalid().iter().map(|&byte| percent_encode_byte(byte)));
+        }
+        encoded
+    }
 }
 
 pub fn as_path(bytes: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(bytes))
+}
+
+/// A path as it is shown in a message.
+pub fn shown(path: &Path) -> BytePath {
+    path.into()
 }
 
 impl Deref for BytePath {
@@ -125,19 +143,14 @@ impl fmt::Debug for BytePath {
 
 impl Serialize for BytePath {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut escaped = String::new();
-        for chunk in self.utf8_chunks() {
-            escaped.push_str(&chunk.valid().replace('%', "%25"));
-            escaped.extend(chunk.invalid().iter().map(|&byte| percent_encoding::percent_encode_byte(byte)));
-        }
-        serializer.serialize_str(&escaped)
+        serializer.serialize_str(&self.percent_encoded(|c| c == '%'))
     }
 }
 
 impl<'de> Deserialize<'de> for BytePath {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let escaped = String::deserialize(deserializer)?;
-        Ok(BytePath(percent_encoding::percent_decode_str(&escaped).collect()))
+        Ok(BytePath(percent_decode_str(&escaped).collect()))
     }
 }
 

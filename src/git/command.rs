@@ -159,13 +159,8 @@ impl Git {
 
     /// At most the first `limit` bytes of standard output, without waiting for the rest.
     pub fn head_of_output(mut self, limit: u64) -> Result<Vec<u8>> {
-        let mut child = self
-            .command
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .spawn()
-            .map_err(cannot_start)?;
+        self.command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+        let mut child = self.command.spawn().map_err(cannot_start)?;
         let mut head = Vec::new();
         // Closing the pipe ends git.
         RulePipes::of(&self.command).answer_during(|| {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use gix::ObjectId;
 use gix::objs::{Find, Kind};
-use gix::odb::{Header, Store, find};
+use gix::odb::{Header, Store};
 
 use super::config::Config;
 use super::{Location, Oid, Refs};
@@ -46,10 +46,10 @@ impl Database {
         Ok(kind.map(|kind| (kind, content)))
     }
 
-    pub fn try_find_header(&self, id: ObjectId) -> Result<Option<find::Header>> {
+    pub fn header(&self, id: ObjectId) -> Option<(Kind, u64)> {
         match id.is_empty_tree() {
-            true => Ok(Some(find::Header::Loose { kind: Kind::Tree, size: 0 })),
-            false => Ok(self.objects.try_header(&id)?),
+            true => Some((Kind::Tree, 0)),
+            false => self.objects.try_header(&id).ok()?.map(|header| (header.kind(), header.size())),
         }
     }
 }

@@ -95,19 +95,9 @@ impl<'r> IndexEdit<'r> {
                 }
             }
         }
-        self.git(&[
-            "--literal-pathspecs",
-            "add",
-            "-N",
-            "--force",
-            "--sparse",
-            "--pathspec-from-file=-",
-            "--pathspec-file-nul",
-        ])
-        .current_dir(&root)
-        .env("GIT_WORK_TREE", &root)
-        .input(path_list(changes.into_iter()))
-        .run()
+        let git = self.git(&["--literal-pathspecs", "add", "-N", "--force", "--sparse"]);
+        let git = git.args(["--pathspec-from-file=-", "--pathspec-file-nul"]);
+        git.current_dir(&root).env("GIT_WORK_TREE", &root).input(path_list(changes.into_iter())).run()
     }
 
     /// Lets git notice which files match the index again, then replaces the real index.

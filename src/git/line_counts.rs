@@ -80,10 +80,8 @@ impl Repo {
         if !input.is_empty() {
             self.flush()?;
             let renames = if find_renames { "-M" } else { "--no-renames" };
-            output = self
-                .git_without_index(["diff-tree", "--stdin", "-r", "-z", "--raw", "--numstat", renames])
-                .input(input)
-                .output()?;
+            let git = self.git_without_index(["diff-tree", "--stdin", "-r", "-z", "--raw", "--numstat", renames]);
+            output = git.input(input).output()?;
         }
         let mut rest = &output[..];
         let mut parse_pair = |pair: &(TreeId, TreeId)| {

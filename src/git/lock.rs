@@ -212,14 +212,10 @@ impl GitLock {
     }
 
     fn link(&self, content: &[u8]) -> io::Result<()> {
+        let no_hard_links = [ErrorKind::Unsupported, ErrorKind::PermissionDenied, ErrorKind::CrossesDevices];
         match fs::hard_link(&self.journal_entry, &self.lock) {
             // A file system without hard links gets an ordinary lock.
-            Err(error)
-                if matches!(
-                    error.kind(),
-                    ErrorKind::Unsupported | ErrorKind::PermissionDenied | ErrorKind::CrossesDevices
-                ) =>
-            {
+            Err(error) if no_hard_links.contains(&error.kind()) => {
                 let mut file = File::create_new(&self.lock)?;
                 file.write_all(content)
                     .and_then(|()| file.sync_all())

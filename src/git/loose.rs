@@ -11,6 +11,7 @@ use anyhow::{Context, Result};
 use gix::zlib::Compression;
 use gix::zlib::stream::deflate;
 use rayon::prelude::*;
+use rustix::fs::{AtFlags, CWD, utimensat};
 use tempfile::{NamedTempFile, TempPath};
 
 use super::{ObjectKind, Oid, Repo};
@@ -178,13 +179,7 @@ impl Repo {
     fn freshen(&self, oid: Oid) -> bool {
         let path = self.loose_path(oid);
         path.metadata().is_ok_and(|file| file.len() > 0)
-            && rustix::fs::utimensat(
-                rustix::fs::CWD,
-                &path,
-                &crate::base::platform::TIMES_NOW,
-                rustix::fs::AtFlags::empty(),
-            )
-            .is_ok()
+            && utimensat(CWD, &path, &platform::TIMES_NOW, AtFlags::empty()).is_ok()
     }
 
     pub fn loose_path(&self, oid: Oid) -> PathBuf {

@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 
 use anyhow::{Context, Result};
+use gix::objs::compute_stream_hash;
+use gix::progress::Discard;
 
 pub use gix::objs::Kind as ObjectKind;
 
@@ -20,15 +22,8 @@ impl Repo {
 
     /// The id of a blob of the next `size` bytes.
     pub fn hash_stream(&self, mut source: impl Read, size: u64) -> io::Result<Oid> {
-        let (hash, mut progress) = (self.gix().object_hash(), gix::progress::Discard);
-        let id = gix::objs::compute_stream_hash(
-            hash,
-            ObjectKind::Blob,
-            &mut source,
-            size,
-            &mut progress,
-            &Default::default(),
-        );
+        let (hash, never_interrupted) = (self.gix().object_hash(), Default::default());
+        let id = compute_stream_hash(hash, ObjectKind::Blob, &mut source, size, &mut Discard, &never_interrupted);
         id.map(Oid).map_err(io::Error::other)
     }
 
@@ -68,10 +63,7 @@ impl Repo {
 
     /// An object's kind and size, if it is here.
     pub fn header(&self, oid: Oid) -> Option<(ObjectKind, u64)> {
-        self.pending.header(oid).or_else(|| {
-            let header = self.gix().try_find_header(oid.0).ok()??;
-            Some((header.kind(), header.size()))
-        })
+        self.pending.header(oid).or_else(|| self.gix().header(oid.0))
     }
 
     /// A commit that only a replace ref answers for, as `git filter-repo` leaves them, is not here:

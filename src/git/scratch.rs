@@ -150,10 +150,8 @@ fn create_directories(path: &Path, sharing: Sharing) -> io::Result<()> {
         Ok(()) if sharing != Sharing::Umask => {
             const SET_GROUP_ID: u32 = 0o2000;
             let mode = sharing.applied_to(fs::metadata(path)?.permissions().mode(), 0o777);
-            fs::set_permissions(
-                path,
-                Permissions::from_mode(if mode & 0o060 == 0 { mode } else { mode | SET_GROUP_ID }),
-            )
+            let mode = if mode & 0o060 == 0 { mode } else { mode | SET_GROUP_ID };
+            fs::set_permissions(path, Permissions::from_mode(mode))
         }
         other => other,
     }

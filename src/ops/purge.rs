@@ -52,22 +52,17 @@ pub fn traces(repo: &Repo) -> Result<Traces> {
     };
     let sessions = SessionStore::new(repo).list().unwrap_or_default();
     let archived = sessions.iter().filter(|session| session.checkout.as_ref().is_some_and(|own| own.archive.is_some()));
+    let archived = archived.filter(|session| !session.path().exists());
     let worktrees = worktrees(repo);
+    let hooks = worktrees.iter().flat_map(|worktree| agent_hooks(Scope::Repository(worktree)));
     Ok(Traces {
         checkpoints: entries.filter(|entry| !is_milestone(entry)).count(),
         milestones: milestones.iter().map(|milestone| milestone.name.clone()).collect(),
         held_files: held_files(repo).len(),
-        archived_sessions: archived
-            .filter(|session| !session.path().exists())
-            .map(|session| session.name.clone())
-            .collect(),
+        archived_sessions: archived.map(|session| session.name.clone()).collect(),
         sessions: sessions.iter().map(|session| session.name.clone()).collect(),
         guard: guard::is_installed(Scope::Repository(&repo.location))?,
-        agent_hooks: worktrees
-            .iter()
-            .flat_map(|worktree| agent_hooks(Scope::Repository(worktree)))
-            .map(|hooks| hooks.file().as_path().into())
-            .collect(),
+        agent_hooks: hooks.map(|hooks| hooks.file().as_path().into()).collect(),
         refs: our_refs(repo)?,
         directories: state_directories(repo).map(|path| path.as_path().into()).collect(),
     })
@@ -104,7 +99,7 @@ pub fn purge(repo: &Repo) -> Result<()> {
 
 /// An agent cannot read a settings file that we cannot, so no hook in one runs.
 pub fn agent_hooks(scope: Scope<'_>) -> impl Iterator<Item = Installation<'_>> {
-    let possible = INSTALLABLE.iter().filter_map(move |adapter| Installation::new(*adapter, scope).ok());
+    let possible = INSTALLABLE.iter().filter_map(move |adapter| Installation::new(adapter, scope).ok());
     possible.filter(|hooks| hooks.presence().is_ok_and(|presence| presence != HookState::Absent))
 }
 

@@ -79,30 +79,23 @@ impl Milestone {
         let commit = repo.commit(self.commit)?;
         let (message, id) = split_message(&commit);
         let seconds = Some(commit.time).filter(|time| notes::PLAUSIBLE_TIMES.contains(time)).unwrap_or(0);
+        let committed = chrono::DateTime::from_timestamp(seconds, 0).unwrap_or_default();
         let parent = commit.parents.first().copied();
         let stats = match &note {
             Some(note) => note.stats,
             None => repo.stats(&[(repo.tree_of(parent)?, commit.tree)])?[0],
         };
         let meta = RecordMeta {
-            time: note.as_ref().map_or_else(
-                || chrono::DateTime::from_timestamp(seconds, 0).unwrap_or_default().into(),
-                |note| note.timestamp,
-            ),
+            time: note.as_ref().map_or(committed.into(), |note| note.timestamp),
             session: note.as_ref().and_then(|note| note.session.clone()),
             message_index: note.as_ref().and_then(|note| note.message_index),
             milestone: Some(MilestoneInfo { name: self.name.clone(), commit: self.commit, message: None, stats }),
             ..RecordMeta::now(Kind::Milestone, message)
         };
-        let files = Files::in_git_form(commit.tree);
         let mut index = IndexState::default();
         index.0[Layer::Staged as usize] = repo.tree_of(parent)?;
-        let state = State {
-            files,
-            index,
-            head: Head { branch: note.and_then(|note| note.branch), commit: parent },
-            operation: None,
-        };
+        let head = Head { branch: note.and_then(|note| note.branch), commit: parent };
+        let state = State { files: Files::in_git_form(commit.tree), index, head, operation: None };
         Ok(Record {
             id: id.map_or_else(|| self.commit.to_string()[..12].to_owned(), str::to_owned),
             oid: Some(self.commit),

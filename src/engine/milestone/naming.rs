@@ -5,6 +5,7 @@
 use anyhow::Result;
 
 use super::notes::{self, Note};
+use super::rewritten::record_to_report;
 use super::{Milestone, RECORD_TRAILER, REF_PREFIX, named, naming_of, newest, require, slug};
 use crate::base::{Fault, Message, printable, size, words};
 use crate::engine::snapshot::{Limits, refuse_pipes};
@@ -29,11 +30,7 @@ pub struct SaveRequest {
 pub fn save(workspace: &Workspace, request: SaveRequest) -> Result<Record> {
     let repo = &workspace.repo;
     let message = request.message.or(request.words.clone()).unwrap_or_default();
-    if message.len() > MAX_MESSAGE_BYTES {
-        return Err(
-            Fault::Invalid.error(format!("the message is over {}", size(MAX_MESSAGE_BYTES as u64)), "shorten it")
-        );
-    }
+    refuse_if_too_long("message", &message)?;
     let wanted = request.words.as_deref().map(name_from).transpose()?;
     // Check the name before the scan, which can be long, and again under the lock.
     let check =
@@ -124,10 +121,7 @@ pub fn delete(repo: &Repo, names: &[String]) -> Result<Vec<Record>> {
     let mut milestones = names.iter().map(|name| require(repo, name)).collect::<Result<Vec<_>>>()?;
     milestones.sort_by(|a, b| a.name.cmp(&b.name));
     milestones.dedup();
-    let records = milestones
-        .iter()
-        .map(|milestone| super::rewritten::record_to_report(repo, milestone))
-        .collect::<Result<_>>()?;
+    let records = milestones.iter().map(|milestone| record_to_report(repo, milestone)).collect::<Result<_>>()?;
     let _lock = repo.lock_refs()?;
     repo.move_refs(&milestones.iter().map(removal).collect::<Vec<_>>(), "milestone: delete")?;
     Ok(records)
@@ -183,15 +177,20 @@ fn publish(repo: &Repo, editor: Editor<'_>, record: &Record, milestone: &Milesto
 
 fn name_from(words: &str) -> Result<String> {
     // The words also become the commit's message, so they have its limit.
-    if words.len() > MAX_MESSAGE_BYTES {
-        return Err(Fault::Invalid.error(format!("the name is over {}", size(MAX_MESSAGE_BYTES as u64)), "shorten it"));
-    }
+    refuse_if_too_long("name", words)?;
     slug(words).ok_or_else(|| {
         Fault::Invalid.error(
             format!("cannot make a name from \"{}\"", printable(words)),
             "use a name with at least one letter or digit",
         )
     })
+}
+
+fn refuse_if_too_long(what: &str, text: &str) -> Result<()> {
+    if text.len() <= MAX_MESSAGE_BYTES {
+        return Ok(());
+    }
+    Err(Fault::Invalid.error(format!("the {what} is over {}", size(MAX_MESSAGE_BYTES as u64)), "shorten it"))
 }
 
 fn refuse_if_taken(repo: &Repo, name: &str, can_force: bool) -> Result<()> {

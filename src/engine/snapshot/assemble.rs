@@ -61,10 +61,8 @@ pub fn directory(scan: &Scan<'_>, visited: Visited<'_>, blocks: &mut Blocks) -> 
         // What cannot be read stays as the index has it, rather than counting as deleted.
         let as_staged = || {
             let is_skipped = scan.was_skipped(&path.join(&entry.name));
-            Items {
-                staged: index.layer(Layer::Staged).get(&*entry.name).copied().filter(|_| is_skipped),
-                ..Items::default()
-            }
+            let staged = index.layer(Layer::Staged).get(&*entry.name).copied().filter(|_| is_skipped);
+            Items { staged, ..Items::default() }
         };
         let items = match entry.kind {
             Kind::File { mode, content: Some(content), is_private, .. } => {
@@ -89,10 +87,8 @@ pub fn directory(scan: &Scan<'_>, visited: Visited<'_>, blocks: &mut Blocks) -> 
     named.extend(absent);
 
     let write = |pick: fn(&Items) -> Option<Item>, reachable: &[TreeId]| {
-        scan.repo.write_tree_unless(
-            named.iter().filter_map(|(name, items)| Some((*name, pick(items)?))).collect(),
-            reachable,
-        )
+        let entries = named.iter().filter_map(|(name, items)| Some((*name, pick(items)?)));
+        scan.repo.write_tree_unless(entries.collect(), reachable)
     };
     let staged = write(|items| items.staged, &[node.outline.index.get(Layer::Staged), node.outline.files.staged])?;
     let is_plain = named.iter().all(|(_, items)| items.staged == items.disk);
@@ -134,20 +130,13 @@ fn overlooked_absences<'i>(
 ) -> Result<Vec<(&'i [u8], Items)>> {
     let (skipped, assumed) = (index.layer(Layer::SkipWorktree), index.layer(Layer::AssumeUnchanged));
     let mut absent = Vec::new();
-    for name in skipped
-        .keys()
-        .chain(assumed.keys().filter(|name| !skipped.contains_key(*name)))
-        .filter(|name| !is_present(name))
-    {
+    let names = skipped.keys().chain(assumed.keys().filter(|name| !skipped.contains_key(*name)));
+    for name in names.filter(|name| !is_present(name)) {
         let (skipped, assumed) = (skipped.get(name).copied(), assumed.get(name).copied());
         let staged = match [skipped, assumed].map(|item| item.and_then(Item::as_tree)) {
             [first @ Some(_), second @ Some(_)] => {
-                let more: Vec<_> = scan
-                    .repo
-                    .leaves(second, &Pathspec::all())?
-                    .into_iter()
-                    .map(|(path, item)| (path, Some(item)))
-                    .collect();
+                let leaves = scan.repo.leaves(second, &Pathspec::all())?;
+                let more: Vec<_> = leaves.into_iter().map(|(path, item)| (path, Some(item))).collect();
                 scan.repo.edit_tree(first, &more)?.map(Item::tree)
             }
             _ => skipped.or(assumed),

@@ -46,12 +46,8 @@ fn collect<'t, 'a>(visited: &'t mut Visited<'a>, tasks: &mut Vec<Task<'t, 'a>>) 
     let mut unread = directory.unread.iter().peekable();
     for (position, entry) in directory.node.entries.iter_mut().enumerate() {
         if let Some(file) = unread.next_if(|file| file.position == position) {
-            tasks.push(Task {
-                path: directory.path.join(&entry.name),
-                stat: file.stat,
-                index: directory.node.outline.index,
-                entry,
-            });
+            let path = directory.path.join(&entry.name);
+            tasks.push(Task { path, stat: file.stat, index: directory.node.outline.index, entry });
         }
     }
     for (_, child) in &mut directory.children {

@@ -68,7 +68,7 @@ pub(super) fn store_and_inspect(
     for _ in 0..ATTEMPTS {
         let (mut file, stat) = match open_regular(CWD, path) {
             Ok(opened) => opened,
-            Err(error) => return store_symlink(repo, path, error, reachable),
+            Err(not_regular) => return Ok(store_symlink(repo, path, reachable)?.ok_or(not_regular)),
         };
         let mode = Mode::of_file(stat.mode).unwrap_or(Mode::File);
         if stat.size > IN_MEMORY_LIMIT {
@@ -84,23 +84,15 @@ pub(super) fn store_and_inspect(
             Err(error) => return Ok(Err(error)),
         }
         inspect(&content)?;
-        return Ok(Ok(Stored {
-            item: Item { mode, oid: repo.write_unless(ObjectKind::Blob, content, reachable)? },
-            stat,
-        }));
+        let oid = repo.write_unless(ObjectKind::Blob, content, reachable)?;
+        return Ok(Ok(Stored { item: Item { mode, oid }, stat }));
     }
     Ok(Err(io::Error::other("it keeps changing while it is read")))
 }
 
-fn store_symlink(
-    repo: &Repo,
-    path: &Path,
-    not_regular: io::Error,
-    reachable: &[Option<Oid>],
-) -> Result<io::Result<Stored>> {
-    let (Ok(stat), Ok(target)) = (FileStat::of_path(path), std::fs::read_link(path)) else {
-        return Ok(Err(not_regular));
-    };
+/// `None` if it is no symlink.
+fn store_symlink(repo: &Repo, path: &Path, reachable: &[Option<Oid>]) -> Result<Option<Stored>> {
+    let (Ok(stat), Ok(target)) = (FileStat::of_path(path), std::fs::read_link(path)) else { return Ok(None) };
     let oid = repo.write_unless(ObjectKind::Blob, BytePath::from(target.as_path()).0, reachable)?;
-    Ok(Ok(Stored { item: Item { mode: Mode::Symlink, oid }, stat }))
+    Ok(Some(Stored { item: Item { mode: Mode::Symlink, oid }, stat }))
 }

@@ -141,20 +141,11 @@ fn as_bytes<S: Serializer>(name: &[u8], serializer: S) -> Result<S::Ok, S::Error
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Kind {
     /// Without content it is still to be read, or was skipped.
-    File {
-        stamp: Stamp,
-        mode: Mode,
-        content: Option<Content>,
-        is_private: bool,
-    },
-    /// `is_ignored` ones are here for the tracked files in them.
-    Directory {
-        is_ignored: bool,
-        holds: DirectoryContent,
-    },
-    Ignored {
-        is_dir: bool,
-    },
+    File { stamp: Stamp, mode: Mode, content: Option<Content>, is_private: bool },
+    /// An ignored directory is entered only because it has tracked files in it.
+    Directory { is_ignored: bool, holds: DirectoryContent },
+    /// Not read, and not entered if it is a directory.
+    Ignored { is_dir: bool },
     /// There, but git would refuse it, or it cannot be looked at.
     Refused,
 }

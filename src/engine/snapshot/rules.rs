@@ -8,13 +8,11 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-pub use crate::git::read_rule_file;
-
 use super::node::{RuleFile, Stamp};
 use super::{Scan, Snapshot};
 use crate::base::platform::FileStat;
 use crate::base::{BytePath, Fault};
-use crate::git::{ATTRIBUTES_FILE, IgnoreList, IndexEntry, IndexState, Item, Layer, Oid, Repo, TreeId};
+use crate::git::{ATTRIBUTES_FILE, IgnoreList, IndexEntry, IndexState, Item, Layer, Oid, Repo, TreeId, read_rule_file};
 
 pub const IGNORE_FILE: &[u8] = b".gitignore";
 const GLOBAL_RULES: &str = "global";

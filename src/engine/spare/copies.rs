@@ -14,9 +14,9 @@ use rustix::fs::CWD;
 use super::observer::Observer;
 use super::selection::{Chosen, Deadline, LARGEST_COPY, Selection};
 use super::step::{Spare, SparedCommand, Verdict};
-use super::{copies_directory, create_privately, steps_directory, worktree_key};
+use super::{copies_directory, steps_directory, worktree_key};
 use crate::base::BytePath;
-use crate::base::files::{files_in, occupied};
+use crate::base::files::{create_with_mode, files_in, occupied};
 use crate::base::platform::FileStat;
 use crate::engine::snapshot::{SkipReason, Skipped, open_regular};
 use crate::engine::store::{HeldFile, Record, RecordMeta, held_path};
@@ -45,11 +45,10 @@ pub fn keep(
     observer: Option<Observer>,
     started: i64,
 ) -> Result<Kept> {
-    let key = worktree_key(repo);
-    let copier = Copier { root: repo.root()?, directory: copies_directory(repo).join(&key), started };
+    let copier = Copier { root: repo.root()?, directory: copies_directory(repo).join(worktree_key(repo)), started };
     if !selection.is_empty() {
         for directory in [&copier.directory, &steps_directory(repo)] {
-            create_privately(directory).with_context(|| format!("cannot write to {}", directory.display()))?;
+            create_with_mode(directory, 0o700).with_context(|| format!("cannot write to {}", directory.display()))?;
         }
     }
     let (mut kept, mut spares, mut deadline) = (Kept::default(), Vec::new(), Deadline::from_now());
@@ -82,7 +81,7 @@ pub fn keep(
     kept.large.sort();
     let mut needed: HashSet<String> = spares.iter().map(|spare| spare.name.clone()).collect();
     if !spares.is_empty() || !selection.vacant.is_empty() {
-        let mut step = SparedCommand::new(repo, key, checkpoint, is_new, meta, spares)?;
+        let mut step = SparedCommand::new(repo, checkpoint, is_new, meta, spares)?;
         step.vacant = std::mem::take(&mut selection.vacant);
         step.not_kept = selection.left_out.keys().take(SparedCommand::MAX_NOT_KEPT).cloned().collect();
         match observer {

@@ -58,12 +58,7 @@ impl Crowded {
 
     /// A fresh start that remembers only what was named.
     pub fn successor(&self, budget: Budget) -> Crowded {
-        Crowded {
-            version: FORMAT_VERSION,
-            budget: Some(budget),
-            directories: BTreeMap::new(),
-            named: self.named.clone(),
-        }
+        Crowded { version: FORMAT_VERSION, budget: Some(budget), named: self.named.clone(), ..Crowded::default() }
     }
 
     pub fn evidence_for(&self, root: &Path, path: &BytePath, found: &FileStat, budget: Budget) -> Option<Evidence> {

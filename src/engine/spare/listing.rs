@@ -116,12 +116,8 @@ impl<'w> Lister<'w> {
             };
             for entry in names.flatten() {
                 let Ok(stat) = entry.metadata() else { continue };
-                self.note(
-                    directory.join(entry.file_name().as_encoded_bytes()),
-                    (&stat).into(),
-                    &mut listing,
-                    &mut directories,
-                );
+                let path = directory.join(entry.file_name().as_encoded_bytes());
+                self.note(path, (&stat).into(), &mut listing, &mut directories);
                 entries += 1;
                 if entries > budget.entries || listing.bytes > budget.bytes {
                     return listing;
@@ -149,7 +145,7 @@ impl<'w> Lister<'w> {
     }
 }
 
-/// Adds the files up to `largest` in these places to `stakes`, and returns what it left out.
+/// Adds the files up to `largest` in these places to `at_risk`, and returns what it left out.
 pub fn save_small_files(
     repo: &Repo,
     settings: &Settings,

@@ -48,8 +48,3 @@ fn worktree_key(repo: &Repo) -> String {
     let root = BytePath::from(repo.location.work_dir.as_deref().unwrap_or(&repo.location.git_dir));
     format!("{:016x}", xxhash_rust::xxh3::xxh3_64(&root))
 }
-
-fn create_privately(path: &std::path::Path) -> std::io::Result<()> {
-    use std::os::unix::fs::DirBuilderExt;
-    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
-}

@@ -206,10 +206,6 @@ impl Selection {
     }
 }
 
-fn total_size(listing: &Listing) -> u64 {
-    listing.files.iter().map(|(_, stat)| stat.size).sum()
-}
-
 struct Selector<'w> {
     lister: Lister<'w>,
     root: &'w Path,
@@ -229,7 +225,8 @@ impl Selector<'_> {
             places.map(|(path, is_ignored)| (path, is_ignored, self.lister.list(path, self.budget))).collect();
         listed.sort_by_key(|(path, _, listing)| listing.rank(path));
         for (path, is_ignored, listing) in listed {
-            let is_large_cache = || total_size(&listing) > self.budget.bytes && self.is_cache(path);
+            let size: u64 = listing.files.iter().map(|(_, stat)| stat.size).sum();
+            let is_large_cache = || size > self.budget.bytes && self.is_cache(path);
             if listing.fits && !is_large_cache() && self.left.spend(&listing) {
                 self.add(path, listing, true, false);
             } else if is_ignored {
@@ -274,11 +271,8 @@ impl Selector<'_> {
 
     fn add(&mut self, path: &BytePath, listing: Listing, is_forecast: bool, is_all_held: bool) {
         // Linked files that are destroyed enter the object store only if there is room for them all.
-        let linked = listing
-            .files
-            .iter()
-            .map(|(_, stat)| stat.size)
-            .filter(|size| (LARGEST_COPY + 1..=self.largest_stored).contains(size));
+        let sizes = listing.files.iter().map(|(_, stat)| stat.size);
+        let linked = sizes.filter(|size| (LARGEST_COPY + 1..=self.largest_stored).contains(size));
         let linked = Listing { bytes: linked.sum(), ..Listing::default() };
         let is_in_budget = listing.files.len() == 1 || listing.bytes + linked.bytes <= self.budget.bytes;
         let has_room = !is_all_held && is_in_budget && self.left.spend(&linked);

@@ -18,10 +18,10 @@ use crate::engine::store::{HeldFile, Position, Record, RecordMeta};
 use crate::git::{Repo, lock_within};
 
 const FORMAT_VERSION: u32 = 1;
-/// Whoever else is at a step ends soon, and what we do next may depend on the result.
+/// How long to wait for a step's lock. Its holder ends soon, and what we do next may depend on the result.
 const PATIENCE: Duration = Duration::from_secs(3);
 
-/// A line of its file. A later one supersedes it, and the verdict comes last. An empty file has nothing left to settle.
+/// Stored as a line of JSON. A later line supersedes it, and the verdict comes last. An empty file is settled.
 #[derive(Serialize, Deserialize)]
 pub(super) struct SparedCommand {
     version: u32,
@@ -104,19 +104,12 @@ impl Spare {
 impl SparedCommand {
     pub const MAX_NOT_KEPT: usize = 1000;
 
-    pub fn new(
-        repo: &Repo,
-        worktree: String,
-        checkpoint: &Record,
-        is_new: bool,
-        meta: RecordMeta,
-        spares: Vec<Spare>,
-    ) -> Result<SparedCommand> {
+    pub fn new(repo: &Repo, checkpoint: &Record, is_new: bool, meta: RecordMeta, spares: Vec<Spare>) -> Result<Self> {
         Ok(SparedCommand {
             version: FORMAT_VERSION,
             process: None,
             root: repo.root()?.into(),
-            worktree,
+            worktree: worktree_key(repo),
             began: repo.scratch()?.file_system_time()?,
             meta,
             record: checkpoint.position.context("the checkpoint is not on a timeline")?,

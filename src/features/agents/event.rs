@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, Deserializer, Visitor};
 use serde_json::value::RawValue;
-use xxhash_rust::xxh3::Xxh3;
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::base::{decode_stream, size};
 
@@ -58,12 +58,7 @@ impl AgentEvent {
 }
 
 pub(super) fn digest(parts: &[&str]) -> u64 {
-    let mut hasher = Xxh3::new();
-    for part in parts {
-        hasher.update(part.as_bytes());
-        hasher.update(b"\0");
-    }
-    hasher.digest()
+    xxh3_64(format!("{}\0", parts.join("\0")).as_bytes())
 }
 
 /// A JSON object whose fields are parsed when asked for, so that an odd one spoils no other.
@@ -121,6 +116,7 @@ impl Payload {
     pub(super) fn event(&self, moment: Moment, conversation_field: &str) -> Result<AgentEvent> {
         let (tool, call) = (self.word("tool_name").unwrap_or_default(), self.word("tool_use_id"));
         let prompt_id = self.word("prompt_id");
+        let id = if moment == Moment::Prompt { prompt_id.clone() } else { call.clone() };
         Ok(AgentEvent {
             agent: String::new(),
             moment,
@@ -130,11 +126,7 @@ impl Payload {
             directory: std::path::absolute(self.word("cwd").as_deref().unwrap_or("."))?,
             transcript: self.word("transcript_path").map(PathBuf::from),
             prompt: self.text("prompt").unwrap_or_default(),
-            stamp: match moment {
-                Moment::Prompt => prompt_id.clone(),
-                _ => call.clone(),
-            }
-            .or_else(|| self.word("timestamp")),
+            stamp: id.or_else(|| self.word("timestamp")),
             prompt_id,
             call: call.unwrap_or_else(|| format!("{:x}", digest(&[&tool, self.raw("tool_input")]))),
             tool,

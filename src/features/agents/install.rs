@@ -26,24 +26,24 @@ pub enum HookState {
 
 /// One agent's settings, for a project or for the user.
 pub struct Installation<'a> {
-    pub adapter: &'static dyn Adapter,
-    layout: Layout,
+    pub adapter: &'static Adapter,
+    layout: &'static Layout,
     directory: PathBuf,
     project: Option<&'a Location>,
 }
 
 impl<'a> Installation<'a> {
-    pub fn new(adapter: &'static dyn Adapter, scope: Scope<'a>) -> Result<Self> {
+    pub fn new(adapter: &'static Adapter, scope: Scope<'a>) -> Result<Self> {
         let layout = adapter.layout();
         let (directory, project) = match scope {
-            Scope::Global => (layout.user.clone(), None),
+            Scope::Global => ((layout.user)(), None),
             Scope::Repository(location) => {
                 (location.work_dir.as_ref().map(|root| root.join(layout.project)), Some(location))
             }
         };
         let directory = directory.ok_or_else(|| {
             Fault::Conflict.error(
-                format!("there is no place here for the settings of {}", adapter.title()),
+                format!("there is no place here for the settings of {}", adapter.title),
                 words("run this in a worktree").words(", or with ").option("global").words(" and HOME set"),
             )
         })?;
@@ -51,7 +51,7 @@ impl<'a> Installation<'a> {
     }
 
     /// The user's settings as they were when a variable such as `CODEX_HOME` named this directory.
-    pub fn of_user_in(adapter: &'static dyn Adapter, directory: PathBuf) -> Self {
+    pub fn of_user_in(adapter: &'static Adapter, directory: PathBuf) -> Self {
         Installation { adapter, layout: adapter.layout(), directory, project: None }
     }
 
@@ -182,7 +182,7 @@ impl<'a> Installation<'a> {
         let more = file.and_then(|file| file.worktree_hooks).filter(|_| worktrees);
         if worktrees && more.is_none() {
             return Err(Fault::Invalid.error(
-                format!("{} has no hooks for worktrees", self.adapter.title()),
+                format!("{} has no hooks for worktrees", self.adapter.title),
                 words("leave out ").option("worktrees"),
             ));
         }

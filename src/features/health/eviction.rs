@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::leftovers::{files_below, remove};
+use super::leftovers::files_below;
+use crate::base::files::delete;
 use crate::git::{Oid, Repo};
 
 /// A pack's index of this size lists over 100,000 objects. Such a pack comes from a clone or a
@@ -38,7 +39,7 @@ pub(super) fn evict(repo: &Repo, objects: &HashSet<Oid>) -> Result<()> {
             replace_pack(repo, &index, &kept)?;
         }
     }
-    objects.iter().try_for_each(|oid| remove(&repo.loose_path(*oid)))
+    objects.iter().try_for_each(|oid| delete(&repo.loose_path(*oid)).map(drop))
 }
 
 /// The new pack is on disk before the old one goes.
@@ -56,11 +57,11 @@ fn replace_pack(repo: &Repo, index: &Path, kept: &[Oid]) -> Result<()> {
     // The multi-pack index lists the old pack, and git works without it.
     let is_multi_pack_index =
         |path: &PathBuf| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"multi-pack-index"));
-    files_below(&directory).into_iter().filter(is_multi_pack_index).try_for_each(|path| remove(&path))?;
+    files_below(&directory).into_iter().filter(is_multi_pack_index).try_for_each(|path| delete(&path).map(drop))?;
     // The index first: without it git no longer looks at the rest.
     ["idx", "pack", "rev", "bitmap", "mtimes", "keep", "promisor"]
         .into_iter()
-        .try_for_each(|extension| remove(&index.with_extension(extension)))
+        .try_for_each(|extension| delete(&index.with_extension(extension)).map(drop))
 }
 
 fn pack_directory(repo: &Repo) -> PathBuf {

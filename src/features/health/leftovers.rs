@@ -4,10 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::Visit;
-use crate::base::{BytePath, Fault, count, if_present};
+use crate::base::{BytePath, Fault, count, files};
 use crate::engine::milestone::REF_PREFIX;
 use crate::engine::milestone::notes::NOTES_REF;
 use crate::engine::restore;
@@ -26,7 +26,7 @@ impl Visit<'_> {
             files_below(&common.join(REF_PREFIX)).into_iter().chain(of_single_refs).filter(|path| is_stale_lock(path))
         {
             if self.found(format!("{} was left behind", BytePath::from(&*lock)), "delete it") {
-                remove(&lock)?;
+                files::delete(&lock)?;
             }
         }
 
@@ -39,7 +39,7 @@ impl Visit<'_> {
             && self
                 .found(format!("git's object store has {}", count(empty.len(), "empty file")), "delete what is empty")
         {
-            empty.iter().try_for_each(|path| remove(path))?;
+            empty.iter().try_for_each(|path| files::delete(path).map(drop))?;
         }
 
         match restore::check_journal(self.repo) {
@@ -47,7 +47,7 @@ impl Visit<'_> {
                 Err(error)
             }
             Err(error) if self.found(error.to_string(), "delete it; the checkpoint from before that restore stays") => {
-                remove(&restore::journal_path(self.repo))
+                files::delete(&restore::journal_path(self.repo)).map(drop)
             }
             _ => Ok(()),
         }
@@ -57,10 +57,6 @@ impl Visit<'_> {
 fn is_stale_lock(path: &Path) -> bool {
     let age = || path.metadata().ok()?.modified().ok()?.elapsed().ok();
     path.extension().is_some_and(|extension| extension == "lock") && age().is_some_and(|age| age > STALE_AFTER)
-}
-
-pub(super) fn remove(path: &Path) -> Result<()> {
-    if_present(fs::remove_file(path)).map(drop).with_context(|| format!("cannot remove {}", path.display()))
 }
 
 pub(super) fn files_below(directory: &Path) -> Vec<PathBuf> {

@@ -20,13 +20,8 @@ pub struct Survey<'r> {
 
 impl<'r> Survey<'r> {
     pub fn new(repo: &'r Repo) -> Self {
-        Survey {
-            repo,
-            seen: HashSet::new(),
-            damaged: HashSet::new(),
-            lost_below: HashMap::new(),
-            promised: OnceCell::new(),
-        }
+        let (seen, damaged, lost_below, promised) = Default::default();
+        Survey { repo, seen, damaged, lost_below, promised }
     }
 
     /// Reads what these trees reach and was not read before, on all cores.
@@ -81,11 +76,8 @@ impl<'r> Survey<'r> {
         }
         let mut lost = Vec::new();
         for (name, child) in self.repo.tree(Some(oid))?.iter() {
-            lost.extend(
-                self.lost_at(*child)?
-                    .iter()
-                    .map(|below| if below.is_empty() { name.clone() } else { name.join(below) }),
-            );
+            let from_here = |below: &BytePath| if below.is_empty() { name.clone() } else { name.join(below) };
+            lost.extend(self.lost_at(*child)?.iter().map(from_here));
         }
         self.lost_below.insert(oid, lost.clone());
         Ok(lost)
@@ -105,16 +97,8 @@ impl<'r> Survey<'r> {
     fn is_promised(&self, oid: Oid) -> bool {
         let list = || {
             let is_partial = self.repo.git(["config", "--get-regexp", r"^remote\..*\.promisor$"]).run().is_ok();
-            let git = self.repo.git([
-                "rev-list",
-                "--objects",
-                "--missing=print",
-                "--quiet",
-                "--branches",
-                "--remotes",
-                "--tags",
-                "--reflog",
-            ]);
+            let tips = ["--branches", "--remotes", "--tags", "--reflog"];
+            let git = self.repo.git(["rev-list", "--objects", "--missing=print", "--quiet"]).args(tips);
             let listed = is_partial.then(|| git.env("GIT_REF_PARANOIA", "0").text().ok()).flatten().unwrap_or_default();
             listed.lines().filter_map(|line| Oid::parse(line.strip_prefix('?')?)).collect()
         };
@@ -142,11 +126,9 @@ pub fn check_readable(repo: &Repo, oid: Oid) -> Result<()> {
     let objects = repo.location.common_dir.join("objects");
     let alternates = std::fs::read_to_string(objects.join("info/alternates")).unwrap_or_default();
     if let Some(gone) = alternates.lines().find(|line| !line.starts_with('#') && !objects.join(line).exists()) {
+        let gone = BytePath::from(gone);
         return Err(Fault::Failed.error(
-            format!(
-                "objects are missing, and this repository borrows from {}, which is not there",
-                BytePath::from(gone)
-            ),
+            format!("objects are missing, and this repository borrows from {gone}, which is not there"),
             "bring it back, or take its line out of objects/info/alternates if it is gone for good",
         ));
     }

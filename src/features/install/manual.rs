@@ -7,7 +7,7 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use crate::base::files::base_directory;
+use crate::base::files::{base_directory, create_with_mode};
 use crate::base::{Fault, atomic, executables, words};
 
 /// Makes any of the executables print its man page.
@@ -117,14 +117,9 @@ fn manual_of(executable: &Path) -> Result<String> {
 
 /// In one step, so that no shell reads half a script.
 fn replace(path: &Path, content: &str) -> std::io::Result<()> {
-    create_directories(path.parent().unwrap_or(path))?;
+    // zsh refuses completions from a directory that the group can write, as a umask of 002 would make it.
+    create_with_mode(path.parent().unwrap_or(path), 0o755)?;
     atomic::write(path, content.as_bytes(), Some(fs::Permissions::from_mode(0o644)))
-}
-
-/// zsh refuses completions from a directory that the group can write, as a umask of 002 would make it.
-fn create_directories(directory: &Path) -> std::io::Result<()> {
-    use std::os::unix::fs::DirBuilderExt;
-    fs::DirBuilder::new().recursive(true).mode(0o755).create(directory)
 }
 
 fn data_home() -> Option<PathBuf> {

@@ -3,13 +3,13 @@
 //! Each place is a file of its own, named by its content. So writers need no lock, and a repeat costs one `stat`.
 
 use std::fs;
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::base::files::base_directory;
+use crate::base::files::{base_directory, create_with_mode};
 use crate::base::{BytePath, atomic, decode_typed};
 use crate::engine::store::parse_versioned;
 use crate::git::Location;
@@ -50,11 +50,9 @@ impl InstallSite {
         if path.metadata().is_ok_and(|found| found.len() == content.len() as u64) {
             return Ok(());
         }
-        let write = || {
-            fs::DirBuilder::new().recursive(true).mode(0o700).create(&directory)?;
-            atomic::write(&path, content.as_bytes(), Some(fs::Permissions::from_mode(0o600)))
-        };
-        write().with_context(|| format!("cannot write to {}", directory.display()))
+        create_with_mode(&directory, 0o700)
+            .and_then(|()| atomic::write(&path, content.as_bytes(), Some(fs::Permissions::from_mode(0o600))))
+            .with_context(|| format!("cannot write to {}", directory.display()))
     }
 
     /// Takes it out of the register. An entry that stays only costs uninstalling a look.

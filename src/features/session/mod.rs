@@ -25,7 +25,7 @@ pub use worktree::prune::expire_records;
 pub use worktree::remove::{RemoveOptions, Removed};
 
 use crate::base::settings::SessionSettings;
-use crate::base::{BytePath, Fault, Message, words};
+use crate::base::{Fault, Message, words};
 use crate::engine::workspace::Workspace;
 use crate::git::{Location, Repo};
 
@@ -90,9 +90,4 @@ impl Sessions {
     fn workspace_at(&self, location: Location) -> Result<Workspace> {
         Workspace::new(Repo::open_for(location, &self.here.caller)?)
     }
-}
-
-/// A path as it is shown in a message.
-fn shown(path: &Path) -> BytePath {
-    path.into()
 }

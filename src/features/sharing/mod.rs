@@ -59,10 +59,9 @@ pub enum TransferStatus {
 
 impl Transfer {
     fn placed(source: &Milestone, name: &str, status: TransferStatus) -> Transfer {
-        let source_name = source.name.clone();
         Transfer {
             name: Some(name.to_owned()),
-            source_name,
+            source_name: source.name.clone(),
             oid: source.commit,
             status,
             reason: None,

@@ -84,12 +84,8 @@ impl Sender<'_> {
             };
             let Some(said) = failure else {
                 // Without `--atomic`, an earlier round may have sent a part.
-                for transfer in transfers
-                    .iter_mut()
-                    .filter(|sent| sent.status == TransferStatus::Unchanged && !before.has(sent.oid))
-                {
-                    transfer.status = TransferStatus::New;
-                }
+                let was_sent = |sent: &&mut Transfer| sent.status == TransferStatus::Unchanged && !before.has(sent.oid);
+                transfers.iter_mut().filter(was_sent).for_each(|sent| sent.status = TransferStatus::New);
                 transfers.iter_mut().zip(planned).for_each(|(sent, plan)| sent.untracked = plan.untracked);
                 return Ok(transfers);
             };

@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
+use std::ops::Bound;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -140,31 +141,19 @@ impl Coverage {
     }
 
     fn release(&mut self, top: &BytePath) {
-        // In byte order, what lies below `a` is between `a/` and `a0`.
-        let [first, end] = [b'/', b'/' + 1].map(|next| BytePath([top, &[next][..]].concat()));
-        let below = |set: &BTreeSet<BytePath>| -> Vec<BytePath> {
-            match top.is_empty() {
-                true => set.iter().cloned().collect(),
-                false => set.range::<BytePath, _>(&first..&end).chain(set.get(top)).cloned().collect(),
-            }
-        };
-        for directory in below(&self.watched) {
-            self.events.remove(&directory);
-            self.watched.remove(&directory);
-        }
-        for directory in below(&self.ignored) {
-            self.ignored.remove(&directory);
-        }
+        // In byte order, `a` and all that lies below it come before `a0`.
+        let end = if top.is_empty() { Bound::Unbounded } else { Bound::Excluded(BytePath([top, &b"0"[..]].concat())) };
+        let range = (Bound::Included(top), end.as_ref());
+        let is_inside = |directory: &BytePath| directory.is_within(top);
+        self.watched.extract_if(range, is_inside).for_each(|directory| self.events.remove(&directory));
+        self.ignored.extract_if(range, is_inside).for_each(drop);
         self.blind.retain(|directory, _| !directory.is_within(top));
     }
 
     fn cover(&mut self, top: &BytePath) -> Result<()> {
         self.journal.note(top.clone(), Extent::Directory);
-        let is_directory = self
-            .root
-            .join(top.as_path())
-            .symlink_metadata()
-            .map_or_else(|error| !is_gone(&error), |found| found.is_dir());
+        let found = self.root.join(top.as_path()).symlink_metadata();
+        let is_directory = found.map_or_else(|error| !is_gone(&error), |found| found.is_dir());
         let mut waiting = Vec::from_iter(is_directory.then(|| top.clone()));
         let own_directories = self.ignores.own_directories();
         while let Some(directory) = waiting.pop() {

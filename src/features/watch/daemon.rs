@@ -3,9 +3,7 @@
 use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
 use std::os::fd::AsFd;
-use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::{UnixListener, UnixStream};
-use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -14,7 +12,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use super::control::{check_watchable, prepare_home};
 use super::coverage::Coverage;
 use super::settled::Settled;
-use super::upgrade::{Executable, inherited_lock};
+use super::upgrade::{Anchor, hand_over, inherited_lock, our_executable};
 use crate::base::if_present;
 use crate::base::platform::watching::listen;
 use crate::engine::snapshot::watcher::{
@@ -40,7 +38,7 @@ pub enum Lifetime {
 pub fn run(workspace: Workspace, lifetime: Lifetime, on_ready: impl FnOnce(&WatcherStatus)) -> Result<bool> {
     check_watchable(&workspace.repo)?;
     let home = prepare_home(&workspace.repo)?;
-    let executable = Executable::ours();
+    let executable = our_executable();
     let Some(lock) = lock(&home)? else { return Ok(false) };
     File::create(home.log())?;
     let (location, settings) = (workspace.repo.location.clone(), workspace.settings.watch.clone());
@@ -69,32 +67,22 @@ pub fn run(workspace: Workspace, lifetime: Lifetime, on_ready: impl FnOnce(&Watc
         full_answers: 0,
     };
     on_ready(&daemon.status());
-    let outcome = daemon.serve(&executable);
+    let outcome = daemon.serve(executable.as_ref());
     // What fails while a worktree is being deleted is no failure.
     let is_at_home = daemon.is_at_home();
     if daemon.socket.is_in_place() {
         let _ = fs::remove_file(&daemon.socket.path);
     }
     drop(daemon);
-    if is_at_home && outcome? == End::Outdated { Err(executable.hand_over(lock)) } else { Ok(true) }
-}
-
-#[derive(PartialEq, Eq)]
-enum End {
-    Done,
-    /// Its executable was replaced or removed.
-    Outdated,
+    if is_at_home && let Some(outdated) = outcome? { Err(hand_over(&outdated.path, lock)) } else { Ok(true) }
 }
 
 fn lock(home: &Home) -> Result<Option<File>> {
     if let Some(inherited) = inherited_lock(&home.lock()) {
         return Ok(Some(inherited));
     }
-    let mut file = File::options()
-        .create(true)
-        .append(true)
-        .open(home.lock())
-        .with_context(|| format!("cannot write {}", home.lock().display()))?;
+    let opened = File::options().create(true).append(true).open(home.lock());
+    let mut file = opened.with_context(|| format!("cannot write {}", home.lock().display()))?;
     // Whoever asks whether a watcher runs holds the lock for an instant.
     for _ in 0..20 {
         if file.try_lock().is_ok() {
@@ -105,26 +93,6 @@ fn lock(home: &Home) -> Result<Option<File>> {
         std::thread::sleep(Duration::from_millis(5));
     }
     Ok(None)
-}
-
-/// A path that must keep leading to the same file.
-struct Anchor {
-    path: PathBuf,
-    identity: (u64, u64),
-}
-
-fn identity(path: &Path) -> std::io::Result<(u64, u64)> {
-    path.metadata().map(|found| (found.dev(), found.ino()))
-}
-
-impl Anchor {
-    fn at(path: PathBuf) -> Result<Anchor> {
-        Ok(Anchor { identity: identity(&path).with_context(|| format!("cannot open {}", path.display()))?, path })
-    }
-
-    fn is_in_place(&self) -> bool {
-        identity(&self.path).is_ok_and(|found| found == self.identity)
-    }
 }
 
 struct Daemon {
@@ -153,7 +121,8 @@ struct Ready {
 }
 
 impl Daemon {
-    fn serve(&mut self, executable: &Executable) -> Result<End> {
+    /// Returns the executable if serving ended because that was replaced or removed.
+    fn serve<'e>(&mut self, executable: Option<&'e Anchor>) -> Result<Option<&'e Anchor>> {
         let mut events_due = Instant::now();
         while !self.is_ending && self.ends_in() != Some(Duration::ZERO) {
             let pause = events_due.checked_duration_since(Instant::now());
@@ -163,8 +132,9 @@ impl Daemon {
                 break;
             }
             // Don't restart while a command relies on this watcher.
-            if self.holders.is_empty() && self.lifetime != Lifetime::WhileHeld && executable.has_changed() {
-                return Ok(End::Outdated);
+            let may_restart = self.holders.is_empty() && self.lifetime != Lifetime::WhileHeld;
+            if may_restart && executable.is_some_and(|executable| !executable.is_in_place()) {
+                return Ok(executable);
             }
             if ready.events {
                 self.catch_up()?;
@@ -188,7 +158,7 @@ impl Daemon {
                 self.settled.begin();
             }
         }
-        Ok(End::Done)
+        Ok(None)
     }
 
     fn wait(&self, wants_events: bool, timeout: Option<Duration>) -> Result<Ready> {

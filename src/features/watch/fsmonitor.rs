@@ -27,12 +27,8 @@ pub fn answer_git(location: &Location, token: &[u8]) -> Option<Vec<u8>> {
         return Some(format!("{token}{UNLISTED}\0/\0").into_bytes());
     };
     let paths = changes.into_iter().flat_map(spellings).chain(answer.directories.iter().map(inside));
-    let mut reply = format!("{token}\0").into_bytes();
-    for path in paths {
-        reply.extend_from_slice(&path);
-        reply.push(0);
-    }
-    Some(reply)
+    let fields = [BytePath::from(token)].into_iter().chain(paths);
+    Some(fields.flat_map(|field| field.0.into_iter().chain([0])).collect())
 }
 
 fn parse(token: &[u8]) -> Option<(Token, bool)> {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::base::files::config_home;
+use crate::base::files::{config_home, files_in};
 use crate::base::{Fault, words};
 
 const SYSTEMD_UNIT: &str = include_str!("../../../share/systemd/git-milestone-watch@.service");
@@ -32,11 +32,9 @@ pub fn launchd_agent(executable: &Path, root: &Path) -> Result<String> {
 
 /// The service files in the managers' usual places, with the links that enable them first.
 pub fn installed_services() -> Vec<PathBuf> {
-    let inside = |directory: PathBuf| directory.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
     let homes = std::env::home_dir().map(|home| home.join(".config")).into_iter().chain(config_home());
     let units: Vec<_> = homes.map(|home| home.join("systemd/user")).collect();
-    let wanted =
-        units.iter().cloned().flat_map(inside).filter(|path| path.extension().is_some_and(|end| end == "wants"));
+    let wanted = units.iter().flat_map(files_in).filter(|path| path.extension().is_some_and(|end| end == "wants"));
     let agents = std::env::home_dir().map(|home| home.join("Library/LaunchAgents"));
     let is_ours = |path: &PathBuf| {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -44,7 +42,7 @@ pub fn installed_services() -> Vec<PathBuf> {
         kinds.iter().any(|(start, end)| name.starts_with(start) && name.ends_with(end))
     };
     let mut found = Vec::new();
-    for path in wanted.chain(units.clone()).chain(agents).flat_map(inside).filter(is_ours) {
+    for path in wanted.chain(units.clone()).chain(agents).flat_map(files_in).filter(is_ours) {
         if !found.contains(&path) {
             found.push(path);
         }

@@ -54,11 +54,8 @@ impl Config {
         let fields: Vec<&[u8]> = super::nul_separated(&output).collect();
         let entry = |[scope, setting]: &[&[u8]; 2]| {
             let (key, value) = setting.split_once_str("\n").map_or((*setting, None), |(key, value)| (key, Some(value)));
-            Entry {
-                key: key.into(),
-                value: value.map(BytePath::from),
-                is_local: matches!(*scope, b"local" | b"worktree"),
-            }
+            let is_local = matches!(*scope, b"local" | b"worktree");
+            Entry { key: key.into(), value: value.map(BytePath::from), is_local }
         };
         Ok(Config(fields.as_chunks().0.iter().map(entry).collect()))
     }

@@ -1,12 +1,12 @@
 //! The files and variables that config comes from. `None` means that git has to read them.
 
 use std::env;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::includes::Includes;
 use super::{Config, Entry, is_variable_true, normalize_key, syntax};
 use crate::base::files::config_home;
+use crate::base::if_present;
 use crate::git::Location;
 
 /// Entries, and the file that they are from.
@@ -27,10 +27,7 @@ pub fn read_all(location: Option<&Location>, own_files: &[(PathBuf, Config)]) ->
 }
 
 pub fn read_file(path: &Path) -> Option<Vec<Entry>> {
-    match std::fs::read(path) {
-        Ok(content) => syntax::parse_file(&content),
-        Err(error) => matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory).then(Vec::new),
-    }
+    if_present(std::fs::read(path)).ok()?.map_or(Some(Vec::new()), |content| syntax::parse_file(&content))
 }
 
 /// The system's file, then the user's.

@@ -11,8 +11,7 @@ use serde::Serialize;
 
 pub use remains::Remains;
 
-use crate::base::files::config_home;
-use crate::base::{Fault, if_present};
+use crate::base::{Fault, files};
 use crate::engine::store::Timelines;
 use crate::features::agents::{INSTALLABLE, Installation, adapter};
 use crate::features::guard::{self, ConfigFile, Scope};
@@ -125,11 +124,10 @@ impl Removal {
     fn remove_global(&mut self, places: &[InstallSite]) {
         let usual = [
             std::env::home_dir().map(|home| home.join(".gitconfig")),
-            config_home().map(|home| home.join("git/config")),
+            files::config_home().map(|home| home.join("git/config")),
         ];
         let mut configs: BTreeSet<_> = usual.into_iter().flatten().chain(Scope::Global.file()).collect();
-        let mut agents: Vec<_> =
-            INSTALLABLE.iter().flat_map(|agent| Installation::new(*agent, Scope::Global)).collect();
+        let mut agents: Vec<_> = INSTALLABLE.iter().flat_map(|agent| Installation::new(agent, Scope::Global)).collect();
         for place in places {
             match place {
                 InstallSite::GitConfig { file } => _ = configs.insert(file.as_path().to_owned()),
@@ -162,7 +160,7 @@ impl Removal {
         });
         self.remove_guard(&config);
         let of_worktrees = worktrees.iter().flat_map(|worktree| {
-            INSTALLABLE.iter().flat_map(move |agent| Installation::new(*agent, Scope::Repository(worktree)))
+            INSTALLABLE.iter().flat_map(move |agent| Installation::new(agent, Scope::Repository(worktree)))
         });
         for hooks in of_worktrees {
             self.remove_hooks(&hooks);
@@ -208,7 +206,7 @@ impl Removal {
 
 /// Removes a file, and the directories up to `top` that this leaves empty.
 fn delete(file: &Path, top: &Path) -> Result<()> {
-    if_present(fs::remove_file(file)).with_context(|| format!("cannot remove {}", file.display()))?;
+    files::delete(file)?;
     let _ = file.ancestors().skip(1).take_while(|parent| parent.starts_with(top)).try_for_each(fs::remove_dir);
     Ok(())
 }

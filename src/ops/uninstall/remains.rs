@@ -43,8 +43,7 @@ impl Remains {
             archives.push(Archive {
                 session: session.name.clone(),
                 record: format!("{TIMELINE_REF}:{}", entry.path()),
-                kept: Some(store.journal_file(&session.id).with_file_name("kept").join(&record.id))
-                    .filter(|directory| directory.exists()),
+                kept: Some(sessions.kept_directory(session, &record)).filter(|directory| directory.exists()),
                 has_commits: record.at_risk.commits.is_some(),
                 has_files: record.state().files.staged.is_some(),
                 has_ignored_files: record.at_risk.files.is_some(),

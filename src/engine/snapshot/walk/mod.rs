@@ -147,17 +147,11 @@ impl<'a> Walk<'a> {
         let index = LazyIndex { scan, state: place.index, directory: OnceLock::new() };
         let is_same_index = summary.is_some() && node.outline.index == place.index;
 
-        // The directory is unchanged, so it has no rule files but the ones that we know.
+        // An unchanged directory has no new rule files, so only those in the cache are looked at.
         let is_same_listing = node.stamp.matches(stamp);
         let refresh = |name, cached: RuleFile, inherited| {
-            RuleFile::refresh(
-                scan,
-                handle,
-                (!is_same_listing || !is_same_index || cached.own.is_some()).then_some(name),
-                cached,
-                inherited,
-                (&place.path, place.depth, &place.index),
-            )
+            let name = (!is_same_listing || !is_same_index || cached.own.is_some()).then_some(name);
+            RuleFile::refresh(scan, handle, name, cached, inherited, (&place.path, place.depth, &place.index))
         };
         let ignore = refresh(IGNORE_FILE, node.ignore, place.ignores_in_effect);
         let attributes = refresh(ATTRIBUTES_FILE, node.attributes, place.attributes_in_effect);
@@ -205,10 +199,8 @@ impl<'a> Walk<'a> {
                 untracked_seen: place.untracked_seen,
                 changed_paths: place.changed_paths.below(&entry.name),
             };
-            Some(
-                self.subdirectory(handle, entry, holds, place, &index, is_same_index)
-                    .map(|visited| (position, visited)),
-            )
+            let visited = self.subdirectory(handle, entry, holds, place, &index, is_same_index);
+            Some(visited.map(|visited| (position, visited)))
         };
         let is_directory = |(_, entry): &(usize, &Entry<'_>)| matches!(entry.kind, Kind::Directory { .. });
         let subdirectories: Vec<_> = node.entries.iter().enumerate().filter(is_directory).collect();

@@ -9,8 +9,6 @@ use super::{
 };
 use crate::features::agents::event::{AgentEvent, Payload};
 
-pub struct Claude;
-
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Entry {
@@ -27,67 +25,58 @@ impl Entry {
     }
 }
 
-impl Adapter for Claude {
-    fn name(&self) -> &'static str {
-        "claude"
-    }
+pub static CLAUDE: Adapter = Adapter {
+    name: "claude",
+    title: "Claude Code",
+    layout: Layout {
+        project: ".claude",
+        user: || user_directory("CLAUDE_CONFIG_DIR", ".claude"),
+        settings: Some(SettingsFile {
+            in_project: "settings.local.json",
+            for_user: "settings.json",
+            hooks: include_str!("../../../../hooks/agents/claude/hooks.json"),
+            worktree_hooks: Some(include_str!("../../../../hooks/agents/claude/worktree-hooks.json")),
+        }),
+        files: &[
+            ("commands/milestone.md", include_str!("../../../../hooks/agents/claude/milestone.md")),
+            ("commands/timeline.md", include_str!("../../../../hooks/agents/claude/timeline.md")),
+        ],
+        advice: None,
+    },
+    event,
+    resume: Some("claude --resume"),
+    fork: Some(fork),
+};
 
-    fn title(&self) -> &'static str {
-        "Claude Code"
-    }
+fn event(payload: &Payload) -> Result<Option<AgentEvent>> {
+    let Some(moment) = common_moment(payload) else { return Ok(None) };
+    let event = payload.event(moment, "session_id")?;
+    let files = match event.tool.as_str() {
+        "Edit" | "MultiEdit" | "Write" => edited_file(payload, "file_path"),
+        "NotebookEdit" => edited_file(payload, "notebook_path"),
+        _ => None,
+    };
+    Ok(Some(AgentEvent { files, ..event }))
+}
 
-    fn layout(&self) -> Layout {
-        Layout {
-            project: ".claude",
-            user: user_directory("CLAUDE_CONFIG_DIR", ".claude"),
-            settings: Some(SettingsFile {
-                in_project: "settings.local.json",
-                for_user: "settings.json",
-                hooks: include_str!("../../../../hooks/agents/claude/hooks.json"),
-                worktree_hooks: Some(include_str!("../../../../hooks/agents/claude/worktree-hooks.json")),
-            }),
-            files: &[
-                ("commands/milestone.md", include_str!("../../../../hooks/agents/claude/milestone.md")),
-                ("commands/timeline.md", include_str!("../../../../hooks/agents/claude/timeline.md")),
-            ],
-            advice: None,
+fn fork(place: &ForkPoint<'_>) -> Result<Forked> {
+    let (original, id) = (place.transcript()?, uuid::Uuid::new_v4().to_string());
+    let Some(last) = last_message_before(place)? else {
+        return Ok(Forked { command: command_with("claude --session-id", &id), conversation: id });
+    };
+    let mut draft = Draft::beside(original, place.conversation, &id)?;
+    for line in lines::<Entry>(original)? {
+        let line = line?;
+        // The other lines are bookkeeping, such as queued prompts and the title.
+        if line.fields.is_message() || line.fields.r#type == "content-replacement" {
+            draft.copy(&line.bytes)?;
+        }
+        if line.fields.uuid.as_ref() == Some(&last) {
+            draft.finish(&original.with_file_name(format!("{id}.jsonl")))?;
+            return Ok(Forked { command: command_with("claude --resume", &id), conversation: id });
         }
     }
-
-    fn event(&self, payload: &Payload) -> Result<Option<AgentEvent>> {
-        let Some(moment) = common_moment(payload) else { return Ok(None) };
-        let event = payload.event(moment, "session_id")?;
-        let files = match event.tool.as_str() {
-            "Edit" | "MultiEdit" | "Write" => edited_file(payload, "file_path"),
-            "NotebookEdit" => edited_file(payload, "notebook_path"),
-            _ => None,
-        };
-        Ok(Some(AgentEvent { files, ..event }))
-    }
-
-    fn resume(&self, conversation: &str) -> Option<String> {
-        Some(command_with("claude --resume", conversation))
-    }
-
-    fn fork(&self, place: &ForkPoint<'_>) -> Result<Forked> {
-        let (original, id) = (place.transcript()?, uuid::Uuid::new_v4().to_string());
-        let Some(last) = last_message_before(place)? else {
-            return Ok(Forked { command: command_with("claude --session-id", &id), conversation: id });
-        };
-        let mut draft = Draft::beside(original, place.conversation, &id)?;
-        for line in lines::<Entry>(original)? {
-            let line = line?;
-            // The other lines are bookkeeping, such as queued prompts and the title.
-            if line.fields.is_message() || line.fields.r#type == "content-replacement" {
-                draft.copy(&line.bytes)?;
-            }
-            if line.fields.uuid.as_ref() == Some(&last) {
-                draft.finish(&original.with_file_name(format!("{id}.jsonl")))?;
-                return Ok(Forked { command: command_with("claude --resume", &id), conversation: id });
-            }
-        }
-        Err(unrecognised())
-    }
+    Err(unrecognised())
 }
 
 /// The message that the prompt follows. After Claude Code's own rewind that is not the line above it.

@@ -7,54 +7,47 @@ use anyhow::Result;
 use super::{Adapter, Layout, SettingsFile, edited_file};
 use crate::features::agents::event::{AgentEvent, Moment, Payload};
 
-pub struct Cursor;
+pub static CURSOR: Adapter = Adapter {
+    name: "cursor",
+    title: "Cursor",
+    layout: Layout {
+        project: ".cursor",
+        user: || std::env::home_dir().map(|home| home.join(".cursor")),
+        settings: Some(SettingsFile {
+            in_project: "hooks.json",
+            for_user: "hooks.json",
+            hooks: include_str!("../../../../hooks/agents/cursor/hooks.json"),
+            worktree_hooks: None,
+        }),
+        files: &[
+            ("commands/milestone.md", include_str!("../../../../hooks/agents/cursor/milestone.md")),
+            ("commands/timeline.md", include_str!("../../../../hooks/agents/cursor/timeline.md")),
+        ],
+        advice: Some("Cursor cannot fork a conversation, so a rewind restores its files only"),
+    },
+    event,
+    resume: None,
+    fork: None,
+};
 
-impl Adapter for Cursor {
-    fn name(&self) -> &'static str {
-        "cursor"
-    }
-
-    fn title(&self) -> &'static str {
-        "Cursor"
-    }
-
-    fn layout(&self) -> Layout {
-        Layout {
-            project: ".cursor",
-            user: std::env::home_dir().map(|home| home.join(".cursor")),
-            settings: Some(SettingsFile {
-                in_project: "hooks.json",
-                for_user: "hooks.json",
-                hooks: include_str!("../../../../hooks/agents/cursor/hooks.json"),
-                worktree_hooks: None,
-            }),
-            files: &[
-                ("commands/milestone.md", include_str!("../../../../hooks/agents/cursor/milestone.md")),
-                ("commands/timeline.md", include_str!("../../../../hooks/agents/cursor/timeline.md")),
-            ],
-            advice: Some("Cursor cannot fork a conversation, so a rewind restores its files only"),
-        }
-    }
-
-    fn event(&self, payload: &Payload) -> Result<Option<AgentEvent>> {
-        let moment = match payload.word("hook_event_name").unwrap_or_default().to_ascii_lowercase().as_str() {
-            "sessionstart" => Moment::Start,
-            "beforesubmitprompt" | "userpromptsubmit" => Moment::Prompt,
-            "pretooluse" => Moment::BeforeTool,
-            "posttooluse" | "posttoolusefailure" => Moment::AfterTool,
-            "stop" => Moment::TurnEnd,
-            "sessionend" => Moment::End,
-            _ => return Ok(None),
-        };
-        let (event, generation) = (payload.event(moment, "conversation_id")?, payload.word("generation_id"));
-        // The user's own hooks run in ~/.cursor, and only tool events have a `cwd`.
-        let root = payload.get::<Vec<PathBuf>>("workspace_roots").and_then(|roots| roots.into_iter().next());
-        Ok(Some(AgentEvent {
-            directory: root.unwrap_or_else(|| event.directory.clone()),
-            files: edited_file(payload, "file_path").filter(|_| event.tool != "Shell"),
-            stamp: if moment == Moment::Prompt { generation.clone() } else { event.stamp.clone() },
-            prompt_id: generation,
-            ..event
-        }))
-    }
+fn event(payload: &Payload) -> Result<Option<AgentEvent>> {
+    let moment = match payload.word("hook_event_name").unwrap_or_default().to_ascii_lowercase().as_str() {
+        "sessionstart" => Moment::Start,
+        "beforesubmitprompt" | "userpromptsubmit" => Moment::Prompt,
+        "pretooluse" => Moment::BeforeTool,
+        "posttooluse" | "posttoolusefailure" => Moment::AfterTool,
+        "stop" => Moment::TurnEnd,
+        "sessionend" => Moment::End,
+        _ => return Ok(None),
+    };
+    let (event, generation) = (payload.event(moment, "conversation_id")?, payload.word("generation_id"));
+    // The user's own hooks run in ~/.cursor, and only tool events have a `cwd`.
+    let root = payload.get::<Vec<PathBuf>>("workspace_roots").and_then(|roots| roots.into_iter().next());
+    Ok(Some(AgentEvent {
+        directory: root.unwrap_or_else(|| event.directory.clone()),
+        files: edited_file(payload, "file_path").filter(|_| event.tool != "Shell"),
+        stamp: if moment == Moment::Prompt { generation.clone() } else { event.stamp.clone() },
+        prompt_id: generation,
+        ..event
+    }))
 }

@@ -7,8 +7,6 @@ use super::transcript::{Draft, lines, unrecognised};
 use super::{Adapter, ForkPoint, Forked, Layout, SettingsFile, command_with, edited_file, user_directory};
 use crate::features::agents::event::{AgentEvent, Moment, Payload};
 
-pub struct Gemini;
-
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Entry {
@@ -29,75 +27,66 @@ impl Entry {
     }
 }
 
-impl Adapter for Gemini {
-    fn name(&self) -> &'static str {
-        "gemini"
-    }
+pub static GEMINI: Adapter = Adapter {
+    name: "gemini",
+    title: "Gemini CLI",
+    layout: Layout {
+        project: ".gemini",
+        user: || user_directory("GEMINI_CLI_HOME", "").map(|home| home.join(".gemini")),
+        settings: Some(SettingsFile {
+            in_project: "settings.json",
+            for_user: "settings.json",
+            hooks: include_str!("../../../../hooks/agents/gemini/hooks.json"),
+            worktree_hooks: None,
+        }),
+        files: &[
+            ("commands/milestone.toml", include_str!("../../../../hooks/agents/gemini/milestone.toml")),
+            ("commands/timeline.toml", include_str!("../../../../hooks/agents/gemini/timeline.toml")),
+        ],
+        advice: Some("Gemini CLI runs hooks only in folders that you trust"),
+    },
+    event,
+    resume: Some("gemini --resume"),
+    fork: Some(fork),
+};
 
-    fn title(&self) -> &'static str {
-        "Gemini CLI"
-    }
+fn event(payload: &Payload) -> Result<Option<AgentEvent>> {
+    let moment = match payload.word("hook_event_name").as_deref() {
+        Some("SessionStart") => Moment::Start,
+        Some("BeforeAgent") => Moment::Prompt,
+        Some("BeforeTool") => Moment::BeforeTool,
+        Some("AfterTool") => Moment::AfterTool,
+        Some("AfterAgent") => Moment::TurnEnd,
+        Some("SessionEnd") => Moment::End,
+        _ => return Ok(None),
+    };
+    let event = payload.event(moment, "session_id")?;
+    let files = edited_file(payload, "file_path").filter(|_| matches!(&*event.tool, "write_file" | "replace"));
+    Ok(Some(AgentEvent { files, ..event }))
+}
 
-    fn layout(&self) -> Layout {
-        Layout {
-            project: ".gemini",
-            user: user_directory("GEMINI_CLI_HOME", "").map(|home| home.join(".gemini")),
-            settings: Some(SettingsFile {
-                in_project: "settings.json",
-                for_user: "settings.json",
-                hooks: include_str!("../../../../hooks/agents/gemini/hooks.json"),
-                worktree_hooks: None,
-            }),
-            files: &[
-                ("commands/milestone.toml", include_str!("../../../../hooks/agents/gemini/milestone.toml")),
-                ("commands/timeline.toml", include_str!("../../../../hooks/agents/gemini/timeline.toml")),
-            ],
-            advice: Some("Gemini CLI runs hooks only in folders that you trust"),
+fn fork(place: &ForkPoint<'_>) -> Result<Forked> {
+    let (original, id) = (place.transcript()?, uuid::Uuid::new_v4().to_string());
+    let mut draft = Draft::beside(original, place.conversation, &id)?;
+    let (mut is_named, mut has_answer, mut end) = (false, false, 0);
+    for line in lines::<Entry>(original)? {
+        let line = line?;
+        is_named |= line.fields.session_id.is_some();
+        if line.start >= place.length {
+            break;
         }
+        has_answer |= line.fields.has_answer();
+        end = line.start + line.bytes.len() as u64 + 1;
+        draft.copy(&line.bytes)?;
     }
-
-    fn event(&self, payload: &Payload) -> Result<Option<AgentEvent>> {
-        let moment = match payload.word("hook_event_name").as_deref() {
-            Some("SessionStart") => Moment::Start,
-            Some("BeforeAgent") => Moment::Prompt,
-            Some("BeforeTool") => Moment::BeforeTool,
-            Some("AfterTool") => Moment::AfterTool,
-            Some("AfterAgent") => Moment::TurnEnd,
-            Some("SessionEnd") => Moment::End,
-            _ => return Ok(None),
-        };
-        let event = payload.event(moment, "session_id")?;
-        let files = edited_file(payload, "file_path").filter(|_| matches!(&*event.tool, "write_file" | "replace"));
-        Ok(Some(AgentEvent { files, ..event }))
+    // Anything else means that the file was rewritten since the prompt.
+    if !is_named || end != place.length {
+        return Err(unrecognised());
     }
-
-    fn resume(&self, conversation: &str) -> Option<String> {
-        Some(command_with("gemini --resume", conversation))
+    if !has_answer {
+        return Ok(Forked { command: command_with("gemini --session-id", &id), conversation: id });
     }
-
-    fn fork(&self, place: &ForkPoint<'_>) -> Result<Forked> {
-        let (original, id) = (place.transcript()?, uuid::Uuid::new_v4().to_string());
-        let mut draft = Draft::beside(original, place.conversation, &id)?;
-        let (mut is_named, mut has_answer, mut end) = (false, false, 0);
-        for line in lines::<Entry>(original)? {
-            let line = line?;
-            is_named |= line.fields.session_id.is_some();
-            if line.start >= place.length {
-                break;
-            }
-            has_answer |= line.fields.has_answer();
-            end = line.start + line.bytes.len() as u64 + 1;
-            draft.copy(&line.bytes)?;
-        }
-        // Anything else means that the file was rewritten since the prompt.
-        if !is_named || end != place.length {
-            return Err(unrecognised());
-        }
-        if !has_answer {
-            return Ok(Forked { command: command_with("gemini --session-id", &id), conversation: id });
-        }
-        let name = format!("session-{}-{}.jsonl", chrono::Utc::now().format("%FT%H-%M"), &id[..8]);
-        draft.finish(&original.with_file_name(name))?;
-        Ok(Forked { command: command_with("gemini --resume", &id), conversation: id })
-    }
+    let name = format!("session-{}-{}.jsonl", chrono::Utc::now().format("%FT%H-%M"), &id[..8]);
+    draft.finish(&original.with_file_name(name))?;
+    Ok(Forked { command: command_with("gemini --resume", &id), conversation: id })
 }

@@ -5,36 +5,29 @@ use anyhow::{Result, bail};
 use super::{Adapter, Layout};
 use crate::features::agents::event::{AgentEvent, Moment, Payload};
 
-pub struct Generic;
+pub static GENERIC: Adapter = Adapter {
+    name: "generic",
+    title: "this agent",
+    layout: Layout { project: "", user: || None, settings: None, files: &[], advice: None },
+    event,
+    resume: None,
+    fork: None,
+};
 
-impl Adapter for Generic {
-    fn name(&self) -> &'static str {
-        "generic"
-    }
-
-    fn title(&self) -> &'static str {
-        "this agent"
-    }
-
-    fn layout(&self) -> Layout {
-        Layout::default()
-    }
-
-    fn event(&self, payload: &Payload) -> Result<Option<AgentEvent>> {
-        let moment = match payload.word("event").as_deref() {
-            Some("start") => Moment::Start,
-            Some("prompt") => Moment::Prompt,
-            Some("before-tool") => Moment::BeforeTool,
-            Some("after-tool") => Moment::AfterTool,
-            Some("turn-end") => Moment::TurnEnd,
-            Some("end") => Moment::End,
-            _ => bail!("\"event\" is none of start, prompt, before-tool, after-tool, turn-end and end"),
-        };
-        Ok(Some(AgentEvent {
-            files: payload.get("files"),
-            message_index: payload.get::<u32>("message_index").map(|index| index as usize),
-            resume_command: payload.word("resume_command"),
-            ..payload.event(moment, "session_id")?
-        }))
-    }
+pub fn event(payload: &Payload) -> Result<Option<AgentEvent>> {
+    let moment = match payload.word("event").as_deref() {
+        Some("start") => Moment::Start,
+        Some("prompt") => Moment::Prompt,
+        Some("before-tool") => Moment::BeforeTool,
+        Some("after-tool") => Moment::AfterTool,
+        Some("turn-end") => Moment::TurnEnd,
+        Some("end") => Moment::End,
+        _ => bail!("\"event\" is none of start, prompt, before-tool, after-tool, turn-end and end"),
+    };
+    Ok(Some(AgentEvent {
+        files: payload.get("files"),
+        message_index: payload.get::<u32>("message_index").map(|index| index as usize),
+        resume_command: payload.word("resume_command"),
+        ..payload.event(moment, "session_id")?
+    }))
 }

@@ -15,36 +15,42 @@ use anyhow::{Result, bail};
 
 use super::event::{AgentEvent, Moment, Payload};
 
-pub trait Adapter: Sync {
+pub struct Adapter {
     /// As typed after `--agent`.
-    fn name(&self) -> &'static str;
-
+    pub name: &'static str,
     /// As its makers write it.
-    fn title(&self) -> &'static str;
+    pub title: &'static str,
+    layout: Layout,
+    /// Gives `None` for an event that is of no interest.
+    event: fn(&Payload) -> Result<Option<AgentEvent>>,
+    /// The words that come before a conversation's id in the command that resumes it.
+    resume: Option<&'static str>,
+    fork: Option<fn(&ForkPoint<'_>) -> Result<Forked>>,
+}
 
-    fn layout(&self) -> Layout;
-
-    /// `None` for an event that is of no interest.
-    fn event(&self, payload: &Payload) -> Result<Option<AgentEvent>>;
+impl Adapter {
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
 
     /// The command that takes a conversation up again.
-    fn resume(&self, _conversation: &str) -> Option<String> {
-        None
+    pub fn resume(&self, conversation: &str) -> Option<String> {
+        self.resume.map(|start| command_with(start, conversation))
     }
 
     /// Makes a new conversation of everything before a prompt. The original is only read.
-    fn fork(&self, _place: &ForkPoint<'_>) -> Result<Forked> {
-        bail!("{} has no way to fork a conversation", self.title())
+    pub fn fork(&self, place: &ForkPoint<'_>) -> Result<Forked> {
+        let Some(fork) = self.fork else { bail!("{} has no way to fork a conversation", self.title) };
+        fork(place)
     }
 }
 
 /// Where an agent keeps its settings, and what we put there.
-#[derive(Default)]
 pub struct Layout {
     /// Its directory in a project.
     pub project: &'static str,
     /// Its directory for all projects.
-    pub user: Option<PathBuf>,
+    pub user: fn() -> Option<PathBuf>,
     pub settings: Option<SettingsFile>,
     /// Whole files of ours, by path from that directory.
     pub files: &'static [(&'static str, &'static str)],
@@ -76,19 +82,19 @@ pub struct Forked {
     pub command: String,
 }
 
-pub static INSTALLABLE: [&dyn Adapter; 5] =
-    [&claude::Claude, &codex::Codex, &gemini::Gemini, &opencode::Opencode, &cursor::Cursor];
+pub static INSTALLABLE: [&Adapter; 5] =
+    [&claude::CLAUDE, &codex::CODEX, &gemini::GEMINI, &opencode::OPENCODE, &cursor::CURSOR];
 
 /// Any other name is an agent that speaks the generic protocol.
-pub fn adapter(name: &str) -> &'static dyn Adapter {
-    INSTALLABLE.into_iter().find(|adapter| adapter.name() == name).unwrap_or(&generic::Generic)
+pub fn adapter(name: &str) -> &'static Adapter {
+    INSTALLABLE.into_iter().find(|adapter| adapter.name == name).unwrap_or(&generic::GENERIC)
 }
 
 /// `agent` is the name in the hook's command line.
 pub fn event_from(agent: &str, payload: &Payload) -> Result<Option<AgentEvent>> {
     // Cursor runs Claude Code's hooks too, with its own payloads.
-    let agent = if payload.word("cursor_version").is_some() { cursor::Cursor.name() } else { agent };
-    Ok(adapter(agent).event(payload)?.map(|event| AgentEvent { agent: agent.to_owned(), ..event }))
+    let agent = if payload.word("cursor_version").is_some() { cursor::CURSOR.name } else { agent };
+    Ok((adapter(agent).event)(payload)?.map(|event| AgentEvent { agent: agent.to_owned(), ..event }))
 }
 
 /// The event names of Claude Code, which Codex shares.

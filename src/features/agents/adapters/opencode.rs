@@ -6,57 +6,41 @@ use std::io::{BufReader, Write};
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use super::generic::Generic;
 use super::program::output_of;
 use super::transcript::unrecognised;
-use super::{Adapter, ForkPoint, Forked, Layout, command_with};
+use super::{Adapter, ForkPoint, Forked, Layout, command_with, generic};
 use crate::base::files::config_home;
-use crate::features::agents::event::{AgentEvent, Payload};
 
 /// An id is a prefix such as `msg_`, twelve hex digits that order it in time, and a random end.
 const ORDERED_LENGTH: usize = 16;
 const RANDOM_LENGTH: usize = 14;
 
-pub struct Opencode;
+pub static OPENCODE: Adapter = Adapter {
+    name: "opencode",
+    title: "opencode",
+    layout: Layout {
+        project: ".opencode",
+        user: || config_home().map(|config| config.join("opencode")),
+        files: &[("plugins/git-milestone.js", include_str!("../../../../hooks/agents/opencode/git-milestone.js"))],
+        settings: None,
+        advice: None,
+    },
+    event: generic::event,
+    resume: Some("opencode --session"),
+    fork: Some(fork),
+};
 
-impl Adapter for Opencode {
-    fn name(&self) -> &'static str {
-        "opencode"
-    }
-
-    fn title(&self) -> &'static str {
-        "opencode"
-    }
-
-    fn layout(&self) -> Layout {
-        Layout {
-            project: ".opencode",
-            user: config_home().map(|config| config.join("opencode")),
-            files: &[("plugins/git-milestone.js", include_str!("../../../../hooks/agents/opencode/git-milestone.js"))],
-            ..Layout::default()
-        }
-    }
-
-    fn event(&self, payload: &Payload) -> Result<Option<AgentEvent>> {
-        Generic.event(payload)
-    }
-
-    fn resume(&self, conversation: &str) -> Option<String> {
-        Some(command_with("opencode --session", conversation))
-    }
-
-    fn fork(&self, place: &ForkPoint<'_>) -> Result<Forked> {
-        anyhow::ensure!(place.conversation.starts_with("ses"), unrecognised());
-        let exported = output_of(&["opencode", "export", "--pure", place.conversation], place.directory)?;
-        let mut session: Value = serde_json::from_reader(BufReader::new(exported)).map_err(|_| unrecognised())?;
-        let id = cut(&mut session, place)?;
-        let mut file = tempfile::Builder::new().suffix(".json").tempfile()?;
-        file.write_all(session.to_string().as_bytes())?;
-        let said = output_of(&["opencode", "import", "--pure", &file.path().to_string_lossy()], place.directory)?;
-        // It reports a file that it cannot read with exit status 0.
-        anyhow::ensure!(std::io::read_to_string(said)?.contains(&id), "`opencode import` did not take the fork");
-        Ok(Forked { command: command_with("opencode --session", &id), conversation: id })
-    }
+fn fork(place: &ForkPoint<'_>) -> Result<Forked> {
+    anyhow::ensure!(place.conversation.starts_with("ses"), unrecognised());
+    let exported = output_of(&["opencode", "export", "--pure", place.conversation], place.directory)?;
+    let mut session: Value = serde_json::from_reader(BufReader::new(exported)).map_err(|_| unrecognised())?;
+    let id = cut(&mut session, place)?;
+    let mut file = tempfile::Builder::new().suffix(".json").tempfile()?;
+    file.write_all(session.to_string().as_bytes())?;
+    let said = output_of(&["opencode", "import", "--pure", &file.path().to_string_lossy()], place.directory)?;
+    // It reports a file that it cannot read with exit status 0.
+    anyhow::ensure!(std::io::read_to_string(said)?.contains(&id), "`opencode import` did not take the fork");
+    Ok(Forked { command: command_with("opencode --session", &id), conversation: id })
 }
 
 /// Drops the prompt and all after it, renews every id, and returns the session's.

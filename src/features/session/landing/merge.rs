@@ -7,14 +7,13 @@ use anyhow::{Context, Result};
 use super::commit::{self, Strategy};
 use super::merge_status::{Distance, has_landed, local_twin};
 use super::overview::uncommitted;
-use crate::base::{BytePath, Fault, count, some_of, words};
+use crate::base::{BytePath, Fault, count, shown, some_of, words};
 use crate::engine::history::current_tree;
 use crate::engine::snapshot::operation;
 use crate::engine::store::{AtRisk, Kind, Record, RecordMeta, RefAt};
 use crate::engine::workspace::Workspace;
-use crate::features::session::record::model::Session;
 use crate::features::session::worktree::disk;
-use crate::features::session::{Sessions, shown};
+use crate::features::session::{Session, Sessions};
 use crate::git::{Change, Git, Location, Oid, Pathspec, RefMove, Repo, TreeId};
 
 #[derive(Clone, Debug, Default)]
@@ -71,17 +70,12 @@ impl Sessions {
             tip = repo.write_commit(current_tree(&workspace)?, &[tip], "uncommitted", chrono::Local::now().into())?;
             repo.flush()?;
         }
-        let mut landed = Landed {
-            branch: target.branch.clone(),
-            from: target.commit,
-            to: target.commit,
-            files_changed: 0,
-            undo: None,
-        };
+        let from = target.commit;
+        let mut landed = Landed { branch: target.branch.clone(), from, to: from, files_changed: 0, undo: None };
         if changed.is_empty() && has_landed(repo, tip, target.commit, Distance::between(repo, tip, target.commit)?)? {
             return Ok(landed);
         }
-        let mut tree = self.check(&session, repo, &target, tip, request.strategy)?;
+        let mut tree = check(&session, repo, &target, tip, request.strategy)?;
         landed.files_changed = repo.diff_trees(repo.tree_of(Some(target.commit))?, tree, &Pathspec::all())?.len();
         if request.dry_run {
             return Ok(landed);
@@ -91,7 +85,7 @@ impl Sessions {
             let fallback = || format!("Work of the session {}", session.name);
             tip = commit_all(&workspace, &session, &request.message.clone().unwrap_or_else(fallback))?;
             // A hook may have changed what was committed.
-            tree = self.check(&session, repo, &target, tip, request.strategy)?;
+            tree = check(&session, repo, &target, tip, request.strategy)?;
         }
         landed.to = build(&session, repo, &target, (tip, tree), request)?;
         landed.undo = Some(self.advance(&session, &workspace, &target, landed.to)?);
@@ -144,68 +138,13 @@ impl Sessions {
         Ok(Destination { checkout: self.worktree_on(&branch)?.map(open).transpose()?, branch, commit })
     }
 
-    /// The tree that the branch will have, if nothing is in its way.
-    fn check(
-        &self,
-        session: &Session,
-        repo: &Repo,
-        target: &Destination,
-        tip: Oid,
-        strategy: Strategy,
-    ) -> Result<TreeId> {
-        let (name, branch) = (&session.name, target.branch.short_ref());
-        let from = if session.base_branch.as_ref() == Some(&target.branch) {
-            String::new()
-        } else {
-            format!(" --from {branch}")
-        };
-        let conflict = |files: Vec<BytePath>, flag: &str| {
-            Fault::Conflict.error(
-                format!("{name} conflicts with {branch} in {}: {}", count(files.len(), "file"), some_of(&files)),
-                words("nothing was changed; resolve that in the session: ")
-                    .command(format!("session-worktree sync {name}{flag}{from}")),
-            )
-        };
-        let flag = if strategy == Strategy::Rebase { " --rebase" } else { "" };
-        let tree = commit::merge(repo, target.commit, tip)?.map_err(|files| conflict(files, flag))?;
-        let before = repo.tree_of(Some(target.commit))?;
-        if strategy == Strategy::Rebase {
-            let steps = commit::replay(repo, target.commit, tip)?.map_err(|files| conflict(files, flag))?;
-            if steps.last().map_or(before, |(_, tree)| *tree) != tree {
-                return Err(Fault::Conflict.error(
-                    format!("a rebase would lose changes that {name} made in its merge commits"),
-                    words("nothing was changed").words("; land it as a merge, or with ").option("squash"),
-                ));
-            }
-        }
-        let Some(checkout) = &target.checkout else { return Ok(tree) };
-        let (root, edited) = (checkout.repo.root()?, uncommitted(&checkout.repo)?);
-        let mut changes = repo.diff_trees(before, tree, &Pathspec::all())?;
-        changes.retain(|change| edited.contains(&change.path) || meets_untracked_file(root, change));
-        if changes.is_empty() {
-            return Ok(tree);
-        }
-        Err(Fault::Conflict.error(
-            format!(
-                "the merge would overwrite uncommitted files in {}: {}",
-                shown(root),
-                some_of(changes.iter().map(|change| &change.path))
-            ),
-            "nothing was changed; commit, stash or move them first",
-        ))
-    }
-
     /// Moves the branch and its checkout, after a checkpoint from which a rewind takes that back.
     fn advance(&self, session: &Session, own: &Workspace, target: &Destination, to: Oid) -> Result<Undo> {
         let moved = RefMove { name: target.branch.clone(), from: Some(target.commit), to: Some(to) };
         let here =
             self.here.location.work_dir.is_some().then(|| self.workspace_at(self.here.location.clone())).transpose()?;
-        let undo = checkpoint_before(
-            target.checkout.as_ref().or(here.as_ref()).unwrap_or(own),
-            session,
-            "merge",
-            Some(&moved),
-        )?;
+        let to_rewind_in = target.checkout.as_ref().or(here.as_ref()).unwrap_or(own);
+        let undo = checkpoint_before(to_rewind_in, session, "merge", Some(&moved))?;
         let reason = format!("merge session {}", session.name);
         match &target.checkout {
             None => self.home.move_refs(&[moved], &reason)?,
@@ -222,6 +161,44 @@ impl Sessions {
         }
         Ok(undo)
     }
+}
+
+/// The tree that the branch will have, if nothing is in its way.
+fn check(session: &Session, repo: &Repo, target: &Destination, tip: Oid, strategy: Strategy) -> Result<TreeId> {
+    let (name, branch) = (&session.name, target.branch.short_ref());
+    let is_base = session.base_branch.as_ref() == Some(&target.branch);
+    let from = if is_base { String::new() } else { format!(" --from {branch}") };
+    let flag = if strategy == Strategy::Rebase { " --rebase" } else { "" };
+    let conflict = |files: Vec<BytePath>| {
+        Fault::Conflict.error(
+            format!("{name} conflicts with {branch} in {}: {}", count(files.len(), "file"), some_of(&files)),
+            words("nothing was changed; resolve that in the session: ")
+                .command(format!("session-worktree sync {name}{flag}{from}")),
+        )
+    };
+    let tree = commit::merge(repo, target.commit, tip)?.map_err(conflict)?;
+    let before = repo.tree_of(Some(target.commit))?;
+    if strategy == Strategy::Rebase {
+        let steps = commit::replay(repo, target.commit, tip)?.map_err(conflict)?;
+        if steps.last().map_or(before, |(_, tree)| *tree) != tree {
+            return Err(Fault::Conflict.error(
+                format!("a rebase would lose changes that {name} made in its merge commits"),
+                words("nothing was changed").words("; land it as a merge, or with ").option("squash"),
+            ));
+        }
+    }
+    let Some(checkout) = &target.checkout else { return Ok(tree) };
+    let (root, edited) = (checkout.repo.root()?, uncommitted(&checkout.repo)?);
+    let mut changes = repo.diff_trees(before, tree, &Pathspec::all())?;
+    changes.retain(|change| edited.contains(&change.path) || meets_untracked_file(root, change));
+    if changes.is_empty() {
+        return Ok(tree);
+    }
+    let files = some_of(changes.iter().map(|change| &change.path));
+    Err(Fault::Conflict.error(
+        format!("the merge would overwrite uncommitted files in {}: {files}", shown(root)),
+        "nothing was changed; commit, stash or move them first",
+    ))
 }
 
 /// Whether a change adds a file where one is on disk already. Git would overwrite an ignored one.

@@ -3,8 +3,7 @@
 use anyhow::{Context, Result};
 
 use crate::base::BytePath;
-use crate::features::session::Sessions;
-use crate::features::session::record::model::Session;
+use crate::features::session::{Session, Sessions};
 use crate::git::{Oid, Pathspec, Repo};
 
 impl Sessions {
@@ -50,12 +49,9 @@ impl Sessions {
             return Ok(false);
         }
         let log = branch.map(|branch| self.home.refs.reflog(branch)).transpose()?.unwrap_or_default();
-        let follows = |message: &str| {
-            message.ends_with("Fast-forward")
-                || ["rebase", "pull --rebase", "reset: ", "Branch: renamed"]
-                    .iter()
-                    .any(|start| message.starts_with(start))
-        };
+        let starts = ["rebase", "pull --rebase", "reset: ", "Branch: renamed"];
+        let follows =
+            |message: &str| message.ends_with("Fast-forward") || starts.iter().any(|start| message.starts_with(start));
         Ok(match log.split_first() {
             Some((first, later)) if first.from.is_none() && first.to == session.base => {
                 !later.iter().all(|entry| follows(&entry.message.lossy()))
@@ -69,6 +65,11 @@ impl Sessions {
 pub fn local_twin(branch: &BytePath) -> Option<BytePath> {
     let rest = branch.strip_prefix(b"refs/remotes/")?;
     Some(BytePath::from("refs/heads").join(&rest[rest.iter().position(|&byte| byte == b'/')? + 1..]))
+}
+
+/// A local or remote branch as git shows it: `main`, `origin/main`.
+pub fn short_name(branch: &BytePath) -> String {
+    BytePath::from(branch.strip_prefix(b"refs/remotes/").unwrap_or(branch)).short_ref().lossy().into_owned()
 }
 
 pub fn merge_base(repo: &Repo, one: Oid, other: Oid) -> Result<Option<Oid>> {

@@ -4,20 +4,20 @@ use anyhow::Result;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::merge_status::{Distance, has_landed};
+use super::merge_status::{Distance, has_landed, short_name};
 use crate::base::BytePath;
 use crate::engine::history::{current_tree, shareable_tree};
 use crate::engine::snapshot::State;
 use crate::engine::store::revive_commits;
-use crate::features::session::record::model::{Phase, Session, Stage};
 use crate::features::session::worktree::linked::{self, LinkedWorktree};
-use crate::features::session::{SessionStore, Sessions};
+use crate::features::session::{Phase, Session, SessionStore, Sessions, Stage};
 use crate::git::{Head, Location, Oid, Pathspec, Repo, TreeId, nul_separated};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Presence {
+    #[default]
     Present,
     /// It works in a checkout that is not its own.
     Shared,
@@ -29,7 +29,7 @@ pub enum Presence {
 }
 
 /// The JSON form of a session.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Overview {
     pub id: String,
     pub name: String,
@@ -134,10 +134,8 @@ impl Sessions {
                 overview.changed_files = uncommitted(&repo)?.len();
             }
             if overview.worktree == Presence::Present {
-                let written =
-                    |name| repo.location.git_dir.join(name).metadata().and_then(|found| found.modified()).ok();
-                let latest =
-                    written("logs/HEAD").map(|time| chrono::DateTime::<chrono::Local>::from(time).fixed_offset());
+                let written = repo.location.git_dir.join("logs/HEAD").metadata().and_then(|log| log.modified());
+                let latest = written.map(|time| chrono::DateTime::<chrono::Local>::from(time).fixed_offset());
                 overview.session.last_activity = session.last_activity.max(latest.unwrap_or_default());
             }
             repo.refs.head()?
@@ -171,11 +169,8 @@ impl Sessions {
         (overview.ahead, overview.behind) = (distance.ahead, distance.behind);
         let is_landed = |commit: Oid| {
             for &target in &targets {
-                let distance = if (commit, target) == (tip, base) {
-                    distance
-                } else {
-                    Distance::between(&self.home, commit, target)?
-                };
+                let is_known = (commit, target) == (tip, base);
+                let distance = if is_known { distance } else { Distance::between(&self.home, commit, target)? };
                 if has_landed(&self.home, commit, target, distance)? {
                     return anyhow::Ok(true);
                 }
@@ -208,37 +203,25 @@ fn outline(session: Session, linked: Option<&LinkedWorktree>) -> Overview {
         Some(Stage::Removed) => Presence::Removed,
         Some(_) => Presence::Busy,
     };
-    let short = |name: &BytePath| {
-        BytePath::from(name.strip_prefix(b"refs/remotes/").unwrap_or(name)).short_ref().lossy().into_owned()
-    };
     Overview {
         id: session.id.clone(),
         name: session.name.clone(),
         path: linked.map_or(session.path(), |linked| &linked.root).to_string_lossy().into_owned(),
-        branch: session.checkout.as_ref().map(|own| short(&own.branch)),
+        branch: session.checkout.as_ref().map(|own| short_name(&own.branch)),
         completed: session.completed,
         phase: session.phase(),
         started: session.started,
         task: session.task.clone(),
         worktree,
         locked: linked.is_some_and(LinkedWorktree::is_locked),
-        current: false,
         base: session.base,
-        base_branch: session.base_branch.as_ref().map(short),
-        head: None,
-        changed_files: 0,
-        ahead: 0,
-        behind: 0,
-        merged: false,
+        base_branch: session.base_branch.as_ref().map(short_name),
         port: session.port,
         agent: session.agent.clone(),
         resume_command: session.resume_command.clone(),
-        archive: None,
         created: session.created.to_rfc3339(),
-        last_activity: String::new(),
         damaged: session.is_damaged,
-        error: None,
-        has_work: false,
         session,
+        ..Overview::default()
     }
 }

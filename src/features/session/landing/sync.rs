@@ -3,10 +3,9 @@
 use anyhow::Result;
 
 use super::merge::{Undo, checkpoint_before, meets_untracked_file, unguarded_git};
-use super::merge_status::{Distance, merge_base};
-use crate::base::{BytePath, Fault, count, printable, some_of, words};
-use crate::features::session::record::model::Session;
-use crate::features::session::{Sessions, shown};
+use super::merge_status::{Distance, merge_base, short_name};
+use crate::base::{BytePath, Fault, count, printable, shown, some_of, words};
+use crate::features::session::{Session, Sessions};
 use crate::git::{Change, Pathspec, nul_separated};
 
 pub struct Synced {
@@ -27,10 +26,7 @@ impl Sessions {
         let revision = from.map(BytePath::from).or(session.base_branch.clone());
         let revision = revision
             .ok_or_else(|| Fault::Conflict.error(format!("{} did not start from a branch", session.name), hint()))?;
-        let from = BytePath::from(revision.strip_prefix(b"refs/remotes/").unwrap_or(&revision))
-            .short_ref()
-            .lossy()
-            .into_owned();
+        let from = short_name(&revision);
         let source = repo.resolve_commit(&revision)?;
         let source =
             source.ok_or_else(|| Fault::NotFound.error(format!("\"{}\" names no commit", printable(&from)), hint()))?;
@@ -49,11 +45,9 @@ impl Sessions {
             |change: &Change| rebase || repo.find_leaf(shared, &change.path).is_ok_and(|old| old != change.after);
         in_the_way.retain(|change| meets_untracked_file(root, change) && arrives(change));
         if !in_the_way.is_empty() {
+            let files = some_of(in_the_way.iter().map(|change| &change.path));
             return Err(Fault::Conflict.error(
-                format!(
-                    "{from} would overwrite untracked or ignored files: {}",
-                    some_of(in_the_way.iter().map(|change| &change.path))
-                ),
+                format!("{from} would overwrite untracked or ignored files: {files}"),
                 "nothing was changed; commit or move them first",
             ));
         }
@@ -82,18 +76,11 @@ impl Sessions {
                 (Err(_), true) => "git rebase --continue",
                 (Err(_), false) => "git commit",
             };
+            let (files, root) = (count(conflicts.len(), "file"), shown(root));
             return Err(Fault::Conflict.error(
-                format!(
-                    "{from} conflicts with {} in {}: {}",
-                    session.name,
-                    count(conflicts.len(), "file"),
-                    some_of(&conflicts)
-                ),
-                words(format!(
-                    "in {}, resolve them, then git add and {next}; or take the sync back there with: ",
-                    shown(root)
-                ))
-                .command(format!("rewind --to {}", undo.checkpoint.short_id())),
+                format!("{from} conflicts with {} in {files}: {}", session.name, some_of(&conflicts)),
+                words(format!("in {root}, resolve them, then git add and {next}; or take the sync back there with: "))
+                    .command(format!("rewind --to {}", undo.checkpoint.short_id())),
             ));
         }
         outcome.map(|()| Synced { from, commits, undo: Some(undo) })

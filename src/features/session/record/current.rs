@@ -2,10 +2,8 @@
 
 use anyhow::Result;
 
-use super::model::Session;
-use super::store::SessionStore;
 use crate::engine::store::{Kind, RecordMeta, Timelines};
-use crate::features::session::ID_VARIABLE;
+use crate::features::session::{ID_VARIABLE, Session, SessionStore};
 
 /// Ours, and those in which coding agents name their conversation to the commands that they run.
 const VARIABLES: [&str; 5] =

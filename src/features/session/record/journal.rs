@@ -17,11 +17,13 @@ pub fn table(session: &Session) -> String {
         ("Task", session.task.as_deref().map(|task| printable(task).as_ref().into())),
         ("Directory", Some(session.directory.clone())),
         ("Branch", checkout.map(|checkout| checkout.branch.short_ref())),
-        ("Worktree", checkout.map(|checkout| stage_word(checkout.stage).into())),
+        ("Worktree", checkout.map(|checkout| <&str>::from(checkout.stage).into())),
         ("Base", session.base.map(|base| base.to_string().into())),
         ("Base branch", session.base_branch.clone()),
         ("Created", Some(session.created.to_rfc3339().into())),
     ];
+    // Keeps a value inside its cell and its code span.
+    let escape = |value: &BytePath| value.percent_encoded(|c| c.is_ascii_control() || matches!(c, '%' | '|' | '`'));
     let rows = rows.into_iter().filter_map(|(field, value)| Some(format!("| {field} | `{}` |\n", escape(&value?))));
     format!("# Session status\n\n| Field | Value |\n|---|---|\n{}", rows.collect::<String>())
 }
@@ -31,7 +33,7 @@ pub fn render(session: &Session, previous: &[u8]) -> String {
     let previous = decode_typed(previous);
     let earlier = previous.split_once(HISTORY_HEADING).map_or("", |(_, history)| history);
     let mut history: Vec<String> = earlier.lines().filter(|line| line.starts_with("- ")).map(str::to_owned).collect();
-    let worktree = session.stage().map_or("none", stage_word);
+    let worktree = session.stage().map_or("none", Stage::into);
     let event = format!(" {}, worktree: {worktree}", session.phase());
     if history.last().is_none_or(|last| !last.ends_with(&event)) {
         history.push(format!("- {}{event}", chrono::Local::now().format("%Y-%m-%d %H:%M:%S")));
@@ -75,29 +77,4 @@ pub fn salvage(content: &[u8], fallback_id: &str) -> Session {
         is_damaged: true,
         ..Session::default()
     }
-}
-
-fn stage_word(stage: Stage) -> &'static str {
-    match stage {
-        Stage::Adding => "adding",
-        Stage::Present => "present",
-        Stage::Removing => "removing",
-        Stage::Removed => "removed",
-        Stage::Resuming => "resuming",
-    }
-}
-
-/// Keeps a value inside its cell and its code span.
-fn escape(value: &BytePath) -> String {
-    let mut escaped = String::new();
-    for chunk in value.utf8_chunks() {
-        for c in chunk.valid().chars() {
-            match c.is_ascii_control() || matches!(c, '%' | '|' | '`') {
-                true => escaped.push_str(percent_encoding::percent_encode_byte(c as u8)),
-                false => escaped.push(c),
-            }
-        }
-        escaped.extend(chunk.invalid().iter().map(|&byte| percent_encoding::percent_encode_byte(byte)));
-    }
-    escaped
 }

@@ -9,6 +9,7 @@ use super::store::SessionStore;
 use crate::engine::store::{Entry, Kind, Position, TimelineId, Timelines};
 use crate::git::Repo;
 
+#[derive(Default)]
 pub struct PinnedRecords {
     /// Archives, and the newest record of each incomplete session's worktree.
     positions: BTreeSet<Position>,
@@ -22,12 +23,7 @@ pub struct PinnedRecords {
 impl PinnedRecords {
     pub fn load(repo: &Repo) -> Result<PinnedRecords> {
         let (listing, timelines) = (SessionStore::new(repo).listing()?, Timelines::load(repo)?);
-        let mut needed = PinnedRecords {
-            positions: BTreeSet::new(),
-            incomplete: HashSet::new(),
-            named: BTreeMap::new(),
-            keeps_all_archives: !listing.unreadable.is_empty(),
-        };
+        let mut needed = PinnedRecords { keeps_all_archives: !listing.unreadable.is_empty(), ..Default::default() };
         for session in listing.sessions {
             let checkout = session.checkout.unwrap_or_default();
             needed.positions.extend(checkout.archive);

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::model::Session;
-use super::store::{FORMAT_VERSION, SessionStore, Versioned};
-use crate::base::{Fault, check_version, decode_stream, if_present, printable, size, words};
+use super::store::{FORMAT_VERSION, SessionStore, refuse_newer};
+use crate::base::{Fault, decode_stream, if_present, printable, size, words};
 
 pub const MAX_STATE_SIZE: u64 = 128 << 20;
 /// The fields that every record has, in the order in which they are printed.
@@ -110,9 +110,7 @@ impl SessionState {
         if let Ok(Stored { version: ..=FORMAT_VERSION, state }) = serde_json::from_slice(&content) {
             return Ok(Some(state));
         }
-        if let Ok(Versioned { version }) = serde_json::from_slice(&content) {
-            check_version(&what, version, FORMAT_VERSION)?;
-        }
+        refuse_newer(&what, &content)?;
         Err(Fault::Failed.error(
             format!("{what} is damaged"),
             words("replace it with: ").command("session-worktree state save <id>"),
@@ -153,7 +151,7 @@ impl SessionStore<'_> {
         let _lock = self.lock()?;
         let before = self.get(id)?;
         let mut session = before.clone().map_or_else(|| self.fresh(id, |_| Ok(true)), Ok)?;
-        refuse_newer(&self.state_file(id))?;
+        refuse_newer_file(&self.state_file(id))?;
         session.mark_active();
         (session.completed, session.message_index) = (completed.unwrap_or(false), messages);
         if let Some(task) = task {
@@ -169,12 +167,9 @@ impl SessionStore<'_> {
 }
 
 /// The version comes first in the file, so a long conversation need not be read for it.
-fn refuse_newer(path: &Path) -> Result<()> {
+fn refuse_newer_file(path: &Path) -> Result<()> {
     let mut head = Vec::new();
     let _ = std::fs::File::open(path).and_then(|file| file.take(64).read_to_end(&mut head));
     let first_field = head.split(|&byte| byte == b',').next().unwrap_or_default();
-    match serde_json::from_slice(&[first_field, b"}"].concat()) {
-        Ok(Versioned { version }) => check_version(&path.display().to_string(), version, FORMAT_VERSION),
-        Err(_) => Ok(()),
-    }
+    refuse_newer(&path.display().to_string(), &[first_field, b"}"].concat())
 }

@@ -9,7 +9,6 @@
 //! ```
 
 use std::fs;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -17,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use super::model::Session;
 use super::{journal, names};
-use crate::base::{BytePath, Fault, atomic, check_version, closest, if_present, printable, some_of, words};
+use crate::base::{BytePath, Fault, atomic, check_version, closest, files, if_present, printable, some_of, words};
 use crate::git::{Location, Lock, Repo};
 
 pub const FORMAT_VERSION: u32 = 1;
@@ -33,8 +32,13 @@ struct Stored<T> {
 }
 
 #[derive(Deserialize)]
-pub struct Versioned {
-    pub version: u32,
+struct Versioned {
+    version: u32,
+}
+
+/// Fails if this JSON is from a later release. Content that names no version passes.
+pub fn refuse_newer(what: &str, content: &[u8]) -> Result<()> {
+    serde_json::from_slice(content).map_or(Ok(()), |Versioned { version }| check_version(what, version, FORMAT_VERSION))
 }
 
 #[derive(Clone, Copy)]
@@ -234,10 +238,6 @@ impl<'r> SessionStore<'r> {
         self.root().join(names::key(id))
     }
 
-    pub fn journal_file(&self, id: &str) -> PathBuf {
-        self.directory(id).join(journal::FILE)
-    }
-
     /// Replaces a file that only this user may read, in one step.
     pub fn write_private(&self, path: &Path, content: &[u8], durable: bool) -> Result<()> {
         self.put(self.stage(content, durable)?, path)
@@ -259,7 +259,7 @@ impl<'r> SessionStore<'r> {
         }
         let parent = self.repo.scratch()?.create_directories(directory.parent().unwrap_or(directory));
         parent
-            .and_then(|()| fs::DirBuilder::new().mode(0o700).recursive(true).create(directory))
+            .and_then(|()| files::create_with_mode(directory, 0o700))
             .with_context(|| format!("cannot create {}", directory.display()))
     }
 
@@ -268,14 +268,10 @@ impl<'r> SessionStore<'r> {
         let read = |name| if_present(fs::read(directory.join(name))).with_context(|| cannot_read(&directory));
         let content = read(SESSION_FILE)?;
         if let Some(content) = &content {
-            if let Ok(Stored { version: ..=FORMAT_VERSION, session }) =
-                serde_json::from_slice::<Stored<Session>>(content)
-            {
+            if let Ok(Stored { version: ..=FORMAT_VERSION, session }) = serde_json::from_slice(content) {
                 return Ok(Some(session));
             }
-            if let Ok(Versioned { version }) = serde_json::from_slice(content) {
-                check_version(&format!("the session {}", BytePath::from(key)), version, FORMAT_VERSION)?;
-            }
+            refuse_newer(&format!("the session {}", BytePath::from(key)), content)?;
         }
         let journal = read(journal::FILE)?;
         Ok((content.is_some() || journal.is_some()).then(|| journal::salvage(&journal.unwrap_or_default(), key)))

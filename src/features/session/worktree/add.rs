@@ -154,9 +154,7 @@ impl Sessions {
             let workspace = self.check_out(&self.register(&session, session.path(), &head, base)?)?;
             carried.map(|source| carry(&workspace, source)).transpose()?;
             self.prepare(&session, &workspace, no_setup, &uninterrupted)?;
-            self.store().update_durably(id, |session| {
-                session.checkout.iter_mut().for_each(|own| (own.stage, own.shared_before) = (Stage::Present, None));
-            })
+            self.update_checkout(&session, |own| (own.stage, own.shared_before) = (Stage::Present, None))
         };
         build().inspect_err(|_| {
             if let Err(error) = self.unmake(&session) {
@@ -230,8 +228,19 @@ impl Sessions {
     }
 
     pub fn set_stage(&self, session: &Session, stage: Stage) -> Result<Session> {
-        self.store()
-            .update_durably(&session.id, |session| session.checkout.iter_mut().for_each(|own| own.stage = stage))
+        self.update_checkout(session, |own| own.stage = stage)
+    }
+
+    /// Like [`Sessions::set_stage`], for a step that works from this archive.
+    pub fn begin_stage(&self, session: &Session, stage: Stage, archive: &Record) -> Result<Session> {
+        let timeline = archive.position.map(|position| position.timeline);
+        self.update_checkout(session, |own| {
+            (own.stage, own.archive, own.timeline) = (stage, archive.position, timeline)
+        })
+    }
+
+    pub fn update_checkout(&self, session: &Session, change: impl FnMut(&mut Checkout)) -> Result<Session> {
+        self.store().update_durably(&session.id, |session| session.checkout.iter_mut().for_each(change))
     }
 
     fn uncommitted_here(&self) -> Result<Record> {

@@ -8,8 +8,7 @@ use crate::base::{BytePath, Fault};
 use crate::engine::snapshot::{Files, Limits, Skipped, Snapshot, State, operation};
 use crate::engine::spare::listing::save_small_files;
 use crate::engine::store::{AtRisk, Editor, Kind, Record, RecordMeta, RefAt, Timelines, commits_as_data};
-use crate::features::session::Sessions;
-use crate::features::session::record::model::Session;
+use crate::features::session::{Session, Sessions};
 use crate::git::{Layer, Oid, Pathspec, Repo};
 
 const MAX_COMMITS: usize = 50_000;
@@ -38,12 +37,8 @@ impl Record {
 
     /// HEAD and the session's branch, which differ after a switch or in a rebase.
     pub fn tips(&self) -> Vec<Oid> {
-        self.state()
-            .head
-            .commit
-            .into_iter()
-            .chain(self.at_risk.refs.iter().filter_map(|saved_ref| saved_ref.commit))
-            .collect()
+        let branches = self.at_risk.refs.iter().filter_map(|saved_ref| saved_ref.commit);
+        self.state().head.commit.into_iter().chain(branches).collect()
     }
 }
 
@@ -64,19 +59,11 @@ impl Sessions {
         let workspace = self.workspace(session)?;
         let locked = workspace.lock()?;
         let scanned = locked.scan(Limits::NONE)?;
-        let (repositories, ignored): (Vec<BytePath>, Vec<BytePath>) = scanned
-            .ignored
-            .iter()
-            .map(|(path, _)| path.clone())
-            .partition(|path| moved_aside::holds_repository(&linked.root, path));
-        let mut at_risk = AtRisk::default();
-        let dropped = save_small_files(
-            &workspace.repo,
-            &workspace.settings,
-            &ignored,
-            self.settings.ignored_max_file_size,
-            &mut at_risk,
-        )?;
+        let ignored = scanned.ignored.iter().map(|(path, _)| path.clone());
+        let (repositories, ignored): (Vec<BytePath>, Vec<BytePath>) =
+            ignored.partition(|path| moved_aside::holds_repository(&linked.root, path));
+        let (largest, mut at_risk) = (self.settings.ignored_max_file_size, AtRisk::default());
+        let dropped = save_small_files(&workspace.repo, &workspace.settings, &ignored, largest, &mut at_risk)?;
         let kept: Vec<BytePath> =
             scanned.snapshot.skipped.iter().map(|skipped| skipped.path.clone()).chain(repositories).collect();
         if kept.iter().any(|path| path.is_empty()) {

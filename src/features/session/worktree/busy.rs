@@ -8,9 +8,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 
 use crate::base::{Fault, printable, words};
-use crate::features::session::Sessions;
-use crate::features::session::record::model::{Session, Stage};
 use crate::features::session::record::names;
+use crate::features::session::{Session, Sessions, Stage};
 
 /// An `flock` whose file goes with it, since there is one for every id ever used.
 pub struct Busy {

@@ -6,12 +6,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::{disk, placement};
-use crate::base::{BytePath, Fault, as_path, words};
+use crate::base::{BytePath, Fault, as_path, shown, words};
 use crate::engine::restore::finish_interrupted;
 use crate::engine::workspace::Workspace;
-use crate::features::session::record::model::{Session, Stage};
 use crate::features::session::record::store::{owner_file, owner_of};
-use crate::features::session::{Sessions, shown};
+use crate::features::session::{Session, Sessions, Stage};
 use crate::git::{Git, Head, Location, Lock, Oid, Repo};
 
 /// A directory under `worktrees/` in the git directory.
@@ -131,18 +130,12 @@ impl Sessions {
         let git = from.git(["worktree", "add", "--no-checkout", "--detach", "--"]);
         git.arg(root).arg(commit.to_string()).uninterruptible().run()?;
         let location = Location::at(root).with_context(|| format!("git made no worktree at {}", root.display()))?;
-        let linked = LinkedWorktree {
-            git_dir: location.git_dir.clone(),
-            root: root.to_owned(),
-            owner: Some(session.id.clone()),
-        };
+        let owner = Some(session.id.clone());
+        let linked = LinkedWorktree { git_dir: location.git_dir.clone(), root: root.to_owned(), owner };
         let scratch = self.home.scratch()?;
         if let Some(timeline) = session.checkout.as_ref().and_then(|checkout| checkout.timeline) {
-            scratch.replace(
-                &location.worktree_state_dir().join("timeline"),
-                format!("{timeline}\n").as_bytes(),
-                true,
-            )?;
+            let file = location.worktree_state_dir().join("timeline");
+            scratch.replace(&file, format!("{timeline}\n").as_bytes(), true)?;
         }
         scratch.replace(&owner_file(&linked.git_dir), session.id.as_bytes(), true)?;
         if head.branch.is_some() {

@@ -13,10 +13,9 @@ use anyhow::Result;
 
 use super::disk;
 use super::linked::LinkedWorktree;
-use crate::base::{BytePath, as_path};
+use crate::base::{BytePath, as_path, shown};
 use crate::engine::store::Record;
-use crate::features::session::record::model::Session;
-use crate::features::session::{Sessions, shown};
+use crate::features::session::{Session, Sessions};
 use crate::git::{Git, nul_separated};
 
 /// These decide which files a checkout writes.
@@ -45,18 +44,15 @@ pub fn holds_work(path: &Path) -> bool {
 }
 
 impl Sessions {
-    fn kept_directory(&self, session: &Session, archive: &Record) -> PathBuf {
+    pub fn kept_directory(&self, session: &Session, archive: &Record) -> PathBuf {
         self.store().directory(&session.id).join("kept").join(&archive.id)
     }
 
     /// `files` is where the worktree's directory is now. Safe to repeat.
     pub fn move_aside(&self, session: &Session, archive: &Record, files: &Path, git_dir: Option<&Path>) -> Result<()> {
         let kept = self.kept_directory(session, archive);
-        let mut moves: Vec<_> = archive
-            .kept_paths()
-            .iter()
-            .map(|path| (files.join(path.as_path()), kept.join("files").join(path.as_path())))
-            .collect();
+        let move_of = |path: &BytePath| (files.join(path.as_path()), kept.join("files").join(path.as_path()));
+        let mut moves: Vec<_> = archive.kept_paths().iter().map(move_of).collect();
         for name in CHECKOUT_SETTINGS.into_iter().chain([MODULES]) {
             moves.extend(git_dir.map(|git_dir| (git_dir.join(name), kept.join("git").join(name))));
         }

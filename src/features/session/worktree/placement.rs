@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use super::exclude;
 use crate::base::settings::SessionSettings;
-use crate::base::{BytePath, Fault};
-use crate::features::session::{Sessions, shown};
+use crate::base::{BytePath, Fault, shown};
+use crate::features::session::Sessions;
 use crate::git::Oid;
 
 /// How the reflog of a branch that we created starts.

@@ -12,8 +12,7 @@ use super::include;
 use crate::base::platform::Uninterrupted;
 use crate::base::{Fault, printable, words};
 use crate::engine::workspace::Workspace;
-use crate::features::session::record::model::Session;
-use crate::features::session::{ID_VARIABLE, Sessions};
+use crate::features::session::{ID_VARIABLE, Session, Sessions};
 use crate::git::{Git, Repo, detached_command};
 
 impl Sessions {

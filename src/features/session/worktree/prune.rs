@@ -4,9 +4,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::base::settings::SessionSettings;
-use crate::features::session::landing::overview::{Overview, Presence};
-use crate::features::session::record::model::{Phase, Session, Stage};
-use crate::features::session::{RemoveOptions, SessionStore, Sessions};
+use crate::features::session::{Overview, Phase, Presence, RemoveOptions, Session, SessionStore, Sessions, Stage};
 use crate::git::Repo;
 
 #[derive(Debug, Default, Serialize)]

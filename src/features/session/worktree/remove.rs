@@ -9,12 +9,11 @@ use super::archive::{Archived, archives};
 use super::disk;
 use super::linked::{self, LinkedWorktree};
 use crate::base::platform::Uninterrupted;
-use crate::base::{BytePath, Fault, Unit, words};
+use crate::base::{BytePath, Fault, Unit, shown, words};
 use crate::engine::milestone::naming_of;
 use crate::engine::snapshot::{Limits, Skipped};
 use crate::engine::store::{Editor, Record, Timelines, revive_commits};
-use crate::features::session::record::model::{Phase, Session, Stage};
-use crate::features::session::{Sessions, shown};
+use crate::features::session::{Phase, Session, Sessions, Stage};
 use crate::git::{Head, Location, Oid, RefMove};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -69,12 +68,7 @@ impl Sessions {
         // A killed `resume` may not have got that far.
         self.return_kept(session, &linked)?;
         let archived = self.archive(session, &linked)?;
-        let session = self.store().update_durably(&session.id, |session| {
-            for own in session.checkout.iter_mut() {
-                (own.stage, own.archive) = (Stage::Removing, archived.record.position);
-                own.timeline = archived.record.position.map(|position| position.timeline);
-            }
-        })?;
+        let session = self.begin_stage(session, Stage::Removing, &archived.record)?;
         if linked.is_on_disk() {
             let _uninterrupted = Uninterrupted::begin();
             self.take_away(&session, &linked, &archived.record).or_else(|error| {
@@ -207,13 +201,12 @@ impl Sessions {
     /// The archive's objects outlive its record until git collects them: a last chance after a mistake.
     fn note_unmerged_work(&self, session: &Session) {
         let is_unmerged = |_: &Oid| self.overview(session).is_ok_and(|overview| overview.has_unmerged_work());
-        if let Some(record) =
-            self.archive_of(session).ok().flatten().and_then(|archive| archive.oid).filter(is_unmerged)
-        {
+        let archive = self.archive_of(session).ok().flatten();
+        if let Some(record) = archive.and_then(|archive| archive.oid).filter(is_unmerged) {
+            let rescue = format!("git archive -o {}.tar {record}:files", session.name);
             self.warn(format!(
-                "{0} had work that was never merged; until git gc runs, this gets its files: git archive -o {0}.tar {1}:files",
-                session.name,
-                record
+                "{} had work that was never merged; until git gc runs, this gets its files: {rescue}",
+                session.name
             ));
         }
     }

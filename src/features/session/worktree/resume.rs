@@ -8,9 +8,8 @@ use crate::base::{BytePath, Fault, words};
 use crate::engine::restore::{RestoreOptions, restore_what_can_be};
 use crate::engine::store::{Kind, Record, RefAt, revive_commits};
 use crate::engine::workspace::Workspace;
-use crate::features::session::Sessions;
-use crate::features::session::record::model::{Session, Stage};
 use crate::features::session::record::names;
+use crate::features::session::{Session, Sessions, Stage};
 use crate::git::{Head, Oid, Repo};
 
 impl Sessions {
@@ -71,12 +70,7 @@ impl Sessions {
         crate::engine::store::kept_lfs::return_to_store(&self.home);
 
         let uninterrupted = Uninterrupted::begin();
-        let session = self.store().update_durably(&session.id, |session| {
-            for own in session.checkout.iter_mut() {
-                (own.stage, own.archive) = (Stage::Resuming, archive.position);
-                own.timeline = archive.position.map(|position| position.timeline);
-            }
-        })?;
+        let session = self.begin_stage(session, Stage::Resuming, &archive)?;
         let rebuild = || {
             let head = self.return_branches(&session, &archive)?;
             let commit = head.commit.or(self.home.refs.head()?.commit).context("the repository has no commit")?;
@@ -139,11 +133,8 @@ impl Sessions {
                 self.create_branch(&name, commit)?;
             } else if self.home.refs.get(&name)? != Some(commit) || (is_head && self.worktree_on(&name)?.is_some()) {
                 let substitute = self.substitute_branch(session, commit)?;
-                self.warn(format!(
-                    "{} has moved or is in use, so its commits are on {}",
-                    name.short_ref(),
-                    substitute.short_ref()
-                ));
+                let (old, new) = (name.short_ref(), substitute.short_ref());
+                self.warn(format!("{old} has moved or is in use, so its commits are on {new}"));
                 if is_head {
                     head.branch = Some(substitute);
                 }
@@ -155,9 +146,7 @@ impl Sessions {
     fn substitute_branch(&self, session: &Session, commit: Oid) -> Result<BytePath> {
         let free = names::candidates(&session.name).find_map(|name| self.free_branch(&name).transpose());
         let branch = free.context("no name is free")??;
-        self.store().update_durably(&session.id, |session| {
-            session.checkout.iter_mut().for_each(|own| own.branch = branch.clone());
-        })?;
+        self.update_checkout(session, |own| own.branch = branch.clone())?;
         self.create_branch(&branch, commit)?;
         Ok(branch)
     }

@@ -22,7 +22,10 @@ pub fn page(command: Command, prose: &str) -> Result<String> {
     let about = command.get_about().map(ToString::to_string).unwrap_or_default();
     roff.control("SH", ["NAME"]).text([roman(format!("{name} - {about}"))]);
     roff.control("SH", ["SYNOPSIS"]).control("nf", []);
-    synopsis(&mut roff, &command);
+    let forms = subcommands(&command);
+    for form in if forms.is_empty() { vec![&command] } else { forms } {
+        usage(&mut roff, form);
+    }
     roff.control("fi", []);
 
     for (heading, text) in sections(prose, "#").1 {
@@ -46,13 +49,6 @@ fn subcommands(command: &Command) -> Vec<&Command> {
     let visible = command.get_subcommands().filter(|inner| !inner.is_hide_set() && inner.get_name() != "help");
     let all = visible.flat_map(|inner| [vec![inner], subcommands(inner)].concat());
     all.filter(|inner| !inner.is_subcommand_required_set()).collect()
-}
-
-fn synopsis(roff: &mut Roff, root: &Command) {
-    let forms = subcommands(root);
-    for command in if forms.is_empty() { vec![root] } else { forms } {
-        usage(roff, command);
-    }
 }
 
 fn usage(roff: &mut Roff, command: &Command) {
@@ -97,11 +93,8 @@ fn argument(roff: &mut Roff, arg: &Arg) {
             (_, false, true) => (" [", "]"),
             (_, false, false) => (" ", ""),
         };
-        term += &format!(
-            "{before}<{}>{after}{}",
-            value_name(arg),
-            if super::values::is_repeated(arg) { "..." } else { "" }
-        );
+        let dots = if super::values::is_repeated(arg) { "..." } else { "" };
+        term += &format!("{before}<{}>{after}{dots}", value_name(arg));
     }
     let help = arg.get_long_help().or(arg.get_help()).map(ToString::to_string).unwrap_or_default();
     let default = arg.get_default_values().first().filter(|_| takes_value);

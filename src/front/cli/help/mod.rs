@@ -10,8 +10,6 @@ mod markup;
 mod offer;
 mod values;
 
-use anyhow::Result;
-
 use crate::features::install::PRINT_MANUAL;
 use crate::front::terminal::output::{print, say};
 
@@ -24,7 +22,9 @@ pub fn parse<Cli: clap::Parser>(prose: &str) -> Cli {
         Some("--complete-line") => Ok(complete(&built(Cli::command()), &words.collect::<Vec<_>>()).unwrap_or_default()),
         _ => return Cli::parse(),
     };
-    finish(answer)
+    let failure = answer.and_then(print).err();
+    failure.iter().for_each(|error| say(format_args!("error: {error:#}")));
+    std::process::exit(failure.is_some().into())
 }
 
 fn built(mut command: clap::Command) -> clap::Command {
@@ -42,12 +42,6 @@ fn complete(command: &clap::Command, request: &[String]) -> Option<String> {
         "fish" => Some(offer.for_fish()),
         _ => None,
     }
-}
-
-fn finish(answer: Result<String>) -> ! {
-    let failure = answer.and_then(print).err();
-    failure.iter().for_each(|error| say(format_args!("error: {error:#}")));
-    std::process::exit(failure.is_some().into())
 }
 
 /// As the help shows it, such as `SNAPSHOT`.

@@ -6,7 +6,8 @@ use crate::base::{acts_on_terminal, printable};
 const DESCRIPTION_LENGTH: usize = 100;
 
 /// Our candidates, or something that the shell lists better by itself.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Source {
     #[default]
     Words,
@@ -54,8 +55,7 @@ impl From<Source> for Offer {
 impl Offer {
     /// Leaves out what would not fit on a line, or would act on the terminal.
     pub fn words(candidates: impl IntoIterator<Item = Candidate>) -> Offer {
-        let is_plain =
-            |candidate: &Candidate| !candidate.value.contains(|c: char| c.is_control() || acts_on_terminal(c));
+        let is_plain = |candidate: &Candidate| !candidate.value.contains(acts_on_terminal);
         Offer { candidates: candidates.into_iter().filter(is_plain).collect(), ..Offer::default() }
     }
 
@@ -81,13 +81,8 @@ impl Offer {
     }
 
     fn lines(&self, line: impl Fn(&Candidate) -> Option<String>) -> String {
-        let source = match self.source {
-            Source::Words => "words",
-            Source::Files => "files",
-            Source::Directories => "directories",
-            Source::Programs => "programs",
-        };
-        [source.to_owned()].into_iter().chain(self.candidates.iter().filter_map(line)).map(|line| line + "\n").collect()
+        let lines = [self.source.to_string()].into_iter().chain(self.candidates.iter().filter_map(line));
+        lines.map(|line| line + "\n").collect()
     }
 }
 

@@ -1,11 +1,11 @@
 //! `git milestone self`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::base::{BytePath, Fault, count, printable, some_of};
+use crate::base::{Fault, count, printable, shown, some_of};
 use crate::features::install::Destination;
 use crate::front::terminal::output::{self, print_json, print_line, say, warn};
 use crate::git::Location;
@@ -128,10 +128,8 @@ fn tell_remains(remains: &Remains) -> Result<()> {
     lines.extend(commands(vec![remains.entering_command()]));
     if !remains.milestones.is_empty() {
         let names = some_of(remains.milestones.iter().map(|name| printable(name)));
-        lines.push(format!(
-            "  {}: {names}. To list them, and check one out:",
-            count(remains.milestones.len(), "milestone")
-        ));
+        let milestones = count(remains.milestones.len(), "milestone");
+        lines.push(format!("  {milestones}: {names}. To list them, and check one out:"));
         lines.extend(commands(remains.milestone_commands()));
     }
     for archive in &remains.archives {
@@ -164,8 +162,4 @@ fn as_json(removal: &Removal, dry_run: bool) -> Value {
         "failures": messages(&removal.failures),
         "remains": removal.remains.iter().map(remains).collect::<Value>(),
     })
-}
-
-fn shown(path: &Path) -> BytePath {
-    path.into()
 }

@@ -58,11 +58,8 @@ pub fn run(sessions: &Sessions, args: Args) -> Result<()> {
             "files_changed": landed.files_changed, "dry_run": dry_run, "undo": undo,
         }))?;
     } else if let Some(undo) = undo {
-        say(format_args!(
-            "Merged {name} into {branch}: {} -> {}, {files} changed",
-            landed.from.short(),
-            landed.to.short()
-        ));
+        let (from, to) = (landed.from.short(), landed.to.short());
+        say(format_args!("Merged {name} into {branch}: {from} -> {to}, {files} changed"));
         say(format_args!("To take this back: {undo}"));
     } else if landed.files_changed > 0 {
         report(true, format_args!("Would merge {name} into {branch} without conflicts: {files} changed"))?;

@@ -58,10 +58,8 @@ pub fn remove(sessions: &Sessions, session: &Session, options: RemoveOptions) ->
         Some(archive) => {
             say(format_args!("Removed {name}, archived as {}", archive.short_id()));
             if !removed.dropped.is_empty() {
-                say(format_args!(
-                    "  ignored and too large to archive: {}",
-                    some_of(removed.dropped.iter().map(|skipped| &skipped.path))
-                ));
+                let dropped = some_of(removed.dropped.iter().map(|skipped| &skipped.path));
+                say(format_args!("  ignored and too large to archive: {dropped}"));
             }
             say(format_args!("To bring it back: git session-worktree resume {name}"));
         }

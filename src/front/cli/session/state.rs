@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::base::{Fault, printable};
 use crate::engine::history;
-use crate::features::session::{SessionState, Sessions};
+use crate::features::session::{SessionState, SessionStore, Sessions};
 use crate::front::terminal::output::print_json;
 use crate::ops;
 
@@ -51,8 +51,7 @@ fn save(sessions: &Sessions, id: &str, as_json: bool) -> Result<()> {
         return Err(Fault::Invalid
             .error("the record comes on stdin", "pipe it in: git session-worktree state save <id> < record.json"));
     }
-    let session = crate::features::session::SessionStore::new(&sessions.here)
-        .save_state(id, &SessionState::read(io::stdin().lock())?)?;
+    let session = SessionStore::new(&sessions.here).save_state(id, &SessionState::read(io::stdin().lock())?)?;
     if as_json {
         print_json(&sessions.overview(&session)?)?;
     }

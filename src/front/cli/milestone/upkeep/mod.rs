@@ -15,6 +15,14 @@ fn hint_at_collecting() {
     hint("it also deletes your dropped stashes and other unreachable work for good");
 }
 
+/// A result as JSON, after the field that says whether it was a dry run.
+#[derive(serde::Serialize)]
+struct Report<T> {
+    dry_run: bool,
+    #[serde(flatten)]
+    result: T,
+}
+
 #[derive(clap::Subcommand)]
 pub enum Command {
     Prune(prune::Args),

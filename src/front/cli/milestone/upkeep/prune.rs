@@ -1,5 +1,6 @@
 use anyhow::Result;
 
+use super::Report;
 use crate::base::settings::Settings;
 use crate::base::{Access, count, size};
 use crate::features::retention::{PruneOptions, Pruned};
@@ -25,13 +26,6 @@ pub struct Args {
     unattended: bool,
 }
 
-#[derive(serde::Serialize)]
-struct Report<'a> {
-    dry_run: bool,
-    #[serde(flatten)]
-    pruned: &'a Pruned,
-}
-
 pub fn run(args: Args) -> Result<()> {
     if args.unattended {
         return ops::prune::unattended(&ops::open::quietly(Location::from_environment()?)?);
@@ -39,7 +33,7 @@ pub fn run(args: Args) -> Result<()> {
     let options = PruneOptions { dry_run: args.dry_run, all_held: args.held, is_unattended: false };
     let (pruned, settings) = ops::prune::prune(&open::repository(Access::Read)?, options)?;
     if args.json {
-        print_json(&Report { dry_run: args.dry_run, pruned: &pruned })?;
+        print_json(&Report { dry_run: args.dry_run, result: &pruned })?;
     } else {
         report(args.dry_run, describe(&pruned, &settings, args.dry_run).join("\n"))?;
     }

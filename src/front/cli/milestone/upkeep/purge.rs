@@ -2,7 +2,7 @@ use std::io::{self, IsTerminal, Write};
 
 use anyhow::Result;
 
-use super::hint_at_collecting;
+use super::{Report, hint_at_collecting};
 use crate::base::{Access, Fault, count, printable, some_of};
 use crate::features::guard::{self, Scope};
 use crate::front::terminal::open;
@@ -21,13 +21,6 @@ pub struct Args {
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
-}
-
-#[derive(serde::Serialize)]
-struct Report<'a> {
-    dry_run: bool,
-    #[serde(flatten)]
-    traces: &'a Traces,
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -52,13 +45,11 @@ pub fn run(args: Args) -> Result<()> {
         hint(format!("to keep it out of this one: git config {} false", guard::SWITCH_KEY));
     }
     for hooks in purge::agent_hooks(Scope::Global) {
-        warn(format!(
-            "{} has our hooks in all your repositories, and they will start a new timeline here",
-            hooks.adapter.title()
-        ));
+        let agent = hooks.adapter.title;
+        warn(format!("{agent} has our hooks in all your repositories, and they will start a new timeline here"));
     }
     if args.json {
-        print_json(&Report { dry_run: args.dry_run, traces: &traces })?;
+        print_json(&Report { dry_run: args.dry_run, result: &traces })?;
     }
     Ok(())
 }
