@@ -4,10 +4,10 @@ mod status;
 
 use anyhow::Result;
 
-use crate::ops;
 use crate::features::watch::{self, Lifetime};
 use crate::front::terminal::output::{print_line, say};
 use crate::git::Location;
+use crate::ops;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
