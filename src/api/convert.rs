@@ -136,7 +136,9 @@ impl Session {
             ahead: overview.ahead,
             behind: overview.behind,
             last_activity: Some(overview.last_activity),
-            error: overview.error,
+            error: overview
+                .error
+                .or(overview.damaged.then(|| "its record is damaged, so details may be missing".into())),
         }
     }
 

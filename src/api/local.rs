@@ -159,7 +159,13 @@ impl Api for Repository {
             return Err(ErrorKind::Invalid.error("no_worktree excludes from and carry", "leave one of them out"));
         }
         let request = AddRequest { id, from, task, carry, no_worktree, no_setup: false };
-        self.change_session(|sessions| Ok(sessions.add(&request)?.session))
+        self.change_session(|sessions| {
+            if carry {
+                // Half a restore must not be carried over.
+                Target::find(sessions, MAIN)?.workspace()?;
+            }
+            Ok(sessions.add(&request)?.session)
+        })
     }
 
     fn enable_worktree(&self, session: &str) -> Result<SessionDetails> {

@@ -189,7 +189,9 @@ impl Git {
                 "" => output.status.to_string(),
                 said => said.trim_start_matches("fatal: ").trim_start_matches("error: ").to_owned(),
             };
-            return Err(Fault::Failed.error(
+            // In any language, git names the lock file that is in its way.
+            let fault = if message.contains(".lock'") { Fault::Conflict } else { Fault::Failed };
+            return Err(fault.error(
                 format!("git {subcommand} failed: {message}"),
                 "fix what git reports, then run the command again",
             ));

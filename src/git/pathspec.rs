@@ -49,7 +49,7 @@ impl Pathspec {
             Pattern::parse(text, &typed.directory, repo.root()?).map_err(|why| {
                 Fault::Invalid.error(
                     format!("cannot use the path {text}: {why}"),
-                    "give paths inside this worktree, relative to the current directory",
+                    "give a path or a pathspec inside this worktree",
                 )
             })
         };

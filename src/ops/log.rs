@@ -106,7 +106,7 @@ fn sequence_of(timeline: TimelineId, id: &str) -> Result<u32> {
     let found = is_id.then(|| timeline.sequences_matching(&id.to_ascii_lowercase(), u32::MAX).pop()).flatten();
     found.ok_or_else(|| {
         let cause = format!("\"{}\" is no id of this timeline", printable(id));
-        Fault::NotFound.error(cause, "give before the id of the previous page's last snapshot")
+        Fault::NotFound.error(cause, "set \"before\" to the id of the previous page's last snapshot")
     })
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use crate::base::settings::{Loaded, approval_notice};
-use crate::base::{Access, Caller};
+use crate::base::{Access, Caller, words};
 use crate::engine::restore::finish_interrupted;
 use crate::engine::snapshot::{IGNORE_FILE, refuse_pipes};
 use crate::engine::spare;
@@ -18,7 +18,10 @@ pub fn repository(location: Location, caller: &Arc<Caller>) -> Result<Repo> {
     let repo = Repo::open_for(location, caller)?;
     if caller.access != Access::Inspect {
         // Without its ref, the next `git gc` would take the timeline. Reading works even if this fails.
-        let _ = Timelines::load(&repo).and_then(|timelines| timelines.repair_ref());
+        let timelines = Timelines::load(&repo).inspect(|timelines| _ = timelines.repair_ref());
+        if timelines.is_ok_and(|timelines| timelines.is_root_lost()) {
+            caller.warn(words("earlier snapshots are missing; to look for them: ").command("milestone doctor --fix"));
+        }
         spare::settle(&repo);
     }
     Ok(repo)

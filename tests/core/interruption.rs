@@ -64,7 +64,7 @@ fn the_next_command_finishes_a_killed_restore() {
 }
 
 #[test]
-fn over_http_a_read_only_reports_a_killed_restore_and_a_change_finishes_it_aloud() {
+fn a_read_or_a_dry_run_only_reports_a_killed_restore_and_a_change_finishes_it_aloud() {
     let Interrupted { repo, before, target } = interrupt(Signal::KILL);
     let (halfway, server) = (repo.state(), Server::of(&repo));
     for route in ["/sessions", "/sessions/main/timeline", "/sessions/main/diff", "/revision"] {
@@ -74,10 +74,15 @@ fn over_http_a_read_only_reports_a_killed_restore_and_a_change_finishes_it_aloud
     for answer in [server.get("/sessions/main"), planned] {
         assert!(text(&answer["warnings"][0]).contains("interrupted"), "{answer}");
     }
+    for dry_run in [repo.milestone(&["restore", "work", "-n"]), repo.rewind(&["--to", "work", "-n"])] {
+        dry_run.ok().err_has("interrupted");
+    }
+    let event = json!({"event": "prompt", "session_id": "1", "prompt": "go"}).to_string();
+    repo.milestone(&["agent-hook", "generic"]).stdin(event).ok().err_has("a restore was interrupted here");
     assert!(repo.exists(JOURNAL));
     repo.assert_state(&halfway);
 
-    let saved = server.post("/sessions/main/save", json!({}));
+    let saved = server.post("/sessions", json!({"carry": true}));
     assert!(text(&saved["warnings"][0]).contains("interrupted"), "{saved}");
     repo.assert_state(&target);
     assert_recovered(&repo, &before);

@@ -145,7 +145,10 @@ fn a_hint_names_options_and_commands_as_its_front_end_has_them() {
     assert_eq!(hint("GET /sessions/nobody", "", 404), "see them with: GET /sessions?all=true");
     assert_eq!(hint("POST /sessions", r#"{"from": "nowhere"}"#, 404), r#"give "from" a branch, a tag or a commit"#);
     repo.write("a.txt", "overlapping\n");
-    assert_eq!(hint("POST /sessions/main/restore", r#"{"oid": "taken", "merge": true}"#, 409), "nothing was changed");
+    assert_eq!(
+        hint("POST /sessions/main/restore", r#"{"oid": "taken", "merge": true}"#, 409),
+        "nothing was changed; edit those lines first"
+    );
     server.post("/sessions", json!({"id": "gone"}));
     server.delete("/sessions/gone");
     assert_eq!(hint("POST /sessions/gone/save", "{}", 409), "bring it back with: POST /sessions/gone/resume");
@@ -158,4 +161,34 @@ fn a_full_disk_is_a_failure_and_no_conflict() {
     let server = Server::with(&repo, "", |command| command.full_disk(64 << 10));
     let error = server.send("POST /sessions/main/save", "{}").json(500);
     assert_eq!([&error["kind"], &error["hint"]], ["failed", "free some disk space, then run the command again"]);
+}
+
+#[test]
+fn a_lock_that_git_holds_is_a_conflict() {
+    let repo = Repo::new();
+    repo.save("held");
+    repo.write(".git/refs/milestones/held.lock", "");
+    Server::of(&repo).send("DELETE /sessions/main/milestones/held", "").refused(409, "held.lock");
+}
+
+#[test]
+fn a_session_whose_record_and_journal_are_damaged_is_found_by_its_worktree() {
+    let repo = Repo::new();
+    let path = repo.git(&["session-worktree", "add", "torn"]).text();
+    repo.sh("cd .git/milestones/sessions/torn; echo junk | tee session.json >STATUS.md");
+    assert_eq!(repo.git(&["session-worktree", "path", "torn"]).text(), path);
+    let listed = &Server::of(&repo).get("/sessions")[1];
+    assert_eq!(
+        [&listed["worktree"], &listed["error"]],
+        ["present", "its record is damaged, so details may be missing"]
+    );
+}
+
+#[test]
+fn the_hook_reads_a_name_in_any_encoding() {
+    let repo = Repo::new();
+    for (bytes, name) in [(&b"\xef\xbb\xbfone\r\n"[..], "one"), (b"\xff\xfet\0w\0o\0", "two")] {
+        repo.milestone(&["agent-save"]).stdin(bytes).ok();
+        assert_eq!(repo.log()[0]["message"], name);
+    }
 }

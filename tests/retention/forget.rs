@@ -191,3 +191,14 @@ fn a_sessions_words_go_and_its_files_stay() {
     restore(&repo, &all[0]);
     assert_eq!(repo.read("a.txt"), "0");
 }
+
+#[test]
+fn a_session_whose_commits_were_forgotten_resumes_with_its_other_files() {
+    let repo = Repo::new();
+    let path = repo.git(&["session-worktree", "add", "s"]).text();
+    let session = Repo::at(repo.sandbox.clone(), path.into());
+    session.write("secret", "hunter2").write("kept", "work").commit("Both");
+    repo.sh("git session-worktree remove s; git milestone forget -- secret; git gc -q --prune=now");
+    repo.git(&["session-worktree", "resume", "s"]).ok().err_has("comes back as uncommitted changes");
+    assert_eq!(session.sh("git status --short"), "A  kept");
+}

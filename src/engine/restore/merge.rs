@@ -95,6 +95,7 @@ impl Planner<'_> {
 
 /// The next step when changes overlap and the user has not said what to do about it.
 pub fn overlap_hint() -> Message {
-    let hint = words("nothing was changed").words("; choose with ").option("conflict=markers");
+    let hint =
+        words("nothing was changed; edit those lines first").words(", or choose with ").option("conflict=markers");
     hint.words(", ").option("conflict=keep").words(" (today's lines) or ").option("conflict=overwrite")
 }

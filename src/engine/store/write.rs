@@ -161,7 +161,7 @@ impl Timelines<'_> {
         self.next_sequence(timeline).err().filter(is_damage)
     }
 
-    fn is_root_lost(&self) -> bool {
+    pub fn is_root_lost(&self) -> bool {
         self.root.is_none() && tip::was_written(self.repo)
     }
 

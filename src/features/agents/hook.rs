@@ -195,6 +195,7 @@ pub(super) fn checkpoint(
             anyhow::Ok(later.any(|entry| entry.kind == Kind::Guard && entry.holds_at_risk))
         };
         if is_same && meta.kind != Kind::Prompt && !follows_guard()? {
+            trace!("no new checkpoint: {} holds all of this already", last.short_id());
             locked.save_cache(scanned.cache_update, last);
             return Ok(());
         }

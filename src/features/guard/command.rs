@@ -203,12 +203,11 @@ fn split_value(word: &OsStr) -> (String, Option<OsString>) {
     (name, parts.next().map(|value| crate::base::as_path(value).into()))
 }
 
-/// Drops `user:password@` from a URL.
+/// Drops `user:password@` from a URL, and its query, which can hold a token.
 fn without_credentials(word: &str) -> String {
-    match word.split_once("://").and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?.1))) {
-        Some((scheme, host_and_path)) => format!("{scheme}://{host_and_path}"),
-        None => word.to_owned(),
-    }
+    let Some((scheme, rest)) = word.split_once("://") else { return word.to_owned() };
+    let host_and_path = rest.rsplit('@').next().and_then(|rest| rest.split('?').next());
+    format!("{scheme}://{}", host_and_path.unwrap_or_default())
 }
 
 #[cfg(test)]
@@ -245,7 +244,7 @@ mod tests {
 
     #[test]
     fn a_label_holds_no_credential() {
-        let label = command("git -c http.extraHeader=secret pull https://me:secret@example.com/r").label();
+        let label = command("git -c http.extraHeader=secret pull https://me:secret@example.com/r?token=secret").label();
         assert_eq!(label, "git pull https://example.com/r");
     }
 }

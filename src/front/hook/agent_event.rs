@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
-use crate::base::printable;
+use crate::base::{printable, trace};
+use crate::engine::restore::journal_path;
 use crate::features::agents::{self, Payload};
 
 /// Below the timeout that we install, at which an agent would report a failed hook.
@@ -29,8 +30,16 @@ fn handle(arguments: &[OsString]) -> Result<()> {
     crate::base::platform::handle_signals()?;
     ensure!(!io::stdin().is_terminal(), "this command expects an agent's event, as JSON on stdin");
     let agent = arguments.first().map_or("generic".into(), |name| name.to_string_lossy());
-    let Some(event) = agents::event_from(&agent, &Payload::read(io::stdin().lock())?)? else { return Ok(()) };
-    agents::workspace_for(&event)?.map_or(Ok(()), |workspace| agents::handle(&workspace, &event))
+    let Some(event) = agents::event_from(&agent, &Payload::read(io::stdin().lock())?)? else {
+        trace!("no checkpoint: the event is of a kind that needs none");
+        return Ok(());
+    };
+    let Some(workspace) = agents::workspace_for(&event)? else { return Ok(()) };
+    agents::handle(&workspace, &event)?;
+    if journal_path(&workspace.repo).exists() {
+        let _ = writeln!(io::stderr(), "milestone: a restore was interrupted here; to finish it: git milestone status");
+    }
+    Ok(())
 }
 
 fn give_up(reason: &str) -> ! {

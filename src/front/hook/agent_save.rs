@@ -2,6 +2,7 @@ use std::io::Read;
 
 use anyhow::Result;
 
+use crate::base::decode_stream;
 use crate::engine::milestone::SaveRequest;
 use crate::front::terminal::{open, output, snapshots};
 use crate::ops;
@@ -16,7 +17,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let words = args.name.map_or_else(|| std::io::read_to_string(std::io::stdin().take(MAX_NAME_BYTES)), Ok)?;
+    let words =
+        args.name.map_or_else(|| std::io::read_to_string(decode_stream(std::io::stdin().take(MAX_NAME_BYTES))), Ok)?;
     output::print_line(
         save(words.trim()).unwrap_or_else(|error| format!("No milestone was saved: {}", output::on_one_line(&error))),
     )

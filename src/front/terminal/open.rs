@@ -10,11 +10,20 @@ use crate::git::{Location, Repo};
 use crate::ops::open;
 
 pub fn worktree() -> Result<Workspace> {
-    open::worktree(repository(Access::Write)?)
+    worktree_for(false)
+}
+
+/// A dry run only reports an interrupted restore.
+pub fn worktree_for(dry_run: bool) -> Result<Workspace> {
+    open::worktree(repository(if dry_run { Access::Read } else { Access::Write })?)
+}
+
+pub fn sessions_for(dry_run: bool) -> Result<Sessions> {
+    open::sessions_from(repository(if dry_run { Access::Read } else { Access::Write })?)
 }
 
 pub fn sessions() -> Result<Sessions> {
-    open::sessions_from(repository(Access::Write)?)
+    sessions_for(false)
 }
 
 pub fn repository(access: Access) -> Result<Repo> {

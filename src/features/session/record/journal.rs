@@ -13,7 +13,7 @@ pub fn table(session: &Session) -> String {
     let rows = [
         ("Session", Some(session.id.as_str().into())),
         ("Name", Some(session.name.as_str().into())),
-        ("Phase", Some(session.phase().to_string().into())),
+        ("Phase", Some(BytePath::from(<&str>::from(session.phase())))),
         ("Task", session.task.as_deref().map(|task| printable(task).as_ref().into())),
         ("Directory", Some(session.directory.clone())),
         ("Branch", checkout.map(|checkout| checkout.branch.short_ref())),

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::model::Session;
+use super::model::{Checkout, Session};
 use super::{journal, names};
 use crate::base::{BytePath, Fault, atomic, check_version, closest, files, if_present, printable, some_of, words};
 use crate::git::{Location, Lock, Repo};
@@ -274,7 +274,24 @@ impl<'r> SessionStore<'r> {
             refuse_newer(&format!("the session {}", BytePath::from(key)), content)?;
         }
         let journal = read(journal::FILE)?;
-        Ok((content.is_some() || journal.is_some()).then(|| journal::salvage(&journal.unwrap_or_default(), key)))
+        let salvaged =
+            (content.is_some() || journal.is_some()).then(|| journal::salvage(&journal.unwrap_or_default(), key));
+        Ok(salvaged.map(|session| if session.directory.is_empty() { self.located(session) } else { session }))
+    }
+
+    /// For a session whose journal is lost too: a worktree that names it is its own, else it works in the main checkout.
+    fn located(&self, session: Session) -> Session {
+        let (common, now) = (&self.repo.location.common_dir, chrono::Local::now().fixed_offset());
+        let git_dir = self.repo.git_dirs().find(|git_dir| owner_of(git_dir).as_ref() == Some(&session.id));
+        let root = git_dir.and_then(|git_dir| Location::of_git_dir(&git_dir, None)?.linked_root());
+        let branch = root.as_ref().and_then(|root| self.repo.nested_head(root)?.branch).unwrap_or_default();
+        Session {
+            checkout: root.is_some().then(|| Checkout { branch, ..Checkout::default() }),
+            directory: root.as_deref().or(common.parent()).unwrap_or(common).into(),
+            created: now,
+            last_activity: now,
+            ..session
+        }
     }
 
     fn conversation_file(&self, conversation: &str) -> PathBuf {

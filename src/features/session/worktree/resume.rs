@@ -47,7 +47,7 @@ impl Sessions {
     }
 
     fn bring_back(&self, session: &Session, no_setup: bool) -> Result<()> {
-        let archive = self.archive_of(session)?.ok_or_else(|| {
+        let mut archive = self.archive_of(session)?.ok_or_else(|| {
             Fault::Failed.error(
                 format!("the archive of {} is no longer in the repository", session.name),
                 words("delete its record with: ").command(format!("session-worktree remove --purge {}", session.name)),
@@ -60,12 +60,14 @@ impl Sessions {
                 "move it away (a deleted worktree goes with git worktree prune), then run the command again",
             ));
         }
-        revive_commits(&self.home, archive.tips()).map_err(|error| {
-            Fault::Failed.error(
-                error.to_string(),
-                words("get the files alone with: ").command(format!("milestone restore {}", archive.short_id())),
-            )
-        })?;
+        // `forget` gives up the commits that hold a forgotten file.
+        if let Err(error) = revive_commits(&self.home, archive.tips()) {
+            let base = session.base.filter(|base| self.home.has(*base)).or(self.home.refs.head()?.commit);
+            self.warn(format!("{error}, so the work of {} comes back as uncommitted changes", session.name));
+            let state = &mut archive.snapshot.state;
+            (state.head.commit, state.operation) = (base, None);
+            archive.at_risk.refs.retain(|saved_ref| saved_ref.commit.is_none_or(|commit| self.home.has(commit)));
+        }
         self.home.flush()?;
         crate::engine::store::kept_lfs::return_to_store(&self.home);
 

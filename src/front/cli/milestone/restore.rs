@@ -43,7 +43,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let workspace = open::worktree()?;
+    let workspace = open::worktree_for(args.dry_run)?;
     let repo = &workspace.repo;
     let head = if args.head { HeadChoice::Force } else { HeadChoice::Keep };
     let options = RestoreOptions { head, paths: PathPatterns::typed(repo, &args.paths)?, dry_run: args.dry_run };

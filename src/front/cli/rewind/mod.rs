@@ -94,7 +94,7 @@ pub fn main() -> ExitCode {
 }
 
 fn run(cli: &Cli) -> Result<()> {
-    let workspace = open::worktree()?;
+    let workspace = open::worktree_for(cli.dry_run)?;
     let repo = &workspace.repo;
     common::warn_of_guard_failure(repo);
     let head = match (cli.head, cli.no_head) {

@@ -34,7 +34,7 @@ pub struct Args {
     remove: bool,
     /// Show what would change, and change nothing
     #[arg(short = 'n', long)]
-    dry_run: bool,
+    pub dry_run: bool,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,

@@ -12,7 +12,7 @@ pub struct Args {
     keep: Option<usize>,
     /// Show what would change, and change nothing
     #[arg(short = 'n', long)]
-    dry_run: bool,
+    pub dry_run: bool,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,

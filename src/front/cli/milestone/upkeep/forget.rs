@@ -36,7 +36,7 @@ pub fn run(args: Args) -> Result<()> {
             Fault::Invalid.error("an empty string is not a path", "name the files to forget; nothing was changed")
         );
     }
-    let workspace = open::worktree()?;
+    let workspace = open::worktree_for(args.dry_run)?;
     let changed = match &args.session {
         Some(session) => forget_session(&workspace, session, &args)?,
         None => forget_paths(&workspace, &args)?,
