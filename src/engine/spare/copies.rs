@@ -159,7 +159,7 @@ fn names_in_use(repo: &Repo) -> impl Iterator<Item = String> {
 fn remove_others(directory: &Path, needed: &HashSet<String>) {
     let is_needed =
         |path: &PathBuf| path.file_name().and_then(|name| name.to_str()).is_some_and(|name| needed.contains(name));
-    files_in(directory.to_owned()).filter(|path| !is_needed(path)).for_each(|path| drop(fs::remove_file(path)));
+    files_in(directory).filter(|path| !is_needed(path)).for_each(|path| drop(fs::remove_file(path)));
 }
 
 /// Deletes the copies of each worktree in which none was made for this long. The next command makes them again.
