@@ -12,8 +12,8 @@ mod edits;
 mod layouts;
 mod oracle;
 mod shell;
+mod steps;
 mod tally;
-mod walk;
 mod worktree;
 
 use std::io::Write;
@@ -47,7 +47,7 @@ fn whatever_git_destroys_comes_back_or_was_named() {
         for _ in 0..thread::available_parallelism().map_or(2, usize::from) {
             scope.spawn(|| {
                 while let Some((seed, layout)) = next_walk() {
-                    let failure = walk::take(seed, layout, STEPS_IN_A_WALK, &tally).err();
+                    let failure = steps::take(seed, layout, STEPS_IN_A_WALK, &tally).err();
                     failures.lock().unwrap().extend(failure);
                 }
             });
