@@ -82,7 +82,8 @@ fn a_read_or_a_dry_run_only_reports_a_killed_restore_and_a_change_finishes_it_al
     assert!(repo.exists(JOURNAL));
     repo.assert_state(&halfway);
 
-    let saved = server.post("/sessions", json!({"carry": true}));
+    let saved = server.post("/sessions", json!({"id": "carried", "carry": true}));
+    server.delete("/sessions/carried");
     assert!(text(&saved["warnings"][0]).contains("interrupted"), "{saved}");
     repo.assert_state(&target);
     assert_recovered(&repo, &before);
