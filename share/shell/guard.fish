@@ -1,5 +1,6 @@
 # Takes a checkpoint before the commands that git runs without telling the guard: branch -D,
 # stash drop, stash clear, apply -R and worktree remove --force.
+set -gx GIT_MILESTONE_SHELL 1
 function git --description 'git, with a checkpoint where the guard is not told'
     if string match -qr '^(branch|stash|apply|worktree)$' -- '' $argv; and command -q git-milestone
         git-milestone guard --before $argv </dev/null

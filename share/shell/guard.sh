@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Takes a checkpoint before the commands that git runs without telling the guard: branch -D,
 # stash drop, stash clear, apply -R and worktree remove --force. For bash and zsh.
+export GIT_MILESTONE_SHELL=1
 function git {
 	case " $* " in
 	*' branch '* | *' stash '* | *' apply '* | *' worktree '*)

@@ -24,7 +24,7 @@ fn hex(oid: Option<Oid>) -> Option<String> {
 
 impl Snapshot {
     pub(crate) fn of(summary: &Summary) -> Snapshot {
-        let Summary { record, name, oid, stats, worktree } = summary;
+        let Summary { record, name, oid, stats, worktree, number: _ } = summary;
         let skipped = record.snapshot.skipped.iter();
         Snapshot {
             id: record.id.clone(),
@@ -111,7 +111,7 @@ impl Restored {
 
     /// The command that returns to the state before, if anything was changed.
     pub(crate) fn undo_of(outcome: &Outcome) -> Option<String> {
-        outcome.safety.as_ref().map(|safety| format!("git rewind --to {}", safety.short_id()))
+        outcome.safety.as_ref().map(|safety| format!("git rewind --undo {}", safety.short_id()))
     }
 }
 

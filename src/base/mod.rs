@@ -13,7 +13,7 @@ mod text;
 pub mod tracing;
 
 pub use caller::{Access, Caller, Notice};
-pub use error::{Fault, check_version, closest, hint, if_present, io_kind, is_damage};
+pub use error::{Fault, Problem, check_version, closest, hint, if_present, io_kind, is_damage};
 pub use message::{Message, Part, words};
 pub use progress::{Progress, ProgressPhase, Unit};
 pub use text::{

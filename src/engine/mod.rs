@@ -1,5 +1,6 @@
 //! Taking snapshots, storing them, finding them again, and going back to one.
 
+pub mod actions;
 pub mod history;
 pub mod milestone;
 pub mod restore;

@@ -123,6 +123,12 @@ impl Repo {
         self.rev_list(tips, others, limit, arguments)
     }
 
+    /// How many of these commits a remote is known to have.
+    pub fn pushed_among(&self, commits: &[Oid]) -> Result<usize> {
+        let local = self.rev_list(commits, &[], usize::MAX >> 33, vec!["--not".into(), "--remotes".into()])?;
+        Ok(commits.iter().filter(|commit| !local.contains(commit)).count())
+    }
+
     fn rev_list(&self, tips: &[Oid], others: &[Oid], limit: usize, more: Vec<BytePath>) -> Result<Vec<Oid>> {
         if tips.iter().all(|tip| others.contains(tip)) {
             return Ok(Vec::new());

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::target::Target;
 use crate::base::{Fault, printable};
-use crate::engine::history::{committed_tree, current_tree, resolve, shareable_tree};
+use crate::engine::history::{committed_tree, current_tree, resolve_moment, shareable_tree};
 use crate::engine::store::{Record, Timelines};
 use crate::engine::workspace::Workspace;
 use crate::features::session::Stage;
@@ -15,17 +15,19 @@ const MAX_PATCH_BYTES: usize = 1 << 20;
 /// From a snapshot, by default the newest, to the files on disk.
 pub fn with_disk(workspace: &Workspace, from: Option<&str>) -> Result<(TreeId, TreeId)> {
     let repo = &workspace.repo;
-    let from = match from.map_or_else(|| Timelines::load(repo)?.newest(), |word| resolve(repo, word).map(Some))? {
-        Some(record) => shareable_tree(repo, &record)?,
-        None => repo.tree_of(repo.refs.head()?.commit)?,
-    };
+    let from =
+        match from.map_or_else(|| Timelines::load(repo)?.newest_step(), |word| resolve_moment(repo, word).map(Some))? {
+            Some(record) => shareable_tree(repo, &record)?,
+            None => repo.tree_of(repo.refs.head()?.commit)?,
+        };
     Ok((from, current_tree(workspace)?))
 }
 
 /// `from` is by default the snapshot before `to`.
 pub fn between(repo: &Repo, from: Option<&str>, to: &str) -> Result<(TreeId, TreeId)> {
-    let to = resolve(repo, to)?;
-    let from = from.map_or_else(|| Timelines::load(repo)?.previous(&to), |word| resolve(repo, word).map(Some))?;
+    let to = resolve_moment(repo, to)?;
+    let from =
+        from.map_or_else(|| Timelines::load(repo)?.previous(&to), |word| resolve_moment(repo, word).map(Some))?;
     let from = from.map_or_else(|| committed_tree(repo, &to), |from| shareable_tree(repo, &from))?;
     Ok((from, shareable_tree(repo, &to)?))
 }

@@ -81,5 +81,7 @@ fn check_guard(workspace: &Workspace) -> Result<Vec<Check>> {
             Check { hint: Some(words("install again: ").command("milestone hooks install")), ..Check::failed(&error) }
         }
     };
-    Ok(vec![Check::passed("the guard is installed and in effect"), proof])
+    let limit = |(what, hint)| Check { hint: Some(hint), ..Check::passed(format!("not covered: {what}")) };
+    let limits = guard::not_covered(workspace).into_iter().map(limit);
+    Ok([Check::passed("the guard is installed and in effect"), proof].into_iter().chain(limits).collect())
 }

@@ -4,15 +4,18 @@ use std::collections::HashSet;
 use std::hash::{Hash, Hasher};
 
 use anyhow::Result;
+use bstr::ByteSlice;
+use chrono::{DateTime, FixedOffset, Local};
 use xxhash_rust::xxh3::Xxh3;
 
+use crate::engine::history::base_of;
 use super::target::{Target, TargetKind};
 use crate::base::{Fault, printable};
 use crate::engine::history::{Summary, resolve, summarize, summarize_quickly};
 use crate::engine::milestone::{self, REF_PREFIX};
 use crate::engine::store::{Entry, Kind, Position, Record, SHORT_LENGTH, TimelineId, Timelines};
 use crate::features::session::{SessionStore, linked_worktrees};
-use crate::git::{Pathspec, Repo};
+use crate::git::{Item, Mode, Pathspec, Repo};
 
 #[derive(Default)]
 pub struct LogQuery {
@@ -27,6 +30,10 @@ pub struct LogQuery {
     pub search: String,
     /// Only those that hold a new version of one of these.
     pub paths: Pathspec,
+    /// Only those in which this text occurs more or less often in some file than in the one before.
+    pub pickaxe: Option<Vec<u8>>,
+    pub since: Option<DateTime<Local>>,
+    pub until: Option<DateTime<Local>>,
 }
 
 /// Whose timelines are read.
@@ -67,7 +74,10 @@ pub fn records(repo: &Repo, query: &LogQuery) -> Result<Vec<Record>> {
     let mut records = Vec::new();
     for timeline in ids {
         let sequence = query.before.as_ref().map_or(Ok(u32::MAX), |id| sequence_of(timeline, id))?;
-        let entries = timelines.before(Position { timeline, sequence });
+        let is_not_older = |entry: &Result<Entry>| {
+            !entry.as_ref().is_ok_and(|entry| query.since.is_some_and(|since| entry.time < since.timestamp()))
+        };
+        let entries = timelines.before(Position { timeline, sequence }).filter(is_not_older);
         let matching = entries.filter_map(|entry| entry.and_then(admit).transpose());
         records.extend(matching.take(query.count).collect::<Result<Vec<_>>>()?);
     }
@@ -86,8 +96,53 @@ impl LogQuery {
             || mentions(&record.meta.message)
             || milestone::naming_of(repo, record)?.is_some_and(|naming| mentions(&naming.name));
         let is_its_own = self.session.is_none() || self.session == record.meta.session;
-        Ok(is_found && is_its_own && (self.paths.is_all() || has_new_version(repo, timelines, record, &self.paths)?))
+        Ok(is_found
+            && is_its_own
+            && self.covers(record.meta.time)
+            && match &self.pickaxe {
+                Some(text) => changes_count_of(repo, timelines, record, &self.paths, text)?,
+                None => self.paths.is_all() || has_new_version(repo, timelines, record, &self.paths)?,
+            })
     }
+
+    pub(super) fn covers(&self, time: DateTime<FixedOffset>) -> bool {
+        self.since.is_none_or(|since| time >= since) && self.until.is_none_or(|until| time <= until)
+    }
+}
+
+/// As in `git log -S`, a file that is only renamed changes nothing.
+fn changes_count_of(
+    repo: &Repo,
+    timelines: &Timelines<'_>,
+    record: &Record,
+    paths: &Pathspec,
+    text: &[u8],
+) -> Result<bool> {
+    let changes = repo.diff_trees(base_of(repo, timelines, record)?, record.state().files.staged, paths)?;
+    let removed: HashSet<_> = changes
+        .iter()
+        .filter(|change| change.after.is_none())
+        .flat_map(|change| change.before)
+        .map(|item| item.oid)
+        .collect();
+    let added: HashSet<_> = changes
+        .iter()
+        .filter(|change| change.before.is_none())
+        .flat_map(|change| change.after)
+        .map(|item| item.oid)
+        .collect();
+    let occurrences = |item: Option<Item>| match item.filter(|item| item.mode != Mode::Gitlink) {
+        Some(item) if !(removed.contains(&item.oid) && added.contains(&item.oid)) => {
+            anyhow::Ok(repo.read(item.oid)?.find_iter(text).count())
+        }
+        _ => Ok(0),
+    };
+    for change in &changes {
+        if occurrences(change.before)? != occurrences(change.after)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 fn has_new_version(repo: &Repo, timelines: &Timelines<'_>, record: &Record, paths: &Pathspec) -> Result<bool> {

@@ -3,6 +3,7 @@
 
 pub mod diff;
 pub mod doctor;
+pub mod grep;
 pub mod hooks;
 pub mod log;
 pub mod names;
@@ -12,6 +13,9 @@ pub mod purge;
 pub mod restore;
 pub mod save;
 pub mod sessions;
+pub mod show;
 pub mod status;
+pub mod story;
 pub mod target;
+pub mod undo;
 pub mod uninstall;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::base::{Fault, Notice, words};
-use crate::engine::history::resolve;
+use crate::engine::history::resolve_moment;
 use crate::engine::restore::{self, Outcome, RestoreOptions};
 use crate::engine::store::{Kind, Record, RecordMeta};
 use crate::engine::workspace::Workspace;
@@ -21,7 +21,7 @@ pub enum Way {
 }
 
 pub fn files(workspace: &Workspace, snapshot: &str, way: Way, options: &RestoreOptions) -> Result<Outcome> {
-    let target = resolve(&workspace.repo, snapshot)?;
+    let target = resolve_moment(&workspace.repo, snapshot)?;
     match way {
         Way::Restore => restore::restore(workspace, target, options),
         Way::Merge(conflict) => restore::restore_merged(workspace, target, conflict, options),

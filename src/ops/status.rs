@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use crate::base::Message;
 use crate::engine::history::{Summary, summarize_one};
 use crate::engine::milestone;
 use crate::engine::store::disk::low_disk;
@@ -13,6 +14,7 @@ pub struct WorktreeStatus {
     pub gaps: Vec<anyhow::Error>,
     /// How the guard could do harm here.
     pub hazard: Option<anyhow::Error>,
+    pub not_covered: Vec<(&'static str, Message)>,
     pub is_watched: bool,
     pub latest: Option<Summary>,
     pub milestones: usize,
@@ -28,6 +30,7 @@ pub fn status(workspace: &Workspace) -> Result<WorktreeStatus> {
     Ok(WorktreeStatus {
         gaps: guard::gaps(workspace)?,
         hazard: guard::split_index_hazard(guard::Scope::Repository(&repo.location))?,
+        not_covered: guard::not_covered(workspace),
         is_watched: watch::is_running(&repo.location),
         latest: workspace.timelines()?.newest()?.map(|record| summarize_one(repo, record)).transpose()?,
         milestones: milestone::all(repo)?.len(),

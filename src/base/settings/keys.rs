@@ -19,11 +19,17 @@ pub struct CheckpointSettings {
     pub max_file_size: u64,
     pub max_untracked_files: usize,
     pub max_new_size: u64,
+    pub background: bool,
 }
 
 impl Default for CheckpointSettings {
     fn default() -> Self {
-        CheckpointSettings { max_file_size: 32 << 20, max_untracked_files: 20_000, max_new_size: 512 << 20 }
+        CheckpointSettings {
+            max_file_size: 32 << 20,
+            max_untracked_files: 20_000,
+            max_new_size: 512 << 20,
+            background: true,
+        }
     }
 }
 
@@ -85,6 +91,7 @@ const KEYS: &[Key] = &[
     key!(checkpoint.max_file_size, size, if_raised),
     key!(checkpoint.max_untracked_files, number, if_raised),
     key!(checkpoint.max_new_size, size, if_raised),
+    key!(checkpoint.background, boolean, if_approved),
     key!(guard.enabled, boolean, if_approved),
     key!(guard.quiet, boolean, if_approved),
     key!(guard.require_checkpoint, boolean, if_approved),

@@ -1,7 +1,10 @@
-//! Times as people type them: `10m`, `2 hours ago`, `yesterday`, `2026-03-01 14:30`.
+//! Times as people type them: `10m`, `2 hours ago`, `yesterday 15:00`, `3pm`, `monday`, `2026-03-01 14:30`.
 
-use chrono::{DateTime, Local, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta};
+use chrono::{DateTime, Local, Month, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, Weekday};
 
+/// For hints.
+pub const TIME_FORMS: &str = "times look like 10m, 2h, 3pm, 14:30, yesterday 15:00, monday or 2026-03-01 14:30";
+const MAX_ENGLISH_BYTES: usize = 64;
 const UNITS: [(&[&str], i64); 5] = [
     (&["s", "sec", "secs", "second", "seconds"], 1),
     (&["m", "min", "mins", "minute", "minutes"], 60),
@@ -10,11 +13,47 @@ const UNITS: [(&[&str], i64); 5] = [
     (&["w", "week", "weeks"], 604_800),
 ];
 
+/// A day without a time stands for its end, or for now if it is today.
 pub fn parse_time(words: &str, now: DateTime<Local>) -> Option<DateTime<Local>> {
-    match parse_age(words) {
-        Some(age) => now.checked_sub_signed(age),
-        None => parse_clock(words.trim(), now),
+    parse_span(words, now).map(|(_, end)| end)
+}
+
+/// The first and the last moment that the words cover. They differ only for a day without a time.
+pub fn parse_span(words: &str, now: DateTime<Local>) -> Option<(DateTime<Local>, DateTime<Local>)> {
+    let words = words.trim();
+    let exact = parse_age(words).map_or_else(|| parse_clock(words, now), |age| now.checked_sub_signed(age));
+    let day = match exact {
+        Some(time) => return Some((time, time)),
+        None if let Ok(day) = NaiveDate::parse_from_str(words, "%F") => day,
+        None => match parse_english(&words.to_lowercase(), now)? {
+            (time, true) => return Some((time, time)),
+            (time, false) => time.date_naive(),
+        },
+    };
+    let at = |hour, rest| day.and_hms_opt(hour, rest, rest)?.and_local_timezone(Local).latest();
+    let end = if day == now.date_naive() { now } else { at(23, 59)? };
+    // Where clocks go forward at midnight, the day starts at one.
+    Some((at(0, 0).or(at(1, 0))?, end))
+}
+
+/// Also says whether the words name a time of day. The crate reads only a word's first three letters, and would
+/// take a mistyped milestone such as `marker` for March, so each word is checked first.
+fn parse_english(words: &str, now: DateTime<Local>) -> Option<(DateTime<Local>, bool)> {
+    let names: Vec<_> = words.split(|c: char| !c.is_alphabetic()).filter(|name| !name.is_empty()).collect();
+    let is_weekday = |name: &&str| name.parse::<Weekday>().is_ok();
+    let is_month = |name: &&str| name.parse::<Month>().is_ok() && words.contains(' ');
+    let is_known =
+        |name: &&str| is_weekday(name) || is_month(name) || ["am", "pm", "today", "yesterday", "last"].contains(name);
+    if names.is_empty() || !names.iter().all(is_known) || words.contains('-') || words.len() > MAX_ENGLISH_BYTES {
+        return None;
     }
+    let mut time = interim::parse_date_string(words, now, interim::Dialect::Uk).ok()?;
+    let has_clock = words.contains(':') || names.contains(&"am") || names.contains(&"pm");
+    // The crate takes a weekday for the coming one.
+    if names.iter().any(is_weekday) && time > now {
+        time = time.checked_sub_days(chrono::Days::new(7))?;
+    }
+    Some((time, has_clock))
 }
 
 fn parse_age(words: &str) -> Option<TimeDelta> {
@@ -50,13 +89,38 @@ fn parse_clock(words: &str, now: DateTime<Local>) -> Option<DateTime<Local>> {
             .find_map(|format| NaiveTime::parse_from_str(words, format).ok())
             .map(|time| now.date_naive().and_time(time))
     };
-    let end_of_day = || NaiveDate::parse_from_str(words, "%F").ok()?.and_hms_opt(23, 59, 59);
-    with_date.or_else(today).or_else(end_of_day)?.and_local_timezone(Local).latest()
+    with_date.or_else(today)?.and_local_timezone(Local).latest()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn days_and_times_in_words() {
+        let local =
+            |text: &str| NaiveDateTime::parse_from_str(text, "%F %T").unwrap().and_local_timezone(Local).unwrap();
+        let wednesday = local("2026-06-10 16:00:00");
+        for (words, expected) in [
+            ("3pm", "2026-06-10 15:00:00"),
+            ("3:30 PM", "2026-06-10 15:30:00"),
+            ("12am", "2026-06-10 00:00:00"),
+            ("12pm", "2026-06-10 12:00:00"),
+            ("yesterday 15:00", "2026-06-09 15:00:00"),
+            ("yesterday 9am", "2026-06-09 09:00:00"),
+            ("Monday", "2026-06-08 23:59:59"),
+            ("thursday", "2026-06-04 23:59:59"),
+            ("last friday 8pm", "2026-06-05 20:00:00"),
+            ("today", "2026-06-10 16:00:00"),
+            ("2026-06-10", "2026-06-10 16:00:00"),
+            ("3 june", "2026-06-03 23:59:59"),
+        ] {
+            assert_eq!(parse_time(words, wednesday), Some(local(expected)), "{words}");
+        }
+        for words in ["marker", "monitor", "may", "sun-2", "pm", "25pm", "last"] {
+            assert_eq!(parse_time(words, wednesday), None, "{words}");
+        }
+    }
 
     #[test]
     fn ages_in_every_usual_spelling() {

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use chrono::{DateTime, Local};
 
+use crate::engine::history::age::TIME_FORMS;
 use super::age::parse_time;
 use crate::base::{Fault, printable, words};
 use crate::engine::milestone::{self, Milestone};
@@ -29,6 +30,9 @@ fn find(repo: &Repo, word: &str) -> Result<Record> {
         Some(_) if word.len() < SHORTEST_OBJECT_PREFIX => Vec::new(),
         _ => by_id(repo, &timelines, &word.to_ascii_lowercase())?,
     };
+    if time.is_some_and(|time| time > Local::now()) && candidates.is_empty() {
+        return Err(Fault::Invalid.error(format!("\"{}\" is in the future", printable(word)), TIME_FORMS));
+    }
     if let Some(time) = time {
         match at_time(repo, &timelines, time)? {
             None if candidates.is_empty() => {

@@ -2,11 +2,14 @@
 
 pub mod age;
 mod lookup;
+mod moment;
 
 use anyhow::Result;
 
 pub use lookup::resolve;
+pub use moment::resolve_moment;
 
+use crate::engine::store::ActionId;
 use crate::base::BytePath;
 use crate::engine::milestone;
 use crate::engine::store::{Kind, MilestoneInfo, Record, Timelines};
@@ -24,6 +27,8 @@ pub struct Summary {
     pub stats: Stats,
     /// `None` for a milestone from another repository.
     pub worktree: Option<BytePath>,
+    /// For an action that has no record of its own, its number after this record.
+    pub number: u32,
 }
 
 impl Summary {
@@ -35,7 +40,13 @@ impl Summary {
             name: naming.map(|naming| naming.name),
             worktree: timeline.map(|timeline| timeline.worktree),
             record,
+            number: 0,
         })
+    }
+
+    /// What to type for it.
+    pub fn word(&self) -> String {
+        ActionId { sequence: 0, number: self.number }.word(self.record.short_id())
     }
 
     pub fn kind(&self) -> Kind {

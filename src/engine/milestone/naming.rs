@@ -2,8 +2,10 @@
 //!
 //! The record is stored first, then the note, then the ref. A crash in between leaves a checkpoint.
 
+use std::path::PathBuf;
 use anyhow::Result;
 
+use crate::git::Oid;
 use super::notes::{self, Note};
 use super::rewritten::record_to_report;
 use super::{Milestone, RECORD_TRAILER, REF_PREFIX, named, naming_of, newest, require, slug};
@@ -45,7 +47,7 @@ pub fn save(workspace: &Workspace, request: SaveRequest) -> Result<Record> {
         message_index: request.message_index,
         ..RecordMeta::now(Kind::Milestone, message)
     };
-    let mut record = Record::new(meta, scanned.snapshot, Default::default());
+    let mut record = locked.new_record(meta, scanned.snapshot, Default::default());
     kept_lfs::keep_for(repo, &record)?;
     let draft = Draft::of(repo, &record)?;
     let mut editor = Editor::begin(repo)?;
@@ -124,7 +126,16 @@ pub fn delete(repo: &Repo, names: &[String]) -> Result<Vec<Record>> {
     let records = milestones.iter().map(|milestone| record_to_report(repo, milestone)).collect::<Result<_>>()?;
     let _lock = repo.lock_refs()?;
     repo.move_refs(&milestones.iter().map(removal).collect::<Vec<_>>(), "milestone: delete")?;
+    for milestone in &milestones {
+        // Without the note, a fetch may bring it back, which loses nothing.
+        let _ = repo.scratch().and_then(|scratch| scratch.replace(&deletion_note(repo, milestone.commit), b"", false));
+    }
     Ok(records)
+}
+
+/// An empty file that tells a fetch that the user has deleted the milestone with this commit.
+pub fn deletion_note(repo: &Repo, commit: Oid) -> PathBuf {
+    repo.location.shared_state_dir().join("deleted").join(commit.to_string())
 }
 
 fn removal(milestone: &Milestone) -> RefMove {

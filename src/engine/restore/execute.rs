@@ -10,10 +10,11 @@ use super::staging::{Staged, check_writable};
 use super::{Outcome, disk, obstacles};
 use crate::base::platform::Uninterrupted;
 use crate::base::{Fault, count, some_of, trace, words};
+use crate::engine::restore::FileChange;
 use crate::engine::snapshot::operation;
-use crate::engine::store::{Kind, Record, RecordMeta, RefChanges};
+use crate::engine::store::{FileEffect, Kind, Record, RecordMeta, RefChanges, Writes};
 use crate::engine::workspace::LockedWorkspace;
-use crate::git::{IndexEdit, IndexState, RefMove, Repo};
+use crate::git::{IndexEdit, IndexState, RefMove, Repo, TreeId};
 
 /// How a restore appears on the timeline.
 pub struct Step<'a> {
@@ -21,10 +22,10 @@ pub struct Step<'a> {
     pub action: String,
     pub dry_run: bool,
     /// Given the safety record, what to record about the state that the restore leaves.
-    pub landing: Option<&'a Landing<'a>>,
+    pub landing: Option<&'a DescribeLanding<'a>>,
 }
 
-pub type Landing<'a> = dyn Fn(&Record, &Plan) -> RecordMeta + 'a;
+pub type DescribeLanding<'a> = dyn Fn(&Record, &Plan) -> RecordMeta + 'a;
 
 impl Planner<'_> {
     /// Takes the safety checkpoint, then carries the plan out. An empty plan records nothing.
@@ -47,7 +48,12 @@ impl Planner<'_> {
         // If another git holds the index, fail now, before a needless safety checkpoint is taken.
         drop(IndexEdit::lock(repo)?);
 
-        let meta = RecordMeta::now(Kind::Safety, format!("before {}", step.action));
+        let mut meta = RecordMeta::now(Kind::Safety, format!("before {}", step.action));
+        if step.landing.is_none() {
+            let source =
+                Some(repo.tree_oid(files_afterwards(repo, scanned.snapshot.state.files.staged, &target, &plan)?));
+            meta.effect = Some(FileEffect { writes: Writes::Planned, source, ..FileEffect::default() });
+        }
         let safety = locked.record_unless_held(scanned, meta, plan.at_risk.clone())?.record;
         let landing = step.landing.map(|describe| describe(&safety, &plan));
         let journal = Journal::new(step.action, safety.id.clone(), plan.effect.clone(), landing);
@@ -58,13 +64,20 @@ impl Planner<'_> {
     }
 }
 
+/// The files as git would stage them once the plan is carried out.
+fn files_afterwards(repo: &Repo, now: TreeId, target: &Record, plan: &Plan) -> Result<TreeId> {
+    let in_target =
+        |change: &FileChange| Ok((change.path.clone(), repo.find_leaf(target.state().files.staged, &change.path)?));
+    repo.edit_tree(now, &plan.effect.files.iter().map(in_target).collect::<Result<Vec<_>>>()?)
+}
+
 impl Outcome {
     pub(super) fn unless_any_failed(self) -> Result<Outcome> {
         let (Some(first), Some(safety)) = (self.failed.first(), &self.safety) else { return Ok(self) };
         Err(Fault::Failed.error(
             format!("cannot restore {}: {}", some_of(self.failed.iter().map(|file| &file.path)), first.reason),
             words("the rest was restored; fix that and run the command again, or go back with: ")
-                .command(format!("rewind --to {}", safety.short_id())),
+                .command(format!("rewind --undo {}", safety.short_id())),
         ))
     }
 }

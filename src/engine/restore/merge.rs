@@ -6,7 +6,7 @@ use super::plan::{LeftAlone, Plan};
 use super::planner::Planner;
 use super::refs::RefPlan;
 use crate::base::platform::FileStat;
-use crate::base::{Fault, Message, count, some_of, words};
+use crate::base::{BytePath, Fault, Message, count, some_of, words};
 use crate::engine::history::committed_tree;
 use crate::engine::snapshot::{Files, Snapshot, companions, identify_file};
 use crate::engine::store::{AtRisk, Record, revive_commits};
@@ -27,12 +27,23 @@ impl Planner<'_> {
         let repo = self.repo();
         let theirs = source.snapshot.staged_tree(repo)?;
         let ours = self.current().staged_tree(repo)?;
-        let merged = repo.merge_trees(
-            base,
-            ours,
-            repo.take_paths(base, theirs, &self.paths)?,
-            choice.unwrap_or(ConflictChoice::Markers),
-        )?;
+        let (target, conflicts) =
+            self.merged([base, ours, repo.take_paths(base, theirs, &self.paths)?], source, choice)?;
+        let mut plan = self.plan(&target, &[source], RefPlan::none(&self.current().state.head))?;
+        self.name_superseded(source, &mut plan)?;
+        Ok(Plan { conflicts, ..plan })
+    }
+
+    /// Today's snapshot with the change from `base` to `theirs` applied, and the files where changes overlapped.
+    /// `ours` are today's files, and `source` has the exact bytes of `theirs`.
+    pub(super) fn merged(
+        &self,
+        [base, ours, theirs]: [TreeId; 3],
+        source: &Record,
+        choice: Option<ConflictChoice>,
+    ) -> Result<(Record, Vec<BytePath>)> {
+        let repo = self.repo();
+        let merged = repo.merge_trees(base, ours, theirs, choice.unwrap_or(ConflictChoice::Markers))?;
         if choice.is_none() && !merged.conflicts.is_empty() {
             return Err(Fault::Conflict.error(
                 format!(
@@ -71,14 +82,11 @@ impl Planner<'_> {
             in_git_form: repo.edit_tree(now.in_git_form, &in_git_form)?,
             ..now
         };
-        let target = Record::new(source.meta.clone(), snapshot, at_risk);
-        let mut plan = self.plan(&target, &[source], RefPlan::none(&self.current().state.head))?;
-        self.name_superseded(source, &mut plan)?;
-        Ok(Plan { conflicts: merged.conflicts, ..plan })
+        Ok((Record::new(source.meta.clone(), snapshot, at_risk), merged.conflicts))
     }
 
     /// Ignored files have no base to be merged from, so they only fill gaps.
-    fn name_superseded(&self, source: &Record, plan: &mut Plan) -> Result<()> {
+    pub(super) fn name_superseded(&self, source: &Record, plan: &mut Plan) -> Result<()> {
         let repo = self.repo();
         for (path, item) in repo.leaves(source.at_risk.files, &self.paths)? {
             let is_written = plan.effect.files.binary_search_by(|change| change.path.cmp(&path)).is_ok();

@@ -5,6 +5,7 @@ mod disk;
 mod execute;
 mod files;
 mod journal;
+mod landing;
 mod merge;
 mod obstacles;
 mod plan;
@@ -13,16 +14,18 @@ mod ref_history;
 mod refs;
 mod rewind;
 mod staging;
+mod undo;
 
 use anyhow::Result;
 
 pub use execute::Step;
 pub use journal::{check_journal, finish_interrupted, journal_path};
+pub use landing::Landing;
 pub use merge::overlap_hint;
-pub use plan::{FileChange, LeftAlone, Plan};
+pub use plan::{Effect, FileChange, LeftAlone, Plan};
 pub use planner::Planner;
 pub use refs::{RefPlan, RefPlanner};
-pub use rewind::{redo, rewind, rewind_steps, rewind_to};
+pub use rewind::{first_step, redo, rewind, rewind_steps, rewind_to};
 
 use crate::engine::store::Record;
 use crate::engine::workspace::Workspace;

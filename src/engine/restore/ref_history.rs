@@ -4,6 +4,7 @@
 use anyhow::Result;
 
 use crate::base::BytePath;
+use crate::engine::actions::UPDATED_BY_REBASE;
 use crate::engine::store::Record;
 use crate::git::{Head, Oid, RefMove, ReflogEntry, Repo};
 
@@ -11,8 +12,9 @@ use crate::git::{Head, Oid, RefMove, ReflogEntry, Repo};
 pub const OUR_PREFIX: &str = "milestone: ";
 
 /// How the entries of a step start. The last two conclude one that stopped on a conflict.
-const STEP_PREFIXES: [&str; 13] = [
+const STEP_PREFIXES: [&str; 14] = [
     OUR_PREFIX,
+    UPDATED_BY_REBASE,
     "reset: ",
     "checkout: ",
     "merge ",
@@ -90,8 +92,7 @@ impl<'a> RefHistory<'a> {
     /// How many entries of HEAD's log are older than the record.
     fn position_of(&self, record: &Record) -> Option<usize> {
         let (log, commit) = (&self.head_log, record.state().head.commit);
-        let by_time = || log.partition_point(|entry| entry.time < record.meta.time.timestamp());
-        let position = record.snapshot.head_log.map_or(0, |mark| mark.position(log).unwrap_or_else(by_time));
+        let position = record.position_in(log);
         let fits = log.get(position).is_some_and(|next| next.from == commit)
             || log[..position].last().is_some_and(|last| last.to == commit);
         fits.then_some(position)

@@ -8,6 +8,8 @@ use anyhow::Result;
 use super::plan::LeftAlone;
 use super::ref_history::RefHistory;
 use crate::base::BytePath;
+use crate::engine::actions::{Action, UPDATED_BY_REBASE};
+use crate::engine::snapshot::RefTable;
 use crate::engine::store::{Record, RefChanges};
 use crate::git::{Head, Oid, RefMove, Repo, StashEntry};
 
@@ -73,7 +75,58 @@ impl<'a> RefPlanner<'a> {
                 }
             }
         }
+        if steps
+            .iter()
+            .skip(first_reached)
+            .any(|step| ["git rebase", "git pull"].iter().any(|start| step.meta.message.starts_with(start)))
+        {
+            self.return_stacked_branches(&mut plan, steps[first_reached])?;
+        }
         self.return_stashes(&mut plan, steps)?;
+        Ok(plan)
+    }
+
+    /// Takes back what `git rebase --update-refs` did to other branches since a record.
+    fn return_stacked_branches(&self, plan: &mut RefPlan, record: &Record) -> Result<()> {
+        let then = &record.snapshot.refs;
+        let now = RefTable::capture(self.repo, then, i64::MAX)?;
+        for moved in then.changes(self.repo, &now)?.iter().filter(|moved| moved.from.and(moved.to).is_some()) {
+            let last = self.repo.refs.reflog(&moved.name)?.pop();
+            if last.is_some_and(|entry| *entry.message == *UPDATED_BY_REBASE.as_bytes())
+                && self.history()?.may_return(&moved.name, moved.from, &[])?
+            {
+                self.move_other(plan, &moved.name, moved.from)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Reverses an action's ref moves, for each ref that still stands where it left it. HEAD goes back only
+    /// `with_head`, and its branch never moves without it.
+    pub fn reversing(&self, action: &Action, with_head: bool) -> Result<RefPlan> {
+        let mut plan = RefPlan::none(self.head);
+        if with_head {
+            self.go_to(&mut plan, &action.before.head)?;
+        }
+        for RefMove { name, from, to } in &action.refs {
+            match self.repo.refs.get(name)? {
+                now if now == *from => {}
+                now if now == *to && (with_head || self.head.branch.as_ref() != Some(name)) => {
+                    self.move_other(&mut plan, name, *from)?
+                }
+                _ => {
+                    let then = from.map_or("it did not exist".to_owned(), |from| format!("it was at {}", from.short()));
+                    plan.refused.push(LeftAlone::new(&name.short_ref(), format!("it has moved since; before, {then}")));
+                }
+            }
+        }
+        if let Some([before, after]) = &action.stash {
+            let now = self.repo.refs.stash()?;
+            let stays = |entry: &&StashEntry| has(&now, entry) || !has(after, entry);
+            let newer = now.iter().filter(|entry| !has(after, entry) && !has(before, entry));
+            let wanted: Vec<_> = before.iter().filter(stays).chain(newer).cloned().collect();
+            plan.changes.stash = (wanted != now).then_some((now, wanted));
+        }
         Ok(plan)
     }
 

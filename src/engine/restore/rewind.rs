@@ -13,7 +13,8 @@ use super::refs::{RefPlan, RefPlanner};
 use super::{HeadChoice, Outcome, RestoreOptions};
 use crate::base::platform::FileStat;
 use crate::base::{BytePath, Fault, Message, count, some_of, words};
-use crate::engine::store::{Kind, Position, Record, RecordMeta, RedoEntry, RewindCursor, Timelines};
+use crate::engine::actions::finishes_operation;
+use crate::engine::store::{ActionId, Kind, Position, Record, RecordMeta, RedoEntry, RewindCursor, Timelines};
 use crate::engine::workspace::Workspace;
 use crate::git::{Pathspec, Repo};
 
@@ -37,16 +38,23 @@ pub fn rewind(workspace: &Workspace, steps: usize, options: &RestoreOptions) -> 
         )),
         None if rewinder.timelines.newest()?.is_none() => Err(Fault::Conflict.error(
             "nothing to rewind: this worktree has no snapshot yet",
-            words("take one with ")
-                .command("milestone save")
-                .words(", or have them taken for you: ")
-                .command("milestone hooks install"),
+            words("take one with: ").command("milestone save"),
         )),
         None => Err(Fault::Conflict.error(
             "nothing to rewind: no earlier snapshot differs from what is here",
             words("see the timeline with: ").command("milestone log"),
         )),
     }
+}
+
+/// Where a plain rewind would go, unless it goes on from an earlier one, and a planner for other plans.
+pub fn first_step<'w>(
+    workspace: &'w Workspace,
+    options: &'w RestoreOptions,
+) -> Result<(Option<(Record, Plan)>, Planner<'w>)> {
+    let (rewinder, mut first) = (Rewinder::new(workspace, options)?, None);
+    rewinder.walk(usize::from(rewinder.resume_from.is_none()), |record, plan| first = Some((record.clone(), plan)))?;
+    Ok((first, rewinder.planner))
 }
 
 /// Where `rewind 1`, `rewind 2` and so on would go.
@@ -117,6 +125,11 @@ pub fn redo(workspace: &Workspace, options: &RestoreOptions) -> Result<Outcome> 
     };
     let mut plan = rewinder.planner.plan(&target, &[], refs)?;
     spare_edited_obstacles(repo, &mut plan, &landed)?;
+    if options.head != HeadChoice::Keep {
+        plan.effect
+            .operation
+            .extend(super::undo::reversed_files(&target.snapshot.refs.bisect_changes(repo, &landed.snapshot.refs)?)?);
+    }
 
     let outer = redo_entry
         .outer
@@ -124,7 +137,8 @@ pub fn redo(workspace: &Workspace, options: &RestoreOptions) -> Result<Outcome> 
         .transpose()?
         .flatten()
         .and_then(|record| record.meta.rewind);
-    let mut cursor = outer.unwrap_or(RewindCursor { at: Some(redo_entry.from), redo: None });
+    let mut cursor = outer.unwrap_or(RewindCursor { at: Some(redo_entry.from), ..RewindCursor::default() });
+    cursor.undone = Some([ActionId { sequence: redo_entry.from, number: 0 }; 2]);
     if !is_unchanged {
         // The next rewind should bring back the change that this redo saves and replaces.
         cursor.at = None;
@@ -180,7 +194,11 @@ impl<'w> Rewinder<'w> {
         let mut rewinder =
             Rewinder { planner, timelines: workspace.timelines()?, options, landed: None, resume_from: None };
         for entry in rewinder.timelines.own_entries()? {
-            let record = entry?.load(&workspace.repo)?;
+            let entry = entry?;
+            if !entry.kind.is_step() {
+                continue;
+            }
+            let record = entry.load(&workspace.repo)?;
             // A guarded command can change what the state does not show, such as another branch.
             if *record.state() != rewinder.planner.current().state
                 || (record.meta.kind == Kind::Guard && !record.at_risk.is_empty())
@@ -210,12 +228,21 @@ impl<'w> Rewinder<'w> {
         let end = Position { sequence: end.sequence.saturating_add(is_of_other_paths.into()), ..end };
         let refs = self.ref_planner();
         let (mut passed, mut previous, mut found) = (Vec::new(), None, 0);
+        // The state after the record at hand, and whether that record lies inside a rebase or merge that has finished.
+        let mut later = self.resume_from.as_ref().map_or(&self.planner.current().state, Record::state).clone();
+        let mut is_finished = false;
         for entry in self.timelines.before(end) {
             if found == limit {
                 break;
             }
             let record = entry?.load(self.planner.repo())?;
-            if record.meta.details.contains_key(HALFWAY) {
+            if record.state().operation.is_none() || later.operation.is_none() {
+                is_finished = record.state().operation.is_some() && finishes_operation(&record, &later);
+            }
+            later = record.state().clone();
+            if is_finished || !record.meta.kind.is_step() || record.meta.details.contains_key(HALFWAY) {
+                // Its ref moves and ignored files come back with the step before it.
+                passed.extend((is_finished && !record.at_risk.is_empty()).then_some(record));
                 continue;
             }
             let plan = self.plan(&refs, &record, &passed)?;
@@ -264,7 +291,7 @@ impl<'w> Rewinder<'w> {
                 refs: plan.effect.refs.clone(),
             });
             RecordMeta {
-                rewind: Some(RewindCursor { at, redo: redo_entry }),
+                rewind: Some(RewindCursor { at, redo: redo_entry, undone: None }),
                 ..RecordMeta::now(Kind::Rewind, format!("rewound to {short_id}"))
             }
         };

@@ -15,6 +15,7 @@ mod listing;
 mod loose_files;
 mod node;
 pub mod operation;
+mod ref_table;
 mod rules;
 mod staging;
 mod stored_form;
@@ -30,6 +31,7 @@ pub use cache::CacheUpdate;
 pub use ignored_paths::IgnoredPaths;
 pub use index_entries::for_each_tracked_path;
 pub use loose_files::{identify_file, open_regular, store_file};
+pub use ref_table::RefTable;
 pub use rules::{IGNORE_FILE, PastIgnores, read_ignore_file, refuse_pipes};
 pub use staging::Unconverted;
 
@@ -83,6 +85,7 @@ pub struct Snapshot {
     pub skipped: Vec<Skipped>,
     pub unconverted: Vec<Unconverted>,
     pub head_log: Option<ReflogMark>,
+    pub refs: RefTable,
 }
 
 impl Snapshot {
@@ -252,6 +255,7 @@ pub fn take(
         skipped: notes.skipped,
         unconverted: notes.unconverted,
         head_log,
+        refs: RefTable::default(),
     };
     snapshot.note_ignored_paths(repo, notes.ignored.iter().map(|(path, is_dir)| (path, *is_dir)))?;
     let header = Header {

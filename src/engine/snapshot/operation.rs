@@ -28,7 +28,7 @@ fn is_ref(repo: &Repo, name: &[u8]) -> bool {
     !repo.refs.are_files() && REFS.iter().any(|known| known.as_bytes() == name)
 }
 
-pub(super) fn capture(repo: &Repo) -> Result<TreeId> {
+pub fn capture(repo: &Repo) -> Result<TreeId> {
     let mut files = Vec::new();
     for (name, _) in SIGNS {
         collect(repo, name.into(), &mut files)?;

@@ -11,6 +11,7 @@
 
 mod commits;
 pub mod disk;
+mod effect;
 mod held;
 mod id;
 pub mod kept_lfs;
@@ -25,7 +26,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-pub use commits::{commits_as_data, keep_commits, kept_commits, revive_commits};
+pub use commits::{commits_as_data, keep_commits, keep_dropped_tips, kept_commits, revive_commits};
+pub use effect::{ActionId, FileEffect, Writes};
 pub use held::{REPLACED_PREFIX, held_files, held_path};
 pub use id::{SHORT_LENGTH, TimelineId, short_id};
 pub use parts::RecordPart;
@@ -53,7 +55,7 @@ pub struct Entry {
     pub time: i64,
     pub kind: Kind,
     pub holds_at_risk: bool,
-    /// A destructive step took no checkpoint of its own, because this record held everything.
+    /// The first release took no checkpoint before a destructive step if this record held everything.
     pub is_relied_on: bool,
     pub oid: Oid,
 }
@@ -224,10 +226,16 @@ impl<'r> Timelines<'r> {
         self.entry(position)?.map(|entry| entry.load(self.repo)).transpose()
     }
 
-    /// The record before this one on its timeline.
+    /// The record before this one on its timeline. Before a step of a rewind, only another step counts.
     pub fn previous(&self, record: &Record) -> Result<Option<Record>> {
-        let entry = record.position.and_then(|position| self.before(position).next());
+        let counts = |entry: &Result<Entry>| !record.meta.kind.is_step() || is_step(entry);
+        let entry = record.position.and_then(|position| self.before(position).find(counts));
         entry.map(|entry| entry?.load(self.repo)).transpose()
+    }
+
+    /// This worktree's newest record that is a step of a rewind.
+    pub fn newest_step(&self) -> Result<Option<Record>> {
+        self.own_entries()?.find(is_step).map(|entry| entry?.load(self.repo)).transpose()
     }
 
     /// This worktree's newest record.
@@ -256,6 +264,11 @@ impl<'r> Timelines<'r> {
     fn end(&self, timeline: TimelineId) -> Result<u32> {
         Ok(self.entries(timeline).next().transpose()?.map_or(0, |entry| entry.position.sequence + 1))
     }
+}
+
+/// True for an error too, so that it is not passed over.
+fn is_step(entry: &Result<Entry>) -> bool {
+    entry.as_ref().map_or(true, |entry| entry.kind.is_step())
 }
 
 /// Names the repair, if an error means that a part of the timeline is lost.

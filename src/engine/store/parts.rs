@@ -20,13 +20,14 @@ pub enum RecordPart {
     /// The ignored and oversized files that were at risk.
     Extra,
     Commits,
+    Refs,
 }
 
 impl Record {
     /// Each tree, with its name in the record.
     pub fn parts(&mut self) -> Vec<(&'static str, RecordPart, &mut TreeId)> {
         // No `..` here: a new field must be looked at.
-        let Snapshot { state, ignore_rules, skipped: _, unconverted: _, head_log: _ } = &mut self.snapshot;
+        let Snapshot { state, ignore_rules, refs, skipped: _, unconverted: _, head_log: _ } = &mut self.snapshot;
         let State { files: Files { staged, disk, in_git_form, owner_only }, index, operation, head: _ } = state;
         let AtRisk { files, commits, private: _, absent: _, held: _, refs: _, stash: _, moves: _ } = &mut self.at_risk;
         let mut parts = vec![
@@ -38,6 +39,7 @@ impl Record {
             ("ignore-rules", RecordPart::IgnoreRules, ignore_rules),
             ("extra", RecordPart::Extra, files),
             ("commits", RecordPart::Commits, commits),
+            ("refs", RecordPart::Refs, &mut refs.tree),
         ];
         parts.extend(LAYER_NAMES.into_iter().zip(&mut index.0).map(|(name, tree)| (name, RecordPart::ByPath, tree)));
         parts

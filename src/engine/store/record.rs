@@ -9,11 +9,15 @@ use strum::{Display, EnumString, VariantNames};
 
 use super::TimelineId;
 use crate::base::{BytePath, check_version};
-use crate::engine::snapshot::{Skipped, Snapshot, State, Unconverted};
-use crate::engine::store::RecordPart;
-use crate::git::{Head, Item, Oid, PathPatterns, RefMove, ReflogMark, Repo, StashEntry, Stats, Tree, TreeId};
+use crate::engine::snapshot::{RefTable, Skipped, Snapshot, State, Unconverted};
+use crate::engine::store::{ActionId, FileEffect, RecordPart};
+use crate::git::{
+    Head, Item, Oid, PathPatterns, RefMove, ReflogEntry, ReflogMark, Repo, StashEntry, Stats, Tree, TreeId,
+};
 
 pub const FORMAT_VERSION: u32 = 1;
+/// Only a record whose kind the first release does not know is written with this version.
+const NEWEST_RECORD_VERSION: u32 = 2;
 const META_FILE: &str = "meta.toml";
 /// In the order of [`Layer::ALL`].
 
@@ -41,12 +45,28 @@ pub enum Kind {
     Watch,
     /// Taken just before a session's worktree is removed.
     Archive,
+    /// Taken just before `git commit`.
+    Commit,
+    /// Taken just before a `git add` replaces content that is only in the index.
+    Add,
+    /// Taken in passing, while git runs a command that destroys nothing.
+    Background,
 }
 
 impl Kind {
+    /// Whether a plain rewind stops at it. The other kinds are there for an undo and for finding lost work.
+    pub fn is_step(self) -> bool {
+        !matches!(self, Kind::Commit | Kind::Add | Kind::Background)
+    }
+
+    /// Whether it is taken for a command, just before that runs.
+    pub fn starts_action(self) -> bool {
+        matches!(self, Kind::Guard | Kind::Safety | Kind::Commit | Kind::Add)
+    }
+
     /// Whether it is taken just before something is destroyed.
     pub fn is_protective(self) -> bool {
-        matches!(self, Kind::Guard | Kind::Safety | Kind::Archive)
+        matches!(self, Kind::Guard | Kind::Safety | Kind::Archive | Kind::Add)
     }
 
     /// Whether it only notes how things stand, and nothing depends on its being taken.
@@ -92,6 +112,8 @@ pub struct RecordMeta {
     pub message_index: Option<usize>,
     pub milestone: Option<MilestoneInfo>,
     pub rewind: Option<RewindCursor>,
+    /// What the command after it does to the files.
+    pub effect: Option<FileEffect>,
     /// What only the taker of this kind of record needs, such as an agent's conversation. Private.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub details: BTreeMap<String, String>,
@@ -121,6 +143,8 @@ pub struct RewindCursor {
     pub at: Option<u32>,
     /// What `--redo` takes back.
     pub redo: Option<RedoEntry>,
+    /// The first and the last of the actions that an undo or a redo took back.
+    pub undone: Option<[ActionId; 2]>,
 }
 
 /// One rewind, as `--redo` needs it.
@@ -204,6 +228,8 @@ struct MetaFile {
     head: Head,
     head_log: Option<ReflogMark>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    ref_stamps: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     skipped: Vec<Skipped>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     unconverted: Vec<Unconverted>,
@@ -237,6 +263,12 @@ impl Record {
         self.position.map(|position| position.sequence)
     }
 
+    /// How many entries of HEAD's reflog are older than this record.
+    pub fn position_in(&self, log: &[ReflogEntry]) -> usize {
+        let by_time = || log.partition_point(|entry| entry.time < self.meta.time.timestamp());
+        self.snapshot.head_log.map_or(0, |mark| mark.position(log).unwrap_or_else(by_time))
+    }
+
     /// Whether only its owner could read this file, be it in the snapshot or at risk.
     pub fn is_private(&self, repo: &Repo, path: &BytePath) -> Result<bool> {
         Ok(self.at_risk.private.binary_search(path).is_ok()
@@ -252,10 +284,11 @@ impl Record {
         let what = format!("the record {}", oid.short());
         let tree = repo.tree(Some(oid))?;
         let stored = tree.get(META_FILE.as_bytes()).with_context(|| format!("{what} has no {META_FILE}"))?;
-        let stored: MetaFile = parse_versioned(&what, &repo.read(stored.oid)?, FORMAT_VERSION)?;
-        let MetaFile { id, position, meta, head, head_log, skipped, unconverted, at_risk, .. } = stored;
+        let stored: MetaFile = parse_versioned(&what, &repo.read(stored.oid)?, NEWEST_RECORD_VERSION)?;
+        let MetaFile { id, position, meta, head, head_log, ref_stamps, skipped, unconverted, at_risk, .. } = stored;
+        let refs = RefTable { tree: None, stamps: ref_stamps };
         let state = State { head, ..State::default() };
-        let snapshot = Snapshot { state, ignore_rules: None, skipped, unconverted, head_log };
+        let snapshot = Snapshot { state, ignore_rules: None, skipped, unconverted, head_log, refs };
         let mut record = Record { id, oid: Some(oid), position: Some(position), meta, snapshot, at_risk };
         for (name, part, slot) in record.parts() {
             let is_left_out = part == RecordPart::Disk && !tree.contains_key(name.as_bytes());
@@ -268,14 +301,15 @@ impl Record {
     /// Writes the record's tree, and gives the record its place, id and oid.
     pub(super) fn store(&mut self, repo: &Repo, position: Position) -> Result<Oid> {
         (self.id, self.position) = (position.timeline.record_id(position.sequence), Some(position));
-        let Snapshot { state, skipped, unconverted, head_log, .. } = self.snapshot.clone();
+        let Snapshot { state, skipped, unconverted, head_log, refs, .. } = self.snapshot.clone();
         let stored = MetaFile {
-            version: FORMAT_VERSION,
+            version: if self.meta.kind.is_step() { FORMAT_VERSION } else { NEWEST_RECORD_VERSION },
             id: self.id.clone(),
             position,
             meta: self.meta.clone(),
             head: state.head,
             head_log,
+            ref_stamps: refs.stamps,
             skipped,
             unconverted,
             at_risk: AtRisk { files: None, commits: None, ..self.at_risk.clone() },

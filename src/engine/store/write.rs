@@ -86,12 +86,6 @@ impl<'r> Editor<'r> {
         self.put(record, position, old.is_relied_on)
     }
 
-    /// Sets [`Entry::is_relied_on`].
-    pub fn rely_on(&mut self, entry: &Entry) {
-        self.edits.push((entry.path(), None));
-        self.edits.push((Entry { is_relied_on: true, ..*entry }.path(), Some(Item::tree(entry.oid))));
-    }
-
     /// Drops a record. Its id is never given out again.
     pub fn remove(&mut self, entry: &Entry) -> Result<()> {
         let Position { timeline, sequence } = entry.position;

@@ -10,9 +10,11 @@ pub use approval::{approve_settings, load_settings};
 
 use crate::base::settings::{Loaded, Settings};
 use crate::base::{is_damage, trace};
-use crate::engine::snapshot::{self, CacheUpdate, Limits, Scanned, Skipped};
+use crate::engine::snapshot::{self, CacheUpdate, Limits, RefTable, Scanned, Skipped, Snapshot};
 use crate::engine::spare;
-use crate::engine::store::{AtRisk, Editor, Kind, Position, Record, RecordMeta, Timelines, kept_lfs};
+use crate::engine::store::{
+    AtRisk, Editor, Kind, Position, Record, RecordMeta, Timelines, keep_dropped_tips, kept_lfs,
+};
 use crate::git::{Location, Lock, Repo};
 
 /// Before a loss, an identical checkpoint is reused only if it is younger than this. An older one would expire too
@@ -105,12 +107,33 @@ impl<'w> LockedWorkspace<'w> {
             has_cache
         });
         // The cache may name a tree that was lost.
-        scanned.or_else(|error| if has_cache && is_damage(&error) { self.scan_afresh(limits) } else { Err(error) })
+        match scanned {
+            Err(error) if has_cache && is_damage(&error) => self.scan_afresh(limits),
+            scanned => {
+                Ok(self.with_refs(scanned?, &timelines.newest().ok().flatten().unwrap_or_default().snapshot.refs))
+            }
+        }
     }
 
     /// Reads every file again, and so counts on no object that an earlier checkpoint wrote.
     pub fn scan_afresh(&self, limits: Limits) -> Result<Scanned> {
-        snapshot::take(self.repo(), limits, |_, _, _| false)
+        Ok(self.with_refs(snapshot::take(self.repo(), limits, |_, _, _| false)?, &RefTable::default()))
+    }
+
+    /// Refs that cannot be read are no reason to leave the files unsaved.
+    fn with_refs(&self, mut scanned: Scanned, previous: &RefTable) -> Scanned {
+        scanned.snapshot.refs = RefTable::capture(self.repo(), previous, scanned.started).unwrap_or_default();
+        scanned
+    }
+
+    /// The next record of this worktree, not yet stored.
+    pub fn new_record(&self, meta: RecordMeta, snapshot: Snapshot, at_risk: AtRisk) -> Record {
+        let mut record = Record::new(meta, snapshot, at_risk);
+        if let Ok(Some(previous)) = self.workspace.timelines().and_then(|timelines| timelines.newest()) {
+            // The files matter more. Git itself keeps those commits for some weeks.
+            let _ = keep_dropped_tips(self.repo(), &previous, &mut record);
+        }
+        record
     }
 
     /// Appends a record, even if the newest one has the same state.
@@ -119,7 +142,7 @@ impl<'w> LockedWorkspace<'w> {
             upkeep::require_room(self.workspace, meta.kind)?;
         }
         let is_heavy = self.repo().has_much_to_flush();
-        let mut record = Record::new(meta, scanned.snapshot, at_risk);
+        let mut record = self.new_record(meta, scanned.snapshot, at_risk);
         kept_lfs::keep_for(self.repo(), &record)
             .or_else(|error| if is_damage(&error) { Ok(()) } else { Err(error) })?;
         let mut editor = Editor::begin(self.repo())?;
@@ -162,9 +185,19 @@ impl<'w> LockedWorkspace<'w> {
                 newest.meta.kind.is_protective() && (files.is_some() || !held.is_empty() || !absent.is_empty());
             newest.snapshot.ignore_rules == scanned.snapshot.ignore_rules && !has_losses
         };
+        // An undo finds a command by its record, so each one has its own, unless it is the same one again.
+        let stands_for_the_same = |newest: &Record| match meta.kind.starts_action() {
+            true => {
+                let is_same = (newest.meta.kind, &newest.meta.message) == (meta.kind, &meta.message);
+                is_same && newest.meta.effect == meta.effect && newest.snapshot.head_log == scanned.snapshot.head_log
+            }
+            false => newest.meta.kind.is_step() || !meta.kind.is_step(),
+        };
         let holds_all = |newest: &Record| {
             // A new skip needs a record too: it is what keeps a restore from deleting that path.
             may_reuse
+                && stands_for_the_same(newest)
+                && newest.snapshot.refs.tree == scanned.snapshot.refs.tree
                 && damage.is_none()
                 && newest.snapshot.state == scanned.snapshot.state
                 && (meta.kind != Kind::Guard || knows_the_same_ignored_files(newest))
@@ -176,10 +209,6 @@ impl<'w> LockedWorkspace<'w> {
             Some(record) => {
                 trace!("no new checkpoint: {} holds all of this already", record.short_id());
                 timelines.repair_ref()?;
-                if meta.kind.is_protective() {
-                    // The record is there either way; without the mark it is only thinned sooner.
-                    let _ = self.rely_on(&timelines, &record);
-                }
                 self.save_cache(scanned.cache_update, &record);
                 Ok(Checkpointed { record, is_new: false, newly_skipped, damage })
             }
@@ -187,19 +216,6 @@ impl<'w> LockedWorkspace<'w> {
                 Ok(Checkpointed { record: self.record(scanned, meta, at_risk)?, is_new: true, newly_skipped, damage })
             }
         }
-    }
-
-    /// Marks a routine record that was reused before a loss, so that it is kept as long as a protective one.
-    fn rely_on(&self, timelines: &Timelines<'_>, record: &Record) -> Result<()> {
-        let Some(position) = record.position.filter(|_| !record.meta.kind.is_protective()) else { return Ok(()) };
-        if timelines.entry(position)?.is_none_or(|entry| entry.is_relied_on) {
-            return Ok(());
-        }
-        let mut editor = Editor::begin(self.repo())?;
-        if let Some(entry) = editor.timelines.entry(position)? {
-            editor.rely_on(&entry);
-        }
-        editor.commit().map(drop)
     }
 
     /// `record` holds the scanned trees and is on this worktree's timeline.

@@ -10,7 +10,7 @@ use crate::base::BytePath;
 use crate::engine::restore::LeftAlone;
 use crate::engine::snapshot::PastIgnores;
 use crate::engine::store::{Kind, Record};
-use crate::git::{Change, IndexEntry, Item, Layer, Mode, Pathspec, Repo, TreeId};
+use crate::git::{Change, Item, Mode, Pathspec, Repo, TreeId};
 
 /// A file before and after changes that nobody else interrupted.
 #[derive(Clone, Copy, PartialEq)]
@@ -87,22 +87,6 @@ impl<'t> Changes<'t> {
         };
         Ok((side(|runs| runs.first()?.before)?, side(|runs| runs.last()?.after)?))
     }
-}
-
-/// The index entries that differ between two records, before and after.
-pub(super) fn index_changes(
-    repo: &Repo,
-    [from, to]: [&Record; 2],
-    paths: &Pathspec,
-) -> Result<BTreeMap<BytePath, [IndexEntry; 2]>> {
-    let (before, after, mut changes) = (&from.state().index, &to.state().index, BTreeMap::new());
-    for layer in Layer::ALL {
-        for Change { path, .. } in repo.diff_trees(before.get(layer), after.get(layer), paths)? {
-            let entries = [repo.index_entry(before, &path)?, repo.index_entry(after, &path)?];
-            changes.insert(path, entries);
-        }
-    }
-    Ok(changes)
 }
 
 impl PromptHistory<'_> {

@@ -143,6 +143,18 @@ impl<'r> PromptHistory<'r> {
             .collect()
     }
 
+    /// The newest prompt whose changes are still there, and the sequence number at which they end.
+    pub fn last_with_changes(&self) -> Result<Option<(&Prompt, u32)>> {
+        for prompt in self.prompts.iter().rev() {
+            let changes = self.changes_of(prompt)?;
+            let has_moved_head = changes.stretches.iter().any(|[from, to]| from.state().head != to.state().head);
+            if let Some(last) = self.steps_of(prompt).last().filter(|_| has_moved_head || !changes.files.is_empty()) {
+                return Ok(Some((prompt, last.to)));
+            }
+        }
+        Ok(None)
+    }
+
     /// The session's steps from this sequence number on whose changes have not been taken back.
     pub(super) fn steps_since<'a>(&'a self, session: &'a str, start: u32) -> impl Iterator<Item = &'a AgentStep> {
         let is_wanted = move |step: &&AgentStep| step.session == session && step.from >= start;
@@ -160,6 +172,8 @@ impl<'r> PromptHistory<'r> {
 /// Goes through the records of rewinds and redos, oldest first.
 fn replay(landings: impl Iterator<Item = (u32, Record)>) -> Gone {
     let mut history: Vec<(u32, Gone)> = Vec::new();
+    // The records from which rewinds started.
+    let mut rewinds = BTreeSet::new();
     let mut redoable: Option<RedoEntry> = None;
     for (sequence, record) in landings {
         let Some(cursor) = &record.meta.rewind else { continue };
@@ -177,10 +191,17 @@ fn replay(landings: impl Iterator<Item = (u32, Record)>) -> Gone {
                 gone.forked.extend(taken.forked);
                 gone
             }
+            (None, Some(_))
+                if let Some([undone, _]) = cursor.undone
+                    && rewinds.contains(&undone.sequence) =>
+            {
+                as_of(undone.sequence)
+            }
             (None, Some(redo_entry)) => as_of(cursor.at.filter(|_| redo_entry.paths.is_empty()).unwrap_or(sequence)),
             (None, None) => as_of(redoable.map_or(sequence, |redo_entry| redo_entry.from)),
         };
         redoable = cursor.redo.clone();
+        rewinds.extend(cursor.redo.iter().map(|entry| entry.from));
         history.push((sequence, gone));
     }
     history.pop().unwrap_or_default().1

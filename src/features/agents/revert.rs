@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
 
-use super::attribution::{Changes, Run, index_changes};
+use super::attribution::{Changes, Run};
 use crate::base::platform::FileStat;
 use crate::base::{BytePath, Fault, count, some_of};
+use crate::engine::actions::index_changes;
 use crate::engine::restore::{HeadChoice, LeftAlone, Plan, Planner, RefPlan, RefPlanner, RestoreOptions, overlap_hint};
 use crate::engine::snapshot::{Snapshot, State, store_file};
 use crate::engine::store::{AtRisk, Record, RefAt};
@@ -205,7 +206,7 @@ fn revert_index(repo: &Repo, state: &mut State, changes: &Changes<'_>, paths: &P
     let since = changes.stretches.iter().skip_while(|[from, _]| from.state().head.commit != state.head.commit);
     let mut entries: BTreeMap<BytePath, IndexEntry> = BTreeMap::new();
     for &[from, to] in since.collect::<Vec<_>>().into_iter().rev() {
-        for (path, [before, after]) in index_changes(repo, [from, to], paths)? {
+        for (path, [before, after]) in index_changes(repo, [&from.state().index, &to.state().index], paths)? {
             let current =
                 entries.get(&path).map_or_else(|| repo.index_entry(&state.index, &path), |entry| Ok(*entry))?;
             if current == after {

@@ -11,13 +11,17 @@ use super::revert;
 use super::tracker::Tracker;
 use crate::base::{Fault, words};
 use crate::engine::restore::{self, HeadChoice, Outcome, Plan, Planner, RefPlanner, RestoreOptions};
-use crate::engine::store::{Kind, Record, RecordMeta, RedoEntry, RewindCursor};
+use crate::engine::store::{ActionId, Kind, Record, RecordMeta};
 use crate::engine::workspace::Workspace;
+use crate::features::agents::rewind::restore::Landing;
 use crate::git::{ConflictChoice, Pathspec};
 
+#[derive(Default)]
 pub struct RewindRequest {
     pub options: RestoreOptions,
     pub conflict: Option<ConflictChoice>,
+    /// For an undo, the first and the last of the actions that go with it.
+    pub undone: Option<[ActionId; 2]>,
 }
 
 pub struct Rewound {
@@ -51,7 +55,7 @@ pub fn rewind_prompts(
                 forked => note_fork(forked, history, prompt, &mut taken),
             };
         }
-        rewound.outcome = land(planner, rewound.outcome, &taken, options, "rewind to", "rewound to")?;
+        rewound.outcome = land(planner, rewound.outcome, &taken, request, ["rewind to", "rewound to"])?;
         if let Conversation::Forked(fork) = &rewound.conversation {
             conversation::adopt(repo, prompt, fork)?;
         }
@@ -89,13 +93,12 @@ pub fn rewind_only(workspace: &Workspace, target: Record, request: &RewindReques
         let rewound = match steps {
             Some(steps) => planned(&planner, history, target, &steps, request)?,
             None => {
-                let earlier = workspace.timelines()?.before(position).next().transpose()?.ok_or_else(|| {
+                let earlier = workspace.timelines()?.previous(&target)?.ok_or_else(|| {
                     Fault::Conflict.error(
                         format!("{} is the oldest snapshot, so what it changed is not known", target.short_id()),
                         words("see the timeline with: ").command("milestone log"),
                     )
                 })?;
-                let earlier = earlier.load(repo)?;
                 let mut changes = Changes::default();
                 changes.add(repo, [&earlier, &target], &Pathspec::new(repo, &options.paths)?, |_| true)?;
                 let plan = revert::plan(&planner, &earlier, &changes, options, request.conflict)?;
@@ -103,7 +106,10 @@ pub fn rewind_only(workspace: &Workspace, target: Record, request: &RewindReques
             }
         };
         let taken = TakenBack { files, ..TakenBack::default() };
-        Ok(Rewound { outcome: land(planner, rewound.outcome, &taken, options, "taking back", "took back")?, ..rewound })
+        Ok(Rewound {
+            outcome: land(planner, rewound.outcome, &taken, request, ["taking back", "took back"])?,
+            ..rewound
+        })
     })
 }
 
@@ -119,7 +125,7 @@ fn undo_guarded_command(workspace: &Workspace, target: Record, request: &RewindR
     if rewound.outcome.plan.effect.is_empty() {
         return Ok(rewound);
     }
-    let outcome = land(planner, rewound.outcome, &TakenBack::default(), options, "taking back", "took back")?;
+    let outcome = land(planner, rewound.outcome, &TakenBack::default(), request, ["taking back", "took back"])?;
     Ok(Rewound { outcome, ..rewound })
 }
 
@@ -155,9 +161,8 @@ pub fn restore_conversation(
             Planner::new(workspace, &options.paths)?,
             outcome,
             &taken,
-            &options,
-            "fork at",
-            "forked the conversation at",
+            &RewindRequest::default(),
+            ["fork at", "forked the conversation at"],
         )?;
         conversation::adopt(repo, next, fork)?;
     }
@@ -253,50 +258,15 @@ fn land(
     planner: Planner<'_>,
     outcome: Outcome,
     taken: &TakenBack,
-    options: &RestoreOptions,
-    action: &str,
-    done: &str,
+    request: &RewindRequest,
+    [action, done]: [&str; 2],
 ) -> Result<Outcome> {
     let Outcome { target, plan, .. } = outcome;
-    let (workspace, short_id) = (planner.locked.workspace, target.short_id().to_owned());
-    let outer = rewind_in_force(&planner)?;
-    let landing = |safety: &Record, plan: &Plan| {
-        let redo_entry = |from| RedoEntry { from, outer, paths: options.paths.clone(), refs: plan.effect.refs.clone() };
-        let cursor = RewindCursor { at: None, redo: safety.sequence().map(redo_entry) };
-        let mut meta =
-            RecordMeta { rewind: Some(cursor), ..RecordMeta::now(Kind::Rewind, format!("{done} {short_id}")) };
-        // With paths, the rest of each step is still there.
-        if options.paths.is_empty() {
-            taken.attach(&mut meta);
-        }
-        meta
-    };
-    let action = format!("{action} {short_id}");
-    if !plan.effect.is_empty() || options.dry_run {
-        return planner.execute(
-            target,
-            plan,
-            restore::Step { action, dry_run: options.dry_run, landing: Some(&landing) },
-        );
+    let mut meta = RecordMeta::now(Kind::Rewind, format!("{done} {}", target.short_id()));
+    // With paths, the rest of each step is still there.
+    if request.options.paths.is_empty() {
+        taken.attach(&mut meta);
     }
-    // No file changes, but the next rewind has to count from here.
-    let (locked, limits) = (&planner.locked, workspace.automatic_limits());
-    let meta = RecordMeta::now(Kind::Safety, format!("before {action}"));
-    let safety = locked.record_unless_held(locked.scan(limits)?, meta, Default::default())?.record;
-    locked.record(locked.scan(limits)?, landing(&safety, &plan), Default::default())?;
-    Ok(Outcome { target, plan, safety: None, dry_run: false, failed: Vec::new() })
-}
-
-/// The record of the last rewind or redo, if the worktree is still as it left it.
-fn rewind_in_force(planner: &Planner<'_>) -> Result<Option<u32>> {
-    for entry in planner.locked.workspace.timelines()?.own_entries()? {
-        let record = entry?.load(planner.repo())?;
-        if *record.state() != planner.current().state {
-            break;
-        }
-        if record.meta.rewind.is_some() {
-            return Ok(record.sequence());
-        }
-    }
-    Ok(None)
+    let landing = Landing { action: format!("{action} {}", target.short_id()), meta, undone: request.undone };
+    planner.land(target, plan, landing, &request.options)
 }

@@ -38,8 +38,8 @@ impl GitProcess {
 }
 
 impl CallingGit {
-    /// `None` if nothing is at risk. Unreadable arguments count as an unknown command.
-    pub fn unless_harmless() -> Option<CallingGit> {
+    /// Unreadable arguments count as an unknown command.
+    pub fn find() -> CallingGit {
         let parent = Process::our_parent();
         let past_shells =
             || std::iter::successors(parent.parent(), |shell| shell.parent()).take(MAX_SHELLS).find_map(GitProcess::of);
@@ -52,7 +52,7 @@ impl CallingGit {
         trace!("asked by: {}", asking.command.label());
         // A harmless child can be the first sign of its parent: `worktree remove` runs `status`.
         if asking.command.is_harmless() && !asking.is_started_by_git {
-            return None;
+            return CallingGit(vec![asking]);
         }
         let mut calls = vec![asking];
         while let Some(parent) =
@@ -62,7 +62,12 @@ impl CallingGit {
             calls.push(parent);
         }
         calls.reverse();
-        Some(CallingGit(calls)).filter(|caller| !caller.acting().command.is_harmless())
+        CallingGit(calls)
+    }
+
+    /// The git that runs the guard.
+    pub fn asking(&self) -> &GitProcess {
+        &self.0[self.0.len() - 1]
     }
 
     /// What the user ran.

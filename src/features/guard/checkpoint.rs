@@ -77,7 +77,8 @@ pub fn take(workspace: &Workspace, request: &GuardedCommand<'_>) -> Result<Saved
     }
     scanned.snapshot.add_skipped(selection.forecast_losses().cloned());
 
-    let (meta, started) = (RecordMeta::now(Kind::Guard, request.label), scanned.started);
+    let effect = Some(super::effect::of(repo, request.command, &threat, &request.prefix));
+    let (meta, started) = (RecordMeta { effect, ..RecordMeta::now(Kind::Guard, request.label) }, scanned.started);
     // The id that the user is given must be that of the record that will get these files.
     let taken = locked.record_or_reuse(scanned, meta.clone(), at_risk, !selection.has_forecast_files())?;
     let mut large_and_kept = Vec::new();

@@ -7,7 +7,9 @@ mod calling_git;
 mod checkpoint;
 pub mod command;
 mod config_lines;
+mod effect;
 mod files_at_risk;
+mod in_passing;
 mod install;
 mod pre_hook;
 mod protection;
@@ -24,11 +26,12 @@ use anyhow::{Result, ensure};
 
 pub use calling_git::asked_location;
 pub use checkpoint::Saved;
+pub use in_passing::take_background_checkpoint;
 pub use install::{
     ConfigFile, Scope, Setting, effective_setting, install, is_installed, lines_to_install, uninstall,
     use_untracked_cache,
 };
-pub use protection::{gaps, prove, split_index_hazard};
+pub use protection::{gaps, not_covered, prove, split_index_hazard};
 pub use state::{Failure, dismiss_failure, last_failure};
 
 use crate::base::platform::processes::is_owned_by_us;
@@ -71,19 +74,18 @@ pub fn before_git(tell: &mut dyn FnMut(GuardNotice)) {
     if is_switched_off() {
         return trace!("no checkpoint: {SWITCH_VARIABLE} turns the guard off");
     }
-    let Some(caller) = CallingGit::unless_harmless() else {
-        return trace!("no checkpoint: the command destroys nothing");
-    };
+    let caller = CallingGit::find();
     let Some(location) = caller.location() else { return trace!("no checkpoint: no repository was found") };
+    if caller.acting().command.is_harmless() {
+        return in_passing::record(&caller, location).unwrap_or_else(|error| trace!("no checkpoint: {error:#}"));
+    }
     let (typed, command, identity) = (caller.typed(), &caller.acting().command, caller.acting().process.identity());
     if let Some(reason) = reason_to_skip(&caller, &location, &identity) {
         return trace!("no checkpoint: {reason}");
     }
     let label =
         if typed.command.subcommand.is_empty() { "an unknown git command".to_owned() } else { typed.command.label() };
-    let prefix = std::env::var_os("GIT_PREFIX")
-        .map(|prefix| BytePath::from(Path::new(&prefix).components().as_path()))
-        .unwrap_or_default();
+    let prefix = prefix();
     let mut run = Run { identity: Some(identity), tell, has_failed: false, requires_checkpoint: false };
     // A child can work in another worktree than its parent, such as a submodule.
     let is_elsewhere = !caller.is_direct() && typed.process.directory() != location.work_dir;
@@ -152,7 +154,7 @@ impl Run<'_> {
     /// Returns the worktree, if the guard is on in it.
     fn protect(&mut self, location: Location, request: &GuardedCommand<'_>, place: &Path) -> Option<Workspace> {
         let mut workspace = Workspace::open(location).map_err(|error| self.fail(error)).ok()?;
-        if workspace.repo.config_bool(SWITCH_KEY) == Some(false) || !workspace.settings.guard.enabled {
+        if !is_on_in(&workspace) {
             trace!("no checkpoint: {SWITCH_KEY} or guard.enabled in the settings turns the guard off");
             return None;
         }
@@ -216,6 +218,16 @@ impl Run<'_> {
     }
 }
 
+/// The directory that the command's paths are relative to.
+fn prefix() -> BytePath {
+    let prefix = std::env::var_os("GIT_PREFIX").unwrap_or_default();
+    Path::new(&prefix).components().as_path().into()
+}
+
+fn is_on_in(workspace: &Workspace) -> bool {
+    workspace.repo.config_bool(SWITCH_KEY) != Some(false) && workspace.settings.guard.enabled
+}
+
 fn is_switched_off() -> bool {
     std::env::var(SWITCH_VARIABLE)
         .is_ok_and(|value| ["0", "false", "no", "off"].contains(&value.to_lowercase().as_str()))
@@ -235,7 +247,7 @@ fn is_on_private_index(command: &GitCommand, location: &Location) -> bool {
         && match command.subcommand.as_str() {
             "read-tree" => !command.sorted_arguments().has(&["-u"]),
             "apply" | "rm" => command.sorted_arguments().has(&["--cached"]),
-            other => other == "update-index",
+            other => matches!(other, "update-index" | "add" | "stage" | "commit"),
         }
 }
 

@@ -8,8 +8,11 @@ use super::{SWITCH_KEY, SWITCH_VARIABLE, check_owner, is_switched_off};
 use crate::base::{Fault, Message, words};
 use crate::engine::restore::{HeadChoice, RestoreOptions, rewind};
 use crate::engine::workspace::Workspace;
+use crate::features::watch;
 use crate::git::{Git, Location, Repo};
 
+/// The shell function's snippet sets it.
+const SHELL_VARIABLE: &str = "GIT_MILESTONE_SHELL";
 const INSTALL: &str = "milestone hooks install";
 
 /// What keeps the guard from working here, each with its remedy.
@@ -126,4 +129,21 @@ pub fn prove(location: &Location) -> Result<()> {
     rewind(&workspace, 1, &RestoreOptions { head: HeadChoice::WithSteps, ..RestoreOptions::default() })?;
     ensure!(std::fs::read_to_string(&file)? == EDIT, "the rewind did not bring the edit back");
     Ok(())
+}
+
+/// What can still be lost here while the guard works, each with what would cover it.
+pub fn not_covered(workspace: &Workspace) -> Vec<(&'static str, Message)> {
+    let mut found = Vec::new();
+    if std::env::var_os(SHELL_VARIABLE).is_none() {
+        let what = "git worktree remove --force, git apply -R, and a branch or stash entry made and deleted between two checkpoints";
+        found.push((what, words("the shell function covers these: ").command("milestone shell-init --help")));
+    }
+    if !watch::is_running(&workspace.repo.location) {
+        let what = match workspace.settings.checkpoint.background {
+            true => "edits that another program destroys within a minute, or before git next looks at the worktree",
+            false => "edits that another program destroys before the next checkpoint",
+        };
+        found.push((what, words("the watcher covers these: ").command("milestone watch")));
+    }
+    found
 }

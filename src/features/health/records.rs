@@ -76,8 +76,8 @@ impl Visit<'_> {
                 RecordPart::ByPath => {}
                 // Without the rules of its time, a snapshot cannot say that any path did not exist.
                 RecordPart::IgnoreRules => unknown.push(BytePath::default()),
-                // Git cannot use half of an operation or half of a commit.
-                RecordPart::Operation | RecordPart::Commits => *tree = None,
+                // Git cannot use half of an operation or half of a commit, and half a table would look like deleted refs.
+                RecordPart::Operation | RecordPart::Commits | RecordPart::Refs => *tree = None,
             }
         }
         let snapshot = &mut record.snapshot;

@@ -78,7 +78,7 @@ impl Candidate {
         needs_commits.extend(at_risk.stash.iter().flatten().map(|entry| entry.commit));
         let cursor = meta.rewind.unwrap_or_default();
         let redo = cursor.redo.iter().flat_map(|redo_entry| [Some(redo_entry.from), redo_entry.outer]);
-        let guards_refs = !kept.is_empty() || !at_risk.refs.is_empty() || at_risk.stash.is_some();
+        let guards_refs = at_risk.commits.is_some() || !at_risk.refs.is_empty() || at_risk.stash.is_some();
         Ok(Candidate {
             entry,
             fate,

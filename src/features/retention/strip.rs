@@ -53,6 +53,7 @@ impl<'a> Stripper<'a> {
             match part {
                 RecordPart::Extra => gone.extend(self.strip(tree)?),
                 RecordPart::Commits => *tree = self.kept_commits(*tree)?,
+                RecordPart::Refs => {}
                 _ if keeps_snapshot => {}
                 RecordPart::Disk | RecordPart::ByPath => {
                     let paths = self.strip(tree)?;

@@ -17,7 +17,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 pub use bundle::{ExportRequest, export, import};
-pub use push::{PushOptions, push};
+pub use push::{PushOptions, delete_remotely, push};
 pub use receive::fetch;
 pub use remote::{Direction, Remote};
 

@@ -50,6 +50,25 @@ pub fn push(
     Ok(transfers)
 }
 
+/// Takes milestones off a remote, and returns them. Their notes stay there.
+pub fn delete_remotely(repo: &Repo, remote: &Remote, names: &[String], options: PushOptions) -> Result<Vec<Milestone>> {
+    if names.is_empty() {
+        return Err(Fault::Invalid.error("no milestone is named", "name the ones to delete from the remote"));
+    }
+    let mut deleted = Vec::new();
+    for target in remote.push_targets(repo)? {
+        let chosen = target.offer(repo)?.choose(&target, names)?;
+        let removal = |one: &Milestone| RefMove { name: one.ref_name().into(), from: Some(one.commit), to: None };
+        let sender = Sender { repo, remote: &target, options, is_atomic: false };
+        if let Some(said) = sender.push(&chosen.iter().map(removal).collect::<Vec<_>>())? {
+            let cause = format!("cannot push to {}:\n{}", target.label, said.trim());
+            return Err(Fault::Failed.error(cause, "fix what git reports, then run the command again"));
+        }
+        deleted.extend(chosen);
+    }
+    Ok(deleted)
+}
+
 struct Sender<'a> {
     repo: &'a Repo,
     remote: &'a Remote,

@@ -2,6 +2,9 @@
 
 use anyhow::Result;
 
+use crate::base::some_of;
+use crate::base::words;
+use crate::base::Notice;
 use super::inspect::Inspector;
 use super::names::Names;
 use super::quarantine::Quarantine;
@@ -19,7 +22,11 @@ pub fn fetch(repo: &Repo, remote: &Remote, names: &[String]) -> Result<Vec<Trans
     let _phase = repo.caller.progress.begin("Fetching", Unit::Files, None);
     let (mut offer, mut attempts) = (remote.offer(repo)?, 1);
     loop {
-        let chosen = offer.choose(remote, names)?;
+        let (mut chosen, here) = (offer.choose(remote, names)?, Names::of(&milestone::all(repo)?));
+        let was_deleted = |one: &mut Milestone| {
+            names.is_empty() && !here.has(one.commit) && milestone::deletion_note(repo, one.commit).exists()
+        };
+        let deleted: Vec<_> = chosen.extract_if(.., was_deleted).map(|one| one.name).collect();
         let quarantine = Quarantine::new(repo)?;
         let wanted = wanted_refs(repo, &chosen, &offer)?;
         let fetched = if wanted.is_empty() { Ok(()) } else { quarantine.fetch(remote, &wanted) };
@@ -30,6 +37,10 @@ pub fn fetch(repo: &Repo, remote: &Remote, names: &[String]) -> Result<Vec<Trans
                 attempts += 1;
                 continue;
             }
+        }
+        if !deleted.is_empty() {
+            let lead = format!("Left out what you deleted here: {}. To get one back: ", some_of(&deleted));
+            repo.caller.tell(Notice::Done(words(lead).command("milestone fetch <name>")));
         }
         return fetched.and_then(|()| accept(repo, &quarantine, &chosen, &offer));
     }

@@ -19,4 +19,4 @@ pub use control::{is_running, keep_on, last_failure, start, start_if_wanted, sta
 pub use daemon::{Lifetime, run};
 pub use fsmonitor::answer_git;
 pub use service::{installed_services, launchd_agent, systemd_unit};
-pub use settled::take_settled_checkpoint;
+pub use settled::{checkpoint_giving_way, take_settled_checkpoint};

@@ -28,22 +28,34 @@ const MAX_REPORT: u64 = 4096;
 
 /// The work of that process. True if it added a record.
 pub fn take_settled_checkpoint(location: Location, is_thorough: bool) -> Result<bool> {
-    let workspace = Workspace::open(location)?;
+    checkpoint_giving_way(&Workspace::open(location)?, Kind::Watch, is_thorough, || Ok(true))
+}
+
+/// Takes a checkpoint if it is still wanted once the lock is ours. The process ends if another one needs the lock.
+pub fn checkpoint_giving_way(
+    workspace: &Workspace,
+    kind: Kind,
+    is_thorough: bool,
+    is_wanted: impl FnOnce() -> Result<bool>,
+) -> Result<bool> {
     let limits = workspace.automatic_limits();
     let _background = workspace.repo.announce_background_work()?;
     let locked = workspace.lock()?;
+    if !is_wanted()? {
+        return Ok(false);
+    }
     give_way_when_asked(workspace.repo.location.clone())?;
     let scan = || locked.scan(if is_thorough { limits.thorough() } else { limits });
     let mut scanned = scan()?;
     for _ in 0..RESCANS {
-        if !may_lack_an_ignore_file(&workspace, &scanned) {
+        if !may_lack_an_ignore_file(workspace, &scanned) {
             break;
         }
         workspace.repo.discard_queued();
         std::thread::sleep(GIVE_WAY_WITHIN);
         scanned = scan()?;
     }
-    Ok(locked.record_unless_held(scanned, RecordMeta::now(Kind::Watch, ""), AtRisk::default())?.is_new)
+    Ok(locked.record_unless_held(scanned, RecordMeta::now(kind, ""), AtRisk::default())?.is_new)
 }
 
 /// A checkout deletes `.gitignore` before it writes the new one. A scan in between takes ignored files,

@@ -98,12 +98,12 @@ pub fn hint(message: impl Display) {
 /// An error with its next step.
 pub fn report_error(error: &anyhow::Error) {
     labelled("error", RED, printable_lines(&format!("{error:#}")));
-    next_step(error).into_iter().for_each(hint);
+    next_step(error).iter().flat_map(|step| step.lines()).for_each(hint);
 }
 
 pub fn report_warning(error: &anyhow::Error) {
     warn(printable_lines(&format!("{error:#}")));
-    next_step(error).into_iter().for_each(hint);
+    next_step(error).iter().flat_map(|step| step.lines()).for_each(hint);
 }
 
 pub fn next_step(error: &anyhow::Error) -> Option<String> {

@@ -36,7 +36,8 @@ pub fn ago(time: DateTime<FixedOffset>) -> String {
 pub fn reason(record: &Record) -> String {
     let message = printable(record.meta.message.lines().next().unwrap_or_default());
     match record.meta.kind {
-        Kind::Guard => format!("before \"{message}\""),
+        Kind::Guard | Kind::Add | Kind::Commit => format!("before \"{message}\""),
+        Kind::Background if message.is_empty() => "edits noticed".to_owned(),
         Kind::Watch if message.is_empty() => "edits settled".to_owned(),
         _ if message.is_empty() => "checkpoint".to_owned(),
         _ => message.into_owned(),
@@ -111,6 +112,11 @@ pub enum Layout {
 }
 
 pub fn table(summaries: &[Summary], layout: Layout) -> String {
+    table_rows(summaries, layout).concat()
+}
+
+/// Each with its newline, and with the heading of the day that it starts.
+pub fn table_rows(summaries: &[Summary], layout: Layout) -> Vec<String> {
     let paint = Paint::stdout();
     let is_by_day = matches!(layout, Layout::Timeline | Layout::AllWorktrees);
     let local = |summary: &Summary| summary.record.meta.time.with_timezone(&Local);
@@ -128,22 +134,24 @@ pub fn table(summaries: &[Summary], layout: Layout) -> String {
         |cell: &dyn Fn(&Summary) -> String| summaries.iter().map(|summary| cell(summary).width()).max().unwrap_or(0);
     let (when_width, branch_width) = (widest(&when), widest(&branch).min(MAX_BRANCH_WIDTH));
     let amount_width = widest(&|summary| amount(summary, Paint::NONE));
-    let others = 20 + when_width + branch_width + amount_width;
+    let id_width = widest(&Summary::word);
+    let others = 13 + id_width + when_width + branch_width + amount_width;
     let room = match columns() {
         usize::MAX => usize::MAX,
         columns => columns.saturating_sub(others).clamp(MIN_REASON_WIDTH, MAX_REASON_WIDTH),
     };
     let title_width = widest(&title).min(room).min(2 * MAX_REASON_WIDTH);
 
-    let (mut text, mut day) = (String::new(), None);
+    let (mut rows, mut day) = (Vec::new(), None);
     for (row, summary) in summaries.iter().enumerate() {
+        let mut text = String::new();
         if is_by_day && day.replace(local(summary).date_naive()) != day {
             text += &format!("{}\n", paint.with(BOLD, day_heading(local(summary))));
         }
         let (symbol, style) = marker(summary.kind());
         let title_style = if summary.kind() == Kind::Guard { PLAIN } else { style };
         let mut cells = vec![
-            format!("{} {}", paint.with(style, symbol), paint.with(YELLOW, summary.record.short_id())),
+            format!("{} {}", paint.with(style, symbol), paint.with(YELLOW, fit(&summary.word(), id_width))),
             fit(&when(summary), when_width),
             paint.with(CYAN, fit(&branch(summary), branch_width)),
             paint.with(title_style, fit(&title(summary), title_width)),
@@ -155,9 +163,9 @@ pub fn table(summaries: &[Summary], layout: Layout) -> String {
             _ => {}
         }
         cells.retain(|cell| !cell.is_empty());
-        text += &format!("{}\n", cells.join("  ").trim_end());
+        rows.push(format!("{text}{}\n", cells.join("  ").trim_end()));
     }
-    text
+    rows
 }
 
 fn day_heading(time: DateTime<Local>) -> String {

@@ -53,6 +53,14 @@ impl Format {
     }
 }
 
+/// The changed lines, with the user's diff settings, and in colour if stdout is.
+pub fn patch(repo: &Repo, from: TreeId, to: TreeId) -> Result<String> {
+    repo.flush()?;
+    let color = if output::Paint::stdout().is_on() { "--color=always" } else { "--no-color" };
+    let git = repo.git_without_index(["diff", color, "--no-ext-diff"]).args(revisions(repo, from, to));
+    Ok(String::from_utf8_lossy(&git.output()?).into_owned())
+}
+
 /// A summary and the first part of the patch, without colour. Both trees must be flushed.
 pub fn preview(repo: &Repo, from: TreeId, to: TreeId) -> Result<String> {
     if from == to {

@@ -24,16 +24,13 @@ pub struct Wording<'a> {
     pub done: &'a str,
     /// "Would rewind to".
     pub planned: &'a str,
-    /// The command that takes it back. By default, a rewind to the safety checkpoint.
-    pub undo: Option<&'a str>,
 }
 
 pub fn report(repo: &Repo, outcome: &Outcome, wording: &Wording<'_>, as_json: bool) -> Result<()> {
-    let undo = api::Restored::undo_of(outcome).map(|default| wording.undo.map_or(default, str::to_owned));
     if as_json {
-        return print_json(&api::Restored { undo, ..api::Restored::of(repo, outcome)? });
+        return print_json(&api::Restored::of(repo, outcome)?);
     }
-    let Outcome { target, plan, dry_run, .. } = outcome;
+    let Outcome { target, plan, .. } = outcome;
     let name = crate::engine::milestone::naming_of(repo, target)?.map(|naming| printable(&naming.name).into_owned());
     let described = match &name {
         Some(name) => format!("{name} ({})", ago(target.meta.time)),
@@ -43,6 +40,31 @@ pub fn report(repo: &Repo, outcome: &Outcome, wording: &Wording<'_>, as_json: bo
         }
         None => format!("{}, {} ({})", target.short_id(), reason(target), ago(target.meta.time)),
     };
+    report_changes(repo, outcome, wording, &described)?;
+    if plan.is_files_only {
+        let commit = target.state().head.commit.map_or_else(|| "no commit".to_owned(), |commit| commit.short());
+        let word = name.as_deref().unwrap_or(target.short_id());
+        say(format_args!(
+            "HEAD was at {commit} then and stays where it is, so only files are restored, not the index."
+        ));
+        hint(format_args!("to move HEAD too: git milestone restore {word} --head"));
+        hint(format_args!(
+            "to keep later commits' changes, take this back, then: git milestone restore {word} --merge"
+        ));
+    }
+    way_back(outcome);
+    Ok(())
+}
+
+pub fn way_back(outcome: &Outcome) {
+    if let Some(command) = api::Restored::undo_of(outcome) {
+        say(format_args!("To take this back: {command}"));
+    }
+}
+
+/// The heading, which ends with `described`, and what changes below it.
+pub fn report_changes(repo: &Repo, outcome: &Outcome, wording: &Wording<'_>, described: &str) -> Result<()> {
+    let Outcome { plan, dry_run, .. } = outcome;
     if plan.effect.is_empty() {
         say(format_args!("Nothing to change: already as in {described}"));
     } else if *dry_run {
@@ -55,20 +77,6 @@ pub fn report(repo: &Repo, outcome: &Outcome, wording: &Wording<'_>, as_json: bo
     left_alone(&plan.left_alone);
     if !plan.conflicts.is_empty() {
         warn(format_args!("changes overlapped in {}", some_of(&plan.conflicts)));
-    }
-    if plan.is_files_only {
-        let commit = target.state().head.commit.map_or_else(|| "no commit".to_owned(), |commit| commit.short());
-        let word = name.as_deref().unwrap_or(target.short_id());
-        say(format_args!(
-            "HEAD was at {commit} then and stays where it is, so only files are restored, not the index."
-        ));
-        hint(format_args!("to move HEAD too: git milestone restore {word} --head"));
-        hint(format_args!(
-            "to keep later commits' changes, take this back, then: git milestone restore {word} --merge"
-        ));
-    }
-    if let Some(command) = undo {
-        say(format_args!("To take this back: {command}"));
     }
     Ok(())
 }
@@ -106,8 +114,9 @@ fn details(repo: &Repo, outcome: &Outcome, paint: Paint, limit: usize) -> Result
     if !effect.index.is_empty() {
         lines.push(format!("index: {}", count(effect.index.len(), "path")));
     }
-    if !effect.operation.is_empty() {
-        let name = operation::name(repo, outcome.target.state().operation)?;
+    if effect.operation.iter().any(|change| !change.path.starts_with(b"BISECT_")) {
+        let is_ending = effect.operation.iter().all(|change| change.after.is_none());
+        let name = operation::name(repo, outcome.target.state().operation.filter(|_| !is_ending))?;
         lines.push(
             name.map_or_else(|| "no merge or rebase in progress".to_owned(), |name| format!("{name} in progress")),
         );

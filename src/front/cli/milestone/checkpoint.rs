@@ -1,12 +1,13 @@
 use anyhow::Result;
 
-use crate::api;
-use crate::base::count;
+use crate::base::{Access, count};
 use crate::engine::history::{self};
 use crate::engine::store::{Kind, RecordMeta};
+use crate::features::guard;
 use crate::front::terminal::output::{print_json, say};
 use crate::front::terminal::{open, snapshots};
 use crate::git::Pathspec;
+use crate::{api, ops};
 
 /// Take an unnamed snapshot, if anything changed
 #[derive(clap::Args)]
@@ -17,6 +18,9 @@ pub struct Args {
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
+    /// How the guard starts one
+    #[arg(long, hide = true, conflicts_with_all = ["message", "json"])]
+    background: bool,
 }
 
 #[derive(serde::Serialize)]
@@ -27,6 +31,9 @@ struct Report {
 }
 
 pub fn run(args: Args) -> Result<()> {
+    if args.background {
+        return guard::take_background_checkpoint(&ops::open::worktree(open::repository(Access::Inspect)?)?);
+    }
     let workspace = open::worktree()?;
     let repo = &workspace.repo;
     let taken = workspace.checkpoint(RecordMeta::now(Kind::Checkpoint, args.message.unwrap_or_default()))?;

@@ -5,6 +5,7 @@ mod checkpoint;
 mod delete;
 mod diff;
 mod doctor;
+mod grep;
 mod hooks;
 mod init;
 mod installation;
@@ -52,6 +53,7 @@ enum Command {
     Log(log::Args),
     Show(show::Args),
     Diff(diff::Args),
+    Grep(grep::Args),
     Restore(restore::Args),
     Name(name::Args),
     Rename(rename::Args),
@@ -95,6 +97,7 @@ fn run(cli: Cli) -> ExitCode {
         Command::Log(args) => log::run(args),
         Command::Show(args) => show::run(args),
         Command::Diff(args) => diff::run(args),
+        Command::Grep(args) => grep::run(args),
         Command::Restore(args) => restore::run(args),
         Command::Name(args) => name::run(args),
         Command::Rename(args) => rename::run(args),

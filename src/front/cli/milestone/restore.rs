@@ -59,7 +59,7 @@ pub fn run(args: Args) -> Result<()> {
     };
     let is_partial = args.files_only || args.merge || args.dry_run || !args.paths.is_empty();
     if !args.json && !args.conversation_only {
-        report(repo, &outcome, &Wording { done, planned, undo: None }, false)?;
+        report(repo, &outcome, &Wording { done, planned }, false)?;
     }
     let fork = if is_partial {
         None

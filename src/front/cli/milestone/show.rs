@@ -1,5 +1,7 @@
 use anyhow::Result;
 
+use crate::base::Fault;
+use crate::ops::show::Shown;
 use crate::base::{count, printable, size, some_of};
 use crate::engine::history::{self, Summary};
 use crate::engine::snapshot::operation;
@@ -10,11 +12,11 @@ use crate::front::terminal::snapshots::{self, line_counts};
 use crate::git::{FileDiff, FileStatus, Pathspec, Repo};
 use crate::{api, ops};
 
-/// Describe a snapshot, and what was uncommitted in it
+/// Describe a snapshot and what was uncommitted in it, or print one of its files
 #[derive(clap::Args)]
 pub struct Args {
-    /// A milestone's name, a checkpoint's id, or a time such as 10m, 2h or yesterday
-    snapshot: String,
+    /// A milestone's name, a checkpoint's id, or a time such as 10m, 2h or yesterday; add :<path> for a file
+    snapshot: std::ffi::OsString,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
@@ -29,7 +31,14 @@ struct Report {
 
 pub fn run(args: Args) -> Result<()> {
     let repo = &open::worktree()?.repo;
-    let summary = history::summarize_one(repo, history::resolve(repo, &args.snapshot)?)?;
+    let summary = match ops::show::find(repo, args.snapshot.as_encoded_bytes())? {
+        Shown::Snapshot(record) => history::summarize_one(repo, *record)?,
+        _ if args.json => return Err(Fault::Invalid.error("a file is printed as it is", "leave out --json")),
+        Shown::Blob(oid) => return output::print(repo.read(oid)?),
+        Shown::Held(file) => {
+            return Ok(std::io::copy(&mut std::fs::File::open(file)?, &mut std::io::stdout()).map(drop)?);
+        }
+    };
     let uncommitted = ops::diff::uncommitted_in(repo, &summary.record)?;
     if args.json {
         let uncommitted = uncommitted.iter().map(FileJson::of).collect();

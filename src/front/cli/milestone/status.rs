@@ -15,15 +15,26 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let WorktreeStatus { gaps, hazard, is_watched, latest, milestones, disk_bytes, low_disk, failure, upkeep_failure } =
-        status(&open::worktree()?)?;
+    let WorktreeStatus {
+        gaps,
+        hazard,
+        not_covered,
+        is_watched,
+        latest,
+        milestones,
+        disk_bytes,
+        low_disk,
+        failure,
+        upkeep_failure,
+    } = status(&open::worktree()?)?;
     let as_json = |gap: &anyhow::Error| serde_json::json!({"cause": gap.to_string(), "hint": output::next_step(gap)});
     if args.json {
         return output::print_json(&serde_json::json!({
             "protected": gaps.is_empty(),
             "gaps": gaps.iter().map(as_json).collect::<Vec<_>>(),
             "warnings": hazard.iter().map(as_json).collect::<Vec<_>>(),
-            "watched": is_watched,
+            "not_covered": not_covered.iter().map(|(what, hint)| serde_json::json!({"cause": what, "hint": output::spelled(hint)})).collect::<Vec<_>>(),
+        "watched": is_watched,
             "latest": latest.as_ref().map(Snapshot::of),
             "milestones": milestones,
             "disk_bytes": disk_bytes,
@@ -36,9 +47,11 @@ pub fn run(args: Args) -> Result<()> {
     let mut lines = Vec::new();
     if gaps.is_empty() {
         lines.push(format!(
-            "{}: git takes a checkpoint before it destroys anything here",
+            "{}: the guard takes a checkpoint before git destroys work here",
             paint.with(GREEN, "Protected")
         ));
+        lines
+            .extend(not_covered.iter().map(|(what, hint)| format!("Not covered: {what}\n  {}", output::spelled(hint))));
     }
     let explain = |label: String, gap: anyhow::Error| {
         format!("{label} {}\n  {}", printable(&gap.to_string()), output::next_step(&gap).unwrap_or_default())

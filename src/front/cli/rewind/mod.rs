@@ -3,6 +3,7 @@
 mod interactive;
 mod list;
 mod prompts;
+mod undo;
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
@@ -31,10 +32,13 @@ struct Cli {
     /// How many steps to go back [default: 1]
     #[arg(value_name = "N", value_parser = parse_steps, conflicts_with_all = ["to", "redo", "interactive", "merging"])]
     steps: Option<NonZeroUsize>,
+    /// Take back one action and keep all that happened since [default: the last one]
+    #[arg(long, value_name = "SNAPSHOT", groups = ["way", "merging"], conflicts_with = "head")]
+    undo: Option<Option<String>>,
     /// Go to this snapshot
     #[arg(long, value_name = "SNAPSHOT", group = "way")]
     to: Option<String>,
-    /// Take back the last rewind
+    /// Take back the last rewind or undo
     #[arg(long, group = "way", conflicts_with = "paths")]
     redo: bool,
     /// Pick a snapshot, with search and a preview
@@ -58,7 +62,7 @@ struct Cli {
     /// Take back this one prompt or step, and keep the later ones
     #[arg(long, value_name = "SNAPSHOT", groups = ["way", "merging"], conflicts_with = "head")]
     only: Option<String>,
-    /// What --prompts and --only do where changes overlap [default: stop]
+    /// What --undo, --prompts and --only do where changes overlap [default: stop]
     #[arg(long, requires = "merging", value_name = "HOW")]
     conflict: Option<common::Conflict>,
     /// Move HEAD and its branch, even past commits made since
@@ -88,6 +92,8 @@ fn parse_prompts(word: &str) -> Result<NonZeroUsize, &'static str> {
     word.parse().map_err(|_| "expected a number of prompts, 1 or more")
 }
 
+const REWOUND: Wording<'_> = Wording { done: "Rewound to", planned: "Would rewind to" };
+
 pub fn main() -> ExitCode {
     let cli: Cli = help::parse(include_str!("manual.md"));
     common::run(&cli.global, || run(&cli))
@@ -104,7 +110,10 @@ fn run(cli: &Cli) -> Result<()> {
     };
     let options = RestoreOptions { head, paths: PathPatterns::typed(repo, &cli.paths)?, dry_run: cli.dry_run };
     let steps = cli.steps.map(NonZeroUsize::get);
-    let request = || RewindRequest { options: options.clone(), conflict: cli.conflict.map(Into::into) };
+    let request = || RewindRequest { options: options.clone(), conflict: cli.conflict.map(Into::into), undone: None };
+    if let Some(word) = &cli.undo {
+        return undo::run(&workspace, word.as_deref(), request(), cli.json);
+    }
     if let Some(number) = cli.prompts {
         return prompts::run(&workspace, cli, number.map(NonZeroUsize::get), &request());
     }
@@ -115,8 +124,15 @@ fn run(cli: &Cli) -> Result<()> {
         return list::run(&workspace, steps, &options, cli.json);
     }
     if cli.redo {
-        let wording = Wording { done: "Redone: back at", planned: "Would redo: back at", undo: None };
+        let wording = Wording { done: "Redone: back at", planned: "Would redo: back at" };
         return report(repo, &restore::redo(&workspace, &options)?, &wording, cli.json);
+    }
+    let is_plain = cli.to.is_none() && !cli.interactive && steps.is_none_or(|steps| steps == 1);
+    if is_plain && cli.paths.is_empty() && head == HeadChoice::WithSteps {
+        // The advice is no reason to fail the rewind.
+        if let Ok(Some(surprise)) = ops::undo::surprise(&workspace, &options) {
+            return undo::offer(&workspace, &surprise, request(), cli.json);
+        }
     }
     let outcome = if let Some(word) = &cli.to {
         ops::restore::files(&workspace, word, Way::Rewind, &options)?
@@ -126,10 +142,5 @@ fn run(cli: &Cli) -> Result<()> {
     } else {
         restore::rewind(&workspace, steps.unwrap_or(1), &options)?
     };
-    report(
-        repo,
-        &outcome,
-        &Wording { done: "Rewound to", planned: "Would rewind to", undo: Some("git rewind --redo") },
-        cli.json,
-    )
+    report(repo, &outcome, &REWOUND, cli.json)
 }

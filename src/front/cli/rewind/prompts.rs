@@ -16,8 +16,6 @@ use crate::front::terminal::picker::{Row, pick};
 use crate::front::terminal::snapshots::{Layout, ago, fit, line_counts, reason, table};
 use crate::git::Repo;
 
-const REDO: Option<&str> = Some("git rewind --redo");
-
 pub fn run(workspace: &Workspace, cli: &Cli, number: Option<usize>, request: &RewindRequest) -> Result<()> {
     let repo = &workspace.repo;
     let scope = match (cli.files_only || !cli.paths.is_empty(), cli.conversation_only) {
@@ -59,15 +57,13 @@ pub fn run(workspace: &Workspace, cli: &Cli, number: Option<usize>, request: &Re
     let Rewound { outcome, conversation, doubts } = agents::rewind_prompts(workspace, prompt, scope, request)?;
     warn_of(&doubts);
     if cli.json {
-        let undo = outcome.safety.as_ref().and(REDO).map(str::to_owned);
-        let restored = api::Restored { undo, ..api::Restored::of(repo, &outcome)? };
-        return conversation::print_json(restored, Some((prompt, &conversation)));
+        return conversation::print_json(api::Restored::of(repo, &outcome)?, Some((prompt, &conversation)));
     }
     if !outcome.plan.effect.is_empty() {
         outcome::report(
             repo,
             &outcome,
-            &Wording { done: "Rewound to before", planned: "Would rewind to before", undo: REDO },
+            &Wording { done: "Rewound to before", planned: "Would rewind to before" },
             false,
         )?;
     } else if scope != RewindScope::Conversation {
@@ -91,7 +87,7 @@ pub fn only(workspace: &Workspace, word: &str, request: &RewindRequest, as_json:
         outcome::left_alone(&outcome.plan.left_alone);
         return Ok(());
     }
-    outcome::report(repo, &outcome, &Wording { done, planned, undo: REDO }, as_json)
+    outcome::report(repo, &outcome, &Wording { done, planned }, as_json)
 }
 
 fn warn_of(doubts: &[&str]) {

@@ -21,7 +21,7 @@ pub fn print_path(path: &Path) -> Result<()> {
 pub fn undo_command(sessions: &Sessions, undo: &Undo) -> String {
     let is_here = sessions.here.location.work_dir.as_ref().is_some_and(|here| *here == undo.directory && here.exists());
     let place = if is_here { String::new() } else { format!("-C {} ", quoted(&undo.directory)) };
-    format!("git {place}rewind --to {}", undo.checkpoint.short_id())
+    format!("git {place}rewind --undo {}", undo.checkpoint.short_id())
 }
 
 pub fn quoted(path: &Path) -> String {

@@ -1,0 +1,110 @@
+//! The files as a command left them. The next record has them mixed with the user's later edits, but git
+//! mostly writes what it puts into the index, and the index changes only by command.
+
+use std::collections::{BTreeMap, HashMap};
+
+use anyhow::Result;
+
+use super::Side;
+use crate::base::BytePath;
+use crate::engine::snapshot::State;
+use crate::engine::store::{FileEffect, Writes};
+use crate::git::{Change, ConflictChoice, IndexEntry, IndexState, Layer, ObjectKind, Oid, Pathspec, Repo, TreeId};
+
+/// The files as git would stage them, but with the edits that it has been told to overlook.
+pub fn files_of(repo: &Repo, state: &State) -> Result<TreeId> {
+    let (files, mut hidden) = (state.files, Vec::new());
+    if state.index.get(Layer::AssumeUnchanged).or(state.index.get(Layer::SkipWorktree)).is_some() {
+        for Change { path, after, .. } in repo.diff_trees(files.staged, files.disk, &Pathspec::all())? {
+            if repo.index_entry(&state.index, &path)?.is_overlooked() {
+                hidden.push((path, after));
+            }
+        }
+    }
+    repo.edit_tree(files.staged, &hidden)
+}
+
+/// The entries that differ between two indexes, before and after.
+pub fn index_changes(
+    repo: &Repo,
+    [before, after]: [&IndexState; 2],
+    paths: &Pathspec,
+) -> Result<BTreeMap<BytePath, [IndexEntry; 2]>> {
+    let mut changes = BTreeMap::new();
+    for layer in Layer::ALL {
+        for Change { path, .. } in repo.diff_trees(before.get(layer), after.get(layer), paths)? {
+            let entries = [repo.index_entry(before, &path)?, repo.index_entry(after, &path)?];
+            changes.insert(path, entries);
+        }
+    }
+    Ok(changes)
+}
+
+/// `index` is the one that the command left, and `next` the first state that is known after it.
+pub fn after(repo: &Repo, effect: &FileEffect, before: &Side, index: &IndexState, next: &State) -> Result<TreeId> {
+    if effect.writes == Writes::Nothing {
+        return Ok(before.files);
+    }
+    let paths = Pathspec::new(repo, &effect.paths).unwrap_or_default();
+    let changes = repo.diff_trees(before.files, files_of(repo, next)?, &Pathspec::all())?;
+    let (writes, source) = match effect.source.filter(|_| !changes.is_empty()) {
+        // `git gc` may have removed it.
+        Some(oid) => {
+            written_by(repo, effect.writes, oid, before).map_or((Writes::Anything, None), |tree| (effect.writes, tree))
+        }
+        None => (effect.writes, None),
+    };
+    // `git mv` takes a file's edits along.
+    let mut moved = HashMap::new();
+    for change in changes.iter().filter(|change| change.after.is_none() && writes == Writes::Checkout) {
+        moved.extend(repo.find_leaf(before.index.get(Layer::Staged), &change.path)?.map(|item| (item, change.before)));
+    }
+
+    let mut edits = Vec::new();
+    for Change { path, before: old, after: found } in changes {
+        let (was, is) = (repo.index_entry(&before.index, &path)?, repo.index_entry(index, &path)?);
+        let (staged, is_meant) = (is.get(Layer::Staged), paths.matches(&path));
+        let (was_tracked, was_edited) = (was.item().is_some(), old != was.get(Layer::Staged));
+        let has_conflict = staged.is_none() && is.item().is_some();
+        let written = match writes {
+            Writes::Anything if is_meant => found,
+            Writes::SomeEdits if is_meant && (was_edited || was != is) => found,
+            Writes::Planned => repo.find_leaf(source, &path)?,
+            Writes::Stash if has_conflict => found,
+            Writes::Stash => repo.find_leaf(source, &path)?,
+            Writes::Source if is_meant => repo.find_leaf(source, &path)?.or(old.filter(|_| !was_tracked)),
+            Writes::Untracked | Writes::EditsAndUntracked if is_meant && !was_tracked && found.is_none() => None,
+            // With edits in the way, git has merged them with the new version.
+            Writes::Checkout if was != is && (has_conflict || (was_tracked && was_edited)) => found,
+            Writes::Checkout if was != is => {
+                staged.and_then(|item| moved.get(&item).copied()).filter(|_| !was_tracked).unwrap_or(staged)
+            }
+            Writes::Edits | Writes::EditsAndUntracked if was != is || (is_meant && was_tracked && was_edited) => {
+                if has_conflict {
+                    found
+                } else {
+                    staged
+                }
+            }
+            _ => old,
+        };
+        edits.push((path, written));
+    }
+    repo.edit_tree(before.files, &edits)
+}
+
+/// The files that a command makes of its source.
+fn written_by(repo: &Repo, writes: Writes, source: Oid, before: &Side) -> Result<TreeId> {
+    if repo.header(source).is_some_and(|(kind, _)| kind == ObjectKind::Tree) {
+        return Ok(repo.tree_id(source));
+    }
+    let commit = repo.commit(source)?;
+    if writes != Writes::Stash {
+        return Ok(commit.tree);
+    }
+    // A stash entry's parents are the commit that it was made on, the index, and the untracked files.
+    let [base, untracked] = [0, 2].map(|parent| repo.tree_of(commit.parents.get(parent).copied()));
+    let merged = repo.merge_trees(base?, before.files, commit.tree, ConflictChoice::Keep)?;
+    let untracked = repo.leaves(untracked?, &Pathspec::all())?.into_iter().map(|(path, item)| (path, Some(item)));
+    repo.edit_tree(merged.tree, &untracked.collect::<Vec<_>>())
+}

@@ -1,0 +1,277 @@
+//! The time between two neighbouring records. What changed in it is handed out to actions: first to the
+//! first record's own command, then to each further move of HEAD, and the rest to the refs themselves.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use chrono::{DateTime, FixedOffset, Local};
+
+use super::{Action, Side, effect_of, files, index_changes};
+use crate::base::BytePath;
+use crate::engine::store::{ActionId, Kind, Record};
+use crate::git::{Change, Head, IndexState, Layer, Oid, Pathspec, RefMove, ReflogEntry, Repo, StashEntry};
+
+/// What `git rebase --update-refs` writes into the reflogs of the other branches.
+pub const UPDATED_BY_REBASE: &str = "rewritten during rebase";
+/// How the reflog entries of a rebase, merge or series of picks start.
+const OPERATIONS: [&str; 6] = ["rebase", "pull", "merge", "cherry-pick", "revert", "am"];
+
+pub struct Interval<'a> {
+    pub repo: &'a Repo,
+    record: &'a Record,
+    pub next: &'a Record,
+    /// How many actions have been handed out.
+    count: u32,
+    /// Where HEAD stands after them.
+    pub head: Head,
+    /// What no action has taken yet.
+    entries: Vec<&'a ReflogEntry>,
+    pub moves: BTreeMap<BytePath, RefMove>,
+    pub stash: [Vec<StashEntry>; 2],
+    pub bisect: Vec<Change>,
+}
+
+impl<'a> Interval<'a> {
+    pub fn new(repo: &'a Repo, record: &'a Record, next: &'a Record, log: &'a [ReflogEntry]) -> Result<Self> {
+        let position = |record: &Record| record.position_in(log);
+        let entries = log.get(position(record)..position(next)).unwrap_or_default().iter();
+        let (before, after) = (&record.snapshot.refs, &next.snapshot.refs);
+        let is_known = before.tree.and(after.tree).is_some();
+        Ok(Interval {
+            repo,
+            record,
+            next,
+            count: 0,
+            head: record.state().head.clone(),
+            entries: entries.filter(|entry| !entry.message.starts_with(b"Branch: renamed")).collect(),
+            moves: before.changes(repo, after)?.into_iter().map(|moved| (moved.name.clone(), moved)).collect(),
+            stash: if is_known { [before.stash(repo)?, after.stash(repo)?] } else { Default::default() },
+            bisect: before.bisect_changes(repo, after)?,
+        })
+    }
+
+    /// It changes nothing if the record was not taken for a command.
+    pub fn own_action(&mut self) -> Result<Action> {
+        let (repo, record, next) = (self.repo, self.record, self.next.state());
+        let kind = record.meta.kind;
+        let mut action = self.start(record.meta.message.trim_start_matches("before ").to_owned(), record.meta.time);
+        let count = (0..self.entries.len()).take_while(|at| self.is_own(self.entries[*at], *at == 0)).count();
+        let goes_on_by_itself = record.state().operation.is_some() && (count > 0 || next.operation.is_none());
+        if !kind.starts_action() && !goes_on_by_itself {
+            return Ok(action);
+        }
+        if let Some(entry) = self.entries[..count].last().filter(|_| kind == Kind::Commit || !kind.starts_action()) {
+            action.title = title_of(entry);
+        }
+        action.before = Side::of(repo, record.state())?;
+        // A restore's own landing follows it at once.
+        let landing = self.next.meta.rewind.as_ref().filter(|_| kind == Kind::Safety);
+        let has_no_reflog = self.next.snapshot.head_log.is_none() && kind != Kind::Add;
+        self.move_head(&mut action, count, landing.is_some() || has_no_reflog);
+        action.undone = landing.and_then(|cursor| cursor.undone);
+
+        let is_followed = self.entries.iter().any(|entry| entry.from != entry.to);
+        action.after.index = match kind == Kind::Commit || is_followed {
+            true => self.index_from_heads(&action)?,
+            false => next.index,
+        };
+        action.after.operation =
+            if kind == Kind::Commit && count == 0 { action.before.operation } else { next.operation };
+        action.after.files = files::after(repo, &effect_of(record), &action.before, &action.after.index, next)?;
+        self.take_own_refs(&mut action, landing.is_some())?;
+        Ok(action)
+    }
+
+    /// What HEAD's reflog and the tables show beyond the record's own command, oldest first.
+    pub fn other_actions(mut self) -> Result<Vec<Action>> {
+        let mut actions = Vec::new();
+        while let Some(first) = self.entries.first().copied() {
+            let word = first_word(first);
+            let goes_on = |entry: &&&ReflogEntry| {
+                OPERATIONS.contains(&&*word)
+                    && entry.message.starts_with(format!("{word} ").as_bytes())
+                    && !entry.message.lossy().contains("(start)")
+                    && first.message.lossy().contains("(start)")
+            };
+            let count = 1 + self.entries[1..].iter().take_while(goes_on).count();
+            let mut action = self.start(title_of(self.entries[count - 1]), self.time_of(first.time));
+            self.move_head(&mut action, count, false);
+            // A commit leaves the files alone. Any other move is taken to have checked its commit out.
+            if word != "commit" && !word.is_empty() {
+                for side in [&mut action.before, &mut action.after] {
+                    side.files = side
+                        .head
+                        .commit
+                        .filter(|commit| self.repo.has(*commit))
+                        .map_or(Ok(None), |commit| self.repo.tree_of(Some(commit)))?;
+                    side.index.0[Layer::Staged as usize] = side.files;
+                }
+            }
+            actions.push(action);
+        }
+        actions.extend(self.ref_actions()?);
+        // The sort is stable, so within a second a push follows the commit that it sent.
+        actions.sort_by_key(|action| action.time.timestamp());
+        Ok(actions)
+    }
+
+    /// The next action, which has changed nothing yet.
+    pub fn start(&mut self, title: String, time: DateTime<FixedOffset>) -> Action {
+        let id = ActionId { sequence: self.record.sequence().unwrap_or_default(), number: self.count };
+        self.count += 1;
+        let side = Side { head: self.head.clone(), ..Side::default() };
+        Action { id, title, time, record: self.record.clone(), before: side.clone(), after: side, ..Action::default() }
+    }
+
+    /// A reflog's time, kept inside the interval.
+    pub fn time_of(&self, seconds: i64) -> DateTime<FixedOffset> {
+        let time = DateTime::from_timestamp(seconds, 0).unwrap_or_default().with_timezone(&Local).fixed_offset();
+        time.min(self.next.meta.time).max(self.record.meta.time)
+    }
+
+    fn subcommand(&self) -> &str {
+        match self.record.meta.kind {
+            Kind::Safety => "milestone",
+            kind if kind.starts_action() => self.record.meta.message.split(' ').nth(1).unwrap_or_default(),
+            _ => "",
+        }
+    }
+
+    /// Whether the record's command wrote this entry of HEAD's reflog.
+    fn is_own(&self, entry: &ReflogEntry, is_first: bool) -> bool {
+        let (word, message) = (first_word(entry), &self.record.meta.message);
+        let is_of_operation = OPERATIONS.contains(&&*word);
+        if self.record.state().operation.is_some() {
+            let concludes = self.subcommand() != "commit" && entry.message.starts_with(b"commit (");
+            if is_of_operation
+                || concludes
+                || (is_first && (message.contains("--continue") || message.contains("--abort")))
+            {
+                return true;
+            }
+        }
+        let is_declared =
+            self.record.at_risk.moves.iter().any(|moved| (moved.from, moved.to) == (entry.from, entry.to));
+        match self.subcommand() {
+            _ if is_declared => true,
+            _ if !effect_of(self.record).paths.is_empty() => false,
+            "commit" => is_first && word == "commit",
+            "checkout" | "switch" | "bisect" => is_first && word == "checkout",
+            "stash" => (word == "reset" && entry.from == entry.to) || (is_first && message.contains(" branch ")),
+            "pull" | "session-worktree" => is_of_operation,
+            subcommand => word == subcommand && !word.is_empty(),
+        }
+    }
+
+    /// Gives an action the next `count` entries of HEAD's reflog, and the move of the branch that it ends on.
+    fn move_head(&mut self, action: &mut Action, count: usize, goes_to_the_end: bool) {
+        let end = &self.next.state().head;
+        for entry in self.entries.drain(..count).collect::<Vec<_>>() {
+            self.head = Head { branch: self.branch_after(entry), commit: entry.to };
+        }
+        let is_renamed = end.branch != self.head.branch
+            && self.head.branch.as_ref().and_then(|name| self.moves.get(name)).is_some_and(|moved| moved.to.is_none());
+        if goes_to_the_end || (count > 0 && self.entries.is_empty() && self.head.commit == end.commit && !is_renamed) {
+            self.head = end.clone();
+        }
+        action.after.head = self.head.clone();
+        let Head { branch: Some(name), commit: to } = self.head.clone() else { return };
+        let in_table = self.moves.get_mut(&name).filter(|_| action.before.head != self.head);
+        let from = in_table.map(|moved| std::mem::replace(&mut moved.from, to));
+        let from =
+            if action.before.head.branch == self.head.branch { action.before.head.commit } else { from.unwrap_or(to) };
+        self.moves.retain(|_, moved| moved.from != moved.to);
+        action.refs.extend((from != to).then_some(RefMove { name, from, to }));
+    }
+
+    fn branch_after(&self, entry: &ReflogEntry) -> Option<BytePath> {
+        use bstr::ByteSlice;
+        let last_word = entry.message.rsplit_str(" ").next().unwrap_or_default();
+        if entry.message.starts_with(b"checkout: moving from ") {
+            let name = BytePath([b"refs/heads/", last_word].concat());
+            let exists = self.moves.contains_key(&name) || self.repo.refs.get(&name).is_ok_and(|tip| tip.is_some());
+            return exists.then_some(name);
+        }
+        if entry.message.contains_str("): returning to refs/") {
+            return Some(last_word.into());
+        }
+        self.head.branch.clone().filter(|_| !entry.message.contains_str("(start): "))
+    }
+
+    /// The index after an action, where the next record's holds later changes too: the entries that it committed
+    /// or checked out are as in HEAD, and the others as they were.
+    fn index_from_heads(&self, action: &Action) -> Result<IndexState> {
+        let (repo, mut index) = (self.repo, action.before.index);
+        let tree = |commit: Option<Oid>| repo.tree_of(commit.filter(|commit| repo.has(*commit)));
+        if action.before.head == action.after.head && self.record.meta.kind == Kind::Commit {
+            return Ok(index);
+        }
+        let committed = tree(action.after.head.commit)?;
+        let changes = repo.diff_trees(tree(action.before.head.commit)?, committed, &Pathspec::all())?;
+        let mut edits: BTreeMap<_, _> = changes.into_iter().map(|change| (change.path, change.after)).collect();
+        for (path, [_, later]) in index_changes(repo, [&index, &self.next.state().index], &Pathspec::all())? {
+            if later.item() == repo.find_leaf(committed, &path)? {
+                edits.insert(path, later.item());
+            }
+        }
+        for layer in Layer::ALL {
+            let mut in_layer = Vec::new();
+            for (path, item) in &edits {
+                let is_flag = matches!(layer, Layer::SkipWorktree | Layer::AssumeUnchanged);
+                let is_set = layer == Layer::Staged
+                    || (is_flag && repo.find_leaf(self.next.state().index.get(layer), path)?.is_some());
+                in_layer.push((path.clone(), item.filter(|_| is_set)));
+            }
+            index.0[layer as usize] = repo.edit_tree(index.get(layer), &in_layer)?;
+        }
+        Ok(index)
+    }
+
+    /// Gives the record's command the other refs that it moved, and its change to the stash.
+    fn take_own_refs(&mut self, action: &mut Action, takes_all: bool) -> Result<()> {
+        let (repo, at_risk) = (self.repo, &self.record.at_risk);
+        let may_rebase = matches!(self.subcommand(), "rebase" | "pull") || self.record.state().operation.is_some();
+        let ends_bisection = self.record.meta.message.starts_with("git bisect reset");
+        let is_by_rebase = |moved: &RefMove| {
+            let log = repo.refs.reflog(&moved.name).unwrap_or_default();
+            log.iter().any(|entry| entry.to == moved.to && *entry.message == *UPDATED_BY_REBASE.as_bytes())
+        };
+        let is_own = |name: &BytePath, moved: &mut RefMove| {
+            let is_heads =
+                [&action.before.head, &action.after.head].iter().any(|head| head.branch.as_ref() == Some(name));
+            (takes_all && !name.starts_with(b"refs/remotes/"))
+                || (!is_heads && at_risk.refs.iter().any(|saved| saved.name == *name))
+                || (may_rebase && is_by_rebase(moved))
+                || (ends_bisection && name.starts_with(b"refs/bisect/"))
+        };
+        let taken: Vec<_> = self.moves.extract_if(.., is_own).map(|(_, moved)| moved).collect();
+        action.refs.extend(taken);
+        if takes_all || ends_bisection {
+            action.bisect = std::mem::take(&mut self.bisect);
+        }
+
+        let [before, end] = self.stash.clone();
+        let after = match takes_all || at_risk.stash.is_some() {
+            true => end,
+            false if self.subcommand() == "stash" => {
+                let pushed = end.into_iter().filter(|entry| !before.contains(entry));
+                before.iter().cloned().chain(pushed).collect()
+            }
+            false => return Ok(()),
+        };
+        self.stash[0] = after.clone();
+        action.stash = (before != after).then_some([before, after]);
+        Ok(())
+    }
+}
+
+fn first_word(entry: &ReflogEntry) -> String {
+    entry.message.lossy().split([' ', ':']).next().unwrap_or_default().to_owned()
+}
+
+fn title_of(entry: &ReflogEntry) -> String {
+    match entry.message.lossy() {
+        message if message.is_empty() => "moved HEAD".to_owned(),
+        message => format!("git {message}"),
+    }
+}

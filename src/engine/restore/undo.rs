@@ -1,0 +1,140 @@
+//! Taking back one action, and keeping all that happened since.
+
+use anyhow::Result;
+
+use super::{LeftAlone, Plan, Planner, RefPlanner};
+use crate::base::{BytePath, Fault, printable};
+use crate::engine::actions::{Action, Side, files_of, index_changes};
+use crate::engine::store::{Record, revive_commits};
+use crate::git::{Change, ConflictChoice, IndexEntry, IndexState, Layer, RefMove, Repo, TreeId};
+
+impl Planner<'_> {
+    /// Without a `choice`, an overlap with later edits is an error. Refs move only if `may_move_refs`.
+    pub fn plan_undo(&self, action: &Action, choice: Option<ConflictChoice>, may_move_refs: bool) -> Result<Plan> {
+        let (repo, now) = (self.repo(), &self.current().state);
+        let Action { before, after, .. } = action;
+        if let Some(pushed) = action.refs.first().filter(|_| action.is_push) {
+            return Err(refuse_push(repo, pushed));
+        }
+        // Whatever is gone for good is reported when the plan needs it.
+        let _ = revive_commits(repo, before.head.commit);
+        let head_returns = before.head != after.head && may_move_refs && self.can_return(action)?;
+        let refs = match may_move_refs {
+            true => RefPlanner::new(repo, &now.head).reversing(action, head_returns)?,
+            false => super::RefPlan::none(&now.head),
+        };
+        let head_stays_away = before.head != after.head && refs.head != before.head;
+        // Then the changes that came with its commits stay too, and only uncommitted work comes back.
+        let base = if head_stays_away { without_uncommitted(repo, before, after)? } else { after.clone() };
+        if head_stays_away && now.head != before.head && !(action.discards_work() && base.files != before.files) {
+            return Err(refuse_moved(action, refs.refused.first()));
+        }
+
+        let source = if action.has_own_record() { &action.record } else { &Record::default() };
+        let theirs = repo.take_paths(base.files, before.files, &self.paths)?;
+        let (mut target, conflicts) = self.merged([base.files, files_of(repo, now)?, theirs], source, choice)?;
+        let state = &mut target.snapshot.state;
+        (state.head, state.index) = (refs.head.clone(), self.merged_index(&base.index, &before.index, choice)?);
+        if before.operation != base.operation && now.operation.is_some() == base.operation.is_some() {
+            state.operation = before.operation;
+        }
+        let records = action.records();
+        let mut plan = self.plan(&target, &records, refs)?;
+        records.iter().try_for_each(|record| self.name_superseded(record, &mut plan))?;
+        if may_move_refs {
+            plan.effect.operation.extend(reversed_files(&action.bisect)?);
+        }
+        Ok(Plan { conflicts, ..plan })
+    }
+
+    /// Whether HEAD, and the branch that it was on, still stand where the action left them.
+    fn can_return(&self, Action { before, after, refs, .. }: &Action) -> Result<bool> {
+        let Some(branch) = &before.head.branch else { return Ok(self.current().state.head == after.head) };
+        let left_at = refs.iter().find(|moved| moved.name == *branch).map_or(before.head.commit, |moved| moved.to);
+        Ok(self.current().state.head == after.head
+            && self.repo().refs.get(branch)?.is_none_or(|tip| Some(tip) == left_at))
+    }
+
+    fn merged_index(
+        &self,
+        base: &IndexState,
+        theirs: &IndexState,
+        choice: Option<ConflictChoice>,
+    ) -> Result<IndexState> {
+        let (repo, mut index) = (self.repo(), self.current().state.index);
+        let (mut entries, mut merged) = (Vec::new(), None);
+        for (path, [left, wanted]) in index_changes(repo, [base, theirs], &self.paths)? {
+            let found = repo.index_entry(&index, &path)?;
+            if found == left || found == wanted {
+                entries.push((path, wanted));
+                continue;
+            }
+            // It was staged again since. The index gets no conflict markers.
+            let choice = choice.filter(|choice| *choice == ConflictChoice::Overwrite).unwrap_or(ConflictChoice::Keep);
+            let [base, ours, theirs] = [base, &index, theirs].map(|index| index.get(Layer::Staged));
+            let tree =
+                merged.map_or_else(|| repo.merge_trees(base, ours, theirs, choice).map(|merged| merged.tree), Ok)?;
+            let mut entry = IndexEntry::default();
+            (entry.0[Layer::Staged as usize], merged) = (repo.find_leaf(tree, &path)?, Some(tree));
+            entries.extend((found.get(Layer::Staged) == found.item()).then_some((path, entry)));
+        }
+        for layer in Layer::ALL {
+            let edits: Vec<_> = entries.iter().map(|(path, entry)| (path.clone(), entry.get(layer))).collect();
+            index.0[layer as usize] = repo.edit_tree(index.get(layer), &edits)?;
+        }
+        Ok(index)
+    }
+}
+
+/// The state before an action, less the uncommitted work that the action changed.
+fn without_uncommitted(repo: &Repo, before: &Side, after: &Side) -> Result<Side> {
+    let committed = repo.tree_of(before.head.commit)?;
+    let mut edits = Vec::new();
+    for Change { path, .. } in repo.diff_trees(before.files, after.files, &Default::default())? {
+        edits.push((path.clone(), repo.find_leaf(committed, &path)?));
+    }
+    let files: TreeId = repo.edit_tree(before.files, &edits)?;
+    Ok(Side { files, ..before.clone() })
+}
+
+pub(super) fn reversed_files(changes: &[Change]) -> Result<Vec<Change>> {
+    changes.iter().try_for_each(|change| super::files::check_operation_path(&change.path))?;
+    Ok(changes.iter().map(|change| Change { before: change.after, after: change.before, ..change.clone() }).collect())
+}
+
+fn refuse_push(repo: &Repo, pushed: &RefMove) -> anyhow::Error {
+    let tracking = BytePath::from(pushed.name.strip_prefix(b"refs/remotes/").unwrap_or_default()).lossy().into_owned();
+    // A remote's name can hold a slash too.
+    let is_remote = |gap: &usize| repo.config_text(&format!("remote.{}.url", &tracking[..*gap])).is_some();
+    let gap =
+        tracking.match_indices('/').map(|(gap, _)| gap).find(is_remote).or(tracking.find('/')).unwrap_or_default();
+    let (remote, branch) = (&tracking[..gap], tracking[gap..].trim_start_matches('/'));
+    let [old, new] = [pushed.from, pushed.to].map(|tip| tip.map(|tip| tip.to_string()).unwrap_or_default());
+    let words = [format!("--force-with-lease={branch}:{new}"), remote.to_owned(), format!("{old}:refs/heads/{branch}")];
+    let what = if old.is_empty() { "delete the branch there again" } else { "put the remote's old tip back" };
+    Fault::Conflict.error(
+        format!("a push cannot be taken back from here: others may have fetched {}", printable(&tracking)),
+        format!("nothing was changed; to {what}: git push {}", words.map(|word| quoted(&word)).join(" ")),
+    )
+}
+
+/// `shell_words` would quote every `=`.
+fn quoted(word: &str) -> String {
+    let is_plain = word.chars().all(|c| c.is_alphanumeric() || "-_./:=".contains(c));
+    if is_plain { word.to_owned() } else { shell_words::quote(word).into_owned() }
+}
+
+fn refuse_moved(action: &Action, obstacle: Option<&LeftAlone>) -> anyhow::Error {
+    let why = obstacle.map_or("HEAD has moved since".to_owned(), |left| format!("{}: {}", left.path, left.reason));
+    let hint = match (action.before.head.commit, action.after.head.commit) {
+        (_, Some(made)) if action.title.starts_with("git commit:") => {
+            format!("to reverse its changes: git revert {}", made.short())
+        }
+        (Some(old), _) => format!("to have the commits from before on a branch: git branch <name> {}", old.short()),
+        _ => "take back the later actions first".to_owned(),
+    };
+    Fault::Conflict.error(
+        format!("cannot take back \"{}\" and keep what came after it ({why})", printable(&action.title)),
+        format!("nothing was changed; {hint}"),
+    )
+}

@@ -1,0 +1,90 @@
+//! Searching every version of every file on this worktree's timeline. Git does the matching, so a pattern
+//! means what it does to `git grep`.
+
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsString;
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use crate::base::{BytePath, Fault};
+use crate::engine::store::{Entry, Timelines};
+use crate::git::{Oid, Pathspec, Repo, TreeId};
+
+/// Keeps a command line within every system's limit.
+const BLOBS_PER_GIT: usize = 1500;
+/// The parts of a record that hold files: as on disk, as staged, and ignored.
+const PARTS: [&str; 3] = ["files", "index", "extra"];
+
+/// One version of one file.
+pub struct Found {
+    /// The newest record that has it.
+    pub entry: Entry,
+    pub path: BytePath,
+    /// Each matching line, with its number.
+    pub lines: Vec<(usize, BytePath)>,
+}
+
+/// Newest first. `flags` are for `git grep`.
+pub fn grep(repo: &Repo, pattern: &OsString, flags: &[&str], paths: &Pathspec) -> Result<Vec<Found>> {
+    let versions = versions(repo, paths)?;
+    let mut blobs: Vec<Oid> = versions.iter().map(|(.., blob)| *blob).collect();
+    blobs.sort();
+    blobs.dedup();
+    let batches = blobs.par_chunks(BLOBS_PER_GIT).map(|batch| matches(repo, pattern, flags, batch));
+    let lines: HashMap<_, _> = batches.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+    let found = |(entry, path, blob)| Some(Found { entry, path, lines: lines.get(&blob)?.clone() });
+    Ok(versions.into_iter().filter_map(found).collect())
+}
+
+/// Each version once. Neighbouring records share most of their trees, so only their differences are read.
+fn versions(repo: &Repo, paths: &Pathspec) -> Result<Vec<(Entry, BytePath, Oid)>> {
+    let entries = Timelines::load(repo)?.own_entries()?.collect::<Result<Vec<_>>>()?;
+    let parts_of = |entry: &Entry| -> Result<[TreeId; 3]> {
+        let record = repo.tree(Some(entry.oid))?;
+        Ok(PARTS.map(|part| record.get(part.as_bytes()).and_then(|item| item.as_tree())))
+    };
+    let new_in = |at: usize| {
+        let later = at.checked_sub(1).map_or(Ok([None; 3]), |later| parts_of(&entries[later]))?;
+        let mut found = Vec::new();
+        for (later, tree) in later.into_iter().zip(parts_of(&entries[at])?) {
+            let files = repo.diff_trees(later, tree, paths)?.into_iter();
+            found.extend(files.filter_map(|file| {
+                Some((entries[at], file.path, file.after.filter(|item| item.mode.is_regular())?.oid))
+            }));
+        }
+        anyhow::Ok(found)
+    };
+    let (all, mut seen) = ((0..entries.len()).into_par_iter().map(new_in).collect::<Result<Vec<_>>>()?, HashSet::new());
+    // A partial clone would fetch each blob that it lacks.
+    Ok(all
+        .into_iter()
+        .flatten()
+        .filter(|(_, path, blob)| seen.insert((path.clone(), *blob)) && repo.has(*blob))
+        .collect())
+}
+
+fn matches(
+    repo: &Repo,
+    pattern: &OsString,
+    flags: &[&str],
+    blobs: &[Oid],
+) -> Result<HashMap<Oid, Vec<(usize, BytePath)>>> {
+    let git =
+        repo.git_without_index(["grep", "-z", "-n", "-I", "--no-color", "--no-column", "--no-recurse-submodules"]);
+    let outcome = git.args(flags).arg("-e").arg(pattern).args(blobs.iter().map(Oid::to_string)).arg("--").outcome()?;
+    if !matches!(outcome.status.code(), Some(0 | 1)) {
+        let said = String::from_utf8_lossy(&outcome.stderr);
+        let cause = format!("cannot search: {}", said.trim().trim_start_matches("fatal: "));
+        return Err(Fault::Invalid.error(cause, "write the pattern as for git grep"));
+    }
+    let mut found = HashMap::<_, Vec<_>>::new();
+    for line in outcome.stdout.split(|&byte| byte == b'\n') {
+        if let [blob, number, text] = line.splitn(3, |&byte| byte == 0).collect::<Vec<_>>()[..]
+            && let Some((blob, number)) = Oid::parse(blob).zip(String::from_utf8_lossy(number).parse().ok())
+        {
+            found.entry(blob).or_default().push((number, text.strip_suffix(b"\r").unwrap_or(text).into()));
+        }
+    }
+    Ok(found)
+}

@@ -1,0 +1,62 @@
+//! One file of a snapshot, named as `<snapshot>:<path>`.
+
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::base::{BytePath, Fault, words};
+use crate::engine::history::resolve_moment;
+use crate::engine::store::{Record, held_path};
+use crate::git::{Oid, PathPatterns, Repo};
+
+pub enum Shown {
+    Snapshot(Box<Record>),
+    Blob(Oid),
+    /// A large file that is kept outside the object store.
+    Held(PathBuf),
+}
+
+/// A time has colons of its own, so the longest start of the word that names a snapshot counts.
+pub fn find(repo: &Repo, word: &[u8]) -> Result<Shown> {
+    let snapshot = |end: usize| resolve_moment(repo, &String::from_utf8_lossy(&word[..end]));
+    let mut failure = match snapshot(word.len()) {
+        Ok(record) if !word.contains(&b':') || record.meta.milestone.is_none() => {
+            return Ok(Shown::Snapshot(Box::new(record)));
+        }
+        Ok(_) => None,
+        Err(error) => Some(error),
+    };
+    for colon in (0..word.len()).rev().filter(|at| word[*at] == b':') {
+        match snapshot(colon) {
+            Ok(record) => return file(repo, &record, &word[colon + 1..]),
+            Err(error) if failure.as_ref().is_none_or(|known| Fault::of(known) == Fault::NotFound) => {
+                failure = Some(error)
+            }
+            Err(_) => {}
+        }
+    }
+    failure.map_or_else(|| Ok(Shown::Snapshot(Box::new(snapshot(word.len())?))), Err)
+}
+
+/// As in git, the path starts at the worktree's root, unless it starts with `./` or `../`.
+fn file(repo: &Repo, record: &Record, typed: &[u8]) -> Result<Shown> {
+    let is_relative = typed.starts_with(b"./") || typed.starts_with(b"../");
+    let start = if is_relative { PathPatterns::typed(repo, &[".".into()])?.directory } else { BytePath::default() };
+    let mut path = start.as_path().to_owned();
+    for part in crate::base::as_path(typed).components().filter(|part| *part != Component::CurDir) {
+        if part != Component::ParentDir || !path.pop() {
+            path.push(part);
+        }
+    }
+    let path = BytePath::from(Path::new(&path));
+    for tree in [record.state().files.disk, record.at_risk.files] {
+        if let Some(item) = repo.find_leaf(tree, &path)?.filter(|item| item.mode != crate::git::Mode::Gitlink) {
+            return Ok(Shown::Blob(item.oid));
+        }
+    }
+    let held = record.at_risk.held.iter().find(|file| file.path == path).map(|file| held_path(repo, &file.name));
+    held.filter(|file| file.exists()).map(Shown::Held).ok_or_else(|| {
+        let hint = words("find the snapshots that hold a file with: ").command("milestone log -- <path>");
+        Fault::NotFound.error(format!("{} has no file {path}", record.short_id()), hint)
+    })
+}

@@ -1,0 +1,213 @@
+//! Taking back one action, and telling when a plain rewind would do something else than that.
+
+use anyhow::Result;
+
+use crate::base::{BytePath, Fault, Problem, count, printable, words};
+use crate::engine::actions::{self, Action};
+use crate::engine::history::resolve;
+use crate::engine::restore::{self, HeadChoice, Landing, Outcome, Plan, Planner, RestoreOptions};
+use crate::engine::store::{ActionId, Kind, Record, RecordMeta};
+use crate::engine::workspace::Workspace;
+use crate::features::agents::{self, PromptHistory, RewindRequest};
+
+/// How many records are read at first. Few undos go further back.
+const FIRST_WINDOW: usize = 8;
+
+pub struct Undone {
+    pub outcome: Outcome,
+    /// The action's title.
+    pub action: String,
+    pub time: chrono::DateTime<chrono::FixedOffset>,
+}
+
+enum Last {
+    Action(Box<(Action, Plan)>),
+    /// With the sequence number at which the agent's answer ends.
+    Prompt(Box<Record>, u32),
+}
+
+/// Takes back the action that a word names, by default the last one.
+pub fn undo(workspace: &Workspace, word: Option<&str>, request: RewindRequest) -> Result<Undone> {
+    let planner = Planner::new(workspace, &request.options.paths)?;
+    let found = match word {
+        Some(word) => named(&planner, word, &request)?,
+        None => last(&planner, &request)?.ok_or_else(|| {
+            let hint = words("see the timeline with: ").command("milestone log");
+            Fault::Conflict.error("nothing to take back: no action is known in this worktree", hint)
+        })?,
+    };
+    match found {
+        Last::Action(planned) => carry_out(planner, planned.0, planned.1, &request.options),
+        Last::Prompt(record, end) => {
+            drop(planner);
+            let id = |sequence, number| ActionId { sequence, number };
+            let undone = record.sequence().map(|start| [id(start, 0), id(end, 0)]);
+            let (action, time) = (record.meta.message.clone(), record.meta.time);
+            let rewound = agents::rewind_only(workspace, *record, &RewindRequest { undone, ..request })?;
+            Ok(Undone { outcome: rewound.outcome, action, time })
+        }
+    }
+}
+
+fn carry_out(planner: Planner<'_>, action: Action, plan: Plan, options: &RestoreOptions) -> Result<Undone> {
+    let (repo, has_remotes) = (planner.repo(), planner.current().refs.has_remotes(planner.repo()));
+    let Action { title, time, record, id, .. } = action;
+    if plan.effect.is_empty() {
+        let outcome = Outcome { target: record, plan, safety: None, dry_run: options.dry_run, failed: Vec::new() };
+        return Ok(Undone { outcome, action: title, time });
+    }
+    let landing = Landing {
+        action: format!("undo of {title}"),
+        meta: RecordMeta::now(Kind::Rewind, format!("took back {title}")),
+        // With paths, the rest of the action is still there.
+        undone: options.paths.is_empty().then_some([id; 2]),
+    };
+    let outcome = planner.land(record, plan, landing, options)?;
+    // What a pull brought is on the remote as a matter of course.
+    let leaving = &outcome.plan.leaving;
+    if has_remotes
+        && !leaving.is_empty()
+        && !["git pull", "git merge", "git reset"].iter().any(|start| title.starts_with(start))
+    {
+        let pushed = repo.pushed_among(leaving)?;
+        if pushed > 0 {
+            repo.caller.warn(format!(
+                "{} that this removes from the branch {} been pushed, and the remote keeps {}",
+                count(pushed, "commit"),
+                if pushed == 1 { "has" } else { "have" },
+                if pushed == 1 { "it" } else { "them" }
+            ));
+        }
+    }
+    Ok(Undone { outcome, action: title, time })
+}
+
+fn present(planner: &Planner<'_>) -> Record {
+    Record::new(RecordMeta::now(Kind::Checkpoint, ""), planner.current().clone(), Default::default())
+}
+
+fn plan(planner: &Planner<'_>, action: &Action, request: &RewindRequest) -> Result<Plan> {
+    let options = &request.options;
+    planner.plan_undo(action, request.conflict, options.head != HeadChoice::Keep && options.paths.is_empty())
+}
+
+/// `<snapshot>` is that record's own command, and `<snapshot>+<n>` something that the log shows after it.
+fn named(planner: &Planner<'_>, word: &str, request: &RewindRequest) -> Result<Last> {
+    let repo = planner.repo();
+    let split = word.rsplit_once('+').and_then(|(snapshot, number)| Some((snapshot, number.parse().ok()?)));
+    let (snapshot, number) = split.unwrap_or((word, 0));
+    let record = resolve(repo, snapshot)?;
+    let own = planner.locked.workspace.timelines()?.own()?;
+    let is_here = record.position.is_some_and(|position| Some(position.timeline) == own);
+    if number == 0 && !(is_here && record.meta.kind.starts_action()) {
+        let end = record.sequence().unwrap_or_default();
+        return Ok(Last::Prompt(Box::new(record), end));
+    }
+    let following = if is_here { actions::following(repo, &record, &present(planner))? } else { Vec::new() };
+    let action = following.into_iter().find(|action| action.id.number == number).ok_or_else(|| {
+        let cause = match number {
+            0 => format!(
+                "nothing to take back: \"{}\" changed nothing",
+                printable(record.meta.message.trim_start_matches("before "))
+            ),
+            _ => format!("this worktree has no action {}", printable(word)),
+        };
+        Fault::NotFound.error(cause, words("see the timeline with: ").command("milestone log"))
+    })?;
+    let plan = plan(planner, &action, request)?;
+    Ok(Last::Action(Box::new((action, plan))))
+}
+
+/// Passes over the actions of which nothing is left to take back.
+fn last(planner: &Planner<'_>, request: &RewindRequest) -> Result<Option<Last>> {
+    let (repo, now, mut window) = (planner.repo(), present(planner), FIRST_WINDOW);
+    loop {
+        let (actions, is_all) = actions::recent(repo, window, &now)?;
+        let mut in_force = actions::in_force(actions).into_iter().peekable();
+        while let Some(action) = in_force.next() {
+            if let Some(prompt) = prompt_after(planner, action.id.sequence)? {
+                return Ok(Some(prompt));
+            }
+            let plan = plan(planner, &action, request).map_err(|error| with_way_past(error, in_force.peek()))?;
+            if !(plan.effect.is_empty() && plan.left_alone.is_empty()) {
+                return Ok(Some(Last::Action(Box::new((action, plan)))));
+            }
+        }
+        if is_all {
+            return prompt_after(planner, 0);
+        }
+        window *= 8;
+    }
+}
+
+/// The newest prompt whose changes are still there, if the agent worked on it after this record.
+fn prompt_after(planner: &Planner<'_>, sequence: u32) -> Result<Option<Last>> {
+    let later = planner.locked.workspace.timelines()?.own_entries()?.flatten();
+    let mut later = later.take_while(|entry| entry.position.sequence > sequence);
+    if !later.any(|entry| matches!(entry.kind, Kind::AfterTool | Kind::Turn)) {
+        return Ok(None);
+    }
+    let history = PromptHistory::load(planner.repo())?;
+    let found = history.last_with_changes()?.filter(|(_, end)| *end > sequence);
+    Ok(found.map(|(prompt, end)| Last::Prompt(Box::new(prompt.record.clone()), end)))
+}
+
+/// An action that cannot be taken back must not bar the way to the one before it.
+fn with_way_past(mut error: anyhow::Error, earlier: Option<&Action>) -> anyhow::Error {
+    if let Some((problem, earlier)) = error.downcast_mut::<Problem>().zip(earlier) {
+        let lead = format!("\nto take back the action before it, \"{}\": ", printable(&earlier.title));
+        problem.hint =
+            std::mem::take(&mut problem.hint).words(lead).command(format!("rewind --undo {}", earlier.word()));
+    }
+    error
+}
+
+/// How a plain rewind differs from taking back the last action.
+pub struct Surprise {
+    /// The last action's title, and what `--undo` calls it.
+    pub action: String,
+    pub word: String,
+    pub can_undo: bool,
+    /// Where the rewind goes. `None` if it has nowhere to go.
+    pub target: Option<Record>,
+    /// The files and refs that only the rewind changes.
+    pub also: Vec<BytePath>,
+    /// The refs that only the undo moves.
+    pub stays: Vec<BytePath>,
+}
+
+/// `None` if a plain rewind does what its user expects: it takes back the last action and no more, returns to a
+/// snapshot that was taken after that, or goes on from an earlier rewind.
+pub fn surprise(workspace: &Workspace, options: &RestoreOptions) -> Result<Option<Surprise>> {
+    let (step, planner) = restore::first_step(workspace, options)?;
+    let (actions, _) = actions::recent(&workspace.repo, FIRST_WINDOW, &present(&planner))?;
+    let Some(action) = actions::in_force(actions).into_iter().next() else { return Ok(None) };
+    let is_later = |target: &Record| target.sequence() > Some(action.id.sequence) && target.state().operation.is_none();
+    let is_rewind = action.has_own_record() && action.record.meta.kind == Kind::Safety;
+    if step.as_ref().map_or(is_rewind, |(target, _)| is_later(target)) {
+        return Ok(None);
+    }
+    let undo = planner.plan_undo(&action, None, true);
+    let can_undo = undo.is_ok();
+    let (target, rewind) = step.unzip();
+    let (undo, rewind) = (undo.unwrap_or_default().effect, rewind.unwrap_or_default().effect);
+    let is_undos = |change: &&restore::FileChange| {
+        undo.files
+            .binary_search_by(|own| own.path.cmp(&change.path))
+            .is_ok_and(|at| undo.files[at].after == change.after)
+    };
+    let only_in = |one: &restore::Effect, other: &restore::Effect| -> Vec<BytePath> {
+        let moves = one.refs.moves.iter().filter(|moved| !other.refs.moves.contains(moved));
+        let switch = one.refs.switch.iter().filter(|_| one.head.branch != other.head.branch).map(|_| "HEAD".into());
+        moves.map(|moved| moved.name.short_ref()).chain(switch).collect()
+    };
+    let mut also: Vec<_> =
+        rewind.files.iter().filter(|change| !is_undos(change)).map(|change| change.path.clone()).collect();
+    also.extend(only_in(&rewind, &undo));
+    let stays = only_in(&undo, &rewind);
+    let passes_over =
+        target.as_ref().is_none_or(|target| target.sequence() < Some(action.id.sequence) || !action.has_own_record());
+    let is_surprise =
+        !also.is_empty() || !stays.is_empty() || (passes_over && undo.refs != rewind.refs) || target.is_none();
+    Ok(is_surprise.then(|| Surprise { word: action.word(), action: action.title, can_undo, target, also, stays }))
+}
