@@ -22,5 +22,6 @@ mod rules;
 mod sessions;
 mod sharing;
 mod support;
+mod undo;
 mod walk;
 mod watcher;

@@ -8,10 +8,9 @@ use bstr::ByteSlice;
 use chrono::{DateTime, FixedOffset, Local};
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::engine::history::base_of;
 use super::target::{Target, TargetKind};
 use crate::base::{Fault, printable};
-use crate::engine::history::{Summary, resolve, summarize, summarize_quickly};
+use crate::engine::history::{Summary, base_of, resolve, summarize, summarize_quickly};
 use crate::engine::milestone::{self, REF_PREFIX};
 use crate::engine::store::{Entry, Kind, Position, Record, SHORT_LENGTH, TimelineId, Timelines};
 use crate::features::session::{SessionStore, linked_worktrees};

@@ -62,7 +62,7 @@ pub fn guard_log(repo: &Repo) -> Vec<Value> {
 /// The id in the command that the guard offered.
 #[track_caller]
 pub fn offered_id(output: &Output) -> String {
-    let Some((_, rest)) = output.stderr.split_once("git rewind --to ") else {
+    let Some((_, rest)) = output.stderr.split_once("git rewind --undo ") else {
         panic!("no way back was offered\n{output}");
     };
     rest.chars().take_while(char::is_ascii_hexdigit).collect()

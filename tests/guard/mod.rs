@@ -5,7 +5,7 @@ mod differential;
 mod dotfiles;
 mod everywhere;
 mod failures;
-mod helpers;
+pub mod helpers;
 mod ignored;
 mod install;
 mod pre_hooks;

@@ -8,7 +8,7 @@ use crate::support::{Output, Sandbox};
 
 /// `put <path> <text> [<padding>]` writes a file, in place if there is one. `room` clears its way.
 /// Ids differ from run to run, so a step finds them with `offered`, in what `judge` kept of a command's
-/// messages, or with `latest_guard`. The guard may rely on an earlier record, and marks one of the watcher's.
+/// messages, or with `latest_guard`.
 const FUNCTIONS: &str = r#"
 directory() {
     case $1 in */*) directory "${1%/*}" ;; esac
@@ -19,9 +19,9 @@ put() { room "./$1"; printf "%s%${3:-0}s\n" "$2" '' >"./$1"; }
 link() { room "./$1"; ln -sf "$2" "./$1"; }
 rules() { put "$1.new" "$(printf '%s\n' "$2" | tr ' ' '\n')"; mv "$1.new" "$1"; }
 judge() { eval "$1" 2>"$top/said"; status=$?; cat "$top/said" >&2; return $status; }
-offered() { grep -Eo 'git rewind --(to [0-9a-f]+|redo)' "$top/said" | head -n 1 | cut -d ' ' -f 3-; }
+offered() { grep -Eo 'git rewind --undo [0-9a-f]+' "$top/said" | head -n 1 | cut -d ' ' -f 3-; }
 latest_guard() {
-    git grep --max-depth=4 '^id = ' refs/milestones-timeline | grep -v -- '-watch/' | tail -n 1 | cut -d '"' -f 2
+    git grep --max-depth=4 '^id = ' refs/milestones-timeline | grep -- '-guard' | tail -n 1 | cut -d '"' -f 2
 }
 start() {
     (cd "$(git rev-parse --git-dir)" && rm -rf rebase-merge rebase-apply sequencer BISECT_*)

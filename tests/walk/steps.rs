@@ -178,7 +178,7 @@ impl Walk<'_> {
             before.index != after.index || before.files.keys().chain(after.files.keys()).any(needs_restoring);
         let is_proved = wants_proof && has_changed;
         if is_proved {
-            let is_offered = output.stderr.contains("git rewind --to") && !step.command.contains("submodule");
+            let is_offered = output.stderr.contains("git rewind --undo") && !step.command.contains("submodule");
             // The watcher may have taken a checkpoint in the middle of the command.
             let rewind = match by_id || self.layout.is_watched {
                 _ if step.is_ours() => "git rewind $(offered)",

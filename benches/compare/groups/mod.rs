@@ -7,6 +7,7 @@ mod restore;
 mod retention;
 mod sessions;
 mod timeline;
+mod undo;
 mod watcher;
 
 use crate::lab::Lab;
@@ -19,6 +20,7 @@ pub const ALL: &[(&str, Group)] = &[
     ("restore", restore::run),
     ("timeline", timeline::run),
     ("guard", guard::run),
+    ("undo", undo::run),
     ("sessions", sessions::run),
     ("agents", agents::run),
     ("retention", retention::run),

@@ -13,10 +13,8 @@ pub use files::{files_of, index_changes};
 pub use interval::UPDATED_BY_REBASE;
 
 use self::interval::Interval;
-use crate::engine::store::RecordMeta;
-use crate::engine::snapshot::RefTable;
-use crate::engine::snapshot::{State, operation};
-use crate::engine::store::{ActionId, FileEffect, Kind, Record, Timelines};
+use crate::engine::snapshot::{RefTable, State, operation};
+use crate::engine::store::{ActionId, FileEffect, Kind, Record, RecordMeta, Timelines};
 use crate::git::{Change, Head, IndexState, RefMove, Repo, StashEntry, TreeId};
 
 #[derive(Clone, Debug, Default)]

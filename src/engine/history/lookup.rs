@@ -3,9 +3,9 @@
 use anyhow::Result;
 use chrono::{DateTime, Local};
 
-use crate::engine::history::age::TIME_FORMS;
 use super::age::parse_time;
 use crate::base::{Fault, printable, words};
+use crate::engine::history::age::TIME_FORMS;
 use crate::engine::milestone::{self, Milestone};
 use crate::engine::store::{Record, SHORT_LENGTH, Timelines};
 use crate::git::{ObjectKind, Repo};

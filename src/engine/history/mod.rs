@@ -9,10 +9,9 @@ use anyhow::Result;
 pub use lookup::resolve;
 pub use moment::resolve_moment;
 
-use crate::engine::store::ActionId;
 use crate::base::BytePath;
 use crate::engine::milestone;
-use crate::engine::store::{Kind, MilestoneInfo, Record, Timelines};
+use crate::engine::store::{ActionId, Kind, MilestoneInfo, Record, Timelines};
 use crate::engine::workspace::Workspace;
 use crate::git::{Oid, Pathspec, Repo, Stats, TreeId};
 

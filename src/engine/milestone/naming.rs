@@ -2,10 +2,9 @@
 //!
 //! The record is stored first, then the note, then the ref. A crash in between leaves a checkpoint.
 
-use std::path::PathBuf;
 use anyhow::Result;
+use std::path::PathBuf;
 
-use crate::git::Oid;
 use super::notes::{self, Note};
 use super::rewritten::record_to_report;
 use super::{Milestone, RECORD_TRAILER, REF_PREFIX, named, naming_of, newest, require, slug};
@@ -13,7 +12,7 @@ use crate::base::{Fault, Message, printable, size, words};
 use crate::engine::snapshot::{Limits, refuse_pipes};
 use crate::engine::store::{Editor, Kind, MilestoneInfo, Record, RecordMeta, kept_lfs, revive_commits};
 use crate::engine::workspace::{Workspace, upkeep};
-use crate::git::{RefMove, Repo, Stats, TreeId};
+use crate::git::{Oid, RefMove, Repo, Stats, TreeId};
 
 const MAX_MESSAGE_BYTES: usize = 64 << 10;
 

@@ -2,15 +2,12 @@
 
 use anyhow::Result;
 
-use crate::base::some_of;
-use crate::base::words;
-use crate::base::Notice;
 use super::inspect::Inspector;
 use super::names::Names;
 use super::quarantine::Quarantine;
 use super::remote::Offer;
 use super::{Remote, Transfer, TransferStatus};
-use crate::base::Unit;
+use crate::base::{Notice, Unit, some_of, words};
 use crate::engine::milestone::notes::{self, NOTES_REF, Notes};
 use crate::engine::milestone::{self, Milestone, REF_PREFIX};
 use crate::git::{Oid, Repo};

@@ -3,13 +3,12 @@ use std::ffi::OsString;
 use anyhow::Result;
 use chrono::{DateTime, Local};
 
-use crate::front::terminal::snapshots::table_rows;
 use crate::api;
 use crate::engine::history::age::{TIME_FORMS, parse_span};
 use crate::engine::store::Kind;
 use crate::features::session::SessionStore;
 use crate::front::cli::common::diff;
-use crate::front::terminal::snapshots::Layout;
+use crate::front::terminal::snapshots::{Layout, table_rows};
 use crate::front::terminal::{open, output};
 use crate::git::{PathPatterns, Pathspec};
 use crate::ops::log::{LogQuery, Worktrees, log};

@@ -1,8 +1,6 @@
 use anyhow::Result;
 
-use crate::base::Fault;
-use crate::ops::show::Shown;
-use crate::base::{count, printable, size, some_of};
+use crate::base::{Fault, count, printable, size, some_of};
 use crate::engine::history::{self, Summary};
 use crate::engine::snapshot::operation;
 use crate::front::cli::common::diff::FileJson;
@@ -10,6 +8,7 @@ use crate::front::terminal::open;
 use crate::front::terminal::output::{self, MILESTONE, Paint, YELLOW};
 use crate::front::terminal::snapshots::{self, line_counts};
 use crate::git::{FileDiff, FileStatus, Pathspec, Repo};
+use crate::ops::show::Shown;
 use crate::{api, ops};
 
 /// Describe a snapshot and what was uncommitted in it, or print one of its files

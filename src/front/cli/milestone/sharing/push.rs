@@ -1,10 +1,9 @@
 use anyhow::Result;
 
-use crate::front::terminal::output;
 use super::report::{Report, announce_untracked};
 use crate::base::{printable, some_of};
 use crate::features::sharing::{self, Direction, PushOptions, Remote};
-use crate::front::terminal::open;
+use crate::front::terminal::{open, output};
 
 /// Send milestones and their notes to a remote
 #[derive(clap::Args)]

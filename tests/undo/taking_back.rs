@@ -1,0 +1,192 @@
+use super::{undo, with_history};
+use crate::agents::agent::Agent;
+use crate::guard::helpers::{guarded, offered_id};
+use crate::support::{Repo, text};
+
+/// `main` and `side` both change `a.txt`, and `side` is checked out with one more commit.
+fn diverged() -> Repo {
+    let repo = guarded();
+    repo.sh("git branch side; echo main >a.txt; git commit -qam main; git switch -q side
+        echo side >a.txt; git commit -qam side; echo more >b.txt; git commit -qam more");
+    repo
+}
+
+#[test]
+fn repeating_goes_further_back_and_redo_returns_step_by_step() {
+    let (repo, mut states) = (with_history(), Vec::new());
+    for command in
+        ["git commit --allow-empty -m four", "git tag -d v1", "git switch feature", "git reset --hard HEAD~1"]
+    {
+        states.push(repo.state());
+        repo.script(command).ok();
+    }
+    let last = repo.state();
+    for state in states.iter().rev() {
+        undo(&repo);
+        repo.assert_state(state);
+    }
+    for state in states.iter().skip(1).chain([&last]) {
+        repo.rewind(&["--redo"]).ok();
+        repo.assert_state(state);
+    }
+    undo(&repo).err_has("Took back \"git reset --hard HEAD~1\"");
+}
+
+#[test]
+fn later_edits_to_the_same_file_stay_and_an_overlap_changes_nothing() {
+    let repo = with_history();
+    let id = offered_id(&repo.script("sed -i 2s/.*/lost/ edited.txt; git reset --hard").ok());
+    repo.sh("sed -i -e 2s/.*/overlap/ -e 25s/.*/later/ edited.txt");
+    repo.unchanged_by(|| repo.rewind(&["--undo"]).fails().err_has("--conflict=markers"));
+    repo.unchanged_by(|| repo.rewind(&["--undo", "--conflict=overwrite", "--dry-run"]).ok().out_has("Would take back"));
+    assert_eq!(repo.rewind(&["--undo", &id, "--conflict=overwrite"]).json()["action"], "git reset --hard");
+    assert_eq!(repo.sh("sed -n '2p;25p' edited.txt"), "lost\nlater");
+}
+
+#[test]
+fn what_was_staged_since_stays_staged() {
+    let repo = with_history();
+    repo.sh("echo lost >>edited.txt; git reset -q --hard HEAD~1; echo later >>staged.txt; git add staged.txt");
+    undo(&repo);
+    assert_eq!(repo.sh("git status --short; git log -1 --format=%s"), " M edited.txt\nM  staged.txt\nStep 3");
+}
+
+#[test]
+fn the_guards_command_is_still_safe_after_later_commits() {
+    let repo = with_history();
+    let id = offered_id(&repo.script("echo lost >>edited.txt; git reset --hard HEAD~1").ok());
+    let tip = repo.write("later.txt", "later\n").commit("Later");
+    repo.rewind(&["--undo", &id]).ok().err_has("left alone: main (it has moved since");
+    assert_eq!((repo.rev("HEAD"), repo.sh("git status --short")), (tip, " M edited.txt".into()));
+}
+
+#[test]
+fn a_commit_that_others_build_on_is_refused() {
+    let repo = guarded();
+    repo.write("a.txt", "one\n").commit("One");
+    let id = text(&repo.log()[0]["id"]);
+    repo.write("b.txt", "two\n").commit("Two");
+    repo.unchanged_by(|| repo.rewind(&["--undo", &id]).fails().err_has("git revert"));
+}
+
+#[test]
+fn a_finished_rebase_or_merge_is_one_action_and_no_rewind_lands_inside() {
+    let resolve = "git milestone checkpoint; echo both >a.txt; git add a.txt; GIT_EDITOR=true git";
+    for script in
+        [format!("! git rebase main; {resolve} rebase --continue"), format!("! git merge main; {resolve} commit")]
+    {
+        let repo = diverged();
+        let before = repo.state();
+        repo.script(&script).ok();
+        let log = repo.milestone(&["log", "-n", "2"]).text();
+        assert!(log.contains(" main\"") && log.contains("git commit: more"), "{log}");
+        undo(&repo);
+        repo.assert_state(&before);
+        repo.rewind(&["--redo"]).ok();
+        let steps = repo.rewind(&["--list"]).json();
+        assert!(steps[0]["message"].as_str().unwrap().ends_with(" main"), "{steps}");
+    }
+}
+
+#[test]
+fn an_abort_is_taken_back_alone() {
+    let repo = diverged();
+    repo.script("! git rebase main; echo resolved >a.txt; git add a.txt").ok();
+    let resolved = repo.state();
+    repo.sh("git rebase --abort");
+    undo(&repo);
+    repo.assert_state(&resolved);
+}
+
+#[test]
+fn a_wrong_bisect_verdict_is_taken_back() {
+    let repo = guarded();
+    repo.sh("for n in $(seq 16); do echo $n >a.txt; git commit -qam $n; done; git bisect start HEAD HEAD~16; git bisect good");
+    let look = || repo.sh("git bisect log; git for-each-ref refs/bisect; git rev-parse HEAD; cat a.txt");
+    let before = look();
+    repo.sh("git bisect bad");
+    let after = look();
+    undo(&repo).err_has("git bisect bad");
+    assert_eq!(look(), before);
+    repo.rewind(&["--redo"]).ok();
+    assert_eq!(look(), after);
+}
+
+#[test]
+fn a_push_is_refused_with_the_command_that_takes_it_back() {
+    let repo = with_history();
+    repo.sh("git pull -q; echo oops >>a.txt; git commit -qam oops; git push -q");
+    let refusal = repo.unchanged_by(|| repo.rewind(&["--undo"]).fails()).stderr;
+    assert_eq!(repo.sh("git -C ../origin rev-parse main"), repo.rev("HEAD"));
+    let command =
+        |start: &str| refusal.lines().find_map(|line| line.find(start).map(|at| line[at..].to_owned())).unwrap();
+    repo.script(&command("git rewind --undo"))
+        .ok()
+        .err_has("1 commit that this removes from the branch has been pushed");
+    repo.script(&command("git push --force-with-lease")).ok();
+    assert_eq!(repo.sh("git -C ../origin rev-parse main"), repo.rev("HEAD"));
+}
+
+#[test]
+fn commits_in_another_worktree_and_fetched_tags_are_no_actions() {
+    let repo = with_history();
+    let other = repo.worktree("elsewhere");
+    repo.write("a.txt", "mine\n").commit("Mine");
+    let theirs = other.write("b.txt", "theirs\n").commit("Theirs");
+    repo.sh("git -C ../other tag fetched; git -C ../other push -q --tags; git fetch -q");
+    undo(&repo).err_has("git commit: Mine");
+    assert_eq!(other.rev("HEAD"), theirs);
+}
+
+#[test]
+fn a_commit_and_a_switch_that_called_no_guard_are_taken_back() {
+    let repo = with_history();
+    let before = repo.state();
+    repo.sh("export GIT_MILESTONE_GUARD=0; git switch -q feature; git commit -q --allow-empty -m unseen");
+    undo(&repo).err_has("git commit: unseen");
+    undo(&repo).err_has("moving from main to feature");
+    repo.assert_state(&before);
+}
+
+#[test]
+fn a_refused_commit_is_no_action() {
+    let repo = with_history();
+    repo.sh("echo lost >>edited.txt; git reset -q --hard; ! git commit -m empty; echo later >>a.txt");
+    undo(&repo).err_has("git reset");
+    assert_eq!(repo.sh("git status --short"), " M a.txt\n M edited.txt");
+}
+
+#[test]
+fn the_way_back_from_a_restore_keeps_later_work() {
+    let repo = with_history();
+    repo.write("a.txt", "saved\n").save("good");
+    let way_back = text(&repo.write("a.txt", "replaced\n").milestone(&["restore", "good"]).json()["undo"]);
+    repo.write("b.txt", "later\n").script(&way_back).ok();
+    assert_eq!([repo.read("a.txt"), repo.read("b.txt")], ["replaced\n", "later\n"]);
+}
+
+#[test]
+fn an_agents_prompt_is_one_action_with_the_commits_that_it_made() {
+    let repo = guarded();
+    let (start, agent) = (repo.state(), Agent::new(&repo, "agent"));
+    agent.turn("first", "echo 1 >one; git add one; git commit -qm one");
+    let middle = repo.state();
+    agent.turn("second", "echo 2 >two");
+    undo(&repo).err_has("second");
+    repo.assert_state(&middle);
+    undo(&repo).err_has("first");
+    repo.assert_state(&start);
+    repo.rewind(&["--undo"]).fails().err_has("nothing to take back");
+}
+
+#[test]
+fn a_table_of_many_refs_is_shared_between_records() {
+    let repo = guarded();
+    repo.sh("seq 2000 | sed 's|.*|create refs/tags/t& HEAD|' | git update-ref --stdin; git milestone checkpoint");
+    let objects = || repo.sh("git rev-list --objects refs/milestones-timeline | wc -l").parse::<usize>().unwrap();
+    let before = objects();
+    repo.sh("git tag -d t77; git milestone checkpoint");
+    assert!(objects() - before < 10, "{before} became {}", objects());
+    undo(&repo).err_has("deleted the tag t77");
+    assert_eq!(repo.rev("t77"), repo.rev("HEAD"));
+}
