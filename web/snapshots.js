@@ -30,6 +30,8 @@ const LOOKS = {
   "before-tool": { word: "Agent", shape: "ring", tone: "plain" },
   "after-tool": { word: "Agent", shape: "ring", tone: "plain" },
   turn: { word: "Agent", shape: "ring", tone: "plain" },
+  commit: { word: "Commit", shape: "ring", tone: "plain" },
+  add: { word: "Guard", shape: "shield", tone: "guard" },
   watch: { word: "Watcher", shape: "ring", tone: "plain" },
   safety: { word: "Safety", shape: "back", tone: "plain" },
   rewind: { word: "Rewind", shape: "back", tone: "plain" },
@@ -43,7 +45,7 @@ export const lookOf = (snapshot) => LOOKS[snapshot.kind] ?? { word: "Checkpoint"
 export function titleOf({ name, kind, message }) {
   const line = message.split(/\r?\n/, 1)[0];
   if (name) return name;
-  if (kind === "guard") return `before ${line}`;
+  if (["guard", "commit", "add"].includes(kind)) return `before ${line}`;
   if (kind === "prompt") return line.replace(/^prompt: /, "");
   return line || (kind === "watch" ? "edits settled" : "checkpoint");
 }

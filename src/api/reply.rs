@@ -14,7 +14,7 @@ pub struct Snapshot {
     /// `None` for a checkpoint.
     pub name: Option<String>,
     /// `milestone`, `checkpoint`, `guard`, `safety`, `rewind`, `prompt`, `before-tool`, `after-tool`, `turn`,
-    /// `watch` or `archive`.
+    /// `watch`, `archive`, `commit`, `add` or `background`.
     pub kind: String,
     /// The user's words, the guarded command, or the start of the prompt.
     pub message: String,

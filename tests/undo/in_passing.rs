@@ -7,7 +7,7 @@ use crate::support::{Cmd, Repo, wait_until};
 fn settled() -> Repo {
     let repo = guarded();
     repo.sh(r#"git milestone checkpoint; touch -d '2 hours ago' .git/milestones/timeline
-        export GIT_INDEX_FILE=../aged-index; git read-tree refs/milestones-timeline
+        export GIT_MILESTONE_GUARD=0 GIT_INDEX_FILE=../aged-index; git read-tree refs/milestones-timeline
         git ls-files -s | sed -E "s|-[0-9]{10}-|-$(($(date +%s) - 7200))-|" >../entries
         git read-tree --empty; git update-index --index-info <../entries
         tree=$(git write-tree); git update-ref refs/milestones-timeline $tree; echo $tree >.git/milestones/tip"#);

@@ -77,8 +77,8 @@ fn replaces_staged_content(workspace: &Workspace, command: &GitCommand) -> Resul
     for change in repo.diff_trees(committed, staged, &paths)? {
         let (Some(item), file) = (change.after, repo.root()?.join(change.path.as_path())) else { continue };
         let stat = FileStat::of_path(&file).ok();
-        let is_vouched =
-            stat.is_some_and(|stat| stat.is_dir() || index.vouches_for(&change.path, &stat, stat.tick()).is_some());
+        let is_vouched = stat
+            .is_some_and(|stat| stat.is_dir() || index.vouches_for(&change.path, &stat, stat.tick().max(1)).is_some());
         if !is_vouched && !identify_file(repo, &file).is_ok_and(|found| found.oid == item.oid) {
             return Ok(true);
         }
