@@ -47,7 +47,9 @@ impl Refs {
             return self.reflog_from_git(name, usize::MAX >> 33);
         }
         let directory = if name == b"HEAD" { &self.location.git_dir } else { &self.location.common_dir };
-        let content = if_present(std::fs::read(directory.join("logs").join(as_path(name))))?.unwrap_or_default();
+        let path = directory.join("logs").join(as_path(name));
+        // Once the branch `a` is gone, `a/b` can make a directory of its log.
+        let content = if path.is_dir() { Vec::new() } else { if_present(std::fs::read(path))?.unwrap_or_default() };
         let entry = |line: gix::refs::file::log::LineRef<'_>| ReflogEntry {
             from: Oid(line.previous_oid()).unless_null(),
             to: Oid(line.new_oid()).unless_null(),

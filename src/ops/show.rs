@@ -5,6 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::Result;
 
 use crate::base::{BytePath, Fault, words};
+use crate::engine::history::age::parse_time;
 use crate::engine::history::resolve_moment;
 use crate::engine::store::{Record, held_path};
 use crate::git::{Oid, PathPatterns, Repo};
@@ -16,26 +17,19 @@ pub enum Shown {
     Held(PathBuf),
 }
 
-/// A time has colons of its own, so the longest start of the word that names a snapshot counts.
+/// A time has colons of its own, so the path starts after the longest start of the word that is a time.
 pub fn find(repo: &Repo, word: &[u8]) -> Result<Shown> {
-    let snapshot = |end: usize| resolve_moment(repo, &String::from_utf8_lossy(&word[..end]));
-    let mut failure = match snapshot(word.len()) {
-        Ok(record) if !word.contains(&b':') || record.meta.milestone.is_none() => {
-            return Ok(Shown::Snapshot(Box::new(record)));
-        }
-        Ok(_) => None,
-        Err(error) => Some(error),
-    };
-    for colon in (0..word.len()).rev().filter(|at| word[*at] == b':') {
-        match snapshot(colon) {
-            Ok(record) => return file(repo, &record, &word[colon + 1..]),
-            Err(error) if failure.as_ref().is_none_or(|known| Fault::of(known) == Fault::NotFound) => {
-                failure = Some(error)
-            }
-            Err(_) => {}
+    let start = |end: usize| String::from_utf8_lossy(&word[..end]);
+    let ends: Vec<_> = (0..word.len()).filter(|at| word[*at] == b':').chain([word.len()]).collect();
+    let end = *ends.iter().rfind(|end| parse_time(&start(**end), chrono::Local::now()).is_some()).unwrap_or(&ends[0]);
+    match resolve_moment(repo, &start(end)) {
+        Ok(record) if end < word.len() => file(repo, &record, &word[end + 1..]),
+        Ok(record) => Ok(Shown::Snapshot(Box::new(record))),
+        // The words that a milestone was saved with can hold a colon too.
+        Err(error) => {
+            resolve_moment(repo, &start(word.len())).map(|record| Shown::Snapshot(Box::new(record))).or(Err(error))
         }
     }
-    failure.map_or_else(|| Ok(Shown::Snapshot(Box::new(snapshot(word.len())?))), Err)
 }
 
 /// As in git, the path starts at the worktree's root, unless it starts with `./` or `../`.

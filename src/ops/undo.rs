@@ -9,6 +9,7 @@ use crate::engine::restore::{self, HeadChoice, Landing, Outcome, Plan, Planner, 
 use crate::engine::store::{ActionId, Kind, Record, RecordMeta};
 use crate::engine::workspace::Workspace;
 use crate::features::agents::{self, PromptHistory, RewindRequest};
+use crate::git::RefMove;
 
 /// How many records are read at first. Few undos go further back.
 const FIRST_WINDOW: usize = 8;
@@ -51,7 +52,7 @@ pub fn undo(workspace: &Workspace, word: Option<&str>, request: RewindRequest) -
 
 fn carry_out(planner: Planner<'_>, action: Action, plan: Plan, options: &RestoreOptions) -> Result<Undone> {
     let (repo, has_remotes) = (planner.repo(), planner.current().refs.has_remotes(planner.repo()));
-    let Action { title, time, record, id, .. } = action;
+    let Action { title, time, record, id, before, after, refs, .. } = action;
     if plan.effect.is_empty() {
         let outcome = Outcome { target: record, plan, safety: None, dry_run: options.dry_run, failed: Vec::new() };
         return Ok(Undone { outcome, action: title, time });
@@ -59,13 +60,22 @@ fn carry_out(planner: Planner<'_>, action: Action, plan: Plan, options: &Restore
     let landing = Landing {
         action: format!("undo of {title}"),
         meta: RecordMeta::now(Kind::Rewind, format!("took back {title}")),
-        // With paths, the rest of the action is still there.
-        undone: options.paths.is_empty().then_some([id; 2]),
+        // With paths, the rest of the action is still there, so the range is empty.
+        undone: Some(if options.paths.is_empty() { [id; 2] } else { [ActionId { number: id.number + 1, ..id }, id] }),
     };
     let outcome = planner.land(record, plan, landing, options)?;
+    if let [old, new] = &refs[..]
+        && title.starts_with("renamed the branch")
+        && outcome.safety.is_some()
+    {
+        // Its upstream goes back too. This fails if it has none.
+        let section = |moved: &RefMove| BytePath([b"branch.", &moved.name.short_ref()[..]].concat());
+        let _ = repo.git(["config", "--local", "--rename-section"]).arg(section(new)).arg(section(old)).run();
+    }
     // What a pull brought is on the remote as a matter of course.
     let leaving = &outcome.plan.leaving;
     if has_remotes
+        && before.head != after.head
         && !leaving.is_empty()
         && !["git pull", "git merge", "git reset"].iter().any(|start| title.starts_with(start))
     {
@@ -179,12 +189,11 @@ pub struct Surprise {
 /// `None` if a plain rewind does what its user expects: it takes back the last action and no more, returns to a
 /// snapshot that was taken after that, or goes on from an earlier rewind.
 pub fn surprise(workspace: &Workspace, options: &RestoreOptions) -> Result<Option<Surprise>> {
-    let (step, planner) = restore::first_step(workspace, options)?;
+    let Some(restore::FirstStep { step, planner }) = restore::first_step(workspace, options)? else { return Ok(None) };
     let (actions, _) = actions::recent(&workspace.repo, FIRST_WINDOW, &present(&planner))?;
     let Some(action) = actions::in_force(actions).into_iter().next() else { return Ok(None) };
     let is_later = |target: &Record| target.sequence() > Some(action.id.sequence) && target.state().operation.is_none();
-    let is_rewind = action.has_own_record() && action.record.meta.kind == Kind::Safety;
-    if step.as_ref().map_or(is_rewind, |(target, _)| is_later(target)) {
+    if step.as_ref().is_some_and(|(target, _)| is_later(target)) {
         return Ok(None);
     }
     let undo = planner.plan_undo(&action, None, true);

@@ -200,7 +200,7 @@ fn only_on_a_guards_checkpoint_brings_lost_edits_onto_later_commits_and_redo_tak
     repo.sh(&format!("{}; git commit -qam Later", edit("8", "eight")));
     let before = repo.state();
     repo.unchanged_by(|| repo.rewind(&["--only", &guarded, "--dry-run"]).ok().out_has("long.txt"));
-    repo.rewind(&["--only", &guarded]).ok().err_has("git rewind --redo");
+    repo.rewind(&["--only", &guarded]).ok().err_has("git rewind --undo");
     assert_eq!((long(&repo), status(&repo)), ("1 two 3 4 5 6 7 eight 9 ".into(), " M long.txt".into()));
     repo.rewind(&["--redo"]).ok();
     assert_eq!(repo.state(), before);

@@ -22,7 +22,7 @@ fn rewinds_go_further_back_and_redos_retrace_them() {
     let (repo, states, _) = four_states();
     for _ in 0..2 {
         for n in [2, 1, 0] {
-            repo.rewind(&[]).ok().says("git rewind --redo");
+            repo.rewind(&[]).ok().says("git rewind --undo");
             repo.assert_state(&states[n]);
         }
         refused(&repo, repo.rewind(&[]));

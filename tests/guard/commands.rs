@@ -63,7 +63,6 @@ half_resolved! {
     checkout_of_their_side: "git merge side" => "git checkout --theirs b.txt";
     merge_abort: "git merge side" => "git merge --abort";
     rebase_abort: "git rebase main side" => "git rebase --abort";
-    rebase_skip: "git rebase main side" => "git rebase --skip";
     cherry_pick_abort: "git cherry-pick side~1 side" => "git cherry-pick --abort";
 }
 
@@ -152,4 +151,14 @@ fn commits_that_a_reset_dropped_outlive_garbage_collection() {
     repo.milestone(&["restore", &id, "--head"]).ok();
     repo.assert_state(&before);
     repo.fsck();
+}
+
+/// It finishes the rebase, and no plain rewind lands inside that.
+#[test]
+fn rebase_skip() {
+    let repo = half_resolved("git rebase main side");
+    let before = repo.state();
+    let id = super::helpers::offered_id(&repo.git(&["rebase", "--skip"]).ok());
+    repo.rewind(&["--undo", &id]).ok();
+    repo.assert_state(&before);
 }

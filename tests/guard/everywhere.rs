@@ -57,7 +57,7 @@ fn a_dotfiles_repository_protects_its_files_without_swallowing_the_home() {
     home.write("Documents/taxes.txt", "private\n");
     run("git config status.showUntrackedFiles no; git add .profile; git commit -m Profile");
     home.write(".profile", "edited\n");
-    run("git reset --hard").err_has("git rewind --to");
+    run("git reset --hard").err_has("git rewind --undo");
     run("git rewind");
     assert_eq!(home.read(".profile"), "edited\n");
     assert_eq!(home.read("Documents/taxes.txt"), "private\n");
@@ -81,7 +81,7 @@ fn a_huge_untracked_directory_is_skipped_and_the_rest_protected() {
 fn is_guarded(repo: &Repo) -> bool {
     add_work(repo);
     let output = repo.git(&["reset", "--hard"]).ok();
-    output.stderr.contains("git rewind") || has_timeline(repo)
+    output.stderr.contains("git rewind") || !guard_log(repo).is_empty()
 }
 
 #[test]

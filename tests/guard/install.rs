@@ -117,7 +117,7 @@ fn the_config_still_works_in_a_home_of_another_name() {
     fs::rename(repo.sandbox.home(), &other_home).unwrap();
     repo.write("a.txt", "edited\n");
     let reset = repo.git(&["reset", "--hard"]).env("HOME", other_home);
-    reset.ok().err_has("git rewind --to");
+    reset.ok().err_has("git rewind --undo");
 }
 
 #[test]

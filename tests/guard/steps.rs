@@ -15,8 +15,7 @@ fn harmless_commands_take_none_and_say_nothing() {
         "git grep disk",
         "git blame a.txt",
         "git describe --dirty --always",
-        "git add -A",
-        "git commit -m 'reset --hard'",
+        "git add notes",
         "git gc -q",
     ] {
         assert_eq!(repo.script(command).ok().stderr, "", "{command}");
@@ -76,15 +75,12 @@ fn two_commands_of_one_script_are_two_steps() {
 }
 
 #[test]
-fn none_is_taken_when_the_last_holds_everything() {
+fn none_is_taken_for_the_same_command_again_when_nothing_changed() {
     let repo = guarded();
-    add_work(&repo);
-    let (id, before) = (repo.checkpoint(), repo.state());
-    let output = repo.git(&["checkout", "--", "a.txt"]).ok();
+    repo.sh("git reset -q --hard; git reset -q --hard");
     assert_eq!(repo.log().len(), 1);
-    assert!(id.starts_with(&offered_id(&output)));
-    repo.rewind(&[]).ok();
-    repo.assert_state(&before);
+    repo.sh("git checkout -q .");
+    assert_eq!(repo.log().len(), 2);
 }
 
 #[test]

@@ -23,7 +23,7 @@ fn choose(mut picker: Terminal) {
     picker.send(keys::ENTER);
     assert_eq!(picker.finish(), 0, "{}", picker.screen());
     assert!(picker.is_restored());
-    picker.wait_for("git rewind --redo");
+    picker.wait_for("git rewind --undo");
 }
 
 #[test]

@@ -87,7 +87,7 @@ fn let_an_agent_work(repo: &Repo) {
 fn every_command_does_what_the_readme_says() {
     let repo = project();
     let home = repo.sandbox.dir("home");
-    let (at_work, config) = (repo.state(), home.read(".gitconfig"));
+    let (mut at_work, config) = (repo.state(), home.read(".gitconfig"));
     for (command, shown) in commands() {
         let run = || {
             let output = typed(&repo, command).ok();
@@ -101,12 +101,23 @@ fn every_command_does_what_the_readme_says() {
                 assert!(ci.contains(&format!("{command}\n")));
             }
             ["./install.sh", "--guard"] | ["git", "reset", ..] => _ = run(),
-            ["git", "rewind"] => {
+            ["git", "rewind", "--undo"] => {
                 assert_eq!(repo.read("src/lexer.rs"), lines("old", 1));
                 run();
                 repo.assert_state(&at_work);
             }
+            ["git", "milestone", "log"] => _ = run().out_has("git reset --hard HEAD~2"),
+            ["git", "milestone", "grep", word] => {
+                repo.sh(&format!("echo {word} >lost.txt"));
+                typed(&repo, "git milestone checkpoint").ok();
+                run().out_has("lost.txt:1");
+            }
+            ["git", "rewind"] => {
+                run();
+                assert!(!repo.exists("lost.txt"));
+            }
             ["git", "milestone", "save", ..] => {
+                at_work = repo.state();
                 run();
                 repo.write("src/lexer.rs", "refactored").write("src/extra.rs", "");
             }

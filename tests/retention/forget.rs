@@ -81,7 +81,7 @@ fn a_commit_that_can_no_longer_come_back_is_named_and_never_half_restored() {
     let commit = repo.write("key", SECRET).commit("Oops");
     repo.sh("git reset -q --hard HEAD~");
     assert_eq!(forget_for_good(&repo, "key")["commits"], json!([commit]));
-    repo.milestone(&["restore", "--head", &ids(&repo)[0]]).fails().err_has("no longer in the repository");
+    repo.milestone(&["restore", "--head", ids(&repo).last().unwrap()]).fails().err_has("no longer in the repository");
     repo.fsck();
 }
 

@@ -70,14 +70,15 @@ fn the_checkpoint_before_a_destructive_command_outlasts_routine_ones() {
     let repo = guarded();
     repo.write("a.txt", "taken by the guard\n").sh("git reset -q --hard");
     let by_guard = ids(&repo).remove(0);
-    // Here the guard finds everything saved already.
-    let relied_on = repo.write("a.txt", "taken before\n").checkpoint();
+    // Here the guard finds everything saved already, but only in a routine checkpoint.
+    repo.write("a.txt", "taken before\n").checkpoint();
     repo.sh("git reset -q --hard");
+    let second = ids(&repo).pop().unwrap();
     let routine = checkpoints(&repo, 2);
-    assert_eq!(ids(&repo).len(), 4);
+    assert_eq!(ids(&repo).len(), 5);
     set_ages(&repo, &ids(&repo).iter().map(|id| (id, 20 * DAY - HOUR)).collect::<Vec<_>>());
     prune(&repo);
-    assert_eq!(ids(&repo), [&*by_guard, &relied_on, &routine[1]]);
+    assert_eq!(ids(&repo), [&*by_guard, &second, &routine[1]]);
     pass_time(&repo, 11 * DAY);
     prune(&repo);
     assert!(ids(&repo).is_empty());

@@ -190,3 +190,102 @@ fn a_table_of_many_refs_is_shared_between_records() {
     undo(&repo).err_has("deleted the tag t77");
     assert_eq!(repo.rev("t77"), repo.rev("HEAD"));
 }
+
+#[test]
+fn another_worktrees_stash_entry_is_never_dropped() {
+    let repo = with_history();
+    let other = repo.worktree("elsewhere");
+    repo.write("a.txt", "mine\n").commit("Mine");
+    other.write("b.txt", "theirs\n").sh("git stash -q");
+    undo(&repo).err_has("git commit: Mine");
+    assert_eq!(repo.sh("git stash list | wc -l"), "2");
+}
+
+#[test]
+fn edits_that_the_commit_of_a_merge_took_along_stay() {
+    for merge in ["git merge --squash feature", "git merge --no-commit feature", "! git merge clash; echo both >a.txt"]
+    {
+        let repo = with_history();
+        repo.sh("git switch -qc clash HEAD~1; echo clash >a.txt; git commit -qam clash; git switch -q main");
+        repo.script(&format!("{merge}; echo mine >edited.txt; git commit -qam merged")).ok();
+        undo(&repo);
+        assert_eq!(
+            (repo.read("edited.txt"), repo.sh("git log -1 --format=%s")),
+            ("mine\n".into(), "Step 3".into()),
+            "{merge}"
+        );
+    }
+}
+
+#[test]
+fn a_later_edit_to_a_conflicted_file_stays_or_is_an_overlap() {
+    let repo = with_history();
+    repo.sh("git switch -q feature; sed -i 2s/.*/theirs/ edited.txt; git commit -qam theirs; git switch -q main
+        sed -i 2s/.*/ours/ edited.txt; git commit -qam ours; ! git merge feature; echo later >>edited.txt");
+    undo(&repo);
+    assert_eq!(repo.sh("sed -n '2p;$p' edited.txt; git status --short"), "ours\nlater\n M edited.txt");
+    repo.sh("git checkout -q .; ! git merge feature; echo resolved >edited.txt");
+    repo.unchanged_by(|| repo.rewind(&["--undo"]).fails().err_has("overlap"));
+}
+
+#[test]
+fn a_new_file_in_the_place_of_a_deleted_one_is_an_overlap() {
+    for command in ["git clean -f", "git clean -fd", "git stash -u"] {
+        let repo = with_history();
+        repo.script(&format!("echo old >notes; {command}; echo new >notes")).ok();
+        repo.unchanged_by(|| repo.rewind(&["--undo"]).fails().err_has("overlap"));
+    }
+}
+
+#[test]
+fn actions_between_two_records_go_back_in_their_order() {
+    let commands =
+        ["git tag new", "git switch -c typo", "git branch -D feature", "git stash drop", "git branch feature/x"];
+    for pair in [[0, 1], [1, 0], [2, 0], [0, 2], [2, 1], [1, 2], [3, 0], [0, 3]] {
+        let (repo, mut states) = (with_history(), Vec::new());
+        for at in pair {
+            states.push(repo.state());
+            repo.script(&format!("sleep 0.02; {}", commands[at])).ok();
+        }
+        while let Some(state) = states.pop() {
+            let said = undo(&repo).stderr;
+            assert_eq!(state.differences(&repo.state()), "", "{pair:?}: {said}");
+        }
+    }
+    let repo = with_history();
+    let before = repo.state();
+    repo.sh(&format!("{}; {}", commands[2], commands[4]));
+    undo(&repo);
+    repo.assert_state(&before);
+}
+
+#[test]
+fn rarer_commands_are_taken_back_exactly() {
+    for (preparation, command) in [
+        ("true", "git switch --orphan empty"),
+        (
+            "git config core.logAllRefUpdates false; rm -r .git/logs/HEAD .git/logs/refs/heads; git commit --allow-empty -m x",
+            "git switch -c typo",
+        ),
+        ("echo edit >a.txt", "git rebase --autostash --onto HEAD~2 HEAD"),
+        ("true", "git-milestone guard --before branch -M feature; git branch -M feature"),
+        ("true", "git branch -m trunk"),
+    ] {
+        let repo = with_history();
+        repo.script(preparation).ok();
+        let before = repo.state();
+        repo.script(command).ok();
+        let said = undo(&repo).stderr;
+        assert_eq!(before.differences(&repo.state()), "", "{command}: {said}");
+        assert!(command.contains("-M") || repo.sh("git config branch.main.remote") == "origin");
+    }
+}
+
+#[test]
+fn after_an_undo_of_some_paths_the_next_one_takes_back_the_rest() {
+    let repo = with_history();
+    let before = repo.write("a.txt", "one\n").write("b.txt", "two\n").state();
+    repo.sh("git reset -q --hard; git rewind --undo -- a.txt");
+    undo(&repo);
+    repo.assert_state(&before);
+}

@@ -180,9 +180,12 @@ impl Walk<'_> {
         if is_proved {
             let is_offered = output.stderr.contains("git rewind --undo") && !step.command.contains("submodule");
             // The watcher may have taken a checkpoint in the middle of the command.
-            let rewind = match by_id || self.layout.is_watched {
+            // And no plain rewind lands inside an operation that the command has finished.
+            let may_finish = command.ends_with("--continue") || command.ends_with("--skip");
+            let rewind = match by_id || self.layout.is_watched || may_finish {
                 _ if step.is_ours() => "git rewind $(offered)",
                 true if is_offered => "git rewind $(offered)",
+                true if !step.command.contains("submodule") && stays => "git rewind --undo $(latest_guard)",
                 true => "git rewind --to $(latest_guard)",
                 false => "git rewind",
             };

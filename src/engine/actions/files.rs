@@ -4,12 +4,15 @@
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
+use bstr::ByteSlice;
 
 use super::Side;
 use crate::base::BytePath;
-use crate::engine::snapshot::State;
+use crate::engine::snapshot::{State, operation};
 use crate::engine::store::{FileEffect, Writes};
-use crate::git::{Change, ConflictChoice, IndexEntry, IndexState, Layer, ObjectKind, Oid, Pathspec, Repo, TreeId};
+use crate::git::{
+    Change, ConflictChoice, IndexEntry, IndexState, Item, Layer, Mode, ObjectKind, Oid, Pathspec, Repo, TreeId,
+};
 
 /// The files as git would stage them, but with the edits that it has been told to overlook.
 pub fn files_of(repo: &Repo, state: &State) -> Result<TreeId> {
@@ -54,26 +57,54 @@ pub fn after(repo: &Repo, effect: &FileEffect, before: &Side, index: &IndexState
         }
         None => (effect.writes, None),
     };
+    // A rebase or merge puts edits away when it starts, and applies them again when it ends.
+    let [put_away, still_away] = [before.operation, next.operation].map(|files| operation::autostash(repo, files));
+    let (put_away, still_away) = (put_away?, still_away?);
+    let writes =
+        if writes == Writes::Checkout && put_away.is_none() && still_away.is_some() { Writes::Edits } else { writes };
+    let mut reapplied = Vec::new();
+    if let Some(entry) = put_away.filter(|_| still_away.is_none()).and_then(|entry| repo.commit(entry).ok()) {
+        reapplied = repo.diff_trees(repo.tree_of(entry.parents.first().copied())?, entry.tree, &Pathspec::all())?;
+    }
     // `git mv` takes a file's edits along.
     let mut moved = HashMap::new();
     for change in changes.iter().filter(|change| change.after.is_none() && writes == Writes::Checkout) {
         moved.extend(repo.find_leaf(before.index.get(Layer::Staged), &change.path)?.map(|item| (item, change.before)));
     }
 
+    // Whether the command deleted an untracked file, whatever is there now.
+    let is_deleted = |path: &BytePath, found: Option<Item>| {
+        let directory = path.split_name().0;
+        let is_repository = found.is_some_and(|item| item.mode == Mode::Gitlink);
+        anyhow::Ok(match writes {
+            Writes::Untracked | Writes::EditsAndUntracked => !is_repository,
+            Writes::LooseUntracked => {
+                found.is_none()
+                    || directory.is_empty()
+                    || repo.find(before.index.get(Layer::Staged), directory)?.is_some()
+            }
+            Writes::SomeUntracked => found.is_none(),
+            _ => false,
+        })
+    };
     let mut edits = Vec::new();
     for Change { path, before: old, after: found } in changes {
         let (was, is) = (repo.index_entry(&before.index, &path)?, repo.index_entry(index, &path)?);
         let (staged, is_meant) = (is.get(Layer::Staged), paths.matches(&path));
         let (was_tracked, was_edited) = (was.item().is_some(), old != was.get(Layer::Staged));
         let has_conflict = staged.is_none() && is.item().is_some();
+        let found = if has_conflict && was != is { with_markers(repo, next, &path, &is, found)? } else { found };
         let written = match writes {
+            _ if reapplied.iter().any(|change| change.path == path) => found,
+            // Outside a sparse checkout's cone, git need not have written the file.
+            _ if is.is_overlooked() && was != is => found,
             Writes::Anything if is_meant => found,
             Writes::SomeEdits if is_meant && (was_edited || was != is) => found,
             Writes::Planned => repo.find_leaf(source, &path)?,
             Writes::Stash if has_conflict => found,
             Writes::Stash => repo.find_leaf(source, &path)?,
             Writes::Source if is_meant => repo.find_leaf(source, &path)?.or(old.filter(|_| !was_tracked)),
-            Writes::Untracked | Writes::EditsAndUntracked if is_meant && !was_tracked && found.is_none() => None,
+            _ if is_meant && !was_tracked && old.is_some() && is_deleted(&path, found)? => None,
             // With edits in the way, git has merged them with the new version.
             Writes::Checkout if was != is && (has_conflict || (was_tracked && was_edited)) => found,
             Writes::Checkout if was != is => {
@@ -91,6 +122,27 @@ pub fn after(repo: &Repo, effect: &FileEffect, before: &Side, index: &IndexState
         edits.push((path, written));
     }
     repo.edit_tree(before.files, &edits)
+}
+
+/// A conflicted file as git wrote it, where the one that was `found` may have been edited since.
+fn with_markers(
+    repo: &Repo,
+    next: &State,
+    path: &BytePath,
+    entry: &IndexEntry,
+    found: Option<Item>,
+) -> Result<Option<Item>> {
+    let sides = [Layer::Ours, Layer::Theirs].map(|layer| entry.get(layer).filter(|item| item.mode.is_regular()));
+    let Some(file) = found.filter(|_| !sides.contains(&found) && !sides.contains(&None)) else { return Ok(found) };
+    let noted = repo.find_leaf(next.operation, b"AUTO_MERGE")?.map(|file| repo.read(file.oid)).transpose()?;
+    let merged =
+        noted.and_then(|text| Oid::parse(text.trim_ascii())).and_then(|tree| repo.find_leaf(Some(tree), path).ok()?);
+    // Without git's own note, a file that has lost its markers is at least known to be the user's work.
+    let is_resolved = || anyhow::Ok(!repo.read(file.oid)?.contains_str("<<<<<<<"));
+    Ok(match merged.filter(|item| repo.has(item.oid)) {
+        None if is_resolved()? => sides[1],
+        merged => merged.or(found),
+    })
 }
 
 /// The files that a command makes of its source.

@@ -2,12 +2,14 @@
 //! first record's own command, then to each further move of HEAD, and the rest to the refs themselves.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use anyhow::Result;
 use chrono::{DateTime, FixedOffset, Local};
 
 use super::{Action, Side, effect_of, files, index_changes};
 use crate::base::BytePath;
+use crate::base::platform::FileStat;
 use crate::engine::store::{ActionId, Kind, Record};
 use crate::git::{Change, Head, IndexState, Layer, Oid, Pathspec, RefMove, ReflogEntry, Repo, StashEntry};
 
@@ -15,6 +17,8 @@ use crate::git::{Change, Head, IndexState, Layer, Oid, Pathspec, RefMove, Reflog
 pub const UPDATED_BY_REBASE: &str = "rewritten during rebase";
 /// How the reflog entries of a rebase, merge or series of picks start.
 const OPERATIONS: [&str; 6] = ["rebase", "pull", "merge", "cherry-pick", "revert", "am"];
+
+const SECOND: i64 = 1_000_000_000;
 
 pub struct Interval<'a> {
     pub repo: &'a Repo,
@@ -66,8 +70,20 @@ impl<'a> Interval<'a> {
         action.before = Side::of(repo, record.state())?;
         // A restore's own landing follows it at once.
         let landing = self.next.meta.rewind.as_ref().filter(|_| kind == Kind::Safety);
-        let has_no_reflog = self.next.snapshot.head_log.is_none() && kind != Kind::Add;
-        self.move_head(&mut action, count, landing.is_some() || has_no_reflog);
+        // Git logs no switch to an orphan branch.
+        let is_unlogged = count == 0 && (self.next.snapshot.head_log.is_none() || next.head.commit.is_none());
+        let may_switch = ["checkout", "switch", "bisect", "rebase", "milestone"].contains(&self.subcommand());
+        if let Some(moved) = self
+            .head
+            .branch
+            .as_ref()
+            .and_then(|name| self.moves.get(name))
+            .filter(|_| is_unlogged && !may_switch && kind != Kind::Add)
+        {
+            self.head.commit = moved.to.or(self.head.commit);
+        }
+        let goes_to_the_end = is_unlogged && (may_switch || self.head.branch.is_none() && next.head.branch.is_none());
+        self.move_head(&mut action, count, landing.is_some() || goes_to_the_end);
         action.undone = landing.and_then(|cursor| cursor.undone);
 
         let is_followed = self.entries.iter().any(|entry| entry.from != entry.to);
@@ -85,17 +101,22 @@ impl<'a> Interval<'a> {
     /// What HEAD's reflog and the tables show beyond the record's own command, oldest first.
     pub fn other_actions(mut self) -> Result<Vec<Action>> {
         let mut actions = Vec::new();
-        while let Some(first) = self.entries.first().copied() {
-            let word = first_word(first);
-            let goes_on = |entry: &&&ReflogEntry| {
-                OPERATIONS.contains(&&*word)
-                    && entry.message.starts_with(format!("{word} ").as_bytes())
-                    && !entry.message.lossy().contains("(start)")
-                    && first.message.lossy().contains("(start)")
+        while !self.entries.is_empty() || (self.head != self.next.state().head && !self.is_renamed()) {
+            let word = self.entries.first().map_or("checkout".to_owned(), |entry| first_word(entry));
+            // A rebase writes an entry for each of its steps.
+            let is_step =
+                |entry: &&&ReflogEntry| entry.message.starts_with(format!("{word} ").as_bytes()) && !is_start(entry);
+            let count = match self.entries.split_first() {
+                Some((first, rest)) if is_start(first) => 1 + rest.iter().take_while(is_step).count(),
+                found => found.is_some().into(),
             };
-            let count = 1 + self.entries[1..].iter().take_while(goes_on).count();
-            let mut action = self.start(title_of(self.entries[count - 1]), self.time_of(first.time));
-            self.move_head(&mut action, count, false);
+            let mut action = match self.entries[..count].last() {
+                Some(last) => {
+                    self.start(title_of(last), self.time_of(last.time, &self.repo.location.git_dir.join("logs/HEAD")))
+                }
+                None => self.start("moved HEAD".to_owned(), self.changed_at(&self.repo.location.git_dir.join("HEAD"))),
+            };
+            self.move_head(&mut action, count, count == 0);
             // A commit leaves the files alone. Any other move is taken to have checked its commit out.
             if word != "commit" && !word.is_empty() {
                 for side in [&mut action.before, &mut action.after] {
@@ -110,8 +131,7 @@ impl<'a> Interval<'a> {
             actions.push(action);
         }
         actions.extend(self.ref_actions()?);
-        // The sort is stable, so within a second a push follows the commit that it sent.
-        actions.sort_by_key(|action| action.time.timestamp());
+        actions.sort_by_key(|action| action.time);
         Ok(actions)
     }
 
@@ -123,10 +143,29 @@ impl<'a> Interval<'a> {
         Action { id, title, time, record: self.record.clone(), before: side.clone(), after: side, ..Action::default() }
     }
 
-    /// A reflog's time, kept inside the interval.
-    pub fn time_of(&self, seconds: i64) -> DateTime<FixedOffset> {
-        let time = DateTime::from_timestamp(seconds, 0).unwrap_or_default().with_timezone(&Local).fixed_offset();
+    /// The time of an entry in a reflog. Its file's own time is finer, if no later second has written to it.
+    pub fn time_of(&self, seconds: i64, log: &Path) -> DateTime<FixedOffset> {
+        let written = FileStat::of_path(log).map(|found| found.modified).ok().filter(|time| time / SECOND == seconds);
+        self.within(written.unwrap_or(seconds.saturating_mul(SECOND)))
+    }
+
+    /// When a file, or else the nearest directory above it, last changed.
+    pub fn changed_at(&self, path: &Path) -> DateTime<FixedOffset> {
+        self.within(
+            path.ancestors().find_map(|place| FileStat::of_path(place).ok()).map_or(i64::MAX, |found| found.changed),
+        )
+    }
+
+    pub fn within(&self, nanoseconds: i64) -> DateTime<FixedOffset> {
+        let time = DateTime::from_timestamp_nanos(nanoseconds).with_timezone(&Local).fixed_offset();
         time.min(self.next.meta.time).max(self.record.meta.time)
+    }
+
+    /// Whether HEAD's branch has another name in the next record.
+    fn is_renamed(&self) -> bool {
+        let is_gone =
+            self.head.branch.as_ref().and_then(|name| self.moves.get(name)).is_some_and(|moved| moved.to.is_none());
+        is_gone && self.next.state().head.branch != self.head.branch
     }
 
     fn subcommand(&self) -> &str {
@@ -169,9 +208,9 @@ impl<'a> Interval<'a> {
         for entry in self.entries.drain(..count).collect::<Vec<_>>() {
             self.head = Head { branch: self.branch_after(entry), commit: entry.to };
         }
-        let is_renamed = end.branch != self.head.branch
-            && self.head.branch.as_ref().and_then(|name| self.moves.get(name)).is_some_and(|moved| moved.to.is_none());
-        if goes_to_the_end || (count > 0 && self.entries.is_empty() && self.head.commit == end.commit && !is_renamed) {
+        if goes_to_the_end
+            || (count > 0 && self.entries.is_empty() && self.head.commit == end.commit && !self.is_renamed())
+        {
             self.head = end.clone();
         }
         action.after.head = self.head.clone();
@@ -245,19 +284,35 @@ impl<'a> Interval<'a> {
                 || (ends_bisection && name.starts_with(b"refs/bisect/"))
         };
         let taken: Vec<_> = self.moves.extract_if(.., is_own).map(|(_, moved)| moved).collect();
-        action.refs.extend(taken);
+        // `git branch -M` deletes the old name too.
+        let arrivals: Vec<_> =
+            taken.iter().filter(|_| self.subcommand() == "branch").filter_map(|moved| moved.to).collect();
+        let is_old_name = |_: &BytePath, moved: &mut RefMove| {
+            moved.to.is_none() && moved.from.is_some_and(|tip| arrivals.contains(&tip))
+        };
+        let was_renamed = self.is_renamed();
+        action.refs.extend(taken.into_iter().chain(self.moves.extract_if(.., is_old_name).map(|(_, moved)| moved)));
+        if was_renamed && !self.is_renamed() {
+            self.head = self.next.state().head.clone();
+            action.after.head = self.head.clone();
+        }
         if takes_all || ends_bisection {
             action.bisect = std::mem::take(&mut self.bisect);
         }
 
         let [before, end] = self.stash.clone();
-        let after = match takes_all || at_risk.stash.is_some() {
-            true => end,
-            false if self.subcommand() == "stash" => {
-                let pushed = end.into_iter().filter(|entry| !before.contains(entry));
-                before.iter().cloned().chain(pushed).collect()
-            }
-            false => return Ok(()),
+        // Any further entry was made in another worktree, or without the guard.
+        let is_stashing = self.subcommand() == "stash" && action.before != action.after;
+        let may_autostash = may_rebase || self.subcommand() == "merge";
+        let pushed = end
+            .iter()
+            .find(|entry| !before.contains(entry))
+            .filter(|entry| is_stashing || (may_autostash && *entry.message == *b"autostash"));
+        let after: Vec<_> = match (takes_all, &at_risk.stash) {
+            (true, _) => end.clone(),
+            (_, Some(_)) if self.subcommand() != "stash" => end.clone(),
+            (_, Some(_)) => before.iter().filter(|entry| end.contains(entry)).cloned().collect(),
+            _ => before.iter().chain(pushed).cloned().collect(),
         };
         self.stash[0] = after.clone();
         action.stash = (before != after).then_some([before, after]);
@@ -267,6 +322,10 @@ impl<'a> Interval<'a> {
 
 fn first_word(entry: &ReflogEntry) -> String {
     entry.message.lossy().split([' ', ':']).next().unwrap_or_default().to_owned()
+}
+
+fn is_start(entry: &ReflogEntry) -> bool {
+    entry.message.lossy().contains("(start): ")
 }
 
 fn title_of(entry: &ReflogEntry) -> String {

@@ -13,9 +13,10 @@ pub use files::{files_of, index_changes};
 pub use interval::UPDATED_BY_REBASE;
 
 use self::interval::Interval;
+use crate::base::is_damage;
 use crate::engine::snapshot::{RefTable, State, operation};
 use crate::engine::store::{ActionId, FileEffect, Kind, Record, RecordMeta, Timelines};
-use crate::git::{Change, Head, IndexState, RefMove, Repo, StashEntry, TreeId};
+use crate::git::{Change, Head, IndexState, Layer, RefMove, Repo, StashEntry, TreeId};
 
 #[derive(Clone, Debug, Default)]
 pub struct Action {
@@ -51,7 +52,7 @@ pub struct Side {
 }
 
 impl Side {
-    fn of(repo: &Repo, state: &State) -> Result<Side> {
+    pub fn of(repo: &Repo, state: &State) -> Result<Side> {
         let State { head, index, operation, .. } = state.clone();
         Ok(Side { head, files: files_of(repo, state)?, index, operation })
     }
@@ -74,6 +75,11 @@ impl Action {
         all.map(|action| &action.record).filter(|record| record.meta.kind.starts_action()).collect()
     }
 
+    /// A restore, rewind, undo or redo.
+    pub fn is_restore(&self) -> bool {
+        self.has_own_record() && self.record.meta.kind == Kind::Safety
+    }
+
     pub fn discards_work(&self) -> bool {
         self.has_own_record() && self.parts.is_empty() && effect_of(&self.record).writes.discards_work()
     }
@@ -81,6 +87,7 @@ impl Action {
     fn changed_something(&self) -> bool {
         let has_losses = |record: &&Record| record.at_risk.files.is_some() || !record.at_risk.held.is_empty();
         self.before != self.after
+            || self.is_restore()
             || !(self.refs.is_empty() && self.stash.is_none() && self.bisect.is_empty())
             || self.records().iter().any(has_losses)
     }
@@ -95,7 +102,11 @@ pub fn recent(repo: &Repo, records: usize, now: &Record) -> Result<(Vec<Action>,
         if window.len() >= records && window.last().is_some_and(|oldest| oldest.state().operation.is_none()) {
             return Ok((between(repo, window, now)?, false));
         }
-        window.push(entry?.load(repo)?);
+        match entry.and_then(|entry| entry.load(repo)) {
+            // What came after the damage can still be taken back.
+            Err(error) if is_damage(&error) && !window.is_empty() => break,
+            record => window.push(record?),
+        }
     }
     Ok((between(repo, window, now)?, true))
 }
@@ -103,12 +114,11 @@ pub fn recent(repo: &Repo, records: usize, now: &Record) -> Result<(Vec<Action>,
 /// The actions that follow one record, with a rebase or merge that starts there as one.
 pub fn following(repo: &Repo, record: &Record, now: &Record) -> Result<Vec<Action>> {
     let (timelines, Some(start)) = (Timelines::load(repo)?, record.position) else { return Ok(Vec::new()) };
-    let later = timelines.entries(start.timeline);
-    let later = later.take_while(|entry| entry.as_ref().map_or(true, |entry| entry.position > start));
-    let mut window = Vec::from_iter(timelines.before(start).next().map(|entry| entry?.load(repo)).transpose()?);
+    let later = timelines.entries(start.timeline).map_while(Result::ok).take_while(|entry| entry.position > start);
+    let mut window = Vec::from_iter(timelines.before(start).next().and_then(|entry| entry.ok()?.load(repo).ok()));
     window.push(record.clone());
     let mut end = None;
-    for entry in later.collect::<Result<Vec<_>>>()?.into_iter().rev() {
+    for entry in later.collect::<Vec<_>>().into_iter().rev() {
         let next = entry.load(repo)?;
         if next.state().operation.is_none() && !is_inside_commit(record, &next) {
             end = Some(next);
@@ -118,6 +128,8 @@ pub fn following(repo: &Repo, record: &Record, now: &Record) -> Result<Vec<Actio
     }
     window.reverse();
     let mut actions = between(repo, window, end.as_ref().unwrap_or(now))?;
+    let inner: Vec<_> = actions.iter().flat_map(|action| action.parts.iter().skip(1).cloned()).collect();
+    actions.splice(0..0, inner);
     actions.retain(|action| action.id.sequence == start.sequence);
     Ok(actions)
 }
@@ -146,13 +158,20 @@ pub fn in_force(actions: Vec<Action>) -> Vec<Action> {
 
 /// Whether the rebase or merge that was in progress at `last` went on to its end, and was not given up.
 pub fn finishes_operation(last: &Record, next: &State) -> bool {
-    let has = |option: &str| last.meta.message.split(' ').any(|word| word == option);
+    let has = |word| has_word(last, word);
     let discards = last.meta.effect.as_ref().is_some_and(|effect| effect.writes.discards_work());
     let gives_up = match last.meta.kind {
-        Kind::Guard => has("--abort") || has("--quit") || (discards && !has("--skip")),
+        Kind::Guard => {
+            ["--abort", "--quit", "reset", "checkout", "switch"].into_iter().any(has) || (discards && !has("--skip"))
+        }
         kind => kind == Kind::Safety,
     };
     next.operation.is_none() && next.head != last.state().head && !gives_up
+}
+
+/// Whether the command of a record has this word.
+fn has_word(record: &Record, word: &str) -> bool {
+    record.meta.message.split(' ').any(|typed| typed == word)
 }
 
 /// `records` are newest first.
@@ -174,7 +193,10 @@ fn between(repo: &Repo, mut records: Vec<Record>, end: &Record) -> Result<Vec<Ac
         }
         let is_in_operation = record.state().operation.is_some();
         if !is_in_operation {
-            operation_start = (record.meta.kind == Kind::Guard).then_some(actions.len());
+            // A merge that was told not to commit has not stopped: it is done, and the commit is another action.
+            let is_done = ["--squash", "--no-commit", "-n"].iter().any(|option| has_word(record, option))
+                && !has_word(record, "rebase");
+            operation_start = (record.meta.kind == Kind::Guard && !is_done).then_some(actions.len());
         }
         actions.push(own);
         if let Some(start) = operation_start.filter(|_| is_in_operation && finishes_operation(record, next.state())) {
@@ -205,9 +227,23 @@ fn as_one(repo: &Repo, parts: Vec<Action>, next: &Record) -> Result<Action> {
             }
         }
         whole.after = part.after.clone();
+        whole.stash = part.stash.clone().filter(|[before, after]| after.len() > before.len());
     }
     whole.refs.retain(|moved| moved.from != moved.to);
     whole.after.files = files::after(repo, &FileEffect::default(), &whole.before, &whole.after.index, next.state())?;
+    if whole.before.head.branch == parts[0].after.head.branch && !has_word(&whole.record, "am") {
+        // The commit that ends a merge can take along edits to other files. Those are the user's, and stay.
+        let mut edits = Vec::new();
+        for part in &parts {
+            for change in repo.diff_trees(part.before.files, part.after.files, &Default::default())? {
+                edits.push((change.path.clone(), repo.find_leaf(whole.after.files, &change.path)?));
+            }
+            for (path, _) in repo.leaves(part.after.index.get(Layer::Ours), &Default::default())? {
+                edits.push((path.clone(), repo.find_leaf(whole.after.files, &path)?));
+            }
+        }
+        whole.after.files = repo.edit_tree(whole.before.files, &edits)?;
+    }
     Ok(Action { parts, ..whole })
 }
 

@@ -1,9 +1,11 @@
 //! The actions that only the tables of refs show: git calls no guard to delete a branch or a tag, or to push.
 
 use anyhow::Result;
+use std::path::Path;
 
 use super::Action;
 use super::interval::Interval;
+use crate::base::platform::FileStat;
 use crate::base::{BytePath, count, some_of};
 use crate::git::{RefMove, ReflogEntry};
 
@@ -21,8 +23,12 @@ impl Interval<'_> {
         let remote = take(&|moved| moved.name.starts_with(b"refs/remotes/"));
         let verdicts = take(&|moved| moved.name.starts_with(b"refs/bisect/"));
         let mut deleted = take(&|moved| moved.to.is_none());
-        // Without a reflog, all that is known is that it came before the next record.
-        let (latest, mut actions) = (self.next.meta.time, Vec::new());
+        let (common, mut actions) = (self.repo.location.common_dir.clone(), Vec::new());
+        let file_of = |moved: &RefMove| common.join(moved.name.as_path());
+        let log_of = |moved: &RefMove| common.join("logs").join(moved.name.as_path());
+        let changed = |path: &Path| FileStat::of_path(path).ok().map(|found| found.changed);
+        let heads = self.head.branch.iter().map(|name| common.join(name.as_path()));
+        let written: Vec<_> = moves.iter().map(file_of).chain(heads).filter_map(|file| changed(&file)).collect();
 
         // A fetch can bring thousands of tags, and each of them is no action.
         let fetched = std::fs::read(self.repo.location.git_dir.join("FETCH_HEAD")).unwrap_or_default();
@@ -36,12 +42,17 @@ impl Interval<'_> {
             }
             let entry = self.entry_of(&moved)?;
             let said = |start: &str| entry.as_ref().is_some_and(|entry| entry.message.starts_with(start.as_bytes()));
-            let time = entry.as_ref().map_or(latest, |entry| self.time_of(entry.time));
-            let old = deleted
-                .iter()
-                .position(|old| said("Branch: renamed") && old.from == moved.to)
-                .map(|at| deleted.remove(at));
+            let time = entry
+                .as_ref()
+                .map_or_else(|| self.changed_at(&file_of(&moved)), |entry| self.time_of(entry.time, &log_of(&moved)));
+            // A ref `a` must go before `a/b` can be made, and come back only as that goes.
+            let is_in_the_way = |old: &RefMove| old.name.is_within(&moved.name) || moved.name.is_within(&old.name);
+            let is_old_name = |old: &RefMove| (said("Branch: renamed") && old.from == moved.to) || is_in_the_way(old);
+            let old = deleted.iter().position(is_old_name).map(|at| deleted.remove(at));
             let title = match (&old, moved.from) {
+                (Some(old), _) if old.from != moved.to => {
+                    format!("replaced the branch {} with {}", short(&old.name), short(&moved.name))
+                }
                 (Some(old), _) => format!("renamed the branch {} to {}", short(&old.name), short(&moved.name)),
                 (None, None) => describe("created", std::slice::from_ref(&moved)),
                 (None, Some(_)) => describe("moved", std::slice::from_ref(&moved)),
@@ -58,7 +69,8 @@ impl Interval<'_> {
             }
         }
         if !new_tags.is_empty() {
-            actions.push(Action { refs: new_tags.clone(), ..self.start(describe("created", &new_tags), latest) });
+            let action = self.start(describe("created", &new_tags), self.changed_at(&file_of(&new_tags[0])));
+            actions.push(Action { refs: new_tags, ..action });
         }
         for moved in remote.into_iter().filter(|moved| moved.to.is_some()) {
             let log = self.repo.refs.reflog(&moved.name)?;
@@ -67,27 +79,34 @@ impl Interval<'_> {
             for push in
                 log.get(since..until).unwrap_or_default().iter().filter(|entry| *entry.message == *b"update by push")
             {
-                let action = self.start(format!("git push to {}", short(&moved.name)), self.time_of(push.time));
+                let action =
+                    self.start(format!("git push to {}", short(&moved.name)), self.time_of(push.time, &log_of(&moved)));
                 let refs = vec![RefMove { name: moved.name.clone(), from: push.from, to: push.to }];
                 actions.push(Action { refs, is_push: true, ..action });
             }
         }
         if !(verdicts.is_empty() && self.bisect.is_empty()) {
-            let action = self.start("git bisect".to_owned(), latest);
+            let action =
+                self.start("git bisect".to_owned(), self.changed_at(&self.repo.location.git_dir.join("BISECT_LOG")));
             actions.push(Action { refs: verdicts, bisect: std::mem::take(&mut self.bisect), ..action });
         }
-        let [before, after] = self.stash.clone();
+        // A new entry is no action: it may hold another worktree's work, and nothing here would get that back.
+        let before = self.stash[0].clone();
+        let after: Vec<_> = before.iter().filter(|entry| self.stash[1].contains(entry)).cloned().collect();
         if before != after {
-            let title = match before.iter().filter(|entry| !after.contains(entry)).count() {
-                0 => "stored a stash entry".to_owned(),
+            let title = match before.len() - after.len() {
                 1 => "dropped a stash entry".to_owned(),
                 dropped => format!("dropped {dropped} stash entries"),
             };
-            actions.push(Action { stash: Some([before, after]), ..self.start(title, latest) });
+            let action = self.start(title, self.changed_at(&common.join("logs/refs/stash")));
+            actions.push(Action { stash: Some([before, after]), ..action });
         }
         let (tags, branches): (Vec<_>, Vec<_>) = deleted.into_iter().partition(is_tag);
         for refs in [tags, branches].into_iter().filter(|refs| !refs.is_empty()) {
-            let action = self.start(describe("deleted", &refs), latest);
+            // A deletion leaves only its directory's time. If a later write there has replaced that, it came first.
+            let time = file_of(&refs[0]).ancestors().skip(1).find_map(changed).filter(|_| self.repo.refs.are_files());
+            let time = time.map_or(i64::MAX, |time| if written.contains(&time) { 0 } else { time });
+            let action = self.start(describe("deleted", &refs), self.within(time));
             actions.push(Action { refs, ..action });
         }
         Ok(actions)

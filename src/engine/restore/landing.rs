@@ -36,7 +36,7 @@ impl Planner<'_> {
     /// The record of the last rewind or redo, if the worktree is still as it left it.
     fn rewind_in_force(&self) -> Result<Option<u32>> {
         for entry in self.locked.workspace.timelines()?.own_entries()? {
-            let record = entry?.load(self.repo())?;
+            let Ok(record) = entry.and_then(|entry| entry.load(self.repo())) else { break };
             if *record.state() != self.current().state {
                 break;
             }

@@ -92,8 +92,11 @@ impl Planner<'_> {
             let is_written = plan.effect.files.binary_search_by(|change| change.path.cmp(&path)).is_ok();
             let full = repo.root()?.join(path.as_path());
             let size = repo.header(item.oid).map(|(_, size)| size);
-            let Some(found) = FileStat::of_path(&full).ok().filter(|_| !is_written) else { continue };
+            let Some(found) = FileStat::of_path(&full).ok().filter(|found| !is_written && !found.is_dir()) else {
+                continue;
+            };
             if Some(found.size) != size || identify_file(repo, &full).ok() != Some(item) {
+                plan.left_alone.retain(|left| left.path != path);
                 plan.left_alone.push(LeftAlone::new(&path, "it is ignored, and another version is there now"));
             }
         }

@@ -25,7 +25,7 @@ pub use merge::overlap_hint;
 pub use plan::{Effect, FileChange, LeftAlone, Plan};
 pub use planner::Planner;
 pub use refs::{RefPlan, RefPlanner};
-pub use rewind::{first_step, redo, rewind, rewind_steps, rewind_to};
+pub use rewind::{FirstStep, first_step, redo, rewind, rewind_steps, rewind_to};
 
 use crate::engine::store::Record;
 use crate::engine::workspace::Workspace;

@@ -47,14 +47,21 @@ pub fn rewind(workspace: &Workspace, steps: usize, options: &RestoreOptions) -> 
     }
 }
 
-/// Where a plain rewind would go, unless it goes on from an earlier one, and a planner for other plans.
-pub fn first_step<'w>(
-    workspace: &'w Workspace,
-    options: &'w RestoreOptions,
-) -> Result<(Option<(Record, Plan)>, Planner<'w>)> {
-    let (rewinder, mut first) = (Rewinder::new(workspace, options)?, None);
-    rewinder.walk(usize::from(rewinder.resume_from.is_none()), |record, plan| first = Some((record.clone(), plan)))?;
-    Ok((first, rewinder.planner))
+/// Where a plain rewind would go.
+pub struct FirstStep<'w> {
+    pub step: Option<(Record, Plan)>,
+    /// For other plans from the same scan.
+    pub planner: Planner<'w>,
+}
+
+/// `None` if it would go on from an earlier rewind.
+pub fn first_step<'w>(workspace: &'w Workspace, options: &'w RestoreOptions) -> Result<Option<FirstStep<'w>>> {
+    let (rewinder, mut step) = (Rewinder::new(workspace, options)?, None);
+    if rewinder.resume_from.is_some() {
+        return Ok(None);
+    }
+    rewinder.walk(1, |record, plan| step = Some((record.clone(), plan)))?;
+    Ok(Some(FirstStep { step, planner: rewinder.planner }))
 }
 
 /// Where `rewind 1`, `rewind 2` and so on would go.

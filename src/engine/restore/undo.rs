@@ -4,9 +4,10 @@ use anyhow::Result;
 
 use super::{LeftAlone, Plan, Planner, RefPlanner};
 use crate::base::{BytePath, Fault, printable};
-use crate::engine::actions::{Action, Side, files_of, index_changes};
-use crate::engine::store::{Record, revive_commits};
-use crate::git::{Change, ConflictChoice, IndexEntry, IndexState, Layer, RefMove, Repo, TreeId};
+use crate::engine::actions::{Action, Side, index_changes};
+use crate::engine::snapshot::identify_file;
+use crate::engine::store::{AtRisk, Record, revive_commits};
+use crate::git::{Change, ConflictChoice, IndexEntry, IndexState, Layer, Mode, RefMove, Repo, TreeId};
 
 impl Planner<'_> {
     /// Without a `choice`, an overlap with later edits is an error. Refs move only if `may_move_refs`.
@@ -15,6 +16,13 @@ impl Planner<'_> {
         let Action { before, after, .. } = action;
         if let Some(pushed) = action.refs.first().filter(|_| action.is_push) {
             return Err(refuse_push(repo, pushed));
+        }
+        if action.title.starts_with("git sparse-checkout")
+            && action.records().iter().all(|record| record.at_risk.is_empty())
+        {
+            let hint = "nothing was changed; set the old patterns with git sparse-checkout set, or use git sparse-checkout disable";
+            return Err(Fault::Conflict
+                .error("a sparse checkout's patterns are in no snapshot, so they cannot be taken back", hint));
         }
         // Whatever is gone for good is reported when the plan needs it.
         let _ = revive_commits(repo, before.head.commit);
@@ -27,12 +35,28 @@ impl Planner<'_> {
         // Then the changes that came with its commits stay too, and only uncommitted work comes back.
         let base = if head_stays_away { without_uncommitted(repo, before, after)? } else { after.clone() };
         if head_stays_away && now.head != before.head && !(action.discards_work() && base.files != before.files) {
-            return Err(refuse_moved(action, refs.refused.first()));
+            let why = match refs.refused.first() {
+                _ if !may_move_refs => "HEAD has to move for that, and was told to stay".to_owned(),
+                Some(left) => format!("{}: {}", left.path, left.reason),
+                None => "HEAD has moved since".to_owned(),
+            };
+            return Err(refuse_moved(action, &why));
         }
 
         let source = if action.has_own_record() { &action.record } else { &Record::default() };
+        let today = Side::of(repo, now)?;
         let theirs = repo.take_paths(base.files, before.files, &self.paths)?;
-        let (mut target, conflicts) = self.merged([base.files, files_of(repo, now)?, theirs], source, choice)?;
+        let (mut target, conflicts) = self.merged([base.files, today.files, theirs], source, choice)?;
+        if action.is_restore() && today == base {
+            // A restore also writes what git would not stage, such as line endings and a database's journal.
+            target.snapshot.state.files = source.state().files;
+        }
+        if action.has_own_record() {
+            // A file that the record could not see was perhaps there all along.
+            (target.snapshot.ignore_rules, target.snapshot.skipped) =
+                (source.snapshot.ignore_rules, source.snapshot.skipped.clone());
+            self.add_unscanned(&mut target.at_risk, source, [base.files, today.files])?;
+        }
         let state = &mut target.snapshot.state;
         (state.head, state.index) = (refs.head.clone(), self.merged_index(&base.index, &before.index, choice)?);
         if before.operation != base.operation && now.operation.is_some() == base.operation.is_some() {
@@ -41,10 +65,45 @@ impl Planner<'_> {
         let records = action.records();
         let mut plan = self.plan(&target, &records, refs)?;
         records.iter().try_for_each(|record| self.name_superseded(record, &mut plan))?;
+        let changes = repo.diff_trees(base.files, theirs, &self.paths)?.into_iter();
+        let submodules = changes.filter(|change| {
+            [change.before, change.after].iter().all(|item| item.is_some_and(|item| item.mode == Mode::Gitlink))
+        });
+        plan.left_alone.extend(
+            submodules
+                .map(|change| LeftAlone::new(&change.path, "a submodule; git submodule update checks out its commit")),
+        );
         if may_move_refs {
             plan.effect.operation.extend(reversed_files(&action.bisect)?);
         }
         Ok(Plan { conflicts, ..plan })
+    }
+
+    /// Adds the ignored and large files that the action destroyed or made, where nobody has written since.
+    /// `left` are the files as the action left them.
+    fn add_unscanned(&self, at_risk: &mut AtRisk, source: &Record, [left, today]: [TreeId; 2]) -> Result<()> {
+        let repo = self.repo();
+        let is_untouched = |path: &BytePath| match repo.find_leaf(today, path)? {
+            // No snapshot has an ignored file, so if the repository knows its content, git or a restore put it there.
+            None => anyhow::Ok(
+                identify_file(repo, &repo.root()?.join(path.as_path())).map_or(true, |item| repo.has(item.oid)),
+            ),
+            found => Ok(found == repo.find_leaf(left, path)?),
+        };
+        let mut files = Vec::new();
+        for (path, item) in repo.leaves(source.at_risk.files, &self.paths)? {
+            files.extend(is_untouched(&path)?.then_some((path, Some(item))));
+        }
+        at_risk.files = repo.edit_tree(None, &files)?;
+        for file in &source.at_risk.held {
+            at_risk.held.extend(is_untouched(&file.path)?.then(|| file.clone()));
+        }
+        for path in &source.at_risk.absent {
+            at_risk.absent.extend(is_untouched(path)?.then(|| path.clone()));
+        }
+        at_risk.private.extend(source.at_risk.private.iter().cloned());
+        at_risk.private.sort();
+        Ok(())
     }
 
     /// Whether HEAD, and the branch that it was on, still stand where the action left them.
@@ -124,8 +183,7 @@ fn quoted(word: &str) -> String {
     if is_plain { word.to_owned() } else { shell_words::quote(word).into_owned() }
 }
 
-fn refuse_moved(action: &Action, obstacle: Option<&LeftAlone>) -> anyhow::Error {
-    let why = obstacle.map_or("HEAD has moved since".to_owned(), |left| format!("{}: {}", left.path, left.reason));
+fn refuse_moved(action: &Action, why: &str) -> anyhow::Error {
     let hint = match (action.before.head.commit, action.after.head.commit) {
         (_, Some(made)) if action.title.starts_with("git commit:") => {
             format!("to reverse its changes: git revert {}", made.short())

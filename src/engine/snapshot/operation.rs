@@ -69,13 +69,18 @@ pub fn name(repo: &Repo, operation: TreeId) -> Result<Option<&'static str>> {
 
 /// The commits that an operation needs in order to go on or be aborted.
 pub fn commits(repo: &Repo, operation: TreeId) -> Result<Vec<Oid>> {
-    let mut commits = Vec::new();
-    for path in ["MERGE_HEAD", "MERGE_AUTOSTASH", "rebase-merge/autostash", "rebase-apply/autostash"] {
-        if let Some(file) = repo.find_leaf(operation, path.as_bytes())? {
-            commits.extend(repo.read(file.oid)?.split(|&byte| byte == b'\n').filter_map(Oid::parse));
-        }
-    }
-    Ok(commits)
+    Ok(commits_in(repo, operation, "MERGE_HEAD")?.into_iter().chain(autostash(repo, operation)?).collect())
+}
+
+/// The stash entry in which an operation keeps the user's edits until it ends.
+pub fn autostash(repo: &Repo, operation: TreeId) -> Result<Option<Oid>> {
+    let files = ["MERGE_AUTOSTASH", "rebase-merge/autostash", "rebase-apply/autostash"];
+    Ok(files.iter().map(|path| commits_in(repo, operation, path)).collect::<Result<Vec<_>>>()?.concat().pop())
+}
+
+fn commits_in(repo: &Repo, operation: TreeId, path: &str) -> Result<Vec<Oid>> {
+    let content = repo.find_leaf(operation, path.as_bytes())?.map(|file| repo.read(file.oid)).transpose()?;
+    Ok(content.unwrap_or_default().split(|&byte| byte == b'\n').filter_map(Oid::parse).collect())
 }
 
 /// Applies the difference between two captures to the git directory.

@@ -38,8 +38,12 @@ pub enum Writes {
     Checkout,
     /// Those, and it discards edits to tracked files.
     Edits,
-    /// It deletes untracked files.
+    /// It deletes the untracked files.
     Untracked,
+    /// Only those in directories that git knows.
+    LooseUntracked,
+    /// Only those that a pattern or the user picks.
+    SomeUntracked,
     EditsAndUntracked,
     /// It discards the edits that the user picks.
     SomeEdits,

@@ -188,8 +188,8 @@ impl<'w> LockedWorkspace<'w> {
         // An undo finds a command by its record, so each one has its own, unless it is the same one again.
         let stands_for_the_same = |newest: &Record| match meta.kind.starts_action() {
             true => {
-                let is_same = (newest.meta.kind, &newest.meta.message) == (meta.kind, &meta.message);
-                is_same && newest.meta.effect == meta.effect && newest.snapshot.head_log == scanned.snapshot.head_log
+                (newest.meta.kind, &newest.meta.message, &newest.meta.effect)
+                    == (meta.kind, &meta.message, &meta.effect)
             }
             false => newest.meta.kind.is_step() || !meta.kind.is_step(),
         };

@@ -46,9 +46,15 @@ pub fn of(repo: &Repo, command: &GitCommand, threat: &Threat, prefix: &BytePath)
             Writes::Source
         }
         (_, Loss::Edits) => Writes::Edits,
+        (_, Loss::Cleaned) if !arguments.has(&["-f", "--force"]) => Writes::SomeUntracked,
+        (_, Loss::Cleaned) if arguments.has(&["-X", "-e", "--exclude", "-i", "--interactive"]) => Writes::SomeUntracked,
+        (_, Loss::Cleaned) if paths.is_empty() && !arguments.has(&["-d"]) => Writes::LooseUntracked,
         (_, Loss::Cleaned) => Writes::Untracked,
         (_, Loss::Everything) => Writes::EditsAndUntracked,
     };
+    if paths.is_empty() && threat.loss == Loss::Cleaned && !prefix.is_empty() {
+        paths.push(".".into());
+    }
     let patterns: Vec<BytePath> = paths.iter().map(|path| path.as_encoded_bytes().into()).collect();
     let directory = if patterns.is_empty() { BytePath::default() } else { prefix.clone() };
     FileEffect { writes, paths: PathPatterns { directory, patterns }, source }

@@ -98,7 +98,7 @@ fn report_saved(saved: &Saved, place: &Path, is_removed: bool) {
         place if place.is_empty() || is_removed => "git".to_owned(),
         place => format!("git -C {}", shell_words::quote(&place.lossy())),
     };
-    let way_back = if is_removed { "milestone restore" } else { "rewind --undo" };
+    let way_back = if is_removed { "milestone restore --merge" } else { "rewind --undo" };
     line(format!(
         "saved {what}; to get {} back: {git} {way_back} {}",
         if number == 1 { "it" } else { "them" },

@@ -75,9 +75,10 @@ pub fn offer(workspace: &Workspace, surprise: &Surprise, request: RewindRequest,
             _ => return Err(Fault::Conflict.error("nothing was changed", "answer u to undo, or r to rewind")),
         }
     }
-    outcome::report(&workspace.repo, &rewind(workspace, 1, &request.options)?, &REWOUND, as_json)?;
+    let rewound = rewind(workspace, 1, &request.options)?;
+    outcome::report(&workspace.repo, &rewound, &REWOUND, as_json)?;
     output::warn(format_args!("the last action was \"{action}\", and this rewind {difference}"));
-    let first = if dry_run { "" } else { "git rewind --redo && " };
+    let first = Restored::undo_of(&rewound).map(|command| format!("{command} && ")).unwrap_or_default();
     output::hint(format_args!("to take back only that action: {first}git rewind --undo {word}"));
     Ok(())
 }
