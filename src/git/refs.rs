@@ -141,6 +141,16 @@ impl Repo {
             return Ok(());
         }
         self.flush()?;
+        // Git cannot delete `a/b` and create `a` in one step.
+        let is_in_the_way = |old: &RefMove| {
+            let collides =
+                |new: &RefMove| new.to.is_some() && (new.name.is_within(&old.name) || old.name.is_within(&new.name));
+            old.to.is_none() && moves.iter().any(collides)
+        };
+        let (first, rest): (Vec<_>, Vec<_>) = moves.iter().cloned().partition(is_in_the_way);
+        if !first.is_empty() {
+            return self.move_refs(&first, reason).and_then(|()| self.move_refs(&rest, reason));
+        }
         let hex = |oid: Option<Oid>| oid.unwrap_or(self.null_oid());
         let mut commands = Vec::new();
         for RefMove { name, from, to } in moves {

@@ -184,7 +184,7 @@ impl<'a> Interval<'a> {
             let concludes = self.subcommand() != "commit" && entry.message.starts_with(b"commit (");
             if is_of_operation
                 || concludes
-                || (is_first && (message.contains("--continue") || message.contains("--abort")))
+                || (is_first && ["--continue", "--abort", "--skip"].iter().any(|option| message.contains(option)))
             {
                 return true;
             }
@@ -193,6 +193,8 @@ impl<'a> Interval<'a> {
             self.record.at_risk.moves.iter().any(|moved| (moved.from, moved.to) == (entry.from, entry.to));
         match self.subcommand() {
             _ if is_declared => true,
+            // This is how they put edits away.
+            "merge" | "pull" | "rebase" if word == "reset" && entry.from == entry.to => true,
             _ if !effect_of(self.record).paths.is_empty() => false,
             "commit" => is_first && word == "commit",
             "checkout" | "switch" | "bisect" => is_first && word == "checkout",

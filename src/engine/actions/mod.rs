@@ -120,7 +120,7 @@ pub fn following(repo: &Repo, record: &Record, now: &Record) -> Result<Vec<Actio
     let mut end = None;
     for entry in later.collect::<Vec<_>>().into_iter().rev() {
         let next = entry.load(repo)?;
-        if next.state().operation.is_none() && !is_inside_commit(record, &next) {
+        if next.state().operation.is_none() && !is_inside_command(record, &next) {
             end = Some(next);
             break;
         }
@@ -177,7 +177,7 @@ fn has_word(record: &Record, word: &str) -> bool {
 /// `records` are newest first.
 fn between(repo: &Repo, mut records: Vec<Record>, end: &Record) -> Result<Vec<Action>> {
     records.reverse();
-    records.dedup_by(|later, earlier| is_inside_commit(earlier, later));
+    records.dedup_by(|later, earlier| is_inside_command(earlier, later));
     let (log, mut actions) = (repo.refs.reflog(b"HEAD")?, Vec::<Action>::new());
     // Where the rebase or merge in progress starts among the actions.
     let mut operation_start = None;
@@ -209,12 +209,16 @@ fn between(repo: &Repo, mut records: Vec<Record>, end: &Record) -> Result<Vec<Ac
     Ok(actions)
 }
 
-/// Whether a record was taken while `git commit` waited for its message.
-fn is_inside_commit(commit: &Record, later: &Record) -> bool {
-    commit.meta.kind == Kind::Commit
-        && !later.meta.kind.starts_action()
-        && (commit.snapshot.head_log, &commit.state().head) == (later.snapshot.head_log, &later.state().head)
-        && commit.snapshot.refs.tree == later.snapshot.refs.tree
+/// Whether a record may have been taken while a command was still at work: `git commit` waits for its message,
+/// and the watcher does not wait for git.
+fn is_inside_command(command: &Record, later: &Record) -> bool {
+    let may_be_inside = match command.meta.kind {
+        Kind::Commit => !later.meta.kind.starts_action(),
+        kind => kind == Kind::Guard && later.meta.kind == Kind::Watch,
+    };
+    may_be_inside
+        && (command.snapshot.head_log, &command.state().head) == (later.snapshot.head_log, &later.state().head)
+        && command.snapshot.refs.tree == later.snapshot.refs.tree
 }
 
 fn as_one(repo: &Repo, parts: Vec<Action>, next: &Record) -> Result<Action> {

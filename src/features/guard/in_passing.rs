@@ -88,7 +88,7 @@ fn replaces_staged_content(workspace: &Workspace, command: &GitCommand) -> Resul
 
 /// An undo takes the next record's index for the one that a command left, so `git add` must not come between them.
 fn leaves_result_open(workspace: &Workspace) -> Result<bool> {
-    let newest = workspace.timelines()?.own_entries()?.next().transpose()?;
+    let newest = workspace.timelines()?.own_entries()?.flatten().find(|entry| entry.kind != Kind::Watch);
     Ok(newest.is_some_and(|entry| entry.kind.starts_action() && entry.kind != Kind::Commit))
 }
 
