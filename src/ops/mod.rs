@@ -16,6 +16,7 @@ pub mod sessions;
 pub mod show;
 pub mod status;
 pub mod story;
+pub mod surprise;
 pub mod target;
 pub mod undo;
 pub mod uninstall;

@@ -1,18 +1,18 @@
-//! Taking back one action, and telling when a plain rewind would do something else than that.
+//! Taking back one action.
 
 use anyhow::Result;
 
 use crate::base::{BytePath, Fault, Problem, count, printable, words};
 use crate::engine::actions::{self, Action};
 use crate::engine::history::resolve;
-use crate::engine::restore::{self, HeadChoice, Landing, Outcome, Plan, Planner, RestoreOptions};
+use crate::engine::restore::{HeadChoice, Landing, Outcome, Plan, Planner, RestoreOptions};
 use crate::engine::store::{ActionId, Kind, Record, RecordMeta};
 use crate::engine::workspace::Workspace;
 use crate::features::agents::{self, PromptHistory, RewindRequest};
 use crate::git::RefMove;
 
 /// How many records are read at first. Few undos go further back.
-const FIRST_WINDOW: usize = 8;
+pub(super) const FIRST_WINDOW: usize = 8;
 
 pub struct Undone {
     pub outcome: Outcome,
@@ -92,7 +92,7 @@ fn carry_out(planner: Planner<'_>, action: Action, plan: Plan, options: &Restore
     Ok(Undone { outcome, action: title, time })
 }
 
-fn present(planner: &Planner<'_>) -> Record {
+pub(super) fn present(planner: &Planner<'_>) -> Record {
     Record::new(RecordMeta::now(Kind::Checkpoint, ""), planner.current().clone(), Default::default())
 }
 
@@ -170,53 +170,4 @@ fn with_way_past(mut error: anyhow::Error, earlier: Option<&Action>) -> anyhow::
             std::mem::take(&mut problem.hint).words(lead).command(format!("rewind --undo {}", earlier.word()));
     }
     error
-}
-
-/// How a plain rewind differs from taking back the last action.
-pub struct Surprise {
-    /// The last action's title, and what `--undo` calls it.
-    pub action: String,
-    pub word: String,
-    pub can_undo: bool,
-    /// Where the rewind goes. `None` if it has nowhere to go.
-    pub target: Option<Record>,
-    /// The files and refs that only the rewind changes.
-    pub also: Vec<BytePath>,
-    /// The refs that only the undo moves.
-    pub stays: Vec<BytePath>,
-}
-
-/// `None` if a plain rewind does what its user expects: it takes back the last action and no more, returns to a
-/// snapshot that was taken after that, or goes on from an earlier rewind.
-pub fn surprise(workspace: &Workspace, options: &RestoreOptions) -> Result<Option<Surprise>> {
-    let Some(restore::FirstStep { step, planner }) = restore::first_step(workspace, options)? else { return Ok(None) };
-    let (actions, _) = actions::recent(&workspace.repo, FIRST_WINDOW, &present(&planner))?;
-    let Some(action) = actions::in_force(actions).into_iter().next() else { return Ok(None) };
-    let is_later = |target: &Record| target.sequence() > Some(action.id.sequence) && target.state().operation.is_none();
-    if step.as_ref().is_some_and(|(target, _)| is_later(target)) {
-        return Ok(None);
-    }
-    let undo = planner.plan_undo(&action, None, true);
-    let can_undo = undo.is_ok();
-    let (target, rewind) = step.unzip();
-    let (undo, rewind) = (undo.unwrap_or_default().effect, rewind.unwrap_or_default().effect);
-    let is_undos = |change: &&restore::FileChange| {
-        undo.files
-            .binary_search_by(|own| own.path.cmp(&change.path))
-            .is_ok_and(|at| undo.files[at].after == change.after)
-    };
-    let only_in = |one: &restore::Effect, other: &restore::Effect| -> Vec<BytePath> {
-        let moves = one.refs.moves.iter().filter(|moved| !other.refs.moves.contains(moved));
-        let switch = one.refs.switch.iter().filter(|_| one.head.branch != other.head.branch).map(|_| "HEAD".into());
-        moves.map(|moved| moved.name.short_ref()).chain(switch).collect()
-    };
-    let mut also: Vec<_> =
-        rewind.files.iter().filter(|change| !is_undos(change)).map(|change| change.path.clone()).collect();
-    also.extend(only_in(&rewind, &undo));
-    let stays = only_in(&undo, &rewind);
-    let passes_over =
-        target.as_ref().is_none_or(|target| target.sequence() < Some(action.id.sequence) || !action.has_own_record());
-    let is_surprise =
-        !also.is_empty() || !stays.is_empty() || (passes_over && undo.refs != rewind.refs) || target.is_none();
-    Ok(is_surprise.then(|| Surprise { word: action.word(), action: action.title, can_undo, target, also, stays }))
 }

@@ -128,6 +128,15 @@ fn a_push_is_refused_with_the_command_that_takes_it_back() {
 }
 
 #[test]
+fn a_branch_that_was_deleted_from_the_remote_is_refused_with_the_command_that_returns_it() {
+    let repo = with_history();
+    repo.sh("git push -q origin feature; git milestone checkpoint; git push -q --delete origin feature");
+    let refusal = repo.unchanged_by(|| repo.rewind(&["--undo"]).fails()).stderr;
+    repo.script(refusal.lines().find_map(|line| line.split_once("old tip back: ")).unwrap().1).ok();
+    assert_eq!(repo.sh("git -C ../origin rev-parse feature"), repo.rev("feature"));
+}
+
+#[test]
 fn commits_in_another_worktree_and_fetched_tags_are_no_actions() {
     let repo = with_history();
     let other = repo.worktree("elsewhere");

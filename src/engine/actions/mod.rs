@@ -6,11 +6,12 @@
 mod files;
 mod interval;
 mod other_refs;
+mod own;
 
 use anyhow::Result;
 use chrono::{DateTime, FixedOffset};
 pub use files::{files_of, index_changes};
-pub use interval::UPDATED_BY_REBASE;
+pub use own::UPDATED_BY_REBASE;
 
 use self::interval::Interval;
 use crate::base::is_damage;

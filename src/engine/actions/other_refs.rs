@@ -72,6 +72,16 @@ impl Interval<'_> {
             let action = self.start(describe("created", &new_tags), self.changed_at(&file_of(&new_tags[0])));
             actions.push(Action { refs: new_tags, ..action });
         }
+        // A fetch prunes remote-tracking branches too, and removing a remote takes them all.
+        let has_fetched =
+            self.changed_at(&self.repo.location.git_dir.join("FETCH_HEAD")) > self.within(0) && !fetched.is_empty();
+        if let [gone] = &remote[..]
+            && gone.to.is_none()
+        {
+            let action =
+                self.start(format!("git push --delete of {}", short(&gone.name)), self.changed_at(&file_of(gone)));
+            actions.extend((!has_fetched).then(|| Action { refs: remote.clone(), is_push: true, ..action }));
+        }
         for moved in remote.into_iter().filter(|moved| moved.to.is_some()) {
             let log = self.repo.refs.reflog(&moved.name)?;
             let since = log.iter().rposition(|entry| entry.from == moved.from).unwrap_or(log.len());

@@ -130,7 +130,7 @@ fn run(cli: &Cli) -> Result<()> {
     let is_plain = cli.to.is_none() && !cli.interactive && steps.is_none_or(|steps| steps == 1);
     if is_plain && cli.paths.is_empty() && head == HeadChoice::WithSteps {
         // The advice is no reason to fail the rewind.
-        if let Ok(Some(surprise)) = ops::undo::surprise(&workspace, &options) {
+        if let Ok(Some(surprise)) = ops::surprise::surprise(&workspace, &options) {
             return undo::offer(&workspace, &surprise, request(), cli.json);
         }
     }

@@ -14,7 +14,8 @@ use crate::front::cli::common::outcome::{self, Wording};
 use crate::front::terminal::output::{self, say};
 use crate::front::terminal::progress_bar;
 use crate::front::terminal::snapshots::{ago, reason};
-use crate::ops::undo::{Surprise, Undone, undo};
+use crate::ops::surprise::Surprise;
+use crate::ops::undo::{Undone, undo};
 
 pub fn run(workspace: &Workspace, word: Option<&str>, request: RewindRequest, as_json: bool) -> Result<()> {
     let (repo, Undone { outcome, action, time }) = (&workspace.repo, undo(workspace, word, request)?);
