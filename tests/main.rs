@@ -6,6 +6,7 @@ mod agents;
 mod agents_real;
 mod api;
 mod core;
+mod cost;
 mod faults;
 mod format;
 mod fronts;

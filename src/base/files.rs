@@ -3,6 +3,7 @@
 use std::fs;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 
@@ -21,6 +22,11 @@ pub fn create_with_mode(directory: &Path, mode: u32) -> std::io::Result<()> {
 /// The room that deleting a file would give back.
 pub fn occupied(path: &Path) -> u64 {
     path.symlink_metadata().map_or(0, |file| if file.nlink() > 1 { 0 } else { file.blocks() * 512 })
+}
+
+/// The time since a file was last written, if it exists.
+pub fn age(path: &Path) -> Option<Duration> {
+    Some(path.symlink_metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default())
 }
 
 /// Deletes a file, and returns the room that it took.

@@ -11,6 +11,7 @@ use crate::base::BytePath;
 
 const FALLBACK_NAME: &str = "git-milestone";
 const FALLBACK_EMAIL: &str = "git-milestone@localhost";
+const SHORT_LINE: usize = 8;
 
 pub struct CommitInfo {
     pub tree: TreeId,
@@ -104,6 +105,20 @@ impl Repo {
             .success())
     }
 
+    /// The commits from `tip` down to just above `base`, if they are a short line without a merge. No git is started.
+    pub fn short_line(&self, tip: Oid, base: Oid) -> Option<Vec<Oid>> {
+        let mut line = vec![tip];
+        while line.len() <= SHORT_LINE {
+            let (_, content) = self.try_read(*line.last()?).ok()??;
+            match CommitInfo::parse(self, &content).ok()?.parents[..] {
+                [parent] if parent == base => return Some(line),
+                [parent] => line.push(parent),
+                _ => break,
+            }
+        }
+        None
+    }
+
     /// Up to `limit` commits that `tips` reach and `others` do not, newest first.
     pub fn commits_only_in(&self, tips: &[Oid], others: &[Oid], limit: usize) -> Result<Vec<Oid>> {
         self.rev_list(tips, others, limit, Vec::new())
@@ -132,6 +147,9 @@ impl Repo {
     fn rev_list(&self, tips: &[Oid], others: &[Oid], limit: usize, more: Vec<BytePath>) -> Result<Vec<Oid>> {
         if tips.iter().all(|tip| others.contains(tip)) {
             return Ok(Vec::new());
+        }
+        if tips.iter().chain(others).any(|commit| self.is_queued(*commit)) {
+            self.flush()?;
         }
         let revisions =
             tips.iter().map(|tip| format!("{tip}\n")).chain(others.iter().map(|other| format!("^{other}\n")));

@@ -100,13 +100,18 @@ impl<'r> IndexEdit<'r> {
         git.current_dir(&root).env("GIT_WORK_TREE", &root).input(path_list(changes.into_iter())).run()
     }
 
-    /// Lets git notice which files match the index again, then replaces the real index.
+    /// Lets git notice which files match the index again. Only an optimisation: `git status` does the same.
+    pub fn refresh(&self) {
+        if self.copy().exists() {
+            let _ = self.git(&["update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh"]).run();
+        }
+    }
+
+    /// Replaces the real index.
     pub fn commit(self) -> Result<()> {
         if !self.copy().exists() {
             return Ok(());
         }
-        // Only an optimisation: `git status` does the same.
-        let _ = self.git(&["update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh"]).run();
         let copy = tempfile::TempPath::try_from_path(self.copy())?;
         self.repo.scratch()?.move_to(copy, &self.repo.index_path()).context("cannot replace the index")
     }

@@ -1,13 +1,19 @@
 //! How much changed between trees, counted by git so that the numbers are the ones it would show.
 
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::{Oid, Repo, TreeId};
+use super::{Oid, Pathspec, Repo, TreeId};
 use crate::base::BytePath;
 
-/// Counts of larger changes are remembered: a branch switch can take seconds to count.
-const WORTH_CACHING: usize = 50;
+/// In a list, the lines of a larger file are not counted.
+const LARGEST_COUNTED: &str = "core.bigFileThreshold=2m";
+/// The cache is a file with this many places. A pair of trees has one place, and replaces what was there.
+const CACHE_PLACES: u64 = 1 << 16;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stats {
@@ -23,6 +29,29 @@ impl Stats {
             insertions: files.iter().map(|file| file.insertions).sum(),
             deletions: files.iter().map(|file| file.deletions).sum(),
         }
+    }
+
+    /// A place has the three numbers, and a hash of them and the key.
+    fn place(self, key: u64) -> [[u8; 8]; 4] {
+        let [files, insertions, deletions] =
+            [self.files_changed, self.insertions, self.deletions].map(|number| (number as u64).to_le_bytes());
+        [
+            files,
+            insertions,
+            deletions,
+            xxh3_64_with_seed([files, insertions, deletions].as_flattened(), key).to_le_bytes(),
+        ]
+    }
+
+    fn read_from(cache: &File, key: u64) -> Option<Stats> {
+        let mut place = [[0; 8]; 4];
+        cache.read_exact_at(place.as_flattened_mut(), key % CACHE_PLACES * 32).ok()?;
+        let [files_changed, insertions, deletions, _] = place.map(|number| u64::from_le_bytes(number) as usize);
+        Some(Stats { files_changed, insertions, deletions }).filter(|stats| stats.place(key) == place)
+    }
+
+    fn write_to(self, cache: &File, key: u64) -> std::io::Result<()> {
+        cache.write_all_at(self.place(key).as_flattened(), key % CACHE_PLACES * 32)
     }
 }
 
@@ -49,38 +78,68 @@ pub struct FileDiff {
 
 impl Repo {
     pub fn file_diffs(&self, from: TreeId, to: TreeId, find_renames: bool) -> Result<Vec<FileDiff>> {
-        Ok(self.diff_pairs(&[(from, to)], find_renames)?.pop().unwrap_or_default())
+        Ok(self.diff_pairs(&[(from, to)], &[], find_renames)?.pop().unwrap_or_default())
     }
 
-    /// The totals for each pair of trees.
+    /// The totals for each pair of trees. They are counted once, and then remembered.
     pub fn stats(&self, pairs: &[(TreeId, TreeId)]) -> Result<Vec<Stats>> {
-        let directory = self.location.shared_state_dir().join("line-counts");
-        let cache_file =
-            |(from, to): (TreeId, TreeId)| directory.join(format!("{}-{}", self.tree_oid(from), self.tree_oid(to)));
-        let cached = |pair| serde_json::from_slice::<Stats>(&std::fs::read(cache_file(pair)).ok()?).ok();
+        let path = self.location.shared_state_dir().join("line-counts-2");
+        let cache = File::open(&path).ok();
+        let key = |(from, to): (TreeId, TreeId)| {
+            xxh3_64(&[self.tree_oid(from).as_bytes(), self.tree_oid(to).as_bytes()].concat())
+        };
+        let cached = |pair: (TreeId, TreeId)| match pair.0 == pair.1 {
+            true => Some(Stats::default()),
+            false => Stats::read_from(cache.as_ref()?, key(pair)),
+        };
         let mut known: Vec<Option<Stats>> = pairs.iter().copied().map(cached).collect();
-        let wanted: Vec<usize> = (0..pairs.len()).filter(|&at| known[at].is_none()).collect();
-        let counted = self.diff_pairs(&wanted.iter().map(|&at| pairs[at]).collect::<Vec<_>>(), true)?;
-        for (at, files) in wanted.into_iter().zip(counted) {
-            let stats = *known[at].insert(Stats::of(&files));
-            if stats.files_changed >= WORTH_CACHING {
-                // A read-only repository goes without the cache.
-                let _ = self
-                    .scratch()
-                    .and_then(|scratch| scratch.replace(&cache_file(pairs[at]), &serde_json::to_vec(&stats)?, false));
+        let mut wanted: Vec<usize> = (0..pairs.len()).filter(|&at| known[at].is_none()).collect();
+        // Git cannot see a tree that could not be written, so only its files are counted.
+        for at in wanted.extract_if(.., |at| self.has_queued(pairs[*at]) && self.is_read_only()) {
+            let files_changed = self.diff_trees(pairs[at].0, pairs[at].1, &Pathspec::all())?.len();
+            known[at] = Some(Stats { files_changed, ..Stats::default() });
+        }
+        if !wanted.is_empty() {
+            let uncounted: Vec<_> = wanted.iter().map(|&at| pairs[at]).collect();
+            let counted = self.diff_pairs(&uncounted, &["-c", LARGEST_COUNTED], true)?;
+            // A read-only repository goes without the cache.
+            let _ = cache.is_none().then(|| self.scratch()?.replace(&path, b"", false));
+            let cache = File::options().write(true).open(&path);
+            for (at, files) in wanted.into_iter().zip(counted) {
+                let stats = known[at].insert(Stats::of(&files));
+                let _ = cache.as_ref().map(|cache| stats.write_to(cache, key(pairs[at])));
             }
         }
         Ok(known.into_iter().flatten().collect())
     }
 
-    fn diff_pairs(&self, pairs: &[(TreeId, TreeId)], find_renames: bool) -> Result<Vec<Vec<FileDiff>>> {
+    fn has_queued(&self, (from, to): (TreeId, TreeId)) -> bool {
+        from.into_iter().chain(to).any(|tree| self.is_queued(tree))
+    }
+
+    fn diff_pairs(
+        &self,
+        pairs: &[(TreeId, TreeId)],
+        options: &[&str],
+        find_renames: bool,
+    ) -> Result<Vec<Vec<FileDiff>>> {
         let line = |&(from, to): &(TreeId, TreeId)| format!("{} {}\n", self.tree_oid(from), self.tree_oid(to));
         let input: String = pairs.iter().filter(|(from, to)| from != to).map(line).collect();
         let mut output = Vec::new();
         if !input.is_empty() {
-            self.flush()?;
+            if pairs.iter().any(|pair| self.has_queued(*pair)) {
+                self.flush()?;
+            }
             let renames = if find_renames { "-M" } else { "--no-renames" };
-            let git = self.git_without_index(["diff-tree", "--stdin", "-r", "-z", "--raw", "--numstat", renames]);
+            let git = self.git_without_index(options).args([
+                "diff-tree",
+                "--stdin",
+                "-r",
+                "-z",
+                "--raw",
+                "--numstat",
+                renames,
+            ]);
             output = git.input(input).output()?;
         }
         let mut rest = &output[..];

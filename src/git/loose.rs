@@ -1,25 +1,27 @@
-//! Writing loose objects durably. gix neither syncs them nor refreshes one that already exists,
+//! Writing objects durably. gix neither syncs them nor refreshes one that already exists,
 //! and `git gc` deletes an old unreachable object even if we are about to name it again.
 
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use gix::zlib::Compression;
 use gix::zlib::stream::deflate;
 use rayon::prelude::*;
 use rustix::fs::{AtFlags, CWD, utimensat};
 use tempfile::{NamedTempFile, TempPath};
 
+use super::packs::{self, LARGE_OBJECT, Spill, Spilled};
 use super::{ObjectKind, Oid, Repo};
 use crate::base::platform;
 
 const MEMORY_BUDGET: usize = 16 << 20;
-/// From this many objects on, one sync of the file system is cheaper than one for each.
-const SYNC_EACH_UP_TO: usize = 128;
+/// More objects than this are written as one pack.
+const MANY_OBJECTS: usize = 64;
 
 /// Objects that have a name but are not in the repository yet.
 #[derive(Default)]
@@ -29,6 +31,7 @@ pub(super) struct Pending(Mutex<Queue>);
 struct Queue {
     objects: HashMap<Oid, Queued>,
     bytes_in_memory: usize,
+    spill: Option<Spill>,
 }
 
 struct Queued {
@@ -39,7 +42,9 @@ struct Queued {
 
 enum Body {
     Memory(Vec<u8>),
+    /// A whole loose object.
     Compressed(TempPath),
+    Spilled(Spilled),
 }
 
 impl Pending {
@@ -67,7 +72,15 @@ impl Repo {
         let body = match fits {
             true => Body::Memory(content),
             false if self.freshen(oid) => return Ok(()),
-            false => Body::Compressed(self.compress(kind, &content)?.into_temp_path()),
+            false if size as u64 >= LARGE_OBJECT => Body::Compressed(self.compress(kind, &content)?.into_temp_path()),
+            false => {
+                let (entry, mut queue) = (packs::entry(kind, &content)?, self.pending.queue());
+                let spill = match &mut queue.spill {
+                    Some(spill) => spill,
+                    none => none.insert(Spill::new(self)?),
+                };
+                Body::Spilled(spill.push(&entry)?)
+            }
         };
         self.pending.queue().objects.insert(oid, Queued { kind, size: size as u64, body });
         Ok(())
@@ -115,8 +128,13 @@ impl Repo {
                 gix::zlib::Inflate::default().once(&std::fs::read(path)?, &mut object)?;
                 object.split_off(header_length)
             }
+            Body::Spilled(place) => packs::content_of(&Spill::read(queue.spill.as_ref(), place)?, *size)?,
         };
         Ok(Some((*kind, content)))
+    }
+
+    pub fn is_queued(&self, oid: Oid) -> bool {
+        self.pending.header(oid).is_some()
     }
 
     /// Drops the objects that have not been flushed.
@@ -127,38 +145,69 @@ impl Repo {
     /// Whether [`Repo::flush`] would take long enough to keep others waiting.
     pub fn has_much_to_flush(&self) -> bool {
         let queue = self.pending.queue();
-        queue.objects.len() > SYNC_EACH_UP_TO || queue.objects.values().map(|object| object.size).sum::<u64>() > 1 << 20
+        queue.objects.len() > MANY_OBJECTS || queue.objects.values().map(|object| object.size).sum::<u64>() > 1 << 20
     }
 
     /// Puts every queued object on disk. A ref may name them afterwards.
     ///
     /// No other thread may be reading them: on their way they are briefly nowhere.
     pub fn flush(&self) -> Result<()> {
-        let objects = std::mem::take(&mut *self.pending.queue()).objects;
+        let Queue { objects, spill, .. } = std::mem::take(&mut *self.pending.queue());
         if objects.is_empty() {
             return Ok(());
         }
-        let scratch = self.scratch()?;
-        let sync_each = objects.len() <= SYNC_EACH_UP_TO;
-        let write = |(oid, object): (Oid, Queued)| -> Result<(Oid, Option<File>, TempPath)> {
+        let objects: Vec<_> = objects.into_par_iter().filter(|(oid, _)| !self.freshen(*oid)).collect();
+        let (is_many, avoids_sample) = (objects.len() > MANY_OBJECTS, self.maintains_itself());
+        let (packed, loose): (Vec<_>, Vec<_>) = objects.into_iter().partition(|(oid, object)| match object.body {
+            Body::Memory(_) => object.size < LARGE_OBJECT && (is_many || (avoids_sample && packs::is_in_sample(*oid))),
+            Body::Compressed(_) => false,
+            Body::Spilled(_) => true,
+        });
+        let entry = |object: &Queued| match &object.body {
+            Body::Spilled(place) => Spill::read(spill.as_ref(), place),
+            Body::Memory(content) => packs::entry(object.kind, content),
+            Body::Compressed(_) => bail!("a large object belongs in no pack"),
+        };
+        self.write_pack(packed, entry)?;
+        self.write_loose(loose)
+    }
+
+    /// Writes a copy of a packed object as a file of its own.
+    pub fn loosen(&self, objects: &[Oid]) -> Result<()> {
+        let read = |oid: &Oid| {
+            let (kind, content) = self.try_read(*oid)?.with_context(|| format!("cannot read object {oid}"))?;
+            Ok((*oid, Queued { kind, size: content.len() as u64, body: Body::Memory(content) }))
+        };
+        objects
+            .chunks(MANY_OBJECTS)
+            .try_for_each(|batch| self.write_loose(batch.iter().map(read).collect::<Result<_>>()?))
+    }
+
+    fn write_loose(&self, objects: Vec<(Oid, Queued)>) -> Result<()> {
+        let (scratch, mut objects) = (self.scratch()?, objects.into_iter().peekable());
+        let write = |(oid, object): (Oid, Queued)| -> Result<(Oid, File, TempPath)> {
             let (file, path) = match object.body {
                 Body::Memory(content) => self.compress(object.kind, &content)?.into_parts(),
                 Body::Compressed(path) => (File::open(&path)?, path),
+                Body::Spilled(_) => bail!("a spilled object belongs in a pack"),
             };
-            Ok((oid, sync_each.then_some(file).inspect(platform::start_writeback), path))
+            platform::start_writeback(&file);
+            Ok((oid, file, path))
         };
-        let written: Vec<_> =
-            objects.into_par_iter().filter(|(oid, _)| !self.freshen(*oid)).map(write).collect::<Result<_>>()?;
-        if sync_each {
-            written.par_iter().filter_map(|(_, file, _)| file.as_ref()).try_for_each(platform::sync_to_device)
-        } else {
-            platform::sync_file_system(scratch.handle())
+        let mut room = 0;
+        // Each batch's files are open at once.
+        while objects.peek().is_some() {
+            let batch: Vec<_> = objects.by_ref().take(MANY_OBJECTS).collect();
+            let written: Vec<_> = batch.into_par_iter().map(write).collect::<Result<_>>()?;
+            let synced = written.par_iter().try_for_each(|(_, file, _)| platform::sync_to_device(file));
+            synced.context("cannot write objects to disk")?;
+            for (oid, file, temporary) in written {
+                let path = self.loose_path(oid);
+                room += file.metadata()?.blocks() * 512;
+                scratch.move_to(temporary, &path).with_context(|| format!("cannot write {}", path.display()))?;
+            }
         }
-        .context("cannot write objects to disk")?;
-        for (oid, _, temporary) in written {
-            let path = self.loose_path(oid);
-            scratch.move_to(temporary, &path).with_context(|| format!("cannot write {}", path.display()))?;
-        }
+        self.count_stored(room);
         Ok(())
     }
 

@@ -21,15 +21,19 @@ mod merge;
 mod objects;
 mod oid;
 mod own_directories;
+mod packs;
 mod path_pattern;
 mod pathspec;
 mod pipes;
+mod raw_index;
 mod reflog;
 mod refs;
 mod rule_files;
 mod scratch;
 mod setup;
+mod stale_entries;
 mod tree;
+mod usage;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -52,11 +56,13 @@ pub use merge::ConflictChoice;
 pub use objects::{IN_MEMORY_LIMIT, ObjectKind};
 pub use oid::Oid;
 pub use own_directories::OwnDirectories;
+pub use packs::{LARGE_OBJECT, Pack};
 pub use pathspec::{PathPatterns, Pathspec};
 pub use reflog::{ReflogEntry, ReflogMark, StashEntry};
 pub use refs::{Head, RefMove, Refs, is_valid_ref_name};
 pub use rule_files::read_rule_file;
 pub use scratch::Scratch;
+pub use stale_entries::stale_paths;
 pub use tree::{Change, Item, Mode, Tree, TreeId, is_safe_name, passes_fsck};
 
 use config::Config;
@@ -175,6 +181,20 @@ impl Repo {
         }
         let scratch = Scratch::open(&self.location.shared_state_dir(), Sharing::of(&self.config))?;
         Ok(self.scratch.get_or_init(|| scratch))
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        let is_refused = |path: &Path| {
+            rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_err_and(|error| error != rustix::io::Errno::NOENT)
+        };
+        is_refused(&self.location.common_dir.join("objects")) || is_refused(&self.location.shared_state_dir())
+    }
+
+    /// For reading a repository that cannot be written. Nothing can be flushed afterwards.
+    pub fn use_scratch_elsewhere(&self) -> Result<()> {
+        let scratch = Scratch::temporary()?;
+        self.scratch.get_or_init(|| scratch);
+        Ok(())
     }
 
     fn gix(&self) -> &Database {

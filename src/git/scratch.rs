@@ -18,6 +18,7 @@ pub struct Scratch {
     path: PathBuf,
     handle: File,
     sharing: Sharing,
+    _temporary: Option<TempDir>,
 }
 
 /// The permissions that `core.sharedRepository` asks for.
@@ -70,7 +71,14 @@ impl Scratch {
             io::Result::Ok(handle)
         };
         let handle = open().with_context(|| format!("cannot write to {}", state_dir.display()))?;
-        Ok(Scratch { path, handle, sharing })
+        Ok(Scratch { path, handle, sharing, _temporary: None })
+    }
+
+    /// One among the system's temporary files, for this process alone.
+    pub(super) fn temporary() -> Result<Scratch> {
+        let directory = tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir()?;
+        let scratch = Scratch::open(directory.path(), Sharing::Umask)?;
+        Ok(Scratch { _temporary: Some(directory), ..scratch })
     }
 
     /// A new file with `mode` less the umask.
@@ -123,10 +131,6 @@ impl Scratch {
         rustix::fs::futimens(&self.handle, &crate::base::platform::TIMES_NOW)
             .with_context(|| format!("cannot write to {}", self.path.display()))?;
         Ok(FileStat::of(&self.handle)?.modified)
-    }
-
-    pub(super) fn handle(&self) -> &File {
-        &self.handle
     }
 
     pub(super) fn share(&self, file: &File, mode: u32) -> io::Result<()> {

@@ -13,8 +13,6 @@ use crate::git::{Oid, Pathspec, Repo, TreeId};
 
 /// Keeps a command line within every system's limit.
 const BLOBS_PER_GIT: usize = 1500;
-/// The parts of a record that hold files: as on disk, as staged, and ignored.
-const PARTS: [&str; 3] = ["files", "index", "extra"];
 
 /// One version of one file.
 pub struct Found {
@@ -42,7 +40,9 @@ fn versions(repo: &Repo, paths: &Pathspec) -> Result<Vec<(Entry, BytePath, Oid)>
     let entries = Timelines::load(repo)?.own_entries()?.collect::<Result<Vec<_>>>()?;
     let parts_of = |entry: &Entry| -> Result<[TreeId; 3]> {
         let record = repo.tree(Some(entry.oid))?;
-        Ok(PARTS.map(|part| record.get(part.as_bytes()).and_then(|item| item.as_tree())))
+        let part = |name: &str| record.get(name.as_bytes()).and_then(|item| item.as_tree());
+        // The files on disk, the staged ones, and the ignored ones that a command destroyed.
+        Ok([part("disk").or(part("files")), part("index"), part("extra")])
     };
     let new_in = |at: usize| {
         let later = at.checked_sub(1).map_or(Ok([None; 3]), |later| parts_of(&entries[later]))?;

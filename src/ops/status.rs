@@ -2,9 +2,10 @@
 
 use anyhow::Result;
 
-use crate::base::Message;
+use crate::base::{BytePath, Message};
 use crate::engine::history::{Summary, summarize_one};
 use crate::engine::milestone;
+use crate::engine::snapshot::SkipReason;
 use crate::engine::store::disk::low_disk;
 use crate::engine::workspace::Workspace;
 use crate::features::{guard, retention, watch};
@@ -16,6 +17,8 @@ pub struct WorktreeStatus {
     pub hazard: Option<anyhow::Error>,
     pub not_covered: Vec<(&'static str, Message)>,
     pub is_watched: bool,
+    /// The files that change so constantly that the latest checkpoint left them out.
+    pub restless: Vec<BytePath>,
     pub latest: Option<Summary>,
     pub milestones: usize,
     pub disk_bytes: u64,
@@ -27,12 +30,16 @@ pub struct WorktreeStatus {
 
 pub fn status(workspace: &Workspace) -> Result<WorktreeStatus> {
     let repo = &workspace.repo;
+    let newest = workspace.timelines()?.newest()?;
+    let skipped = newest.iter().flat_map(|record| &record.snapshot.skipped);
+    let restless = skipped.filter(|skipped| skipped.reason == SkipReason::Restless).map(|skipped| skipped.path.clone());
     Ok(WorktreeStatus {
+        restless: restless.collect(),
         gaps: guard::gaps(workspace)?,
         hazard: guard::split_index_hazard(guard::Scope::Repository(&repo.location))?,
         not_covered: guard::not_covered(workspace),
         is_watched: watch::is_running(&repo.location),
-        latest: workspace.timelines()?.newest()?.map(|record| summarize_one(repo, record)).transpose()?,
+        latest: newest.map(|record| summarize_one(repo, record)).transpose()?,
         milestones: milestone::all(repo)?.len(),
         disk_bytes: retention::disk_usage(repo)?,
         low_disk: low_disk(repo, &workspace.settings.retention).map(|disk| disk.free),

@@ -2,7 +2,7 @@
 
 mod automatic;
 mod budget;
-mod common;
+pub mod common;
 mod disk;
 mod forget;
 mod packing;

@@ -109,6 +109,7 @@ impl Walk<'_> {
             let Place { worktree, secrets, .. } = &mut self.places[place];
             secrets.assert_kept_out(worktree);
             worktree.assert_sound();
+            self.assert_status_is_gits_own(place);
         }
     }
 
@@ -120,7 +121,14 @@ impl Walk<'_> {
         }
         let edits = if step.is_messy { self.editor.messy() } else { self.editor.tidy() };
         self.run_in(place, &edits.join("\n "));
+        self.assert_status_is_gits_own(place);
         self.view(place)
+    }
+
+    fn assert_status_is_gits_own(&mut self, place: usize) {
+        let [expected, actual] = ["--no-optional-locks -c core.fsmonitor=false -c core.untrackedCache=false", ""]
+            .map(|options| self.run_in(place, &format!("git {options} status --porcelain=v2")).stdout);
+        assert_eq!(expected, actual, "git status differs under the guard");
     }
 
     fn fill_in(&mut self, step: Step) -> String {

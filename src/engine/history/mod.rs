@@ -4,6 +4,7 @@ pub mod age;
 mod lookup;
 mod moment;
 
+use crate::engine::snapshot::{SkipReason, Skipped};
 use anyhow::Result;
 
 pub use lookup::resolve;
@@ -92,7 +93,14 @@ pub fn summarize_one(repo: &Repo, record: Record) -> Result<Summary> {
 /// The files that a record's changes are counted from: the previous record's, or else HEAD's.
 pub fn base_of(repo: &Repo, timelines: &Timelines<'_>, record: &Record) -> Result<TreeId> {
     match timelines.previous(record)? {
-        Some(previous) => Ok(previous.state().files.staged),
+        Some(previous) => {
+            // A file that one of them backed off from was neither deleted nor added.
+            let skipped = [&previous, record].into_iter().flat_map(|record| &record.snapshot.skipped);
+            let restless = skipped.filter(|skipped| skipped.reason == SkipReason::Restless);
+            let as_now =
+                |file: &Skipped| Ok((file.path.clone(), repo.find_leaf(record.state().files.staged, &file.path)?));
+            repo.edit_tree(previous.state().files.staged, &restless.map(as_now).collect::<Result<Vec<_>>>()?)
+        }
         None => committed_tree(repo, record),
     }
 }

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 
 use super::journal::Journal;
-use super::plan::{LeftAlone, Plan};
+use super::plan::{Effect, LeftAlone, Plan};
 use super::planner::Planner;
 use super::ref_history::OUR_PREFIX;
 use super::staging::{Staged, check_writable};
@@ -14,7 +14,7 @@ use crate::engine::restore::FileChange;
 use crate::engine::snapshot::operation;
 use crate::engine::store::{FileEffect, Kind, Record, RecordMeta, RefChanges, Writes};
 use crate::engine::workspace::LockedWorkspace;
-use crate::git::{IndexEdit, IndexState, RefMove, Repo, TreeId};
+use crate::git::{IndexChange, IndexEdit, IndexState, RefMove, Repo, TreeId};
 
 /// How a restore appears on the timeline.
 pub struct Step<'a> {
@@ -43,7 +43,8 @@ impl Planner<'_> {
         let repo = locked.repo();
         check_writable(repo, &plan.effect)?;
         obstacles::save(repo, &mut plan)?;
-        let (index, scanned_at) = (scanned.snapshot.state.index, scanned.started);
+        let (state, scanned_at) = (&scanned.snapshot.state, scanned.started);
+        let found = (state.index, state.files.staged);
         let staged = Staged::write(repo, &plan.effect)?;
         // If another git holds the index, fail now, before a needless safety checkpoint is taken.
         drop(IndexEdit::lock(repo)?);
@@ -57,7 +58,7 @@ impl Planner<'_> {
         let safety = locked.record_unless_held(scanned, meta, plan.at_risk.clone())?.record;
         let landing = step.landing.map(|describe| describe(&safety, &plan));
         let journal = Journal::new(step.action, safety.id.clone(), plan.effect.clone(), landing);
-        let applied = carry_out(&locked, &journal, &staged, index, scanned_at)?;
+        let applied = carry_out(&locked, &journal, &staged, found, scanned_at)?;
         plan.effect.files.retain(|change| !applied.overtaken.iter().any(|file: &LeftAlone| file.path == change.path));
         plan.left_alone.extend(applied.overtaken);
         Ok(Outcome { target, plan, safety: Some(safety), dry_run: false, failed: applied.failed })
@@ -83,11 +84,13 @@ impl Outcome {
 }
 
 /// From the moment the journal is written until it is removed, the next command would finish this.
+///
+/// `index` and `files` are as a scan has just found them.
 pub(super) fn carry_out(
     locked: &LockedWorkspace<'_>,
     journal: &Journal,
     staged: &Staged,
-    index: IndexState,
+    (index, files): (IndexState, TreeId),
     scanned_at: i64,
 ) -> Result<disk::Applied> {
     let (repo, effect) = (locked.repo(), &journal.effect);
@@ -112,6 +115,9 @@ pub(super) fn carry_out(
         let applied = disk::apply(repo, effect, staged, scanned_at)?;
         ensure!(!applied.is_disk_full, "the disk is full");
         operation::apply(repo, &effect.operation)?;
+        if may_match_more(repo, effect, files) {
+            index_edit.refresh();
+        }
         index_edit.commit()?;
         if let Some((_, stash)) = &effect.refs.stash {
             repo.set_stash(stash)?;
@@ -128,6 +134,13 @@ pub(super) fn carry_out(
             words("nothing is lost; fix that, then finish it with any command, such as: ").command("milestone log"),
         )
     })
+}
+
+/// Whether a file may be the same as its entry in the index without git's knowing. `files` are those from before.
+fn may_match_more(repo: &Repo, effect: &Effect, files: TreeId) -> bool {
+    let differs =
+        |change: &IndexChange| repo.find_leaf(files, &change.path).is_ok_and(|file| file != change.after.item());
+    !effect.files.is_empty() || !effect.index.iter().all(differs)
 }
 
 /// Git can move a ref and then fail, for instance to write a reflog.

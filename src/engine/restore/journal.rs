@@ -98,12 +98,13 @@ pub fn finish_interrupted(workspace: &Workspace) -> Result<()> {
     journal.effect = remaining(&planner, journal.effect, &mut left_alone)?;
 
     let Planner { locked, scanned, .. } = planner;
-    let (index, scanned_at) = (scanned.snapshot.state.index, scanned.started);
+    let (state, scanned_at) = (&scanned.snapshot.state, scanned.started);
+    let found = (state.index, state.files.staged);
     let mut meta = RecordMeta::now(Kind::Safety, format!("before finishing an interrupted {}", journal.action));
     meta.details.insert(HALFWAY.to_owned(), journal.safety.clone());
     locked.record_unless_held(scanned, meta, Default::default())?;
     let finished = Staged::write(repo, &journal.effect)
-        .and_then(|staged| carry_out(&locked, &journal, &staged, index, scanned_at));
+        .and_then(|staged| carry_out(&locked, &journal, &staged, found, scanned_at));
     let applied = finished.map_err(|error| {
         Fault::Failed.error(
             format!("cannot finish an interrupted {}: {error:#}", journal.action),

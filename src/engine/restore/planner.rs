@@ -9,7 +9,7 @@ use super::refs::RefPlan;
 use super::{files, obstacles};
 use crate::base::{BytePath, Fault, some_of, words};
 use crate::engine::snapshot::{Limits, Scanned, SkipReason, Snapshot, operation, refuse_pipes};
-use crate::engine::store::{Record, RefAt, keep_commits, revive_commits};
+use crate::engine::store::{Record, RefAt, commits_as_data, keep_commits, revive_commits};
 use crate::engine::workspace::{LockedWorkspace, Workspace};
 use crate::git::{IndexChange, Layer, Oid, PathPatterns, Pathspec, Repo};
 
@@ -27,8 +27,12 @@ pub struct Planner<'w> {
 
 impl<'w> Planner<'w> {
     pub fn new(workspace: &'w Workspace, paths: &PathPatterns) -> Result<Self> {
-        let pathspec = Pathspec::new(&workspace.repo, paths)?;
-        let (locked, limits) = (workspace.lock()?, workspace.automatic_limits().thorough());
+        Planner::with(workspace.lock()?, paths)
+    }
+
+    pub(super) fn with(locked: LockedWorkspace<'w>, paths: &PathPatterns) -> Result<Self> {
+        let workspace = locked.workspace;
+        let (pathspec, limits) = (Pathspec::new(&workspace.repo, paths)?, workspace.automatic_limits().thorough());
         let scanned = locked.scan(limits)?;
         refuse_pipes(workspace.repo.root()?, &scanned.pipes)?;
         Ok(Planner { scanned, locked, limits, typed_paths: paths.clone(), paths: pathspec })
@@ -102,14 +106,25 @@ impl<'w> Planner<'w> {
         if effect.refs == Default::default() && departing.is_empty() {
             return Ok(());
         }
-        repo.flush()?;
 
         let detached = now.head.commit.filter(|_| now.head.branch.is_none());
         let tips: Vec<Oid> = effect.refs.moves.iter().filter_map(|moved| moved.from).chain(detached).collect();
         let moving: Vec<BytePath> = effect.refs.moves.iter().map(|moved| moved.name.clone()).collect();
-        plan.leaving = repo.commits_only_in(&tips, &arriving, MAX_LEAVING)?;
         departing.extend(tips.iter().copied().chain(stash_before.iter().map(|entry| entry.commit)));
-        plan.at_risk.commits = keep_commits(repo, &departing, &arriving, &moving)?;
+        let line = match departing[..] {
+            [tip] if tips == departing && arriving.iter().all(|commit| *commit == arriving[0]) => {
+                arriving.first().and_then(|base| repo.short_line(tip, *base))
+            }
+            _ => None,
+        };
+        (plan.at_risk.commits, plan.leaving) = match line {
+            // Keeping a few commits costs less than asking whether another ref has them.
+            Some(line) => (commits_as_data(repo, &line)?, line),
+            None => (
+                keep_commits(repo, &departing, &arriving, &moving)?,
+                repo.commits_only_in(&tips, &arriving, MAX_LEAVING)?,
+            ),
+        };
         plan.at_risk.refs =
             effect.refs.moves.iter().map(|moved| RefAt { name: moved.name.clone(), commit: moved.from }).collect();
         plan.at_risk.stash = effect.refs.stash.is_some().then_some(stash_before);

@@ -15,7 +15,7 @@ use crate::base::platform::FileStat;
 use crate::base::{BytePath, Fault, Message, count, some_of, words};
 use crate::engine::actions::finishes_operation;
 use crate::engine::store::{ActionId, Kind, Position, Record, RecordMeta, RedoEntry, RewindCursor, Timelines};
-use crate::engine::workspace::Workspace;
+use crate::engine::workspace::{LockedWorkspace, Workspace};
 use crate::git::{Pathspec, Repo};
 
 /// Goes `steps` back, each to the nearest earlier snapshot whose restoring changes something.
@@ -67,7 +67,7 @@ pub fn first_step<'w>(workspace: &'w Workspace, options: &'w RestoreOptions) -> 
 /// Where `rewind 1`, `rewind 2` and so on would go.
 pub fn rewind_steps(workspace: &Workspace, limit: usize, options: &RestoreOptions) -> Result<Vec<Record>> {
     let mut records = Vec::new();
-    Rewinder::new(workspace, options)?.walk(limit, |record, _| records.push(record.clone()))?;
+    Rewinder::with(workspace.lock_for_reading()?, options)?.walk(limit, |record, _| records.push(record.clone()))?;
     Ok(records)
 }
 
@@ -197,7 +197,12 @@ struct Rewinder<'w> {
 
 impl<'w> Rewinder<'w> {
     fn new(workspace: &'w Workspace, options: &'w RestoreOptions) -> Result<Self> {
-        let planner = Planner::new(workspace, &options.paths)?;
+        Rewinder::with(workspace.lock()?, options)
+    }
+
+    fn with(locked: LockedWorkspace<'w>, options: &'w RestoreOptions) -> Result<Self> {
+        let workspace = locked.workspace;
+        let planner = Planner::with(locked, &options.paths)?;
         let mut rewinder =
             Rewinder { planner, timelines: workspace.timelines()?, options, landed: None, resume_from: None };
         for entry in rewinder.timelines.own_entries()? {

@@ -1,5 +1,6 @@
 //! The second pass: on all cores, learn the content of the files that changed.
 
+use super::companions::database_of;
 use std::io::ErrorKind;
 
 use anyhow::Result;
@@ -7,6 +8,7 @@ use rayon::prelude::*;
 
 use super::loose_files::store_and_inspect;
 use super::node::{Content, Entry, Form, Kind, Stamp};
+use super::restless::{self, Debts};
 use super::stored_form::{is_in_lfs, store_encrypted};
 use super::walk::Visited;
 use super::{Scan, SkipReason, Unconverted};
@@ -30,6 +32,7 @@ struct Task<'t, 'a> {
 pub fn read_changed(scan: &Scan<'_>, top: &mut Visited<'_>) -> Result<()> {
     let mut tasks = Vec::new();
     collect(top, &mut tasks);
+    back_off(scan, &mut tasks);
     apply_budget(scan, &mut tasks);
     let tracked = || tasks.iter().filter(|task| task.entry.is_tracked);
     if tracked().count() >= INDEX_PAYS_FROM.0 || tracked().map(|task| task.stat.size).sum::<u64>() >= INDEX_PAYS_FROM.1
@@ -53,6 +56,23 @@ fn collect<'t, 'a>(visited: &'t mut Visited<'a>, tasks: &mut Vec<Task<'t, 'a>>) 
     for (_, child) in &mut directory.children {
         collect(child, tasks);
     }
+}
+
+fn back_off(scan: &Scan<'_>, tasks: &mut Vec<Task<'_, '_>>) {
+    let is_large =
+        |task: &Task<'_, '_>| task.stat.size >= restless::SMALLEST && !task.entry.is_tracked && task.known().is_none();
+    if !scan.limits.backs_off || !tasks.iter().any(is_large) {
+        return;
+    }
+    let mut debts = Debts::read(scan.repo);
+    let mut left_out: Vec<_> =
+        tasks.extract_if(.., |task| is_large(task) && !debts.admit(&task.path, &task.stat, scan.started)).collect();
+    // A database and its companions are of use only together.
+    let family = |task: &Task<'_, '_>| BytePath::from(database_of(&task.path).unwrap_or(&task.path));
+    let families: Vec<_> = left_out.iter().map(family).collect();
+    left_out.extend(tasks.extract_if(.., |task| !task.entry.is_tracked && families.contains(&family(task))));
+    left_out.into_iter().for_each(|task| scan.skip(task.path, SkipReason::Restless));
+    debts.save(scan.repo, scan.started);
 }
 
 /// Leaves out the largest untracked files until the rest fits. A later scan picks them up.

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{Scan, index_entries};
+use super::Scan;
 use crate::git::{IndexState, Oid};
 
 /// How to recognise an index again. `None` matches nothing.
@@ -24,7 +24,7 @@ pub fn describe(scan: &Scan<'_>, head: Option<Oid>) -> Result<(IndexState, Index
     if let Some(header) = known(&|marks| file.is_some() && marks.file == file) {
         return Ok((header.index, header.index_marks));
     }
-    let entries = index_entries::fingerprint(repo);
+    let entries = repo.index_entries_fingerprint();
     if let Some(header) = known(&|marks| entries.is_some() && marks.entries == entries) {
         return Ok((header.index, IndexMarks { file, entries }));
     }

@@ -10,12 +10,12 @@ pub mod companions;
 mod content;
 mod ignored_paths;
 mod index;
-mod index_entries;
 mod listing;
 mod loose_files;
 mod node;
 pub mod operation;
 mod ref_table;
+mod restless;
 mod rules;
 mod staging;
 mod stored_form;
@@ -29,7 +29,6 @@ use serde::{Deserialize, Serialize};
 
 pub use cache::CacheUpdate;
 pub use ignored_paths::IgnoredPaths;
-pub use index_entries::for_each_tracked_path;
 pub use loose_files::{identify_file, open_regular, store_file};
 pub use ref_table::RefTable;
 pub use rules::{IGNORE_FILE, PastIgnores, read_ignore_file, refuse_pipes};
@@ -116,6 +115,7 @@ pub enum SkipReason {
     Repository,
     UnsafeName,
     Forgotten,
+    Restless,
 }
 
 impl SkipReason {
@@ -129,6 +129,7 @@ impl SkipReason {
             SkipReason::Repository => "a repository of its own",
             SkipReason::UnsafeName => "a name that git refuses",
             SkipReason::Forgotten => "removed by git milestone forget",
+            SkipReason::Restless => "large, and changes constantly",
         }
     }
 }
@@ -143,11 +144,13 @@ pub struct Limits {
     pub new_bytes: u64,
     /// Whether to look only at the paths that a running watcher names.
     pub trusts_watcher: bool,
+    /// Whether a large file that changes constantly is left out at times.
+    pub backs_off: bool,
 }
 
 impl Limits {
     pub const NONE: Limits =
-        Limits { file_size: u64::MAX, files: usize::MAX, new_bytes: u64::MAX, trusts_watcher: false };
+        Limits { file_size: u64::MAX, files: usize::MAX, new_bytes: u64::MAX, trusts_watcher: false, backs_off: false };
 
     pub fn automatic(repo: &Repo, settings: &CheckpointSettings) -> Limits {
         Limits {
@@ -155,6 +158,7 @@ impl Limits {
             files: if is_home(repo) { 0 } else { settings.max_untracked_files },
             new_bytes: settings.max_new_size,
             trusts_watcher: true,
+            backs_off: false,
         }
     }
 

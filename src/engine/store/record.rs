@@ -9,17 +9,16 @@ use strum::{Display, EnumString, VariantNames};
 
 use super::TimelineId;
 use crate::base::{BytePath, check_version};
-use crate::engine::snapshot::{RefTable, Skipped, Snapshot, State, Unconverted};
+use crate::engine::snapshot::{RefTable, SkipReason, Skipped, Snapshot, State, Unconverted};
 use crate::engine::store::{ActionId, FileEffect, RecordPart};
 use crate::git::{
     Head, Item, Oid, PathPatterns, RefMove, ReflogEntry, ReflogMark, Repo, StashEntry, Stats, Tree, TreeId,
 };
 
 pub const FORMAT_VERSION: u32 = 1;
-/// Only a record whose kind the first release does not know is written with this version.
+/// Only a record with a kind, or a reason for skipping, that the first release does not know has this version.
 const NEWEST_RECORD_VERSION: u32 = 2;
 const META_FILE: &str = "meta.toml";
-/// In the order of [`Layer::ALL`].
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, VariantNames)]
 #[serde(rename_all = "kebab-case")]
@@ -302,8 +301,10 @@ impl Record {
     pub(super) fn store(&mut self, repo: &Repo, position: Position) -> Result<Oid> {
         (self.id, self.position) = (position.timeline.record_id(position.sequence), Some(position));
         let Snapshot { state, skipped, unconverted, head_log, refs, .. } = self.snapshot.clone();
+        let is_in_first_format =
+            self.meta.kind.is_step() && skipped.iter().all(|file| file.reason != SkipReason::Restless);
         let stored = MetaFile {
-            version: if self.meta.kind.is_step() { FORMAT_VERSION } else { NEWEST_RECORD_VERSION },
+            version: if is_in_first_format { FORMAT_VERSION } else { NEWEST_RECORD_VERSION },
             id: self.id.clone(),
             position,
             meta: self.meta.clone(),

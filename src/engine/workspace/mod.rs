@@ -71,6 +71,15 @@ impl Workspace {
         Ok(self.enter(self.repo.try_lock_worktree()?))
     }
 
+    /// For a look that records nothing. It works in a read-only repository too.
+    pub fn lock_for_reading(&self) -> Result<LockedWorkspace<'_>> {
+        if !self.repo.is_read_only() {
+            return self.lock();
+        }
+        self.repo.use_scratch_elsewhere()?;
+        Ok(LockedWorkspace { workspace: self, lock: None })
+    }
+
     fn enter(&self, lock: Option<Lock>) -> LockedWorkspace<'_> {
         self.repo.clear_stale_git_locks();
         spare::settle(&self.repo);
@@ -89,7 +98,7 @@ impl Workspace {
 
 pub struct LockedWorkspace<'w> {
     pub workspace: &'w Workspace,
-    /// Without it the stat cache is neither used nor written.
+    /// Without it the stat cache is not written, and is read only if the repository is read-only.
     lock: Option<Lock>,
 }
 
@@ -102,7 +111,7 @@ impl<'w> LockedWorkspace<'w> {
         let (timelines, mut has_cache) = (self.workspace.timelines()?, false);
         let scanned = snapshot::take(self.repo(), limits, |sequence, files, index| {
             let record = || timelines.record(Position { timeline: timelines.own().ok()??, sequence }).ok()?;
-            has_cache = self.lock.is_some()
+            has_cache = (self.lock.is_some() || self.repo().is_read_only())
                 && record().is_some_and(|record| record.state().files == *files && record.state().index == *index);
             has_cache
         });

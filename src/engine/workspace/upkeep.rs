@@ -16,7 +16,7 @@ const SHORTEST_PAUSE: Duration = Duration::from_secs(5 * 60);
 const USUAL_PAUSE: Duration = Duration::from_secs(60 * 60);
 /// Up to this many records are not worth thinning.
 const FEW_RECORDS: usize = 32;
-/// In one of the 256 directories. `git gc --auto` starts at 27.
+/// In one of the 256 directories, which stands for about 2,000 in all.
 const MANY_LOOSE_OBJECTS: usize = 8;
 
 /// Starts upkeep if it is time. Usually this costs one `stat`. `is_heavy` says that much was just stored.
@@ -49,7 +49,7 @@ fn try_start(workspace: &Workspace, is_heavy: bool) -> Result<()> {
 }
 
 fn has_many_loose_objects(repo: &Repo) -> bool {
-    let sample = fs::read_dir(repo.location.common_dir.join("objects/17"));
+    let sample = fs::read_dir(repo.location.common_dir.join("objects/18"));
     sample.is_ok_and(|mut files| files.nth(MANY_LOOSE_OBJECTS - 1).is_some())
 }
 

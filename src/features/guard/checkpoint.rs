@@ -7,11 +7,11 @@ use super::files_at_risk::Survey;
 use super::threat::{self, Loss, Threat};
 use crate::base::platform::processes::Process;
 use crate::base::{BytePath, count, trace};
-use crate::engine::snapshot::{Scanned, SkipReason, Skipped};
+use crate::engine::snapshot::{Scanned, SkipReason, Skipped, Snapshot};
 use crate::engine::spare::{self, Observer, Selection};
 use crate::engine::store::{AtRisk, HeldFile, Kind, RecordMeta, RefAt, keep_commits};
 use crate::engine::workspace::Workspace;
-use crate::git::{Head, Oid, RefMove, Repo};
+use crate::git::{Head, Layer, Oid, RefMove, Repo};
 
 /// What was saved, for the line that the user sees.
 #[derive(Debug, Default)]
@@ -26,6 +26,8 @@ pub struct Saved {
     pub not_saved: Vec<Skipped>,
     /// What went wrong without stopping the checkpoint.
     pub problems: Vec<anyhow::Error>,
+    /// Whether git's own checks keep the same command, unforced, from destroying any file here.
+    pub(super) covers_series: bool,
 }
 
 pub struct GuardedCommand<'a> {
@@ -59,7 +61,13 @@ pub fn take(workspace: &Workspace, request: &GuardedCommand<'_>) -> Result<Saved
             foresee(&scanned).unwrap_or_default()
         }
     };
-    let mut saved = Saved { files: changed_files, ..Saved::default() };
+    let survey = Survey { repo, scanned: &scanned, threat: &threat, prefix: &request.prefix };
+    let has_news = changed_files + forecast.ignored.len() + forecast.untracked.len() > 0;
+    // Unless it is forced, git refuses to overwrite a file that is not ignored.
+    let is_refused = threat.loss == Loss::Nothing && !forecast.untracked.is_empty();
+    let is_pointless = has_news && (is_refused || survey.comes_to_nothing(request.command).unwrap_or(false));
+    let covers_series = !request.command.may_write_files() || !hides_work_from_git(&scanned.snapshot);
+    let mut saved = Saved { files: changed_files, covers_series, ..Saved::default() };
     let at_risk = refs_at_risk(repo, &head, &threat, &mut saved)?;
     // A rebased branch lives on, and so does a popped stash entry.
     if request.command.subcommand != "branch" {
@@ -92,6 +100,9 @@ pub fn take(workspace: &Workspace, request: &GuardedCommand<'_>) -> Result<Saved
             Err(error) => saved.problems.push(error.context("ignored and large files were not saved")),
         }
     }
+    if is_pointless && request.loss.is_none() {
+        (saved.files, saved.held) = (0, Vec::new());
+    }
     // A skipped file that is not at risk is named only once. A submodule is never named: it has its own checkpoints.
     let is_news = |skipped: &Skipped| {
         !matches!(skipped.reason, SkipReason::Repository | SkipReason::Untracked)
@@ -104,6 +115,12 @@ pub fn take(workspace: &Workspace, request: &GuardedCommand<'_>) -> Result<Saved
     saved.problems.extend(taken.damage);
     trace!("at risk: {} saved, {} not saved", count(saved.files, "file"), saved.not_saved.len());
     Ok(Saved { id: taken.record.short_id().to_owned(), ..saved })
+}
+
+/// Git overlooks the edits to a flagged file, and the ignored files in a submodule.
+fn hides_work_from_git(snapshot: &Snapshot) -> bool {
+    [Layer::AssumeUnchanged, Layer::SkipWorktree].into_iter().any(|layer| snapshot.state.index.get(layer).is_some())
+        || snapshot.skipped.iter().any(|skipped| skipped.reason == SkipReason::Repository)
 }
 
 fn refs_at_risk(repo: &Repo, head: &Head, threat: &Threat, saved: &mut Saved) -> Result<AtRisk> {

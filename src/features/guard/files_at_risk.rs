@@ -24,7 +24,6 @@ pub struct Survey<'a> {
 impl Survey<'_> {
     /// How many of the snapshot's files are about to lose work, and which other places are about to go.
     pub fn foresee(&self, command: &GitCommand) -> Result<(usize, Forecast)> {
-        let is_ignored_only = self.threat.loss == Loss::Cleaned && command.sorted_arguments().has(&["-X"]);
         if self.threat.loss == Loss::Cleaned && command.sorted_arguments().has(&["-i", "--interactive"]) {
             // Its files can be edited while git waits for an answer, and only spare copies follow that.
             let mut forecast = self.unheld(command)?;
@@ -35,40 +34,7 @@ impl Survey<'_> {
             forecast.untracked.sort();
             return Ok((0, forecast));
         }
-        Ok((if is_ignored_only { 0 } else { self.changed()?.len() }, self.unheld(command)?))
-    }
-
-    /// The snapshot's files that hold uncommitted work which is about to go.
-    fn changed(&self) -> Result<BTreeSet<BytePath>> {
-        if self.threat.loss == Loss::Nothing {
-            return Ok(BTreeSet::new());
-        }
-        let (repo, state, paths) = (self.repo, &self.scanned.snapshot.state, self.pathspec());
-        let (committed, staged) = (repo.tree_of(state.head.commit)?, state.index.get(Layer::Staged));
-        let (incoming, mut changed) = (self.incoming_trees()?, BTreeSet::new());
-        for change in repo.diff_trees(staged, state.files.staged, &paths)? {
-            let is_tracked = repo.index_entry(&state.index, &change.path)?.item().is_some();
-            let is_lost = match self.threat.loss {
-                Loss::Staged => change.before.is_some() && change.before != repo.find_leaf(committed, &change.path)?,
-                _ if change.after.is_none_or(|item| item.mode == Mode::Gitlink) => false,
-                Loss::Edits => {
-                    is_tracked
-                        || incoming.iter().any(|&tree| repo.find(tree, &change.path).is_ok_and(|found| found.is_some()))
-                }
-                Loss::Cleaned => !is_tracked,
-                _ => true,
-            };
-            changed.extend(is_lost.then_some(change.path));
-        }
-        if matches!(self.threat.loss, Loss::Edits | Loss::Everything) {
-            changed.extend(
-                repo.diff_trees(committed, staged, &paths)?
-                    .into_iter()
-                    .filter(|change| change.after.is_some())
-                    .map(|change| change.path),
-            );
-        }
-        Ok(changed)
+        Ok((self.lost_work(command)?.len(), self.unheld(command)?))
     }
 
     /// The ignored and the skipped paths that are about to be deleted or overwritten.
@@ -103,7 +69,7 @@ impl Survey<'_> {
     }
 
     /// Asks git what the same `clean` would remove.
-    fn cleaned(&self, command: &GitCommand) -> Result<BTreeSet<BytePath>> {
+    pub fn cleaned(&self, command: &GitCommand) -> Result<BTreeSet<BytePath>> {
         let is_end = |word: &OsString| word == "--" || word == "--end-of-options";
         let (options, paths) =
             command.arguments.split_at(command.arguments.iter().position(is_end).unwrap_or(command.arguments.len()));
@@ -112,14 +78,7 @@ impl Survey<'_> {
         let git = self.repo.git(["-c", "core.quotePath=false", "clean", "--dry-run"]).args(options);
         let git = git.args(["--dry-run", "--no-quiet", "--no-interactive"]).args(paths).env("LC_ALL", "C");
         let listed = git.current_dir(&self.repo.root()?.join(self.prefix.as_path())).outcome()?.stdout;
-        let path = |line: &[u8]| {
-            let path = unquote(line.strip_prefix(b"Would remove ")?)?;
-            Some(path.split(|&byte| byte == b'/').fold(self.prefix.clone(), |path, name| match name {
-                b"" | b"." => path,
-                b".." => path.split_name().0.into(),
-                name => path.join(name),
-            }))
-        };
+        let path = |line: &[u8]| Some(resolved(self.prefix, &unquote(line.strip_prefix(b"Would remove ")?)?));
         Ok(listed.split(|&byte| byte == b'\n').filter_map(path).collect())
     }
 
@@ -147,7 +106,7 @@ impl Survey<'_> {
         Ok(files_at_risk)
     }
 
-    fn incoming_trees(&self) -> Result<Vec<TreeId>> {
+    pub fn incoming_trees(&self) -> Result<Vec<TreeId>> {
         let tree = |&oid| match self.repo.header(oid) {
             Some((ObjectKind::Tree, _)) => Ok(self.repo.tree_id(oid)),
             _ => self.repo.tree_of(Some(oid)),
@@ -156,10 +115,19 @@ impl Survey<'_> {
     }
 
     /// Errs toward everything.
-    fn pathspec(&self) -> Pathspec {
+    pub fn pathspec(&self) -> Pathspec {
         let patterns = self.threat.paths.iter().map(|path| path.as_encoded_bytes().into()).collect();
         Pathspec::new(self.repo, &PathPatterns { directory: self.prefix.clone(), patterns }).unwrap_or_default()
     }
+}
+
+/// A relative path as seen from the worktree's root.
+pub fn resolved(directory: &BytePath, path: &[u8]) -> BytePath {
+    path.split(|&byte| byte == b'/').fold(directory.clone(), |path, name| match name {
+        b"" | b"." => path,
+        b".." => path.split_name().0.into(),
+        name => path.join(name),
+    })
 }
 
 /// The places that lie in both lists, each of which stands for everything below its paths too.

@@ -11,9 +11,12 @@ mod effect;
 mod files_at_risk;
 mod in_passing;
 mod install;
+mod lost_work;
 mod pre_hook;
 mod protection;
-pub mod reply;
+mod refusal;
+mod reply;
+mod series;
 mod state;
 mod submodules;
 mod threat;
@@ -24,7 +27,6 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
-pub use calling_git::asked_location;
 pub use checkpoint::Saved;
 pub use in_passing::take_background_checkpoint;
 pub use install::{
@@ -32,6 +34,7 @@ pub use install::{
     use_untracked_cache,
 };
 pub use protection::{gaps, not_covered, prove, split_index_hazard};
+pub use reply::Asker;
 pub use state::{Failure, dismiss_failure, last_failure};
 
 use crate::base::platform::processes::is_owned_by_us;
@@ -41,6 +44,7 @@ use crate::git::{Location, Repo, nul_separated};
 use calling_git::CallingGit;
 use checkpoint::GuardedCommand;
 use command::GitCommand;
+use series::Series;
 use state::GuardState;
 use threat::Loss;
 
@@ -69,24 +73,41 @@ pub enum GuardNotice {
     },
 }
 
-/// Does all that is due when git asks its fsmonitor, short of answering.
-pub fn before_git(tell: &mut dyn FnMut(GuardNotice)) {
-    if is_switched_off() {
-        return trace!("no checkpoint: {SWITCH_VARIABLE} turns the guard off");
-    }
+/// Does all that is due when git asks its fsmonitor, short of answering. `token` is the one that git sent.
+pub fn before_git(token: &[u8], tell: &mut dyn FnMut(GuardNotice)) -> Asker {
     let caller = CallingGit::find();
-    let Some(location) = caller.location() else { return trace!("no checkpoint: no repository was found") };
+    let command = caller.asking().command.clone();
+    let mut series = Series::of(&command, token).filter(|_| caller.is_direct());
+    if is_switched_off() {
+        trace!("no checkpoint: {SWITCH_VARIABLE} turns the guard off");
+        series = None;
+    } else if series.as_ref().is_some_and(Series::is_covered) {
+        trace!("no checkpoint: an earlier command of this loop has one");
+    } else if !guard_command(&caller, series.as_ref(), tell) {
+        series = None;
+    }
+    Asker { command, series }
+}
+
+/// True if it took a checkpoint that can stand for a [`Series`].
+fn guard_command(caller: &CallingGit, series: Option<&Series>, tell: &mut dyn FnMut(GuardNotice)) -> bool {
+    let Some(location) = caller.location() else {
+        trace!("no checkpoint: no repository was found");
+        return false;
+    };
     if caller.acting().command.is_harmless() {
-        return in_passing::record(&caller, location).unwrap_or_else(|error| trace!("no checkpoint: {error:#}"));
+        in_passing::record(caller, location).unwrap_or_else(|error| trace!("no checkpoint: {error:#}"));
+        return false;
     }
     let (typed, command, identity) = (caller.typed(), &caller.acting().command, caller.acting().process.identity());
-    if let Some(reason) = reason_to_skip(&caller, &location, &identity) {
-        return trace!("no checkpoint: {reason}");
+    if let Some(reason) = reason_to_skip(caller, &location, &identity) {
+        trace!("no checkpoint: {reason}");
+        return false;
     }
     let label =
         if typed.command.subcommand.is_empty() { "an unknown git command".to_owned() } else { typed.command.label() };
-    let prefix = prefix();
-    let mut run = Run { identity: Some(identity), tell, has_failed: false, requires_checkpoint: false };
+    let (label, prefix) = (label + series.map_or("", Series::note), prefix());
+    let mut run = Run::new(Some(identity), tell);
     // A child can work in another worktree than its parent, such as a submodule.
     let is_elsewhere = !caller.is_direct() && typed.process.directory() != location.work_dir;
     let place = if is_elsewhere { location.work_dir.clone().unwrap_or_default() } else { typed.command.directory() };
@@ -101,6 +122,7 @@ pub fn before_git(tell: &mut dyn FnMut(GuardNotice)) {
         (run.tell)(GuardNotice::Stopped { label, reason });
         caller.stop();
     }
+    run.covers_series
 }
 
 fn reason_to_skip(caller: &CallingGit, location: &Location, identity: &str) -> Option<&'static str> {
@@ -132,7 +154,7 @@ pub fn before_unannounced(words: &[OsString], tell: &mut dyn FnMut(GuardNotice))
         return true;
     };
     let label = command.label();
-    let mut run = Run { identity: None, tell, has_failed: false, requires_checkpoint: false };
+    let mut run = Run::new(None, tell);
     run.protect(
         location,
         &GuardedCommand { label: &label, command: &command, prefix: BytePath::default(), loss: None, git: None },
@@ -148,9 +170,14 @@ struct Run<'a> {
     tell: &'a mut dyn FnMut(GuardNotice),
     has_failed: bool,
     requires_checkpoint: bool,
+    covers_series: bool,
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
+    fn new(identity: Option<String>, tell: &'a mut dyn FnMut(GuardNotice)) -> Self {
+        Run { identity, tell, has_failed: false, requires_checkpoint: false, covers_series: false }
+    }
+
     /// Returns the worktree, if the guard is on in it.
     fn protect(&mut self, location: Location, request: &GuardedCommand<'_>, place: &Path) -> Option<Workspace> {
         let mut workspace = Workspace::open(location).map_err(|error| self.fail(error)).ok()?;
@@ -184,6 +211,7 @@ impl Run<'_> {
         let subcommand = request.command.subcommand.as_str();
         if request.loss.is_some() || subcommand != "submodule--helper" {
             let mut saved = checkpoint::take(workspace, request)?;
+            self.covers_series = saved.covers_series;
             saved.problems.drain(..).for_each(|problem| (self.tell)(GuardNotice::Problem(problem)));
             if !settings.quiet {
                 (self.tell)(GuardNotice::Saved {

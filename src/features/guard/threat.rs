@@ -66,6 +66,7 @@ pub fn of(repo: &Repo, head: &Head, command: &GitCommand) -> Result<Threat> {
             Threat { incoming, ..losing(if is_index_only { Loss::Staged } else { Loss::Edits }, &arguments.operands) }
         }
         "clean" => losing(Loss::Cleaned, &arguments.operands),
+        "rm" if if_forced == Loss::Edits && arguments.has(&["--cached"]) => losing(Loss::Staged, &arguments.operands),
         "rm" | "mv" | "checkout-index" => losing(if_forced, &arguments.operands),
         "read-tree" => {
             let loss = if arguments.has(&["-u"]) && arguments.has(&["--reset"]) { Loss::Edits } else { Loss::Staged };

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::leftovers::files_below;
 use crate::base::files::delete;
@@ -21,7 +21,9 @@ pub(super) fn recent_objects(repo: &Repo) -> Result<Vec<Oid>> {
     let mut objects: Vec<Oid> = files_below(&store).iter().filter_map(named_by).collect();
     let is_small = |index: &PathBuf| index.metadata().is_ok_and(|file| file.len() < LARGE_INDEX_BYTES);
     // A pack that cannot be listed is for `git fsck`.
-    objects.extend(pack_indexes(repo).filter(is_small).flat_map(|index| listed_in(repo, &index).unwrap_or_default()));
+    objects.extend(
+        pack_indexes(repo).filter(is_small).flat_map(|index| repo.objects_listed_in(&index).unwrap_or_default()),
+    );
     Ok(objects)
 }
 
@@ -34,7 +36,7 @@ pub(super) fn evict(repo: &Repo, objects: &HashSet<Oid>) -> Result<()> {
     }
     for index in pack_indexes(repo) {
         let (evicted, kept): (Vec<Oid>, Vec<Oid>) =
-            listed_in(repo, &index)?.into_iter().partition(|oid| objects.contains(oid));
+            repo.objects_listed_in(&index)?.into_iter().partition(|oid| objects.contains(oid));
         if !evicted.is_empty() {
             replace_pack(repo, &index, &kept)?;
         }
@@ -44,7 +46,7 @@ pub(super) fn evict(repo: &Repo, objects: &HashSet<Oid>) -> Result<()> {
 
 /// The new pack is on disk before the old one goes.
 fn replace_pack(repo: &Repo, index: &Path, kept: &[Oid]) -> Result<()> {
-    let directory = pack_directory(repo);
+    let directory = repo.pack_directory();
     if !kept.is_empty() {
         let git = repo.git(["-c", "core.fsync=pack,pack-metadata", "pack-objects", "--quiet", "--delta-base-offset"]);
         let list: String = kept.iter().map(|oid| format!("{oid}\n")).collect();
@@ -64,19 +66,9 @@ fn replace_pack(repo: &Repo, index: &Path, kept: &[Oid]) -> Result<()> {
         .try_for_each(|extension| delete(&index.with_extension(extension)).map(drop))
 }
 
-fn pack_directory(repo: &Repo) -> PathBuf {
-    repo.location.common_dir.join("objects/pack")
-}
-
 fn pack_indexes(repo: &Repo) -> impl Iterator<Item = PathBuf> + use<> {
-    let files = files_below(&pack_directory(repo)).into_iter();
+    let files = files_below(&repo.pack_directory()).into_iter();
     files.filter(|path| {
         path.extension().is_some_and(|extension| extension == "idx") && path.with_extension("pack").exists()
     })
-}
-
-fn listed_in(repo: &Repo, index: &Path) -> Result<Vec<Oid>> {
-    let content = fs::read(index).with_context(|| format!("cannot read {}", index.display()))?;
-    let listing = repo.git(["show-index"]).input(content).text()?;
-    Ok(listing.lines().filter_map(|line| Oid::parse(line.split(' ').nth(1)?)).collect())
 }

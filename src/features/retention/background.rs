@@ -22,6 +22,8 @@ pub fn run_unattended(repo: &Repo, loaded: Loaded) -> Result<()> {
             let sessions = session::expire_records(repo, &loaded.settings.session);
             prune(repo, &loaded.settings, PruneOptions { is_unattended: true, ..PruneOptions::default() })
                 .and_then(|_| collect::run_gc_if_due(repo))
+                // So that `status` does not have to measure.
+                .and_then(|()| super::disk_usage(repo))
                 .and(sessions.map(drop))
         }
     };

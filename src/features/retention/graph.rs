@@ -66,6 +66,11 @@ impl<'r> Graph<'r> {
         Ok(())
     }
 
+    /// Whether a record or the user's history holds an object.
+    pub fn knows(&self, oid: Oid) -> bool {
+        self.committed.contains(&oid) || self.ids.contains_key(&oid)
+    }
+
     pub fn id_of(&self, oid: Oid) -> Option<NodeId> {
         self.ids.get(&oid).copied()
     }

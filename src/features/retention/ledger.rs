@@ -49,6 +49,11 @@ fn read(repo: &Repo) -> Result<Content> {
         .or_else(|error| if Fault::of(&error) == Fault::NewerFormat { Err(error) } else { Ok(Content::default()) })
 }
 
+/// The packs that upkeep looks after.
+pub fn packs(repo: &Repo) -> Vec<String> {
+    read(repo).map(|content| [content.packs, content.spent_packs].concat()).unwrap_or_default()
+}
+
 /// Why automatic upkeep failed, if no run has succeeded since.
 pub fn last_failure(repo: &Repo) -> Option<String> {
     read(repo).ok()?.failure

@@ -8,6 +8,7 @@ mod background;
 mod budget;
 mod collect;
 mod edit;
+mod expired;
 mod forget;
 mod graph;
 mod held;
@@ -18,12 +19,14 @@ mod pack;
 mod prune;
 mod schedule;
 mod strip;
+mod usage;
 
 pub use background::run_unattended;
 pub use edit::lock_worktree;
 pub use forget::{ForgottenPaths, forget_paths, forget_session};
 pub use ledger::{Ledger, last_failure};
-pub use prune::{PruneOptions, Pruned, disk_usage, prune};
+pub use prune::{PruneOptions, Pruned, prune};
+pub use usage::disk_usage;
 
 const HOUR: i64 = 3600;
 const DAY: i64 = 24 * HOUR;

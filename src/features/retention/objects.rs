@@ -3,15 +3,11 @@
 use std::collections::HashSet;
 use std::fs;
 use std::path::Path;
-use std::time::Duration;
 
 use anyhow::Result;
 
 use crate::base::if_present;
 use crate::git::{Oid, Repo};
-
-/// Git takes an older `gc.pid` for a leftover too.
-const LONGEST_GC: Duration = Duration::from_secs(12 * 60 * 60);
 
 pub fn loose_objects(repo: &Repo) -> Result<HashSet<Oid>> {
     let mut found = HashSet::new();
@@ -31,24 +27,6 @@ pub fn stored_sizes(repo: &Repo, objects: impl Iterator<Item = Oid>) -> Result<V
     }
     let sizes = repo.git(["cat-file", "--buffer", "--batch-check=%(objectsize:disk)"]).input(input).text()?;
     Ok(sizes.lines().map(|line| line.parse().unwrap_or(0)).collect())
-}
-
-/// Whether `git gc` or `git maintenance` is at work. It may be reading what we would delete.
-pub fn is_git_collecting(repo: &Repo) -> bool {
-    let common = &repo.location.common_dir;
-    let is_fresh = |path: &Path| age(path).is_some_and(|age| age < LONGEST_GC);
-    let has_ended = || {
-        let content = fs::read_to_string(common.join("gc.pid")).ok()?;
-        let pid = rustix::process::Pid::from_raw(content.split(' ').next()?.parse::<u32>().ok()?.try_into().ok()?)?;
-        Some(rustix::process::test_kill_process(pid) == Err(rustix::io::Errno::SRCH))
-    };
-    is_fresh(&common.join("objects/maintenance.lock"))
-        || (is_fresh(&common.join("gc.pid")) && has_ended() != Some(true))
-}
-
-/// The time since a file was last written, if it exists.
-pub fn age(path: &Path) -> Option<Duration> {
-    Some(path.symlink_metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default())
 }
 
 /// Sets a file's time, in seconds since 1970. It need not be writable.

@@ -3,32 +3,30 @@
 //! Superseded scaffold goes into packs of its own. Such a pack is deleted an hour later, when
 //! whoever was reading an old root has long finished.
 
-use std::collections::HashSet;
-use std::fs::{self, File};
-use std::path::PathBuf;
+use std::collections::{BTreeSet, HashSet};
+use std::fs::File;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::collect::LARGE;
 use super::graph::Graph;
-use super::ledger::Ledger;
+use super::ledger::{self, Ledger};
 use super::needs::{self, Milestones};
 use super::{edit, objects};
 use crate::base::{BytePath, files};
 use crate::engine::milestone::notes::NOTES_REF;
 use crate::engine::store::scaffold::{self, Part};
 use crate::engine::store::{TIMELINE_REF, TimelineId, Timelines};
-use crate::git::{ObjectKind, Oid, Repo};
+use crate::git::{LARGE_OBJECT, ObjectKind, Oid, Pack, Repo};
 
 /// Fewer loose objects are not worth a pack that nobody asked for.
 pub const WORTH_PACKING: usize = 200;
 const GRACE: Duration = Duration::from_secs(60 * 60);
+/// `git gc --auto` starts at 50.
+const MANY_PACKS: usize = 10;
 const MAX_SPENT_PACKS: usize = 4;
 /// A pack is merged into the new one unless it has this many times its objects.
 const GROWTH: usize = 2;
-/// The index first: without it git no longer looks at the rest.
-const PACK_FILES: [&str; 3] = ["idx", "pack", "rev"];
 
 /// An object, and a name that it shares with those that resemble it.
 type Named = (Oid, BytePath);
@@ -47,12 +45,18 @@ pub struct Loose {
 }
 
 impl Loose {
-    /// `known` are the timelines that superseded roots may name.
-    pub fn find(repo: &Repo, graph: &mut Graph<'_>, known: &[TimelineId]) -> Result<Loose> {
+    /// `known` are the timelines that superseded roots may name. Whoever deletes the superseded
+    /// trees afterwards must `lock` the refs.
+    pub fn find<Lock>(
+        repo: &Repo,
+        graph: &mut Graph<'_>,
+        known: &[TimelineId],
+        lock: impl FnOnce() -> Result<Lock>,
+    ) -> Result<Loose> {
         // Listed first, so that nothing that is written from now on can pass for superseded.
         let mut loose = objects::loose_objects(repo)?;
         let (mut seen, current) = {
-            let _nobody_writes = repo.lock_refs()?;
+            let _nobody_writes = lock()?;
             current_scaffold(repo)?
         };
         let mut ours: Vec<Named> = current.into_iter().map(named).collect();
@@ -68,7 +72,7 @@ impl Loose {
         }
         ours.extend(graph.nodes.iter().map(|node| (node.item.oid, node.name.clone())));
         // An empty file is what a power cut leaves, and git could not pack it.
-        let is_small = |oid| repo.loose_path(oid).metadata().is_ok_and(|file| (1..LARGE).contains(&file.len()));
+        let is_small = |oid| repo.loose_path(oid).metadata().is_ok_and(|file| (1..LARGE_OBJECT).contains(&file.len()));
         ours.retain(|(oid, _)| loose.remove(oid) && is_small(*oid));
 
         let mut old = Vec::new();
@@ -84,8 +88,8 @@ impl Loose {
         Ok(Loose { content: ours, superseded: trees.into_iter().map(named).collect() })
     }
 
-    pub fn count(&self) -> usize {
-        self.content.len() + self.superseded.len()
+    pub fn objects(&self) -> impl Iterator<Item = Oid> {
+        self.content.iter().chain(&self.superseded).map(|(oid, _)| *oid)
     }
 }
 
@@ -116,26 +120,31 @@ fn trees_of_other_refs(repo: &Repo) -> Result<Vec<Oid>> {
 pub fn without_pruning(repo: &Repo) -> Result<Packed> {
     let mut ledger = Ledger::open(repo)?;
     let (_, mut graph) = needs::survey(repo)?;
-    run(repo, &mut ledger, &mut graph, &Timelines::load(repo)?.ids()?, WORTH_PACKING)
+    run(repo, &mut ledger, &mut graph, &Timelines::load(repo)?.ids()?, WORTH_PACKING, &HashSet::new())
 }
 
 /// Packs if at least `threshold` objects are loose. While git collects garbage, it is left to git.
+///
+/// The objects in `leaving` are loose, stay so, and are taken out of our packs.
 pub fn run(
     repo: &Repo,
     ledger: &mut Ledger<'_>,
     graph: &mut Graph<'_>,
     known: &[TimelineId],
     threshold: usize,
+    leaving: &HashSet<Oid>,
 ) -> Result<Packed> {
-    let mut packer = Packer { repo, ledger, done: Packed::default() };
+    let mut packer = Packer { repo, ledger, leaving, done: Packed::default() };
     let mut attempt = || {
-        if objects::is_git_collecting(repo) {
+        if repo.is_git_collecting() {
             return Ok(());
         }
-        packer.disown_what_git_took();
+        packer.take_stock()?;
         packer.delete_spent()?;
-        let loose = Loose::find(repo, graph, known)?;
-        if loose.count() >= threshold { packer.pack(loose) } else { packer.ledger.save() }
+        let mut loose = Loose::find(repo, graph, known, || repo.lock_refs())?;
+        loose.content.retain(|(oid, _)| !leaving.contains(oid));
+        let is_due = loose.objects().count() >= threshold || packer.ledger.content.packs.len() > MANY_PACKS;
+        if is_due || !leaving.is_empty() { packer.pack(loose) } else { packer.ledger.save() }
     };
     // A gc that starts meanwhile moves files away under us.
     attempt().or_else(|_| attempt())?;
@@ -145,29 +154,26 @@ pub fn run(
 struct Packer<'a, 'r> {
     repo: &'a Repo,
     ledger: &'a mut Ledger<'r>,
+    leaving: &'a HashSet<Oid>,
     done: Packed,
 }
 
 impl Packer<'_, '_> {
-    /// A pack that git has marked or put into a multi-pack index is no longer ours to delete.
-    fn disown_what_git_took(&mut self) {
-        let (repo, directory) = (self.repo, pack_directory(self.repo));
-        let indexes = files::files_in(directory.join("multi-pack-index.d")).chain([directory.join("multi-pack-index")]);
-        let indexed = indexes.filter_map(|path| objects::age(&path)).min();
-        let is_precious = repo.config_bool("extensions.preciousObjects") == Some(true);
-        let is_ours = |name: &String| {
-            let age = objects::age(&pack_file(repo, name, "idx")).filter(|_| Oid::parse(name).is_some());
-            age.is_some_and(|age| indexed.is_none_or(|indexed| age < indexed))
-                && !is_precious
-                && ["keep", "bitmap", "mtimes", "promisor"].iter().all(|mark| !pack_file(repo, name, mark).exists())
-        };
-        self.ledger.content.packs.retain(is_ours);
-        self.ledger.content.spent_packs.retain(is_ours);
+    /// Takes over the packs of recent checkpoints, and gives up those that git has taken.
+    fn take_stock(&mut self) -> Result<()> {
+        let (repo, content) = (self.repo, &mut self.ledger.content);
+        let new: Vec<Pack<'_>> = repo.new_packs().collect();
+        content.packs.retain(|name| new.iter().all(|pack| pack.name != *name));
+        content.packs.extend(new.iter().map(|pack| pack.name.clone()));
+        content.packs.retain(|name| repo.pack(name).is_still_ours());
+        content.spent_packs.retain(|name| repo.pack(name).is_still_ours());
+        self.ledger.save()?;
+        new.iter().try_for_each(Pack::adopt)
     }
 
     fn delete_spent(&mut self) -> Result<()> {
         let repo = self.repo;
-        let is_due = |name: &String| objects::age(&pack_file(repo, name, "pack")).is_some_and(|age| age > GRACE);
+        let is_due = |name: &String| files::age(&repo.pack(name).file("pack")).is_some_and(|age| age > GRACE);
         let due: Vec<String> = self.ledger.content.spent_packs.iter().filter(|name| is_due(name)).cloned().collect();
         if due.is_empty() {
             return Ok(());
@@ -178,7 +184,7 @@ impl Packer<'_, '_> {
             scaffold::collect(repo, root, &|oid| repo.has(oid), &mut backed_up, &mut Vec::new())?;
         }
         for name in due {
-            let objects = self.objects_in(&name)?;
+            let objects = repo.pack(&name).objects()?;
             // Dropping the newest record makes an old tree current again.
             let _nobody_writes = repo.lock_refs()?;
             let (current, _) = current_scaffold(repo)?;
@@ -194,20 +200,23 @@ impl Packer<'_, '_> {
 
     fn pack(&mut self, loose: Loose) -> Result<()> {
         let Loose { content, superseded } = loose;
+        let list = |name: &String| Ok((name.clone(), self.repo.pack(name).objects()?));
+        let mut packs: Vec<(String, Vec<Oid>)> = self.ledger.content.packs.iter().map(list).collect::<Result<_>>()?;
+        packs.sort_by_key(|(_, objects)| objects.len());
         let (mut merged, mut count) = (Vec::new(), content.len());
-        for name in self.ledger.content.packs.iter().rev() {
-            let objects = self.objects_in(name)?;
-            if objects.len() > GROWTH * count {
-                break;
+        for (name, mut objects) in packs {
+            let all = objects.len();
+            objects.retain(|oid| !self.leaving.contains(oid));
+            if merged.is_empty() && content.is_empty() || all <= GROWTH * count || objects.len() < all {
+                count += objects.len();
+                merged.push((name, objects));
             }
-            count += objects.len();
-            merged.push((name.clone(), objects));
         }
         self.write(&content, merged, |ledger| &mut ledger.content.packs)?;
 
         // The older packs stay until they are old enough to be deleted.
         let newest = self.ledger.content.spent_packs.iter().skip(MAX_SPENT_PACKS - 1);
-        let merged = newest.map(|name| Ok((name.clone(), self.objects_in(name)?))).collect::<Result<_>>()?;
+        let merged = newest.map(|name| Ok((name.clone(), self.repo.pack(name).objects()?))).collect::<Result<_>>()?;
         self.write(&superseded, merged, |ledger| &mut ledger.content.spent_packs)
     }
 
@@ -218,22 +227,19 @@ impl Packer<'_, '_> {
         merged: Vec<(String, Vec<Oid>)>,
         list: impl for<'l> Fn(&'l mut Ledger<'_>) -> &'l mut Vec<String>,
     ) -> Result<()> {
-        if loose.is_empty() {
+        if loose.is_empty() && merged.len() < 2 && (merged.is_empty() || self.leaving.is_empty()) {
             return self.ledger.save();
         }
         let repo = self.repo;
         let mut input: String = loose.iter().map(|(oid, name)| format!("{oid} {name}\n")).collect();
         input.extend(merged.iter().flat_map(|(_, objects)| objects).map(|oid| format!("{oid}\n")));
-        let directory = pack_directory(repo);
+        let directory = repo.pack_directory();
         let git = repo.git(["-c", "core.fsync=pack,pack-metadata", "pack-objects", "-q", "--delta-base-offset"]);
         let written =
             git.args(["--threads=1", "--no-write-bitmap-index"]).arg(directory.join("pack")).input(input).text()?;
         let written: Vec<String> = written.lines().map(str::to_owned).collect();
         File::open(&directory).and_then(|directory| directory.sync_all()).context("cannot write a pack to disk")?;
-        for name in &written {
-            let room: u64 = PACK_FILES.iter().map(|ending| files::occupied(&pack_file(repo, name, ending))).sum();
-            self.done.freed -= room as i64;
-        }
+        self.done.freed -= written.iter().map(|name| repo.pack(name).room() as i64).sum::<i64>();
         list(self.ledger).retain(|name| !written.contains(name));
         list(self.ledger).extend(written.iter().cloned());
         self.ledger.save()?;
@@ -252,34 +258,15 @@ impl Packer<'_, '_> {
 
     /// False if git may be reading it.
     fn delete_pack(&mut self, name: &str) -> Result<bool> {
-        if objects::is_git_collecting(self.repo) {
-            return Ok(false);
-        }
-        for ending in PACK_FILES {
-            self.done.freed += files::delete(&pack_file(self.repo, name, ending))? as i64;
-        }
-        Ok(true)
-    }
-
-    fn objects_in(&self, name: &str) -> Result<Vec<Oid>> {
-        let path = pack_file(self.repo, name, "idx");
-        let index = fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
-        let listing = self.repo.git(["show-index"]).input(index).text()?;
-        let oid = |line: &str| line.split(' ').nth(1).and_then(Oid::parse).context("cannot read a pack's index");
-        listing.lines().map(oid).collect()
+        let freed = self.repo.pack(name).delete()?;
+        self.done.freed += freed.unwrap_or(0) as i64;
+        Ok(freed.is_some())
     }
 }
 
-/// The files of the packs that we wrote.
-pub fn ours(repo: &Repo, ledger: &Ledger<'_>) -> Vec<PathBuf> {
-    let names = ledger.content.packs.iter().chain(&ledger.content.spent_packs);
-    names.map(|name| pack_file(repo, name, "pack")).collect()
-}
-
-fn pack_directory(repo: &Repo) -> PathBuf {
-    repo.location.common_dir.join("objects/pack")
-}
-
-fn pack_file(repo: &Repo, name: &str, ending: &str) -> PathBuf {
-    pack_directory(repo).join(format!("pack-{name}.{ending}"))
+/// The packs that we wrote.
+pub fn ours(repo: &Repo) -> Vec<Pack<'_>> {
+    let mut names: BTreeSet<String> = repo.new_packs().map(|pack| pack.name).collect();
+    names.extend(ledger::packs(repo));
+    names.iter().map(|name| repo.pack(name)).collect()
 }

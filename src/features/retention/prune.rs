@@ -7,15 +7,16 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Serialize;
 
+use super::expired::Expired;
 use super::graph::{Graph, NodeId, Tally};
 use super::ledger::Ledger;
 use super::needs::{self, Candidate, Fate, Milestones};
 use super::schedule::Schedule;
-use super::{budget, collect, days, edit, held, objects, pack};
+use super::{budget, collect, edit, held, pack};
 use crate::base::settings::Settings;
 use crate::base::{Unit, files};
 use crate::engine::spare;
-use crate::engine::store::{Editor, Entry, Position, TimelineId, Timelines, git_dir_of, held_files, kept_lfs};
+use crate::engine::store::{Editor, Entry, Position, TimelineId, Timelines, git_dir_of, held_files};
 use crate::features::session::{PinnedRecords, SessionStore};
 use crate::git::Repo;
 
@@ -82,7 +83,8 @@ pub fn prune(repo: &Repo, settings: &Settings, options: PruneOptions) -> Result<
         }
     }
     let Some(ledger) = ledger else {
-        let leftovers = account(repo, &candidates, &graph, &mut pruned);
+        let expired = account(repo, &candidates, &graph, &mut pruned);
+        let leftovers = collect::leftovers(repo, &expired, settings.retention.max_size)?;
         pruned.settle(leftovers.iter().map(|file| file.size).sum());
         pruned.removed_timelines = abandoned(repo, &known, &candidates).count();
         return Ok(pruned);
@@ -93,15 +95,6 @@ pub fn prune(repo: &Repo, settings: &Settings, options: PruneOptions) -> Result<
         outcome => outcome?,
     }
     Ok(pruned)
-}
-
-/// The room that all snapshots take beyond the commits that they were taken on.
-pub fn disk_usage(repo: &Repo) -> Result<u64> {
-    let (_, mut graph) = needs::survey(repo)?;
-    graph.measure()?;
-    let outside = held_files(repo).into_iter().chain(kept_lfs::list(repo).map(|(_, path)| path));
-    let outside: u64 = outside.map(|path| files::occupied(&path)).sum();
-    Ok(outside + spare::room_taken(repo) + graph.nodes.iter().map(|node| node.size).sum::<u64>())
 }
 
 impl Pruned {
@@ -137,8 +130,8 @@ fn decide<'r>(repo: &'r Repo, settings: &Settings, now: i64) -> Result<(Vec<Cand
     Ok((candidates, graph))
 }
 
-/// Counts what stays and what goes, and returns the large files that can go at once.
-fn account(repo: &Repo, candidates: &[Candidate], graph: &Graph<'_>, pruned: &mut Pruned) -> Vec<collect::Leftover> {
+/// Counts what stays and what goes, and returns all that has expired and still takes room.
+fn account(repo: &Repo, candidates: &[Candidate], graph: &Graph<'_>, pruned: &mut Pruned) -> Expired {
     let with = |fate: Fate| candidates.iter().filter(move |candidate| candidate.fate == fate);
     let ids = |fate| with(fate).map(|candidate| candidate.entry.id()).collect();
     (pruned.expired, pruned.over_budget) = (ids(Fate::TooOld), ids(Fate::OverBudget));
@@ -156,7 +149,9 @@ fn account(repo: &Repo, candidates: &[Candidate], graph: &Graph<'_>, pruned: &mu
         pruned.gc_bytes += tally.size_of(&only_its);
         freed.extend(only_its.into_iter().map(|id| (id, candidate.entry.time)));
     }
-    collect::leftovers(repo, graph, &dropped, &freed)
+    let mut expired = Expired::read(repo);
+    expired.update(repo, graph, &dropped, &freed);
+    expired
 }
 
 /// The timelines of removed worktrees on which no record survives.
@@ -186,18 +181,25 @@ impl Round<'_> {
         // The held files that just went may have made room for the lock.
         let mut ledger = ledger.or_else(|_| Ledger::open(repo))?;
         self.drop_records(&mut candidates)?;
-        let leftovers = account(repo, &candidates, graph, pruned);
+        repo.drop_count_of_room();
+        let mut expired = account(repo, &candidates, graph, pruned);
         pruned.removed_timelines = self.drop_timelines(&candidates)?;
-        self.drop_line_counts()?;
+        // The first release kept line counts here.
+        let _ = std::fs::remove_dir_all(repo.location.shared_state_dir().join("line-counts"));
         pruned.freed_bytes += held::release_lfs_content(repo)?;
         SessionStore::new(repo).drop_unused_copies()?;
 
         let _phase = repo.caller.progress.begin("Packing", Unit::Files, None);
-        let threshold = if self.options.is_unattended && leftovers.is_empty() { pack::WORTH_PACKING } else { 1 };
-        let packed = pack::run(repo, &mut ledger, graph, &self.known, threshold)?;
+        let leftovers = collect::leftovers(repo, &expired, self.settings.retention.max_size)?;
+        let threshold = if self.options.is_unattended { pack::WORTH_PACKING } else { 1 };
+        collect::unpack(repo, &leftovers)?;
+        let leaving = leftovers.iter().map(|file| file.oid).collect();
+        let packed = pack::run(repo, &mut ledger, graph, &self.known, threshold, &leaving)?;
         pruned.packed_objects = packed.objects;
-        pruned.freed_bytes += u64::try_from(packed.freed).unwrap_or(0);
-        pruned.settle(collect::release(repo, leftovers, pack::ours(repo, &ledger))?);
+        let unpacked: u64 = leftovers.iter().filter(|file| file.is_packed).map(|file| file.size).sum();
+        pruned.freed_bytes += u64::try_from(packed.freed).unwrap_or(0).saturating_sub(unpacked);
+        pruned.settle(collect::release(repo, leftovers, &mut expired)?);
+        expired.save(repo)?;
         ledger.content.garbage += pruned.gc_bytes;
         ledger.content.failure = None;
         ledger.save()
@@ -235,13 +237,5 @@ impl Round<'_> {
             editor.commit()?;
         }
         Ok(ids.len())
-    }
-
-    /// The records that they were counted for have expired, or they are counted again.
-    fn drop_line_counts(&self) -> Result<()> {
-        let limit = Duration::from_secs(days(self.settings.retention.days()).unsigned_abs());
-        files::files_in(&self.repo.location.shared_state_dir().join("line-counts"))
-            .filter(|path| objects::age(path).is_some_and(|age| age >= limit))
-            .try_for_each(|path| files::delete(&path).map(drop))
     }
 }

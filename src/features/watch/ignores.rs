@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::base::BytePath;
-use crate::engine::snapshot::{for_each_tracked_path, read_ignore_file};
+use crate::engine::snapshot::read_ignore_file;
 use crate::git::{IgnoreList, Location, OwnDirectories, Repo};
 
 pub struct Ignores {
@@ -86,7 +86,7 @@ impl Ignores {
             return Ok(BTreeSet::new());
         }
         let (mut found, mut previous) = (BTreeSet::new(), BytePath::default());
-        for_each_tracked_path(&self.repo, |path| {
+        self.repo.for_each_tracked_path(|path| {
             let directory = &path[..path.iter().rposition(|&byte| byte == b'/').map_or(0, |slash| slash + 1)];
             if *previous == *directory {
                 return;

@@ -13,7 +13,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use super::pace::Pace;
 use crate::base::platform::FileStat;
 use crate::base::settings::WatchSettings;
-use crate::engine::snapshot::Scanned;
+use crate::engine::snapshot::{Limits, Scanned};
 use crate::engine::store::{AtRisk, Kind, RecordMeta};
 use crate::engine::workspace::Workspace;
 use crate::git::{Location, own_command};
@@ -38,7 +38,7 @@ pub fn checkpoint_giving_way(
     is_thorough: bool,
     is_wanted: impl FnOnce() -> Result<bool>,
 ) -> Result<bool> {
-    let limits = workspace.automatic_limits();
+    let limits = Limits { backs_off: true, ..workspace.automatic_limits() };
     let _background = workspace.repo.announce_background_work()?;
     let locked = workspace.lock()?;
     if !is_wanted()? {

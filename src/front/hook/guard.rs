@@ -3,14 +3,14 @@
 
 use std::ffi::OsString;
 use std::io::Write;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::catch_unwind;
 use std::path::Path;
 use std::process::ExitCode;
 
 use crate::base::platform::processes::Process;
 use crate::base::{BytePath, count, printable, size, some_of};
 use crate::engine::spare::{OBSERVER_FLAG, observe};
-use crate::features::guard::{self, GuardNotice, Saved, reply};
+use crate::features::guard::{self, GuardNotice, Saved};
 use crate::front::terminal::output;
 use crate::front::terminal::output::say;
 use crate::front::terminal::snapshots::skipped_lines;
@@ -42,26 +42,15 @@ pub fn run(arguments: &[OsString]) -> ExitCode {
             return ExitCode::from(2);
         }
     };
-    let _ = catch_unwind(|| guard::before_git(&mut tell));
-    if let Some((version, token)) = question {
-        let known = catch_unwind(AssertUnwindSafe(|| {
-            (version == b"2").then(|| changed_paths(uses_gits_daemon, token)).flatten()
-        }));
+    let token = question.map_or(&b""[..], |(_, token)| token);
+    let asker = catch_unwind(|| guard::before_git(token, &mut tell)).unwrap_or_default();
+    if let Some((version, _)) = question {
+        let known = catch_unwind(|| (version == b"2").then(|| asker.changed_paths(token, uses_gits_daemon)).flatten());
+        let reply = known.ok().flatten().unwrap_or_else(|| asker.check_everything(version));
         let mut stdout = std::io::stdout();
-        let _ = stdout
-            .write_all(known.ok().flatten().as_deref().unwrap_or(reply::check_everything(version)))
-            .and_then(|()| stdout.flush());
+        let _ = stdout.write_all(&reply).and_then(|()| stdout.flush());
     }
     ExitCode::SUCCESS
-}
-
-fn changed_paths(uses_gits_daemon: bool, token: &[u8]) -> Option<Vec<u8>> {
-    let location = guard::asked_location()?;
-    if uses_gits_daemon {
-        reply::from_gits_daemon(&location, token)
-    } else {
-        crate::features::watch::answer_git(&location, token)
-    }
 }
 
 fn tell(event: GuardNotice) {

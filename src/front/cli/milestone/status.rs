@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use crate::api::Snapshot;
-use crate::base::{count, printable, size};
+use crate::base::{count, printable, size, some_of};
 use crate::front::terminal::output::{self, GREEN, Paint, RED, YELLOW};
 use crate::front::terminal::{open, snapshots};
 use crate::ops::status::{WorktreeStatus, status};
@@ -20,6 +20,7 @@ pub fn run(args: Args) -> Result<()> {
         hazard,
         not_covered,
         is_watched,
+        restless,
         latest,
         milestones,
         disk_bytes,
@@ -34,7 +35,8 @@ pub fn run(args: Args) -> Result<()> {
             "gaps": gaps.iter().map(as_json).collect::<Vec<_>>(),
             "warnings": hazard.iter().map(as_json).collect::<Vec<_>>(),
             "not_covered": not_covered.iter().map(|(what, hint)| serde_json::json!({"cause": what, "hint": output::spelled(hint)})).collect::<Vec<_>>(),
-        "watched": is_watched,
+            "watched": is_watched,
+            "restless": restless.iter().map(|path| path.lossy()).collect::<Vec<_>>(),
             "latest": latest.as_ref().map(Snapshot::of),
             "milestones": milestones,
             "disk_bytes": disk_bytes,
@@ -59,6 +61,11 @@ pub fn run(args: Args) -> Result<()> {
     lines.extend(gaps.into_iter().map(|gap| explain(format!("{}:", paint.with(RED, "Not protected")), gap)));
     lines.extend(hazard.map(|hazard| explain(paint.with(YELLOW, "Warning:"), hazard)));
     lines.extend(is_watched.then(|| format!("{}: the watcher is running", paint.with(GREEN, "Watched"))));
+    lines.extend((!restless.is_empty()).then(|| {
+        let advice =
+            "the guard and git milestone checkpoint still save every version; to save none, add it to .gitignore";
+        format!("Saved less often, because it is large and changes constantly: {}\n  {advice}", some_of(&restless))
+    }));
     lines.extend(failure.map(|failure| format!("{} {}", paint.with(RED, "Failed:"), snapshots::failure(&failure))));
     let paused = |free| {
         format!("{} only {} is free, so routine checkpoints have stopped", paint.with(RED, "Low disk:"), size(free))
