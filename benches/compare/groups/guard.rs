@@ -11,8 +11,8 @@ use crate::lab::{Lab, User};
 use crate::race::{Contender, race, timed};
 use crate::report::Report;
 
-const FLOOR: &str = "with a reply-only hook";
-const UNGUARDED: &str = "unguarded";
+pub const FLOOR: &str = "with a reply-only hook";
+pub const UNGUARDED: &str = "unguarded";
 
 pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
     let guarded = &lab.user()?;
@@ -21,7 +21,6 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
     let plain = &lab.plain;
 
     let small = &fixtures::small(lab)?;
-    small.edit()?;
     let contenders = [status("git status", guarded, small), status(FLOOR, floor, small)];
     let [ours, peer] = race(101, contenders);
     report.ratio("500 files", &ours, &peer, Some(1.2));
@@ -43,12 +42,15 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
     report.ratio("node_modules", &ours, &peer, None);
 
     let linux = &fixtures::linux(lab)?;
-    linux.edit()?;
-    let contenders =
-        [status("git status", guarded, linux), status(UNGUARDED, plain, linux), status(FLOOR, floor, linux)];
-    let [ours, peer, least] = race(15, contenders);
-    report.ratio("Linux", &ours, &peer, Some(1.3));
-    report.ratio("Linux", &ours, &least, None);
+    for (case, untracked_cache) in [("Linux, untracked cache", "true"), ("Linux", "false")] {
+        plain.git(&linux.root, &["config", "core.untrackedCache", untracked_cache])?;
+        let contenders =
+            [status("git status", guarded, linux), status(UNGUARDED, plain, linux), status(FLOOR, floor, linux)];
+        let [ours, peer, least] = race(15, contenders);
+        report.ratio(case, &ours, &peer, Some(1.1));
+        report.ratio(case, &ours, &least, None);
+    }
+    plain.git(&linux.root, &["config", "--unset", "core.untrackedCache"])?;
 
     let [ours, peer] = race(11, [reset("git reset --hard", guarded, linux), reset(UNGUARDED, plain, linux)]);
     report.ratio("Linux", &ours, &peer, Some(2.0));
@@ -56,7 +58,7 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
 }
 
 /// The reply-only program, installed in the same form as the guard.
-fn user_with_floor(lab: &Lab) -> Result<User> {
+pub fn user_with_floor(lab: &Lab) -> Result<User> {
     let (user, dir) = (lab.user()?, lab.folder()?);
     fs::write(dir.join("floor.c"), include_str!("../floor.c"))?;
     user.run(&dir, &["cc", "-O2", "-o", "floor", "floor.c"])?;
@@ -74,11 +76,12 @@ fn status<'a>(name: &'static str, user: &'a User, tree: &'a Tree) -> Contender<'
         }
         // The first run converts the index from the previous contender's setting.
         user.git(&tree.root, &["status"])?;
+        tree.edit()?;
         timed(|| user.git(&tree.root, &["status"]))
     })
 }
 
-fn reset<'a>(name: &'static str, user: &'a User, tree: &'a Tree) -> Contender<'a> {
+pub fn reset<'a>(name: &'static str, user: &'a User, tree: &'a Tree) -> Contender<'a> {
     Contender::new(name, move || {
         tree.edit()?;
         user.git(&tree.root, &["status"])?;

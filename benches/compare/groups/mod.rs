@@ -2,6 +2,7 @@
 
 mod agents;
 mod checkpoint;
+mod cost;
 mod guard;
 mod restore;
 mod retention;
@@ -20,6 +21,7 @@ pub const ALL: &[(&str, Group)] = &[
     ("restore", restore::run),
     ("timeline", timeline::run),
     ("guard", guard::run),
+    ("cost", cost::run),
     ("undo", undo::run),
     ("sessions", sessions::run),
     ("agents", agents::run),

@@ -39,8 +39,13 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
     report.ratio(CASE, &ours, &peer, TARGET.filter(|_| knows_setting));
 
     let gc = |name, root| Contender::new(name, move || timed(|| lab.plain.git(root, &["gc", "--prune=now"])));
-    let [ours, peer] = race(1, [gc("git gc", &with), gc(PEER, &without)]);
-    report.ratio(CASE, &ours, &peer, None);
+    // Git has to visit every object that it keeps.
+    let walk = Contender::new("git's walk of the timeline", || {
+        timed(|| lab.plain.git(&with, &["rev-list", "--objects", "--quiet", "refs/milestones-timeline"]))
+    });
+    let [ours, least, peer] = race(3, [gc("git gc", &with), walk, gc(PEER, &without)]);
+    report.ratio(CASE, &ours, &peer, Some(2.0));
+    report.ratio(CASE, &least, &peer, None);
     report.limit("a checkpoint, after git gc", bytes_each(), "B", BYTES_EACH);
     Ok(())
 }
