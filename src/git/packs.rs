@@ -235,8 +235,10 @@ impl Repo {
         // A damaged one must not keep a checkpoint from being written.
         let mut hasher = gix::hash::hasher(hash);
         hasher.update(body);
-        let objects =
-            pack.objects().ok().filter(|_| hasher.try_finalize().is_ok_and(|sum| sum.to_string() == pack.name))?;
+        let objects = pack
+            .objects()
+            .ok()
+            .filter(|_| hasher.try_finalize().is_ok_and(|sum| Some(Oid(sum)) == Oid::parse(&pack.name)))?;
         Some((pack, objects, body.get(HEADER..)?.to_vec()))
     }
 

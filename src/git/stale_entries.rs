@@ -108,7 +108,7 @@ impl Check<'_> {
             for child in directory.sub_directories() {
                 // Git ignores what it is told of a path with such a name.
                 let child = cache.directories().get(*child).filter(|child| is_safe_name(child.name(), Mode::Tree))?;
-                waiting.push((child, path.join(&child.name()[..])));
+                waiting.push((child, path.join(child.name())));
             }
             let Some(gix::index::entry::Stat { ctime, mtime, ino, uid, gid, size, .. }) = directory.stat().copied()
             else {
