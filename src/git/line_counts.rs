@@ -113,8 +113,9 @@ impl Repo {
         Ok(known.into_iter().flatten().collect())
     }
 
-    fn has_queued(&self, (from, to): (TreeId, TreeId)) -> bool {
-        from.into_iter().chain(to).any(|tree| self.is_queued(tree))
+    /// Whether git cannot see one of these trees until they are flushed.
+    pub fn has_queued(&self, (from, to): (TreeId, TreeId)) -> bool {
+        from.into_iter().chain(to).any(|tree| self.is_queued(tree) && self.gix().header(tree.0).is_none())
     }
 
     fn diff_pairs(

@@ -157,9 +157,11 @@ impl Repo {
             return Ok(());
         }
         let objects: Vec<_> = objects.into_par_iter().filter(|(oid, _)| !self.freshen(*oid)).collect();
-        let (is_many, avoids_sample) = (objects.len() > MANY_OBJECTS, self.maintains_itself());
-        let (packed, loose): (Vec<_>, Vec<_>) = objects.into_iter().partition(|(oid, object)| match object.body {
-            Body::Memory(_) => object.size < LARGE_OBJECT && (is_many || (avoids_sample && packs::is_in_sample(*oid))),
+        // They stay together: upkeep finds a superseded loose tree only through the loose one above it.
+        let are_packed = objects.len() > MANY_OBJECTS
+            || (objects.iter().any(|(oid, _)| packs::is_in_sample(*oid)) && self.maintains_itself());
+        let (packed, loose): (Vec<_>, Vec<_>) = objects.into_iter().partition(|(_, object)| match object.body {
+            Body::Memory(_) => object.size < LARGE_OBJECT && are_packed,
             Body::Compressed(_) => false,
             Body::Spilled(_) => true,
         });

@@ -5,6 +5,7 @@
 //! Nothing is remembered between two answers: each compares the disk with the index's own stat data.
 
 use std::fs::File;
+use std::io::Read;
 use std::ops::Range;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::atomic::AtomicUsize;
@@ -14,6 +15,7 @@ use bstr::ByteSlice;
 use gix::index::extension::untracked_cache;
 use rustix::fs::{AtFlags, OFlags, Stat, openat, statat};
 
+use super::config::Config;
 use super::raw_index::{RawEntry, RawIndex};
 use super::setup::Setup;
 use super::{Location, Mode, is_safe_name};
@@ -23,6 +25,7 @@ use crate::base::BytePath;
 const MAX_NAMED: usize = 100;
 /// As git does, use more threads than cores: on a network file system they mostly wait.
 const MAX_THREADS: usize = 16;
+const LARGEST_READ: u32 = 1 << 20;
 const ENTRIES_PER_THREAD: usize = 1000;
 /// Git lists a directory again when it is told of a path in it, which need not exist.
 const ANY_NAME: &[u8] = b"?";
@@ -32,7 +35,8 @@ const ANY_NAME: &[u8] = b"?";
 /// `token` proves that the index on disk is the one that git has read. Only the entries `within` one of
 /// these places are compared.
 pub fn stale_paths(location: &Location, token: &[u8], within: &[BytePath]) -> Option<Vec<BytePath>> {
-    let index = RawIndex::open(&location.git_dir.join("index"), Setup::read(location).ok()?.hash().ok()?)?;
+    let setup = Setup::read(location).ok()?;
+    let index = RawIndex::open(&location.git_dir.join("index"), setup.hash().ok()?)?;
     let (mut names, mut entries) = (Vec::new(), Vec::new());
     let sections = index.read(|path, entry| {
         entries.push(Some((names.len()..names.len() + path.len(), entry)));
@@ -49,7 +53,8 @@ pub fn stale_paths(location: &Location, token: &[u8], within: &[BytePath]) -> Op
     entries.retain(|entry| entry.as_ref().is_some_and(|(name, _)| is_wanted(&names[name.clone()])));
 
     let root = File::open(location.work_dir.as_ref()?).ok()?;
-    let check = &Check { index: &index, root: root.as_fd(), names: &names, stale: AtomicUsize::new(0) };
+    let rules = Rules::of(&setup.whole_config(location).ok()?);
+    let check = &Check { index: &index, rules, root: root.as_fd(), names: &names, stale: AtomicUsize::new(0) };
     let mut parts = entries.chunks(entries.len().div_ceil(MAX_THREADS).max(ENTRIES_PER_THREAD));
     let stale = std::thread::scope(|scope| {
         let own = parts.next().unwrap_or_default();
@@ -64,8 +69,27 @@ pub fn stale_paths(location: &Location, token: &[u8], within: &[BytePath]) -> Op
     Some(stale.concat())
 }
 
+/// Which stat data git looks at. It never updates the others, so a path would be named for them again and again.
+struct Rules {
+    executable_bit: bool,
+    change_time: bool,
+    inode_and_owner: bool,
+}
+
+impl Rules {
+    fn of(config: &Config) -> Rules {
+        let is_minimal = config.value("core.checkStat").is_some_and(|value| value.eq_ignore_ascii_case(b"minimal"));
+        Rules {
+            executable_bit: config.boolean("core.fileMode") != Some(false),
+            change_time: !is_minimal && config.boolean("core.trustCtime") != Some(false),
+            inode_and_owner: !is_minimal,
+        }
+    }
+}
+
 struct Check<'a> {
     index: &'a RawIndex,
+    rules: Rules,
     root: BorrowedFd<'a>,
     names: &'a [u8],
     /// How many all threads have found.
@@ -89,8 +113,11 @@ impl Check<'_> {
             // Git sets the size to 0 to say that it distrusts an entry.
             let is_distrusted = size == 0 && entry.id != self.index.hash.empty_blob().as_bytes();
             let is_same = |found: Stat| {
-                Mode::of_file(found.st_mode as _) == Some(Mode::of_entry(mode))
-                    && self.is_unchanged(&found, [ctime, ctime_part, mtime, mtime_part, inode, user, group, size])
+                let (on_disk, mode) = (Mode::of_file(found.st_mode as _), Mode::of_entry(mode));
+                let are_regular = on_disk.is_some_and(Mode::is_regular) && mode.is_regular();
+                let stored = [ctime, ctime_part, mtime, mtime_part, inode, user, group, size];
+                (on_disk == Some(mode) || (are_regular && !self.rules.executable_bit))
+                    && self.is_unchanged(&found, stored, || are_regular && self.has_content(path, size, entry.id))
             };
             if is_distrusted || !directories.look_at(path).is_some_and(is_same) {
                 self.note(&mut stale, path.into())?;
@@ -116,20 +143,38 @@ impl Check<'_> {
             };
             let stored = [ctime.secs, ctime.nsecs, mtime.secs, mtime.nsecs, ino, uid, gid, size];
             let found = statat(self.root, if path.is_empty() { b"." } else { &path[..] }, AtFlags::SYMLINK_NOFOLLOW);
-            if !found.is_ok_and(|found| self.is_unchanged(&found, stored)) {
+            if !found.is_ok_and(|found| self.is_unchanged(&found, stored, || false)) {
                 self.note(&mut stale, path.join(ANY_NAME))?;
             }
         }
         Some(stale)
     }
 
-    /// As strict as any build or setting of git. What changed in the second in which the index was written
-    /// may have changed again unseen.
-    fn is_unchanged(&self, found: &Stat, stored: [u32; 8]) -> bool {
-        let times =
-            [found.st_ctime as u32, found.st_ctime_nsec as u32, found.st_mtime as u32, found.st_mtime_nsec as u32];
-        let rest = [found.st_ino as u32, found.st_uid, found.st_gid, found.st_size as u32];
-        [times, rest].as_flattened() == stored && i64::from(times[2]) < self.index.written / 1_000_000_000
+    /// What changed in the second in which the index was written may have changed again unseen. Only some builds
+    /// of git compare parts of a second, so where those alone differ, `has_same_content` decides.
+    fn is_unchanged(&self, found: &Stat, stored: [u32; 8], has_same_content: impl FnOnce() -> bool) -> bool {
+        let [ctime, ctime_part, mtime, mtime_part, inode, user, group, size] = stored;
+        let Rules { change_time, inode_and_owner, .. } = self.rules;
+        let is_exact =
+            found.st_mtime_nsec as u32 == mtime_part && (!change_time || found.st_ctime_nsec as u32 == ctime_part);
+        [found.st_mtime as u32, found.st_size as u32] == [mtime, size]
+            && (!change_time || found.st_ctime as u32 == ctime)
+            && (!inode_and_owner || [found.st_ino as u32, found.st_uid, found.st_gid] == [inode, user, group])
+            && i64::from(mtime) < self.index.written / 1_000_000_000
+            && (is_exact || has_same_content())
+    }
+
+    /// Reading a file counts like naming it.
+    fn has_content(&self, path: &[u8], size: u32, id: &[u8]) -> bool {
+        let read = || {
+            let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+            let (file, mut content) = (openat(self.root, path, flags, rustix::fs::Mode::empty()).ok()?, Vec::new());
+            File::from(file).read_to_end(&mut content).ok()?;
+            gix::objs::compute_hash(self.index.hash, gix::objs::Kind::Blob, &content).ok()
+        };
+        size <= LARGEST_READ
+            && self.stale.fetch_add(1, Relaxed) < MAX_NAMED
+            && read().is_some_and(|oid| oid.as_bytes() == id)
     }
 
     fn note(&self, stale: &mut Vec<BytePath>, path: BytePath) -> Option<()> {

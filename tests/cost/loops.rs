@@ -41,6 +41,10 @@ fn each_command_that_can_destroy_work_has_its_own_checkpoint() {
         ("true", "echo work $i >f$i; git rm -qf f$i"),
         ("true", "echo work $i >f$i; git mv -f b.txt f$i; git mv -f f$i b.txt"),
         ("git update-index --assume-unchanged f*", "echo work $i >f$i; git rm -q f$i"),
+        (
+            "git ls-files -s f* | sed 's/ 0\t/ 2\t/' >../ours; git rm -q --cached f*; git update-index --index-info <../ours",
+            "echo work $i >f$i; git rm -q f$i",
+        ),
         ("true", "echo work $i >f$i; git add f$i; echo other >f$i; git update-index f$i"),
     ] {
         let repo = with_files();

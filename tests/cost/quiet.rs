@@ -7,6 +7,7 @@ use crate::support::Repo;
 
 /// Each file with work in it has a line that exists nowhere else.
 const WORK: &str = "
+    conflict() { git ls-files -s $1 | sed 'h; s/ 0\t/ 2\t/p; g; s/ 0\t/ 3\t/' >../sides; git rm -qf --cached $1; git update-index --index-info <../sides; }
     echo '*.log' >.git/info/exclude; git branch side; mkdir fresh
     echo work-a >a.txt; git add a.txt; echo work-a2 >>a.txt
     echo work-b >b.txt
@@ -51,6 +52,17 @@ const COMMANDS: &[&str] = &[
     "git checkout-index -fa",
     "git read-tree -n -u --reset HEAD",
     "git read-tree -u --reset unknown",
+    "git rm -f .",
+    "git rm -f dir",
+    "git reset -q --hard; git clean -qfd; rm a.txt; mkdir a.txt; echo work-n >a.txt/new; git reset --hard",
+    "git reset -q --hard; git clean -qfd; rm a.txt; mkdir a.txt; echo work-n >a.txt/new; git stash",
+    "git reset -q --hard; rm -r dir; echo work-n >dir; git restore .",
+    "git reset -q --hard; echo work-n >b.txt; git update-index --assume-unchanged b.txt; git checkout -- b.txt",
+    "git reset -q --hard; echo work-n >b.txt; git update-index --skip-worktree b.txt; git reset --hard",
+    "git reset -q --hard; echo work-n >b.txt; git add b.txt; git read-tree -mu HEAD",
+    "conflict b.txt; git rm b.txt",
+    "conflict b.txt; git checkout b.txt",
+    "conflict b.txt; git checkout --ours b.txt",
     "touch -d '1 minute ago' .git/index.lock; git reset --hard",
 ];
 

@@ -34,5 +34,6 @@ fn a_read_only_repository_can_be_read() {
         reader.git(arguments).ok().out_has(expected).err_lacks("warning");
     }
     reader.milestone(&["log", "--", "b.txt"]).ok().out_has("git reset");
+    reader.milestone(&["log", "-p"]).ok().out_has("+lost");
     reader.milestone(&["checkpoint"]).fails();
 }

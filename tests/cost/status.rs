@@ -129,3 +129,20 @@ fn another_index_than_the_one_git_read_gets_no_exact_answer() {
     let hook = "core.fsmonitor=cp ../later .git/new; mv .git/new .git/index; exec git-milestone guard";
     repo.git(&["-c", hook, "status", "-s"]).ok().out_has(" M a.txt");
 }
+
+#[test]
+fn a_difference_that_git_overlooks_does_not_keep_the_index_changing() {
+    for change in [
+        "git config core.fileMode false; chmod +x a.txt",
+        "git config core.trustCtime false; chmod g+w a.txt",
+        "git config core.checkStat minimal; cp -p a.txt copy; mv copy a.txt",
+        "touch -d @1000000000.5 a.txt",
+    ] {
+        let repo = guarded();
+        backdate(&repo, 0);
+        repo.sh(&format!("git status; {change}; git status; git status"));
+        let before = index_identity(&repo);
+        assert_eq!(repo.sh("git status -s"), "");
+        assert_eq!(index_identity(&repo), before, "{change}");
+    }
+}

@@ -117,9 +117,9 @@ pub fn take(workspace: &Workspace, request: &GuardedCommand<'_>) -> Result<Saved
     Ok(Saved { id: taken.record.short_id().to_owned(), ..saved })
 }
 
-/// Git overlooks the edits to a flagged file, and the ignored files in a submodule.
+/// Git overlooks the edits to a flagged or conflicted file, and the ignored files in a submodule.
 fn hides_work_from_git(snapshot: &Snapshot) -> bool {
-    [Layer::AssumeUnchanged, Layer::SkipWorktree].into_iter().any(|layer| snapshot.state.index.get(layer).is_some())
+    Layer::ALL.into_iter().any(|layer| layer != Layer::Staged && snapshot.state.index.get(layer).is_some())
         || snapshot.skipped.iter().any(|skipped| skipped.reason == SkipReason::Repository)
 }
 

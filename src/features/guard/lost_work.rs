@@ -8,12 +8,23 @@ use super::command::GitCommand;
 use super::files_at_risk::{Survey, resolved};
 use super::threat::Loss;
 use crate::base::BytePath;
+use crate::engine::actions::files_of;
 use crate::git::{Change, Layer, Mode, Pathspec};
 
 impl Survey<'_> {
     pub fn lost_work(&self, command: &GitCommand) -> Result<BTreeSet<BytePath>> {
         let arguments = command.sorted_arguments();
-        if self.threat.loss == Loss::Nothing || (self.threat.loss == Loss::Cleaned && arguments.has(&["-X"])) {
+        let is_unforced_loss = match command.subcommand.as_str() {
+            "rm" => !arguments.has(&["--cached"]),
+            "stash" => {
+                matches!(arguments.action(), "" | "push" | "save")
+                    && !arguments.has(&["-u", "--include-untracked", "-a", "--all"])
+            }
+            _ => false,
+        };
+        if (self.threat.loss == Loss::Nothing && !is_unforced_loss)
+            || (self.threat.loss == Loss::Cleaned && arguments.has(&["-X"]))
+        {
             return Ok(BTreeSet::new());
         }
         let (repo, state) = (self.repo, &self.scanned.snapshot.state);
@@ -23,17 +34,39 @@ impl Survey<'_> {
             let is_file = |change: &Change| change.after.is_some_and(|item| item.mode != Mode::Gitlink);
             changes.into_iter().filter(is_file).map(|change| change.path).collect()
         };
-        let on_disk = repo.diff_trees(staged, state.files.staged, &paths)?;
+        let on_disk = repo.diff_trees(staged, files_of(repo, state)?, &paths)?;
         let in_index = written(repo.diff_trees(committed, staged, &paths)?);
+        if self.threat.loss == Loss::Staged && command.subcommand == "read-tree" && arguments.has(&["-u"]) {
+            return Ok(in_index);
+        }
         if self.threat.loss == Loss::Staged {
             return Ok(on_disk.into_iter().map(|change| change.path).filter(|path| in_index.contains(path)).collect());
         }
         let entry = |path: &BytePath| repo.index_entry(&state.index, path).unwrap_or_default();
-        let (edited, untracked): (BTreeSet<_>, BTreeSet<_>) =
+        let (mut edited, untracked): (BTreeSet<_>, BTreeSet<_>) =
             written(on_disk).into_iter().partition(|path| entry(path).item().is_some());
+        if self.threat.loss == Loss::Edits && !arguments.has(&["--ignore-skip-worktree-bits"]) {
+            edited.retain(|path| entry(path).get(Layer::SkipWorktree).is_none());
+        }
+        let incoming = self.incoming_trees()?;
+        // Git needs the place for a file, or for a directory.
+        let is_in_the_way = |path: &BytePath| {
+            incoming.iter().chain([&staged]).any(|&tree| {
+                repo.find(tree, path).is_ok_and(|found| found.is_some())
+                    || path.parents().any(|parent| repo.find_leaf(tree, parent).is_ok_and(|found| found.is_some()))
+            })
+        };
         Ok(match (self.threat.loss, command.subcommand.as_str()) {
             (Loss::Cleaned, _) => self.among_cleaned(command, untracked)?,
             (Loss::Everything, _) => &(&edited | &untracked) | &in_index,
+            (Loss::Nothing, "stash") => untracked.into_iter().filter(is_in_the_way).collect(),
+            // Unforced, it removes a conflicted file whatever is in it.
+            (Loss::Nothing, _) => {
+                let is_a_side = |path: &BytePath| {
+                    repo.find_leaf(state.files.staged, path).is_ok_and(|file| entry(path).0.contains(&file))
+                };
+                edited.into_iter().filter(|path| entry(path).get(Layer::Staged).is_none() && !is_a_side(path)).collect()
+            }
             (_, "mv") => &(&(&edited | &untracked) | &in_index) & &self.destinations(),
             // These keep the edits that are not staged, and refuse if such a file has staged ones too.
             (_, subcommand) if arguments.has(&["--merge"]) && subcommand == "reset" || merges_back(subcommand) => {
@@ -41,10 +74,6 @@ impl Survey<'_> {
                 if edited.is_disjoint(&in_index) { conflicted.chain(in_index).collect() } else { BTreeSet::new() }
             }
             (_, subcommand) => {
-                let incoming = self.incoming_trees()?;
-                let is_in_the_way = |path: &BytePath| {
-                    incoming.iter().any(|&tree| repo.find(tree, path).is_ok_and(|found| found.is_some()))
-                };
                 let keeps_index = match subcommand {
                     "restore" => !arguments.has(&["-S", "--staged"]),
                     "checkout" => incoming.is_empty(),

@@ -3,11 +3,11 @@
 use anyhow::Result;
 
 use super::command::GitCommand;
-use super::files_at_risk::Survey;
+use super::files_at_risk::{Survey, resolved};
 use super::threat::Loss;
 use crate::base::BytePath;
 use crate::base::platform::{COARSEST_TICK, FileStat};
-use crate::git::{PathPatterns, Pathspec};
+use crate::git::{Layer, PathPatterns, Pathspec};
 
 impl Survey<'_> {
     pub fn comes_to_nothing(&self, command: &GitCommand) -> Result<bool> {
@@ -17,8 +17,15 @@ impl Survey<'_> {
         }
         Ok(self.is_index_locked_by_another()
             || match command.subcommand.as_str() {
-                "checkout" | "restore" => self.has_unknown_path()?,
-                "rm" => !arguments.has(&["--ignore-unmatch"]) && self.has_unknown_path()?,
+                "checkout" | "restore" => {
+                    let settles =
+                        ["--ours", "--theirs", "-m", "--merge", "--conflict", "-f", "--force", "--ignore-unmerged"];
+                    self.has_unknown_path()? || (!arguments.has(&settles) && self.names_a_conflict()?)
+                }
+                "rm" => {
+                    (!arguments.has(&["--ignore-unmatch"]) && self.has_unknown_path()?)
+                        || (!arguments.has(&["-r"]) && self.names_a_directory()?)
+                }
                 "checkout-index" => {
                     arguments.has(&["--prefix", "--temp"])
                         || (self.threat.paths.is_empty() && !arguments.has(&["-a", "--all", "--stdin"]))
@@ -35,6 +42,28 @@ impl Survey<'_> {
         let lock = || FileStat::of_path(&self.repo.index_path().with_added_extension("lock"));
         matches!(self.threat.loss, Loss::Staged | Loss::Edits)
             && lock().is_ok_and(|lock| lock.modified < self.scanned.started - 2 * COARSEST_TICK)
+    }
+
+    /// Whether a path that is to come from the index has no one version there.
+    fn names_a_conflict(&self) -> Result<bool> {
+        let index = &self.scanned.snapshot.state.index;
+        if self.threat.paths.is_empty() || !self.threat.incoming.is_empty() {
+            return Ok(false);
+        }
+        let sides = [Layer::Ours, Layer::Theirs].map(|side| self.repo.leaves(index.get(side), &self.pathspec()));
+        sides.into_iter().try_fold(false, |found, files| Ok(found || !files?.is_empty()))
+    }
+
+    fn names_a_directory(&self) -> Result<bool> {
+        let staged = self.scanned.snapshot.state.index.get(Layer::Staged);
+        self.threat.paths.iter().map(|path| resolved(self.prefix, path.as_encoded_bytes())).try_fold(
+            false,
+            |found, path| {
+                Ok(found
+                    || path.is_empty()
+                    || self.repo.find(staged, &path)?.is_some_and(|item| item.as_tree().is_some()))
+            },
+        )
     }
 
     /// Git refuses all paths if one of them matches nothing that it knows.

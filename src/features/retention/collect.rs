@@ -120,8 +120,9 @@ pub fn release(repo: &Repo, mut files: Vec<Leftover>, expired: &mut Expired) -> 
         let _ = objects::set_time(path, *time);
     }
     pruned?;
-    // What git has spared is the user's.
-    files.iter().for_each(|file| _ = expired.0.remove(&file.oid));
+    // What git has spared may be the user's, so it is not tried again.
+    files.iter().for_each(|file| _ = expired.0.entry(file.oid).and_modify(|object| object.may_go_early = false));
+    expired.0.retain(|oid, object| object.may_go_early || repo.has(*oid));
     Ok(files.iter().filter(|file| !path_of(file).exists()).map(|file| file.size).sum())
 }
 

@@ -55,7 +55,9 @@ impl Format {
 
 /// The changed lines, with the user's diff settings, and in colour if stdout is.
 pub fn patch(repo: &Repo, from: TreeId, to: TreeId) -> Result<String> {
-    repo.flush()?;
+    if repo.has_queued((from, to)) {
+        repo.flush()?;
+    }
     let color = if output::Paint::stdout().is_on() { "--color=always" } else { "--no-color" };
     let git = repo.git_without_index(["diff", color, "--no-ext-diff"]).args(revisions(repo, from, to));
     Ok(String::from_utf8_lossy(&git.output()?).into_owned())
