@@ -5,10 +5,14 @@ use std::sync::Arc;
 use anyhow::Result;
 use gix::ObjectId;
 use gix::objs::{Find, Kind};
+use gix::odb::pack::cache::lru::MemoryCappedHashmap;
 use gix::odb::{Header, Store};
 
 use super::config::Config;
 use super::{Location, Oid, Refs};
+
+/// For each thread. Neighbouring records' trees are deltas of each other.
+const DELTA_CACHE: usize = 4 << 20;
 
 /// One thread's access to the objects.
 pub struct Database {
@@ -32,6 +36,11 @@ pub fn open(location: &Location, hash: gix::hash::Kind, refs: &Refs, config: &Co
 }
 
 impl Database {
+    pub fn of(store: &Arc<Store>) -> Database {
+        let cache = || Box::new(MemoryCappedHashmap::new(DELTA_CACHE)) as _;
+        Database { objects: store.to_cache_arc().with_pack_cache(cache) }
+    }
+
     pub fn object_hash(&self) -> gix::hash::Kind {
         self.objects.store_ref().object_hash()
     }

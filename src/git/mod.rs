@@ -198,6 +198,6 @@ impl Repo {
     }
 
     fn gix(&self) -> &Database {
-        self.handles.get_or(|| Database { objects: self.store.to_cache_arc() })
+        self.handles.get_or(|| Database::of(&self.store))
     }
 }

@@ -1,6 +1,6 @@
 //! Trees: reading, editing and comparing them, whether queued or on disk.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result, ensure};
@@ -256,11 +256,14 @@ impl Repo {
         }
         ensure!(directory.parents().count() < MAX_DEPTH, "a tree is nested more than {MAX_DEPTH} levels deep");
         let (old, new) = (self.tree(ids[0])?, self.tree(ids[1])?);
-        let names: BTreeSet<&BytePath> =
-            old.keys().chain(new.keys()).filter(|name| old.get(*name) != new.get(*name)).collect();
-        for name in names {
+        let (mut old, mut new) = (old.iter().peekable(), new.iter().peekable());
+        while let Some(name) = [old.peek(), new.peek()].into_iter().flatten().map(|(name, _)| *name).min() {
+            let sides =
+                [&mut old, &mut new].map(|side| side.next_if(|(other, _)| *other == name).map(|(_, item)| *item));
+            if sides[0] == sides[1] {
+                continue;
+            }
             let path = directory.join(name);
-            let sides = [old.get(name).copied(), new.get(name).copied()];
             let [before, after] = sides.map(|side| side.and_then(Item::as_leaf));
             let is_submodule = [before, after].iter().flatten().any(|item| item.mode == Mode::Gitlink);
             if before != after && if is_submodule { paths.matches_directory(&path) } else { paths.matches(&path) } {
