@@ -63,6 +63,18 @@ pub fn with_node_modules(lab: &Lab) -> Result<Tree> {
     Ok(tree)
 }
 
+/// [`small`] with 30 clean submodules of 500 files each.
+pub fn with_submodules(lab: &Lab) -> Result<Tree> {
+    let (tree, library) = (small(lab)?, small(lab)?);
+    for number in 0..30 {
+        let (source, path) = (library.root.to_string_lossy(), format!("libraries/{number}"));
+        lab.plain.git(&tree.root, &["-c", "protocol.file.allow=always", "submodule", "add", &source, &path])?;
+    }
+    lab.plain.git(&tree.root, &["commit", "-m", "Libraries"])?;
+    settle(lab, &tree.root)?;
+    Ok(tree)
+}
+
 /// A throwaway copy of a repository of 5,000 files with this many checkpoints, each of which changed
 /// one line. It has been through `git milestone prune`, and not through `git gc`.
 pub fn with_checkpoints(lab: &Lab, count: usize) -> Result<Tree> {

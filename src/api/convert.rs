@@ -5,10 +5,11 @@ use std::path::Path;
 use anyhow::Result;
 use chrono::SecondsFormat;
 
-use super::{FileChange, Omission, Patch, RefChange, Restored, RestoredFile, Session, Snapshot};
-use crate::base::BytePath;
+use super::{FileChange, Omission, Patch, RefChange, Restored, RestoredFile, RestoredRepository, Session, Snapshot};
+use crate::base::{BytePath, Message};
 use crate::engine::history::{Summary, summarize_one};
-use crate::engine::restore::Outcome;
+use crate::engine::restore::{Outcome, Plan};
+use crate::engine::store::RefChanges;
 use crate::features::session::{self, Overview, Presence};
 use crate::git::{FileDiff, FileStatus, Oid, Repo, StashEntry};
 use crate::ops::diff::Hunks;
@@ -25,7 +26,7 @@ fn hex(oid: Option<Oid>) -> Option<String> {
 impl Snapshot {
     pub(crate) fn of(summary: &Summary) -> Snapshot {
         let Summary { record, name, oid, stats, worktree, number: _ } = summary;
-        let skipped = record.snapshot.skipped.iter();
+        let skipped = record.snapshot.not_held().into_iter();
         Snapshot {
             id: record.id.clone(),
             oid: hex(*oid).unwrap_or_default(),
@@ -41,7 +42,9 @@ impl Snapshot {
             branch: summary.branch(),
             head: hex(record.state().head.commit),
             worktree: worktree.as_ref().map(text),
-            skipped: skipped.map(|one| Omission { path: text(&one.path), reason: one.reason.to_string() }).collect(),
+            skipped: skipped
+                .map(|one| Omission { path: text(&one.path), reason: one.reason.to_string(), hint: None })
+                .collect(),
             warnings: Vec::new(),
         }
     }
@@ -75,19 +78,48 @@ impl Patch {
     }
 }
 
+impl RefChange {
+    fn all(changes: &RefChanges) -> Vec<RefChange> {
+        let change = |name: &str, from, to| RefChange { name: name.to_owned(), from: hex(from), to: hex(to) };
+        let top = |stash: &[StashEntry]| stash.last().map(|entry| entry.commit);
+        let mut refs: Vec<_> = changes.moves.iter().map(|one| change(&one.name.lossy(), one.from, one.to)).collect();
+        refs.extend(changes.switch.iter().map(|(from, to)| change("HEAD", from.commit, to.commit)));
+        refs.extend(changes.stash.iter().map(|(from, to)| change("refs/stash", top(from), top(to))));
+        refs
+    }
+}
+
 impl Restored {
     pub(crate) fn of(repo: &Repo, outcome: &Outcome) -> Result<Restored> {
         let (plan, effect) = (&outcome.plan, &outcome.plan.effect);
-        let file = |path, status: FileStatus| RestoredFile { path: text(path), status: status.to_string() };
-        let mut files: Vec<_> = effect.files.iter().map(|change| file(&change.path, change.status())).collect();
-        files.extend(effect.held.iter().map(|held| file(&held.path, FileStatus::Added)));
-
-        let change = |name: &str, from, to| RefChange { name: name.to_owned(), from: hex(from), to: hex(to) };
-        let top = |stash: &[StashEntry]| stash.last().map(|entry| entry.commit);
-        let mut refs: Vec<_> =
-            effect.refs.moves.iter().map(|one| change(&one.name.lossy(), one.from, one.to)).collect();
-        refs.extend(effect.refs.switch.iter().map(|(from, to)| change("HEAD", from.commit, to.commit)));
-        refs.extend(effect.refs.stash.iter().map(|(from, to)| change("refs/stash", top(from), top(to))));
+        let (mut files, mut index, mut repositories) = (Vec::new(), Vec::new(), Vec::new());
+        for (start, Plan { effect, leaving, .. }) in plan.with_children() {
+            let mut add = |path: &BytePath, status: FileStatus| {
+                files.push(RestoredFile { path: text(&start.join(path)), status: status.to_string() })
+            };
+            effect.files.iter().for_each(|change| add(&change.path, change.status()));
+            effect.held.iter().for_each(|held| add(&held.path, FileStatus::Added));
+            for [now, wanted] in &effect.outside {
+                add(&now.path, FileStatus::between(now.version.is_some(), wanted.version.is_some()));
+            }
+            index.extend(effect.index.iter().map(|change| text(&start.join(&change.path))));
+            let moved = |path: &BytePath, status: &str| RestoredRepository {
+                path: text(&start.join(path)),
+                status: status.to_owned(),
+                refs: Vec::new(),
+                commits_leaving: Vec::new(),
+            };
+            if !start.is_empty() {
+                let commits_leaving = leaving.iter().map(Oid::to_string).collect();
+                repositories.push(RestoredRepository {
+                    refs: RefChange::all(&effect.refs),
+                    commits_leaving,
+                    ..moved(&BytePath::default(), "modified")
+                });
+            }
+            repositories.extend(effect.departures.iter().map(|one| moved(&one.child(), "moved-aside")));
+            repositories.extend(effect.arrivals.iter().map(|one| moved(&one.link.path, "added")));
+        }
 
         let left_alone = plan.left_alone.iter();
         Ok(Restored {
@@ -97,13 +129,18 @@ impl Restored {
             safety: outcome.safety.as_ref().map(|safety| safety.id.clone()),
             undo: Restored::undo_of(outcome),
             files,
-            index: effect.index.iter().map(|change| text(&change.path)).collect(),
+            index,
             files_only: plan.is_files_only,
-            refs,
+            refs: RefChange::all(&effect.refs),
+            repositories,
             commits_leaving: plan.leaving.iter().map(Oid::to_string).collect(),
             conflicts: plan.conflicts.iter().map(text).collect(),
             left_alone: left_alone
-                .map(|one| Omission { path: text(&one.path), reason: one.reason.to_string() })
+                .map(|one| Omission {
+                    path: text(&one.path),
+                    reason: one.reason.clone(),
+                    hint: one.hint.as_ref().map(Message::as_typed),
+                })
                 .collect(),
             warnings: Vec::new(),
         })

@@ -15,7 +15,8 @@ pub use client::Client;
 pub use error::{Error, ErrorKind, Result};
 pub use local::Repository;
 pub use reply::{
-    FileChange, Omission, Patch, Prompt, RefChange, Removed, Restored, RestoredFile, Session, SessionDetails, Snapshot,
+    FileChange, Omission, Patch, Prompt, RefChange, Removed, Restored, RestoredFile, RestoredRepository, Session,
+    SessionDetails, Snapshot,
 };
 pub use request::{Name, NewSession, Restore, Rewind, Save, TimelineQuery};
 

@@ -53,6 +53,9 @@ pub struct Omission {
     pub path: String,
     /// Why.
     pub reason: String,
+    /// The command that would take it back, with some words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
 }
 
 /// What a coding agent was asked.
@@ -125,6 +128,9 @@ pub struct Restored {
     pub files_only: bool,
     /// The refs that move.
     pub refs: Vec<RefChange>,
+    /// The submodules and nested repositories that change. Their files are among the others.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub repositories: Vec<RestoredRepository>,
     /// The commits that leave their branch, newest first.
     pub commits_leaving: Vec<String>,
     /// The files where a merge found overlapping changes.
@@ -145,6 +151,21 @@ pub struct RestoredFile {
     pub path: String,
     /// `added`, `modified` or `deleted`.
     pub status: String,
+}
+
+/// A submodule or nested repository that a restore changes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct RestoredRepository {
+    /// Relative to the worktree's root.
+    pub path: String,
+    /// `modified`, `added` or `moved-aside`.
+    pub status: String,
+    /// The refs that move in it.
+    pub refs: Vec<RefChange>,
+    /// The commits that leave their branch in it, newest first.
+    pub commits_leaving: Vec<String>,
 }
 
 /// A ref that a restore moves.

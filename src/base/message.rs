@@ -31,6 +31,16 @@ impl Message {
         self.with(Part::Command(line.into()))
     }
 
+    /// With commands and options as they are typed in a shell.
+    pub fn as_typed(&self) -> String {
+        let typed = |part: &Part| match part {
+            Part::Words(words) => words.clone(),
+            Part::Option(name) => format!("--{name}"),
+            Part::Command(line) => format!("git {line}"),
+        };
+        self.0.iter().map(typed).collect()
+    }
+
     fn with(mut self, part: Part) -> Message {
         self.0.push(part);
         self

@@ -30,7 +30,8 @@ impl BytePath {
     }
 
     pub fn join(&self, name: &[u8]) -> BytePath {
-        if self.is_empty() { name.into() } else { BytePath([self, &b"/"[..], name].concat()) }
+        let slash: &[u8] = if self.is_empty() || name.is_empty() { b"" } else { b"/" };
+        BytePath([self, slash, name].concat())
     }
 
     /// The directory part, empty at the top, and the last component.

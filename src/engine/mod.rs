@@ -1,7 +1,9 @@
 //! Taking snapshots, storing them, finding them again, and going back to one.
 
 pub mod actions;
+pub mod children;
 pub mod history;
+mod id;
 pub mod milestone;
 pub mod restore;
 pub mod snapshot;

@@ -64,6 +64,16 @@ pub enum FileStatus {
     Renamed,
 }
 
+impl FileStatus {
+    pub fn between(was_there: bool, is_there: bool) -> FileStatus {
+        match (was_there, is_there) {
+            (false, _) => FileStatus::Added,
+            (_, false) => FileStatus::Deleted,
+            _ => FileStatus::Modified,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FileDiff {
     pub path: BytePath,

@@ -1,7 +1,9 @@
 //! Git's pathspecs.
 
+use std::borrow::Cow;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
+use std::sync::Arc;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -36,8 +38,12 @@ impl PathPatterns {
 }
 
 /// The default matches every path.
-#[derive(Default)]
-pub struct Pathspec(Vec<Pattern>);
+#[derive(Clone, Default)]
+pub struct Pathspec {
+    patterns: Arc<[Pattern]>,
+    /// Where the paths that it is asked about start from.
+    start: BytePath,
+}
 
 impl Pathspec {
     pub fn all() -> Pathspec {
@@ -53,34 +59,53 @@ impl Pathspec {
                 )
             })
         };
-        typed.patterns.iter().map(parse).collect::<Result<_>>().map(Pathspec)
+        let patterns = typed.patterns.iter().map(parse).collect::<Result<_>>()?;
+        Ok(Pathspec { patterns, start: BytePath::default() })
+    }
+
+    /// The same for the paths of a repository in this directory. `None` if it matches none of them.
+    pub fn inside(&self, directory: &[u8]) -> Option<Pathspec> {
+        let whole = self.whole_path(directory);
+        let has_exception = self.patterns.iter().any(|pattern| pattern.excludes() && pattern.may_match_below(&whole));
+        if self.matches_directory(directory) && !has_exception {
+            return Some(Pathspec::all());
+        }
+        let start = BytePath::from(&whole[..]);
+        self.may_match_below(directory).then(|| Pathspec { patterns: Arc::clone(&self.patterns), start })
     }
 
     /// Whether no pattern was given.
     pub fn is_all(&self) -> bool {
-        self.0.is_empty()
+        self.patterns.is_empty()
     }
 
     pub fn matches(&self, path: &[u8]) -> bool {
-        self.selects(|pattern| pattern.matches(path))
+        let path = self.whole_path(path);
+        self.selects(|pattern| pattern.matches(&path))
     }
 
     /// For a directory that is handled as a whole, such as a submodule. `name/` matches it too.
     pub fn matches_directory(&self, path: &[u8]) -> bool {
-        self.selects(|pattern| pattern.matches(path) || pattern.names_directory(path))
+        let path = self.whole_path(path);
+        self.selects(|pattern| pattern.matches(&path) || pattern.names_directory(&path))
     }
 
     pub fn may_match_below(&self, directory: &[u8]) -> bool {
-        self.includes(|pattern| pattern.may_match_below(directory))
+        let directory = self.whole_path(directory);
+        self.includes(|pattern| pattern.may_match_below(&directory))
+    }
+
+    fn whole_path<'p>(&self, path: &'p [u8]) -> Cow<'p, [u8]> {
+        if self.start.is_empty() { path.into() } else { self.start.join(path).0.into() }
     }
 
     fn selects(&self, is_match: impl Fn(&Pattern) -> bool) -> bool {
-        self.includes(&is_match) && !self.0.iter().any(|pattern| pattern.excludes() && is_match(pattern))
+        self.includes(&is_match) && !self.patterns.iter().any(|pattern| pattern.excludes() && is_match(pattern))
     }
 
     /// As in `git restore`, exclusions alone start from the whole worktree.
     fn includes(&self, is_match: impl Fn(&Pattern) -> bool) -> bool {
-        let mut inclusions = self.0.iter().filter(|pattern| !pattern.excludes()).peekable();
+        let mut inclusions = self.patterns.iter().filter(|pattern| !pattern.excludes()).peekable();
         inclusions.peek().is_none() || inclusions.any(is_match)
     }
 }

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::target::Target;
 use crate::base::{Fault, printable};
+use crate::engine::children::changes::with_children;
 use crate::engine::history::{committed_tree, current_tree, resolve_moment, shareable_tree};
 use crate::engine::store::{Record, Timelines};
 use crate::engine::workspace::Workspace;
@@ -16,11 +17,10 @@ const MAX_PATCH_BYTES: usize = 1 << 20;
 pub fn with_disk(workspace: &Workspace, from: Option<&str>) -> Result<(TreeId, TreeId)> {
     let repo = &workspace.repo;
     let from =
-        match from.map_or_else(|| Timelines::load(repo)?.newest_step(), |word| resolve_moment(repo, word).map(Some))? {
-            Some(record) => shareable_tree(repo, &record)?,
-            None => repo.tree_of(repo.refs.head()?.commit)?,
-        };
-    Ok((from, current_tree(workspace)?))
+        from.map_or_else(|| Timelines::load(repo)?.newest_step(), |word| resolve_moment(repo, word).map(Some))?;
+    let now = workspace.lock()?.scan(workspace.automatic_limits())?.snapshot;
+    let base = from.as_ref().map_or_else(|| repo.tree_of(now.state.head.commit), |from| shareable_tree(repo, from))?;
+    Ok(with_children(repo, [base, now.staged_tree(repo)?], (from.as_ref().map(|from| &from.snapshot), &now))?.into())
 }
 
 /// `from` is by default the snapshot before `to`.
@@ -28,13 +28,19 @@ pub fn between(repo: &Repo, from: Option<&str>, to: &str) -> Result<(TreeId, Tre
     let to = resolve_moment(repo, to)?;
     let from =
         from.map_or_else(|| Timelines::load(repo)?.previous(&to), |word| resolve_moment(repo, word).map(Some))?;
-    let from = from.map_or_else(|| committed_tree(repo, &to), |from| shareable_tree(repo, &from))?;
-    Ok((from, shareable_tree(repo, &to)?))
+    trees(repo, from.as_ref(), &to)
 }
 
 /// What was not committed when a snapshot was taken.
 pub fn uncommitted_in(repo: &Repo, record: &Record) -> Result<Vec<FileDiff>> {
-    repo.file_diffs(committed_tree(repo, record)?, shareable_tree(repo, record)?, true)
+    let (from, to) = trees(repo, None, record)?;
+    repo.file_diffs(from, to, true)
+}
+
+/// Without `from`, HEAD at the time.
+fn trees(repo: &Repo, from: Option<&Record>, to: &Record) -> Result<(TreeId, TreeId)> {
+    let base = from.map_or_else(|| committed_tree(repo, to), |from| shareable_tree(repo, from))?;
+    Ok(with_children(repo, [base, shareable_tree(repo, to)?], (from.map(|from| &from.snapshot), &to.snapshot))?.into())
 }
 
 /// What is not committed now. For a removed session, what its archive holds.

@@ -8,6 +8,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use crate::base::{BytePath, Fault};
+use crate::engine::children;
 use crate::engine::store::{Entry, Timelines};
 use crate::git::{Oid, Pathspec, Repo, TreeId};
 
@@ -25,20 +26,46 @@ pub struct Found {
 
 /// Newest first. `flags` are for `git grep`.
 pub fn grep(repo: &Repo, pattern: &OsString, flags: &[&str], paths: &Pathspec) -> Result<Vec<Found>> {
-    let versions = versions(repo, paths)?;
+    let entries = Timelines::load(repo)?.own_entries()?.map(|entry| entry.map(|entry| [entry; 2]));
+    let mut found = search(repo, &entries.collect::<Result<Vec<_>>>()?, pattern, flags, paths)?;
+    found.sort_by_key(|found| std::cmp::Reverse(found.entry.position));
+    Ok(found)
+}
+
+/// Each of `entries` is a record of `repo`, and the one of the outermost repository that leads to it.
+fn search(
+    repo: &Repo,
+    entries: &[[Entry; 2]],
+    pattern: &OsString,
+    flags: &[&str],
+    paths: &Pathspec,
+) -> Result<Vec<Found>> {
+    let versions = versions(repo, entries, paths)?;
     let mut blobs: Vec<Oid> = versions.iter().map(|(.., blob)| *blob).collect();
     blobs.sort();
     blobs.dedup();
     let batches = blobs.par_chunks(BLOBS_PER_GIT).map(|batch| matches(repo, pattern, flags, batch));
     let lines: HashMap<_, _> = batches.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
     let found = |(entry, path, blob)| Some(Found { entry, path, lines: lines.get(&blob)?.clone() });
-    Ok(versions.into_iter().filter_map(found).collect())
+    let mut found: Vec<_> = versions.into_iter().filter_map(found).collect();
+    let outermost: HashMap<_, _> = entries.iter().rev().map(|[own, outermost]| (own.position, *outermost)).collect();
+    for ((path, _), mut links) in children::linked_from(repo, entries.iter().map(|[own, _]| *own))? {
+        links.dedup_by_key(|(_, link)| link.record);
+        let child = || links.iter().find_map(|(_, link)| children::find(repo, link));
+        let Some((paths, child)) = paths.inside(&path).and_then(|paths| Some((paths, child()?.repo))) else { continue };
+        let timelines = Timelines::load(&child)?;
+        let linked = links
+            .iter()
+            .filter_map(|(entry, link)| Some([timelines.entry(link.record).ok()??, outermost[&entry.position]]));
+        let inner = search(&child, &linked.collect::<Vec<_>>(), pattern, flags, &paths)?;
+        found.extend(inner.into_iter().map(|inner| Found { path: path.join(&inner.path), ..inner }));
+    }
+    Ok(found)
 }
 
 /// Each version once. Neighbouring records share most of their trees, so only their differences are read.
-fn versions(repo: &Repo, paths: &Pathspec) -> Result<Vec<(Entry, BytePath, Oid)>> {
-    let entries = Timelines::load(repo)?.own_entries()?.collect::<Result<Vec<_>>>()?;
-    let parts_of = |entry: &Entry| -> Result<[TreeId; 3]> {
+fn versions(repo: &Repo, entries: &[[Entry; 2]], paths: &Pathspec) -> Result<Vec<(Entry, BytePath, Oid)>> {
+    let parts_of = |[entry, _]: &[Entry; 2]| -> Result<[TreeId; 3]> {
         let record = repo.tree(Some(entry.oid))?;
         let part = |name: &str| record.get(name.as_bytes()).and_then(|item| item.as_tree());
         // The files on disk, the staged ones, and the ignored ones that a command destroyed.
@@ -50,7 +77,7 @@ fn versions(repo: &Repo, paths: &Pathspec) -> Result<Vec<(Entry, BytePath, Oid)>
         for (later, tree) in later.into_iter().zip(parts_of(&entries[at])?) {
             let files = repo.diff_trees(later, tree, paths)?.into_iter();
             found.extend(files.filter_map(|file| {
-                Some((entries[at], file.path, file.after.filter(|item| item.mode.is_regular())?.oid))
+                Some((entries[at][1], file.path, file.after.filter(|item| item.mode.is_regular())?.oid))
             }));
         }
         anyhow::Ok(found)

@@ -10,8 +10,10 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::target::{Target, TargetKind};
 use crate::base::{Fault, printable};
+use crate::engine::children;
 use crate::engine::history::{Summary, base_of, resolve, summarize, summarize_quickly};
 use crate::engine::milestone::{self, REF_PREFIX};
+use crate::engine::snapshot::Snapshot;
 use crate::engine::store::{Entry, Kind, Position, Record, SHORT_LENGTH, TimelineId, Timelines};
 use crate::features::session::{SessionStore, linked_worktrees};
 use crate::git::{Item, Mode, Pathspec, Repo};
@@ -151,7 +153,26 @@ fn has_new_version(repo: &Repo, timelines: &Timelines<'_>, record: &Record, path
             .diff_trees(previous.at_risk.files, record.at_risk.files, paths)?
             .iter()
             .any(|file| file.after.is_some())
-        || record.at_risk.held.iter().any(|file| paths.matches(&file.path)))
+        || record.at_risk.held.iter().any(|file| paths.matches(&file.path))
+        || differs_in_children(repo, [&previous.snapshot, &record.snapshot], paths)?)
+}
+
+fn differs_in_children(repo: &Repo, [from, to]: [&Snapshot; 2], paths: &Pathspec) -> Result<bool> {
+    for link in to.children.iter().filter(|link| from.link(&link.path).is_none_or(|old| old.state != link.state)) {
+        let Some((paths, child)) =
+            paths.inside(&link.path).and_then(|paths| Some((paths, children::find(repo, link)?)))
+        else {
+            continue;
+        };
+        let earlier = from.link(&link.path).map(|old| Timelines::load(&child.repo)?.record(old.record)).transpose()?;
+        let sides = [&earlier.flatten().unwrap_or_default().snapshot, &child.record.snapshot];
+        if !child.repo.diff_trees(sides[0].state.files.disk, sides[1].state.files.disk, &paths)?.is_empty()
+            || differs_in_children(&child.repo, sides, &paths)?
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// From the id alone, so that paging goes on even if that snapshot has expired meanwhile.
@@ -201,10 +222,8 @@ pub fn prompt(repo: &Repo, word: &str) -> Result<(Record, Option<String>)> {
     })?;
     let later = Timelines::load(repo)?.entries(start.timeline);
     let later = later.take_while(|entry| entry.as_ref().map_or(true, |entry| entry.position > start));
-    let is_agents =
-        |entry: &Entry| matches!(entry.kind, Kind::Prompt | Kind::BeforeTool | Kind::AfterTool | Kind::Turn);
     let mut answered = None;
-    for entry in later.collect::<Result<Vec<_>>>()?.into_iter().rev().filter(is_agents) {
+    for entry in later.collect::<Result<Vec<_>>>()?.into_iter().rev().filter(|entry| entry.kind.is_agents()) {
         match (entry.load(repo)?.meta.session == asked.meta.session, entry.kind) {
             (false, _) => {}
             (true, Kind::Prompt) => break,

@@ -11,6 +11,7 @@ use crate::engine::snapshot::{IGNORE_FILE, refuse_pipes};
 use crate::engine::spare;
 use crate::engine::store::Timelines;
 use crate::engine::workspace::{Workspace, load_settings};
+use crate::features::agents::pass_on_hooks;
 use crate::features::session::Sessions;
 use crate::git::{ATTRIBUTES_FILE, Location, Repo};
 
@@ -56,6 +57,7 @@ pub fn sessions_from(repo: Repo) -> Result<Sessions> {
 
 /// Finishes or undoes what a killed session command left.
 fn recovered(sessions: Sessions) -> Result<Sessions> {
+    let sessions = Sessions { pass_on_hooks, ..sessions };
     if sessions.here.caller.access == Access::Write {
         sessions.recover()?;
     }

@@ -68,6 +68,12 @@ pub fn traces(repo: &Repo) -> Result<Traces> {
     })
 }
 
+/// The submodules and nested repositories that the newest snapshot links to. Purging leaves them as they are.
+pub fn children(repo: &Repo) -> Vec<BytePath> {
+    let newest = Timelines::load(repo).and_then(|timelines| timelines.newest()).ok().flatten().unwrap_or_default();
+    newest.snapshot.children.into_iter().map(|link| link.path).collect()
+}
+
 /// What could write again goes first. Run again after a crash, it finishes the job.
 pub fn purge(repo: &Repo) -> Result<()> {
     guard::uninstall(Scope::Repository(&repo.location))?;

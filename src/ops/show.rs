@@ -5,14 +5,15 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::Result;
 
 use crate::base::{BytePath, Fault, words};
+use crate::engine::children::holder_of;
 use crate::engine::history::age::parse_time;
 use crate::engine::history::resolve_moment;
 use crate::engine::store::{Record, held_path};
-use crate::git::{Oid, PathPatterns, Repo};
+use crate::git::{Mode, PathPatterns, Repo};
 
 pub enum Shown {
     Snapshot(Box<Record>),
-    Blob(Oid),
+    Content(Vec<u8>),
     /// A large file that is kept outside the object store.
     Held(PathBuf),
 }
@@ -43,14 +44,20 @@ fn file(repo: &Repo, record: &Record, typed: &[u8]) -> Result<Shown> {
         }
     }
     let path = BytePath::from(Path::new(&path));
-    for tree in [record.state().files.disk, record.at_risk.files] {
-        if let Some(item) = repo.find_leaf(tree, &path)?.filter(|item| item.mode != crate::git::Mode::Gitlink) {
-            return Ok(Shown::Blob(item.oid));
-        }
-    }
-    let held = record.at_risk.held.iter().find(|file| file.path == path).map(|file| held_path(repo, &file.name));
-    held.filter(|file| file.exists()).map(Shown::Held).ok_or_else(|| {
+    let in_child =
+        || holder_of(repo, &record.snapshot, &path).map(|(child, inner)| held_in(&child.repo, &child.record, &inner));
+    held_in(repo, record, &path).transpose().or_else(|| in_child()?.transpose()).transpose()?.ok_or_else(|| {
         let hint = words("find the snapshots that hold a file with: ").command("milestone log -- <path>");
         Fault::NotFound.error(format!("{} has no file {path}", record.short_id()), hint)
     })
+}
+
+fn held_in(repo: &Repo, record: &Record, path: &BytePath) -> Result<Option<Shown>> {
+    for tree in [record.state().files.disk, record.at_risk.files] {
+        if let Some(item) = repo.find_leaf(tree, path)?.filter(|item| item.mode != Mode::Gitlink) {
+            return Ok(Some(Shown::Content(repo.read(item.oid)?)));
+        }
+    }
+    let held = record.at_risk.held.iter().find(|file| file.path == *path).map(|file| held_path(repo, &file.name));
+    Ok(held.filter(|file| file.exists()).map(Shown::Held))
 }

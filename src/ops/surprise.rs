@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::undo::{FIRST_WINDOW, present};
+use super::undo::FIRST_WINDOW;
 use crate::base::BytePath;
 use crate::engine::actions;
 use crate::engine::restore::{self, RestoreOptions};
@@ -27,7 +27,7 @@ pub struct Surprise {
 /// snapshot that was taken after that, or goes on from an earlier rewind.
 pub fn surprise(workspace: &Workspace, options: &RestoreOptions) -> Result<Option<Surprise>> {
     let Some(restore::FirstStep { step, planner }) = restore::first_step(workspace, options)? else { return Ok(None) };
-    let (actions, _) = actions::recent(&workspace.repo, FIRST_WINDOW, &present(&planner))?;
+    let (actions, _) = actions::recent(&workspace.repo, FIRST_WINDOW, &planner.present())?;
     let Some(action) = actions::in_force(actions).into_iter().next() else { return Ok(None) };
     let is_later = |target: &Record| target.sequence() > Some(action.id.sequence) && target.state().operation.is_none();
     if step.as_ref().is_some_and(|(target, _)| is_later(target)) {
@@ -49,7 +49,10 @@ pub fn surprise(workspace: &Workspace, options: &RestoreOptions) -> Result<Optio
     };
     let mut also: Vec<_> =
         rewind.files.iter().filter(|change| !is_undos(change)).map(|change| change.path.clone()).collect();
-    also.extend(only_in(&rewind, &undo));
+    let children = rewind.children.iter().filter(|(path, effect)| {
+        undo.children.iter().all(|(other, own)| other != path || own.all_paths() != effect.all_paths())
+    });
+    also.extend(children.map(|(path, _)| path.clone()).chain(only_in(&rewind, &undo)));
     let stays = only_in(&undo, &rewind);
     let passes_over =
         target.as_ref().is_none_or(|target| target.sequence() < Some(action.id.sequence) || !action.has_own_record());

@@ -92,10 +92,6 @@ fn carry_out(planner: Planner<'_>, action: Action, plan: Plan, options: &Restore
     Ok(Undone { outcome, action: title, time })
 }
 
-pub(super) fn present(planner: &Planner<'_>) -> Record {
-    Record::new(RecordMeta::now(Kind::Checkpoint, ""), planner.current().clone(), Default::default())
-}
-
 fn plan(planner: &Planner<'_>, action: &Action, request: &RewindRequest) -> Result<Plan> {
     let options = &request.options;
     planner.plan_undo(action, request.conflict, options.head != HeadChoice::Keep && options.paths.is_empty())
@@ -113,7 +109,7 @@ fn named(planner: &Planner<'_>, word: &str, request: &RewindRequest) -> Result<L
         let end = record.sequence().unwrap_or_default();
         return Ok(Last::Prompt(Box::new(record), end));
     }
-    let following = if is_here { actions::following(repo, &record, &present(planner))? } else { Vec::new() };
+    let following = if is_here { actions::following(repo, &record, &planner.present())? } else { Vec::new() };
     let action = following.into_iter().find(|action| action.id.number == number).ok_or_else(|| {
         let cause = match number {
             0 => format!(
@@ -130,7 +126,7 @@ fn named(planner: &Planner<'_>, word: &str, request: &RewindRequest) -> Result<L
 
 /// Passes over the actions of which nothing is left to take back.
 fn last(planner: &Planner<'_>, request: &RewindRequest) -> Result<Option<Last>> {
-    let (repo, now, mut window) = (planner.repo(), present(planner), FIRST_WINDOW);
+    let (repo, now, mut window) = (planner.repo(), planner.present(), FIRST_WINDOW);
     loop {
         let (actions, is_all) = actions::recent(repo, window, &now)?;
         let mut in_force = actions::in_force(actions).into_iter().peekable();

@@ -1,6 +1,6 @@
 //! Plays Claude Code's part: sends its events and writes its transcript.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -17,13 +17,20 @@ pub fn hook(repo: &Repo, agent: &str, payload: impl AsRef<[u8]>) -> Output {
 pub struct Agent {
     pub repo: Repo,
     pub id: String,
+    directory: RefCell<PathBuf>,
     count: Cell<usize>,
     last_message: Cell<Option<usize>>,
 }
 
 impl Agent {
     pub fn new(repo: &Repo, id: &str) -> Agent {
-        Agent { repo: repo.clone(), id: id.into(), count: Cell::new(0), last_message: Cell::new(None) }
+        let directory = RefCell::new(repo.root.clone());
+        Agent { repo: repo.clone(), id: id.into(), directory, count: Cell::new(0), last_message: Cell::new(None) }
+    }
+
+    /// Only its events say so. Its scripts still start in the repository.
+    pub fn change_directory(&self, path: &str) {
+        self.directory.replace(self.repo.path(path).canonicalize().unwrap());
     }
 
     pub fn transcript(&self) -> PathBuf {
@@ -31,9 +38,10 @@ impl Agent {
     }
 
     pub fn send(&self, event: &str, mut fields: Value) {
-        let common = json!({"hook_event_name": event, "session_id": self.id, "cwd": self.repo.root, "transcript_path": self.transcript()});
+        let common = json!({"hook_event_name": event, "session_id": self.id, "cwd": *self.directory.borrow(), "transcript_path": self.transcript()});
         fields.as_object_mut().unwrap().extend(common.as_object().unwrap().clone());
-        assert_eq!(hook(&self.repo, "claude", fields.to_string()).stderr, "");
+        let output = self.repo.command("git-milestone").args(&["agent-hook", "claude"]).stdin(fields.to_string()).ok();
+        assert!(output.stderr.is_empty() && (output.stdout.is_empty() || event == "UserPromptSubmit"), "{output}");
     }
 
     fn next(&self) -> usize {

@@ -4,4 +4,6 @@ pub mod agent;
 mod conversations;
 mod hooks;
 mod install;
+mod moving;
 mod prompts;
+mod whole_effect;

@@ -7,9 +7,16 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
-/// The two that create a file use the agent's own editing tool.
-const TASKS: [&str; 4] = ["task-one", "task-two", "task-three", "task-four"];
-const SHELL_COMMAND: &str = "sed -i.bak s/a/changed/ a.txt && rm a.txt.bak b.txt";
+/// Those without a shell command create a file with the agent's own editing tool.
+const TASKS: [&str; 6] = ["task-one", "task-two", "task-three", "task-four", "task-enter", "task-inside"];
+
+fn shell_command(task: &str) -> Option<&'static str> {
+    match task {
+        "task-two" => Some("sed -i.bak s/a/changed/ a.txt && rm a.txt.bak b.txt"),
+        "task-enter" => Some("rm -r nested large lib/a.txt && cd lib"),
+        _ => None,
+    }
+}
 
 pub struct Mock {
     pub url: String,
@@ -58,13 +65,14 @@ fn serve(mut stream: &TcpStream, root: &Path, conversations: &Mutex<Vec<String>>
         conversations.push(messages);
     }
     let id = format!("id_{}", fastrand::u64(..));
-    let file = call.filter(|task| *task != "task-two").map(|task| root.join(format!("{}.txt", &task[5..])));
+    let command = call.and_then(shell_command);
+    let file = call.filter(|_| command.is_none()).map(|task| root.join(format!("{}.txt", &task[5..])));
     let events = match path {
         _ if path.starts_with("v1/messages") => anthropic(
             &id,
             call.map(|_| match &file {
                 Some(file) => ("Write", json!({"file_path": file, "content": "new\n"})),
-                None => ("Bash", json!({"command": SHELL_COMMAND})),
+                None => ("Bash", json!({"command": command})),
             }),
         ),
         _ if path.starts_with("v1/responses") => responses(
@@ -74,19 +82,19 @@ fn serve(mut stream: &TcpStream, root: &Path, conversations: &Mutex<Vec<String>>
                     "apply_patch <<'END'\n*** Begin Patch\n*** Add File: {}\n+new\n*** End Patch\nEND",
                     file.display()
                 ),
-                None => SHELL_COMMAND.to_owned(),
+                None => command.unwrap_or_default().to_owned(),
             }),
         ),
         _ if path.starts_with("v1/chat") => chat(
             &id,
             call.map(|_| match &file {
                 Some(file) => ("write", json!({"filePath": file, "content": "new\n"})),
-                None => ("bash", json!({"command": SHELL_COMMAND, "description": "Edit"})),
+                None => ("bash", json!({"command": command, "description": "Edit"})),
             }),
         ),
         _ => gemini(call.map(|_| match &file {
             Some(file) => ("write_file", json!({"file_path": file, "content": "new\n"})),
-            None => ("run_shell_command", json!({"command": SHELL_COMMAND})),
+            None => ("run_shell_command", json!({"command": command})),
         })),
     };
     let event = |data: &Value| {

@@ -4,6 +4,7 @@ mod mock;
 
 use serde_json::json;
 
+use crate::children::family::{assert_picture, picture};
 use crate::support::{Cmd, Repo, text};
 use mock::Mock;
 
@@ -75,9 +76,7 @@ impl Bench {
         let words: Vec<&str> = words.iter().map(String::as_str).collect();
         assert_eq!(words[0], self.agent);
         let (before, after): (&[&str], &[&str]) = match self.agent {
-            "claude" => {
-                (&["--allowedTools", "Write,Bash(sed:*),Bash(rm:*)", "--permission-mode", "acceptEdits"], &["-p"])
-            }
+            "claude" => (&["--allowedTools", "Write,Bash", "--permission-mode", "acceptEdits"], &["-p"]),
             "codex" => (&["exec", "--dangerously-bypass-hook-trust"], &[]),
             "gemini" => (&["--yolo"], &["-p"]),
             _ => (&["run"], &[]),
@@ -119,6 +118,26 @@ impl Bench {
         self.prompt(&fresh, "hello");
         self.assert_model_saw(&["hello"], &["task-"]);
         self.resume_command();
+    }
+
+    /// Claude Code's hooks are told of the `cd`, and the next prompt starts at the top again.
+    fn work_in_children_is_taken_back_and_the_model_is_told(&self) {
+        let repo = &self.repo;
+        repo.sandbox.settings("checkpoint.max_file_size = 1000");
+        repo.sh("git clone -q . ../lib; git submodule -q add ../lib lib; git commit -qm Lib; git clone -q . nested; seq 1000 >large");
+        let before = picture(repo);
+        self.prompt(self.agent, "task-enter");
+        let conversation = self.resume_command();
+        self.prompt(&conversation, "task-inside");
+        assert_eq!(repo.sh("git status --short"), " m lib\n?? inside.txt");
+        let prompts = repo.rewind(&["--prompts", "--list"]).json();
+        assert_eq!(prompts.as_array().unwrap().len(), 2);
+        repo.milestone(&["show", &text(&prompts[1]["id"])]).ok().out_has("$ rm -r nested").out_has("--- a/lib/a.txt");
+
+        repo.rewind(&["--prompts", "2", "--files-only"]).ok().err_lacks("left alone");
+        assert_picture(repo, &before, "after the rewind");
+        self.prompt(&conversation, "hello");
+        self.assert_model_saw(&["task-enter", "hello", "git-milestone restore these paths", "- lib/a.txt"], &[]);
     }
 
     #[track_caller]
@@ -185,4 +204,12 @@ fn opencode() {
     bench.three_prompts_then_two_back();
     bench.command("opencode").args(&["run", "--command", "milestone"]).args(&NAME.split(' ').collect::<Vec<_>>()).ok();
     bench.assert_saved_as_typed();
+}
+
+#[test]
+#[ignore = "needs the agents: run .ci/agents"]
+fn each_agents_whole_effect() {
+    for agent in ["claude", "codex", "gemini", "opencode"] {
+        Bench::new(agent, &["--global"]).work_in_children_is_taken_back_and_the_model_is_told();
+    }
 }

@@ -140,7 +140,7 @@ fn a_hard_link_elsewhere_keeps_its_content() {
 }
 
 #[test]
-fn nested_repositories_are_named_and_never_deleted() {
+fn nested_repositories_are_never_deleted() {
     let repo = Repo::new();
     repo.save("before");
     repo.sandbox.init("repo/unborn").write("draft.txt", "draft\n");
@@ -148,7 +148,7 @@ fn nested_repositories_are_named_and_never_deleted() {
     nested.seed();
     nested.write("a.txt", "edit\n");
     let saved = repo.state();
-    repo.milestone(&["save", "with"]).ok().says("unborn").says("nested");
+    repo.milestone(&["save", "with"]).ok().err_lacks("not saved");
     for snapshot in ["before", "with"] {
         repo.write("b.txt", "edit\n");
         nested.unchanged_by(|| restore(&repo, snapshot));
@@ -167,19 +167,17 @@ fn a_nested_repository_where_a_file_belongs_is_left_alone() {
 }
 
 #[test]
-fn a_submodule_with_edits_is_named_and_never_touched() {
+fn a_submodule_is_in_the_milestones_tree_as_git_has_it() {
     let repo = Repo::new();
     repo.sandbox.init("library").seed();
     repo.save("before");
     repo.sh("git submodule -q add ../library vendored; git commit -qm Vendor; git config submodule.recurse true");
     let submodule = repo.sandbox.dir("repo/vendored");
     submodule.write("a.txt", "edit\n");
-    repo.milestone(&["save", "with"]).ok().says("vendored");
+    repo.save("with");
     assert_tree_matches_git(&repo, "with");
     submodule.write("a.txt", "another edit\n");
-    for snapshot in ["with", "before"] {
-        submodule.unchanged_by(|| repo.milestone(&["restore", snapshot, "--head"]).ok());
-    }
+    submodule.unchanged_by(|| repo.milestone(&["restore", "before", "--head"]).ok());
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use super::intercept::{self, Action, Verdict, intercept};
 use super::trial::Trial;
+use crate::children::family;
 use crate::support::{Cmd, Output, Repo, State};
 
 const LIST: &[&str] = &["milestone", "list"];
@@ -207,6 +208,27 @@ fn session_remove() {
             assert!(!output.status.success() || !worktree.exists(""));
             repo.sh("git reflog expire --expire=now --all; git prune");
             worktree_of(repo, "resume").assert_state(&before);
+        },
+    );
+}
+
+#[test]
+fn a_restore_that_spans_repositories() {
+    let repo = family::with_work();
+    repo.sh("rm -rf vendor; git config --global --unset core.fsmonitor; git milestone save whole");
+    let after = family::picture(&repo);
+    repo.sh("echo x >a.txt; echo x >lib/a.txt; git -C lib/deep commit -qam Later; rm -rf nested");
+    let before = family::picture(&repo);
+    Trial { repo, earlier: Vec::new() }.run(
+        |repo| repo.milestone(&["restore", "whole"]),
+        LIST,
+        |repo, output| {
+            // A repository that could not be put back is named, and the rest is restored.
+            let is_undone = family::picture(repo) == before || output.stderr.contains("cannot restore nested");
+            if is_undone && !output.status.success() {
+                repo.milestone(&["restore", "whole"]).ok();
+            }
+            family::assert_picture(repo, &after, &output.stderr);
         },
     );
 }

@@ -100,7 +100,8 @@ impl Walk<'_> {
         let effects: Vec<_> = reached.zip(before).map(|(place, before)| self.effect(place, before)).collect();
         let destroyed: Vec<Kind> = effects.iter().flat_map(|effect| &effect.losses).map(|loss| loss.kind).collect();
         self.tally.ran(step.command, &destroyed);
-        for effect in effects {
+        // Innermost first: a rewind in a superproject reaches its submodules too.
+        for effect in effects.into_iter().rev() {
             let place = effect.place;
             if step.is_ours() {
                 self.assert_branches_survive(&effect, &command);

@@ -55,9 +55,9 @@ fn an_ignore_file_that_ignores_itself_still_protects_from_a_restore() {
 fn what_is_skipped_stays_skipped_and_is_named_once() {
     let limits = "[checkpoint]\nmax_file_size = 100\nmax_untracked_files = 5\n";
     let repo = Watched::unstarted(Repo::new(), &format!("{NO_CHECKPOINTS}{limits}"));
-    repo.write("dir/deep/large", [0; 200]).sh("mkdir -p new/a new/b; touch new/a/1 new/a/2; git init -q dir/inner");
+    repo.write("dir/deep/large", [0; 200]).sh("mkdir -p new/a new/b; touch new/a/1 new/a/2; git init -q dir");
     repo.start();
-    repo.milestone(&["checkpoint"]).ok().err_has("dir/deep/large").err_has("dir/inner").err_lacks("too many");
+    repo.milestone(&["checkpoint"]).ok().err_has("dir/deep/large").err_has("dir/.git").err_lacks("too many");
     // Only together with the unchanged files is the directory over the limit.
     repo.sh("touch new/b/3 new/b/4");
     repo.milestone(&["checkpoint"]).ok().err_has("too many").err_lacks("large");

@@ -43,6 +43,17 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
+pub fn run_with_submodules(lab: &Lab, report: &mut Report) -> Result<()> {
+    let tree = fixtures::with_submodules(lab)?;
+    let status = Contender::new("git status", || {
+        tree.edit()?;
+        timed(|| lab.plain.git(&tree.root, &["status"]))
+    });
+    let [ours, status] = race(31, [checkpoint("checkpoint", lab, &tree), status]);
+    report.ratio("30 clean submodules", &ours, &status, Some(0.5));
+    Ok(())
+}
+
 pub fn checkpoint<'a>(name: &'static str, lab: &'a Lab, tree: &'a Tree) -> Contender<'a> {
     checkpoint_as(name, &lab.plain, tree)
 }

@@ -18,6 +18,7 @@ type Group = fn(&Lab, &mut Report) -> anyhow::Result<()>;
 
 pub const ALL: &[(&str, Group)] = &[
     ("checkpoint", checkpoint::run),
+    ("children", checkpoint::run_with_submodules),
     ("restore", restore::run),
     ("timeline", timeline::run),
     ("guard", guard::run),

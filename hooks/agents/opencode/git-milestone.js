@@ -45,24 +45,25 @@ export const GitMilestone = async ({ directory }) => {
   const roots = new Map();
   /** @type {Set<string>} */
   const prompted = new Set();
-  /** @type {Promise<unknown>} opencode does not wait for `event`, so the order is kept here. */
-  let queue = Promise.resolve();
+  /** @type {Promise<string>} opencode does not wait for `event`, so the order is kept here. */
+  let queue = Promise.resolve("");
 
   /** @type {(session: string) => string} */
   const rootOf = (session) => roots.get(session) ?? session;
 
-  /** @type {(event: string, session: string, fields?: Record<string, unknown>) => Promise<unknown>} */
+  /** @type {(event: string, session: string, fields?: Record<string, unknown>) => Promise<string>} */
   const report = (event, session, fields) => {
     const payload = JSON.stringify({ event, session_id: rootOf(session), cwd: directory, ...fields });
     queue = queue.then(() => run(directory, "agent-hook opencode", payload, session));
     return queue;
   };
 
-  /** @type {(event: string, call: { tool: string, sessionID: string, callID: string }, file: unknown) => Promise<void>} */
-  const reportTool = async (event, { tool, sessionID, callID }, file) => {
+  /** @type {(event: string, call: { tool: string, sessionID: string, callID: string }, args?: Record<string, unknown>) => Promise<void>} */
+  const reportTool = async (event, { tool, sessionID, callID }, args) => {
     if (READING_TOOLS.has(tool)) return;
+    const file = args?.filePath;
     const files = (tool === "edit" || tool === "write") && typeof file === "string" ? [file] : undefined;
-    await report(event, sessionID, { tool_name: tool, tool_use_id: callID, files });
+    await report(event, sessionID, { tool_name: tool, tool_use_id: callID, files, command: args?.command });
   };
 
   /** @type {Record<string, { description: string, template: string, words: string }>} */
@@ -98,10 +99,13 @@ export const GitMilestone = async ({ directory }) => {
       if (roots.has(sessionID)) return;
       prompted.add(sessionID);
       const typed = parts.flatMap((part) => (part.type === "text" && !part.synthetic ? [part.text] : []));
-      await report("prompt", sessionID, { prompt: typed.join("\n"), prompt_id: message.id });
+      const text = await report("prompt", sessionID, { prompt: typed.join("\n"), prompt_id: message.id, reads_reply: true });
+      // Parts sort by their ids, so this one comes last.
+      const id = `${parts.at(-1)?.id ?? "prt_"}z`;
+      if (text) parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true });
     },
-    "tool.execute.before": (call, { args }) => reportTool("before-tool", call, args?.filePath),
-    "tool.execute.after": (call) => reportTool("after-tool", call, call.args?.filePath),
+    "tool.execute.before": (call, { args }) => reportTool("before-tool", call, args),
+    "tool.execute.after": (call) => reportTool("after-tool", call, call.args),
     "shell.env": async ({ sessionID }, { env }) => {
       if (sessionID) env.OPENCODE_SESSION_ID = rootOf(sessionID);
     },

@@ -16,7 +16,7 @@ pub use own::UPDATED_BY_REBASE;
 use self::interval::Interval;
 use crate::base::is_damage;
 use crate::engine::snapshot::{RefTable, State, operation};
-use crate::engine::store::{ActionId, FileEffect, Kind, Record, RecordMeta, Timelines};
+use crate::engine::store::{ActionId, AtRisk, FileEffect, Kind, Record, RecordMeta, Timelines};
 use crate::git::{Change, Head, IndexState, Layer, RefMove, Repo, StashEntry, TreeId};
 
 #[derive(Clone, Debug, Default)]
@@ -86,7 +86,10 @@ impl Action {
     }
 
     fn changed_something(&self) -> bool {
-        let has_losses = |record: &&Record| record.at_risk.files.is_some() || !record.at_risk.held.is_empty();
+        let has_losses = |record: &&Record| {
+            let AtRisk { files, held, children, .. } = &record.at_risk;
+            files.is_some() || !held.is_empty() || !children.is_empty()
+        };
         self.before != self.after
             || self.is_restore()
             || !(self.refs.is_empty() && self.stash.is_none() && self.bisect.is_empty())

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::interval::{Interval, first_word, title_of};
 use super::{Action, Side, effect_of, files, index_changes};
 use crate::base::BytePath;
-use crate::engine::store::Kind;
+use crate::engine::store::{FOR_PARENT, Kind};
 use crate::git::{IndexState, Layer, Oid, Pathspec, RefMove, ReflogEntry};
 
 /// What `git rebase --update-refs` writes into the reflogs of the other branches.
@@ -85,6 +85,10 @@ impl Interval<'_> {
             self.record.at_risk.moves.iter().any(|moved| (moved.from, moved.to) == (entry.from, entry.to));
         match self.subcommand() {
             _ if is_declared => true,
+            // `git submodule update` checks out, merges or rebases.
+            "submodule" => (is_first && word == "checkout") || is_of_operation,
+            // Git moves a submodule's HEAD without a message.
+            _ if self.record.meta.details.contains_key(FOR_PARENT) => is_first && entry.message.is_empty(),
             // This is how they put edits away.
             "merge" | "pull" | "rebase" if word == "reset" && entry.from == entry.to => true,
             _ if !effect_of(self.record).paths.is_empty() => false,

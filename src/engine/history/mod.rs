@@ -123,8 +123,8 @@ pub fn shareable_tree(repo: &Repo, record: &Record) -> Result<TreeId> {
     }
 }
 
-/// The files on disk now, as `git add -A` would stage them. Nothing is recorded.
+/// This repository's own files on disk now, as `git add -A` would stage them. Nothing is recorded.
 pub fn current_tree(workspace: &Workspace) -> Result<TreeId> {
-    let scanned = workspace.lock()?.scan(workspace.automatic_limits())?;
+    let scanned = workspace.lock()?.scan_own_files(workspace.automatic_limits())?;
     scanned.snapshot.staged_tree(&workspace.repo)
 }

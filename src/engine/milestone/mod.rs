@@ -95,7 +95,7 @@ impl Milestone {
         let mut index = IndexState::default();
         index.0[Layer::Staged as usize] = repo.tree_of(parent)?;
         let head = Head { branch: note.and_then(|note| note.branch), commit: parent };
-        let state = State { files: Files::in_git_form(commit.tree), index, head, operation: None };
+        let state = State { files: Files::in_git_form(commit.tree), index, head, ..State::default() };
         Ok(Record {
             id: id.map_or_else(|| self.commit.to_string()[..12].to_owned(), str::to_owned),
             oid: Some(self.commit),

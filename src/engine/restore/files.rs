@@ -28,7 +28,17 @@ pub fn wanted(planner: &Planner<'_>, target: &Record, passed: &[&Record], plan: 
     let (mut wanted, mut held) = (Wanted::new(), BTreeMap::new());
 
     for Change { path, before, after } in repo.diff_trees(now.disk, then.disk, &planner.paths)? {
-        // A repository of its own is never created, changed or deleted.
+        let is_commit = |item: Option<Item>| item.is_some_and(|item| item.mode == Mode::Gitlink);
+        if is_commit(after)
+            && !is_on_disk(&path)
+            && target.snapshot.link(&path).is_none()
+            && is_commit(repo.index_entry(&target.state().index, &path)?.item())
+            && repo.find_leaf(then.in_git_form, &path)?.is_none()
+        {
+            check_path(&path, Mode::Tree)?;
+            plan.effect.directories.push(path.clone());
+        }
+        // A repository of its own has a plan of its own.
         let [mut before, after] = [before, after].map(|item| item.filter(|item| item.mode != Mode::Gitlink));
         let is_left_out_by_git = match before {
             Some(_) => repo.find(now.in_git_form, &path)?.is_some(),
@@ -151,7 +161,7 @@ fn is_checked_out(planner: &Planner<'_>, path: &BytePath) -> Result<bool> {
 pub fn name_lost(planner: &Planner<'_>, steps: &[&Record], plan: &mut Plan) -> Result<()> {
     let root = planner.repo().root()?;
     let guarded = steps.iter().filter(|record| record.meta.kind == Kind::Guard);
-    for skipped in guarded.flat_map(|record| &record.snapshot.skipped) {
+    for skipped in guarded.flat_map(|record| record.snapshot.not_held()) {
         let path = &skipped.path;
         let comes_back = || plan.effect.paths().any(|restored| restored.is_within(path));
         if !matches!(skipped.reason, SkipReason::Forgotten | SkipReason::Untracked)
@@ -172,6 +182,7 @@ pub fn name_unsaved(planner: &Planner<'_>, target: &Record, plan: &mut Plan) {
     for skipped in planner.current().skipped.iter().filter(|skipped| planner.paths.matches_directory(&skipped.path)) {
         let path = &skipped.path;
         let is_accounted_for = target.snapshot.skipped.binary_search(skipped).is_ok()
+            || target.snapshot.link(path).is_some()
             || planner.repo().find(target.state().files.disk, path).is_ok_and(|found| found.is_some())
             || plan.effect.files.binary_search_by(|change| change.path.cmp(path)).is_ok();
         if !is_accounted_for && !path.is_empty() {
@@ -270,7 +281,7 @@ impl<'a> BlindSpots<'a> {
 }
 
 /// A tree from elsewhere could otherwise write or delete outside the worktree or in `.git`.
-fn check_path(path: &BytePath, mode: Mode) -> Result<()> {
+pub fn check_path(path: &BytePath, mode: Mode) -> Result<()> {
     let mut names = path.rsplit(|&byte| byte == b'/');
     let is_safe =
         names.next().is_some_and(|name| is_safe_name(name, mode)) && names.all(|name| is_safe_name(name, Mode::Tree));

@@ -6,17 +6,19 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::execute::carry_out;
-use super::plan::{Effect, FileChange, LeftAlone};
+use super::plan::{Arrival, Effect, FileChange, LeftAlone};
 use super::planner::Planner;
-use super::staging::Staged;
+use super::staging::{Staged, StagedChild, Staging};
+use crate::base::files::files_in;
 use crate::base::platform::FileStat;
 use crate::base::{Access, BytePath, Fault, Notice, check_version, if_present, words};
 use crate::engine::snapshot::identify_file;
 use crate::engine::store::{Kind, RecordMeta, RefChanges, short_id};
 use crate::engine::workspace::Workspace;
-use crate::git::{Head, Location, Repo};
+use crate::git::{Head, Location, Pathspec, Repo};
 
-const FORMAT_VERSION: u32 = 1;
+/// Only a restore that reaches into children or outside the worktree has this version. The others have version 1.
+const FORMAT_VERSION: u32 = 2;
 /// The detail that marks a record of a half-done restore. It is a state that nobody wants back.
 pub const HALFWAY: &str = "halfway_from";
 
@@ -24,7 +26,7 @@ pub const HALFWAY: &str = "halfway_from";
 pub struct Journal {
     version: u32,
     pub action: String,
-    /// The id of the record from before the restore.
+    /// The id of the record from before the restore. Empty in a child.
     safety: String,
     pub effect: Effect,
     pub landing: Option<RecordMeta>,
@@ -36,7 +38,13 @@ pub fn journal_path(repo: &Repo) -> PathBuf {
 
 impl Journal {
     pub fn new(action: String, safety: String, effect: Effect, landing: Option<RecordMeta>) -> Journal {
-        Journal { version: FORMAT_VERSION, action, safety, effect, landing }
+        let version = if effect.reaches_further() { FORMAT_VERSION } else { 1 };
+        Journal { version, action, safety, effect, landing }
+    }
+
+    /// While a child's part is under way, a command in that child finds it there too.
+    pub fn for_child(&self, effect: &Effect) -> Journal {
+        Journal::new(self.action.clone(), String::new(), effect.clone(), None)
     }
 
     pub fn write(&self, repo: &Repo) -> Result<()> {
@@ -94,17 +102,17 @@ pub fn finish_interrupted(workspace: &Workspace) -> Result<()> {
     let planner = Planner::new(workspace, &Default::default())?;
     // Read the journal again: it may have belonged to a restore that held the lock and has now finished.
     let Some(mut journal) = Journal::read(repo)? else { return Ok(()) };
+    // If staging fails, the record below is still written, and needs these objects.
+    repo.flush()?;
     let mut left_alone = Vec::new();
-    journal.effect = remaining(&planner, journal.effect, &mut left_alone)?;
+    let staging = stage_remaining(&planner, &mut journal.effect, &mut left_alone);
 
+    let basis = planner.basis();
     let Planner { locked, scanned, .. } = planner;
-    let (state, scanned_at) = (&scanned.snapshot.state, scanned.started);
-    let found = (state.index, state.files.staged);
     let mut meta = RecordMeta::now(Kind::Safety, format!("before finishing an interrupted {}", journal.action));
     meta.details.insert(HALFWAY.to_owned(), journal.safety.clone());
     locked.record_unless_held(scanned, meta, Default::default())?;
-    let finished = Staged::write(repo, &journal.effect)
-        .and_then(|staged| carry_out(&locked, &journal, &staged, found, scanned_at));
+    let finished = staging.and_then(|staging| carry_out(&locked, &journal, &staging, basis));
     let applied = finished.map_err(|error| {
         Fault::Failed.error(
             format!("cannot finish an interrupted {}: {error:#}", journal.action),
@@ -136,10 +144,37 @@ fn report_finished(repo: &Repo, journal: &Journal, left_alone: &[LeftAlone]) -> 
     let (place, there) = if is_here { Default::default() } else { (format!(" in {root}"), " there") };
     let mut lines = vec![format!("Finished an interrupted {}{place}", journal.action)];
     lines.extend(LeftAlone::lines(left_alone));
-    lines.push(format!("To take that back{there}: "));
-    repo.caller
-        .tell(Notice::Done(words(lines.join("\n")).command(format!("rewind --to {}", short_id(&journal.safety)))));
+    let mut message = words(lines.join("\n"));
+    if !journal.safety.is_empty() {
+        let way_back = format!("rewind --to {}", short_id(&journal.safety));
+        message = message.words(format!("\nTo take that back{there}: ")).command(way_back);
+    }
+    repo.caller.tell(Notice::Done(message));
     Ok(())
+}
+
+/// Cuts an effect down to what is still to do, in its children too, and writes the new files aside.
+fn stage_remaining(planner: &Planner<'_>, effect: &mut Effect, left_alone: &mut Vec<LeftAlone>) -> Result<Staging> {
+    *effect = remaining(planner, effect.clone(), left_alone)?;
+    let (root, mut children) = (planner.repo().root()?, Vec::new());
+    // A repository that has files again may have been worked in since.
+    effect.arrivals.retain(|Arrival { link, .. }| {
+        let is_back = planner.current().link(&link.path).is_some_and(|now| now.record.timeline == link.record.timeline);
+        !is_back || files_in(root.join(link.path.as_path())).all(|file| file.ends_with(".git"))
+    });
+    for (path, mut inner) in std::mem::take(&mut effect.children) {
+        let Ok(workspace) = planner.locked.workspace.child(&path) else {
+            left_alone.push(LeftAlone::new(&path, "the repository is gone"));
+            continue;
+        };
+        let (child, mut left) = (Planner::of_child(&workspace, Pathspec::all(), None)?, Vec::new());
+        let (staging, basis) = (stage_remaining(&child, &mut inner, &mut left)?, child.basis());
+        drop(child);
+        left_alone.extend(left.into_iter().map(|left| left.below(&path)));
+        children.push(StagedChild { staging, basis, workspace });
+        effect.children.push((path, inner));
+    }
+    Ok(Staging { files: Staged::write(planner.repo(), effect)?, children })
 }
 
 /// The part of an effect that is still to do: wherever things are as the restore found them.

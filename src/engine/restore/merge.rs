@@ -16,6 +16,10 @@ impl Planner<'_> {
     /// Applies what was uncommitted in `source` onto today's files.
     pub fn plan_uncommitted(&self, source: &Record, choice: Option<ConflictChoice>) -> Result<Plan> {
         self.check_paths(source)?;
+        self.merge_uncommitted(source, choice)
+    }
+
+    fn merge_uncommitted(&self, source: &Record, choice: Option<ConflictChoice>) -> Result<Plan> {
         // If the commit is gone for good, the index stands in for it.
         let _ = revive_commits(self.repo(), source.state().head.commit);
         self.plan_merge(committed_tree(self.repo(), source)?, source, choice)
@@ -27,11 +31,22 @@ impl Planner<'_> {
         let repo = self.repo();
         let theirs = source.snapshot.staged_tree(repo)?;
         let ours = self.current().staged_tree(repo)?;
-        let (target, conflicts) =
+        let (mut target, conflicts) =
             self.merged([base, ours, repo.take_paths(base, theirs, &self.paths)?], source, choice)?;
+        self.add_lost_children(&mut target, source);
         let mut plan = self.plan(&target, &[source], RefPlan::none(&self.current().state.head))?;
         self.name_superseded(source, &mut plan)?;
-        Ok(Plan { conflicts, ..plan })
+        for link in source.snapshot.children.iter().filter(|link| self.current().link(&link.path).is_some()) {
+            let with_at_risk = source.at_risk.children.contains(&link.path);
+            if with_at_risk || self.current().link(&link.path).is_some_and(|current| current.state != link.state) {
+                self.plan_child(&link.path, &mut plan, |child| {
+                    let Some(record) = child.linked_record(link, with_at_risk)? else { return Ok(None) };
+                    Ok(Some((child.merge_uncommitted(&record, choice)?, record)))
+                })?;
+            }
+        }
+        plan.conflicts.extend(conflicts);
+        Ok(plan)
     }
 
     /// Today's snapshot with the change from `base` to `theirs` applied, and the files where changes overlapped.

@@ -1,5 +1,6 @@
 //! Going back. A [`Planner`] makes a [`Plan`], which `--dry-run` prints, and executes it.
 
+mod children;
 mod databases;
 mod disk;
 mod execute;
@@ -8,8 +9,10 @@ mod journal;
 mod landing;
 mod merge;
 mod obstacles;
+mod outside;
 mod plan;
 mod planner;
+mod pushes;
 mod ref_history;
 mod refs;
 mod rewind;
@@ -17,13 +20,16 @@ mod staging;
 mod undo;
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
+pub use children::in_child;
 pub use execute::Step;
 pub use journal::{check_journal, finish_interrupted, journal_path};
 pub use landing::Landing;
 pub use merge::overlap_hint;
-pub use plan::{Effect, FileChange, LeftAlone, Plan};
+pub use plan::{Departure, Effect, FileChange, LeftAlone, Plan};
 pub use planner::Planner;
+pub use pushes::name_pushes;
 pub use refs::{RefPlan, RefPlanner};
 pub use rewind::{FirstStep, first_step, redo, rewind, rewind_steps, rewind_to};
 
@@ -31,7 +37,7 @@ use crate::engine::store::Record;
 use crate::engine::workspace::Workspace;
 use crate::git::{ConflictChoice, PathPatterns};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum HeadChoice {
     /// No ref moves.
     #[default]
@@ -66,7 +72,7 @@ pub fn restore(workspace: &Workspace, target: Record, options: &RestoreOptions) 
 
 /// Like [`restore`], but a file that cannot be restored is only listed in [`Outcome::failed`].
 pub fn restore_what_can_be(workspace: &Workspace, target: Record, options: &RestoreOptions) -> Result<Outcome> {
-    let planner = Planner::new(workspace, &options.paths)?;
+    let planner = Planner { children_heads: Some(options.head), ..Planner::new(workspace, &options.paths)? };
     planner.check_paths(&target)?;
     let head = &planner.current().state.head;
     let refs = match options.head {

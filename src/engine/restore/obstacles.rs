@@ -7,11 +7,11 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::files::{BlindSpots, Wanted, is_oversized};
-use super::plan::{FileChange, LeftAlone, Plan};
+use super::plan::{Departure, FileChange, LeftAlone, Plan};
 use super::planner::Planner;
 use crate::base::platform::FileStat;
 use crate::base::{BytePath, if_present};
-use crate::engine::snapshot::{PastIgnores, SkipReason, identify_file, store_file};
+use crate::engine::snapshot::{PastIgnores, identify_file, store_file};
 use crate::engine::store::Record;
 use crate::git::Repo;
 
@@ -21,6 +21,7 @@ type Blocked = Option<String>;
 #[derive(Clone)]
 enum Parent {
     Directory,
+    Repository,
     /// Missing, or to be deleted first: nothing is below it.
     Clear,
     Blocked(String),
@@ -32,6 +33,7 @@ struct Survey<'a> {
     wanted: Wanted,
     parents: HashMap<BytePath, Parent>,
     to_save: Vec<BytePath>,
+    departures: &'a [Departure],
 }
 
 pub fn clear_the_way(planner: &Planner<'_>, target: &Record, wanted: Wanted, plan: &mut Plan) -> Result<()> {
@@ -44,9 +46,14 @@ pub fn clear_the_way(planner: &Planner<'_>, target: &Record, wanted: Wanted, pla
         .collect();
     // Deletions first: they decide whether a directory can make way for a file.
     unheld.sort();
-    let mut survey = Survey { planner, root: repo.root()?, wanted, parents: HashMap::new(), to_save: Vec::new() };
+    let (departures, parents) = (&plan.effect.departures.clone(), HashMap::new());
+    let mut survey = Survey { planner, root: repo.root()?, wanted, parents, to_save: Vec::new(), departures };
     for (is_write, path) in unheld {
-        if let Some(reason) = survey.inspect(&path, is_write)? {
+        // A child's ignored and large files are in none of its own snapshots.
+        let may_enter_child = is_held(&path)
+            || target.at_risk.absent.contains(&path)
+            || repo.find_leaf(target.at_risk.files, &path)?.is_some();
+        if let Some(reason) = survey.inspect(&path, is_write, may_enter_child)? {
             survey.wanted.remove(&path);
             plan.left_alone.push(LeftAlone::new(&path, reason));
         }
@@ -98,10 +105,15 @@ pub fn save(repo: &Repo, plan: &mut Plan) -> Result<()> {
 }
 
 impl Survey<'_> {
-    fn inspect(&mut self, path: &BytePath, is_write: bool) -> Result<Blocked> {
+    fn inspect(&mut self, path: &BytePath, is_write: bool, may_enter_child: bool) -> Result<Blocked> {
+        if self.departures.iter().any(|departure| path.is_within(&departure.path)) {
+            return Ok(None);
+        }
         for parent in path.parents().map(BytePath::from) {
             match self.parent(&parent, is_write)? {
                 Parent::Directory => {}
+                Parent::Repository if may_enter_child && self.planner.current().link(&parent).is_some() => {}
+                Parent::Repository => return Ok(Some(format!("{parent} is a repository of its own"))),
                 Parent::Clear => return Ok(None),
                 Parent::Blocked(reason) => return Ok(Some(reason)),
             }
@@ -120,14 +132,13 @@ impl Survey<'_> {
         if let Some(known) = self.parents.get(path) {
             return Ok(known.clone());
         }
-        let skipped = &self.planner.current().skipped;
-        let is_repository =
-            || skipped.iter().any(|skipped| skipped.reason == SkipReason::Repository && skipped.path == *path);
+        let is_repository = || {
+            self.planner.current().repositories().any(|other| other == path)
+                && self.departures.iter().all(|departure| departure.child() != *path)
+        };
         let parent = match if_present(FileStat::of_path(&self.root.join(path.as_path()))) {
             Ok(None) => Parent::Clear,
-            Ok(Some(found)) if found.is_dir() && is_repository() => {
-                Parent::Blocked(format!("{path} is a repository of its own"))
-            }
+            Ok(Some(found)) if found.is_dir() && is_repository() => Parent::Repository,
             Ok(Some(found)) if found.is_dir() => Parent::Directory,
             _ if !is_write => return Ok(Parent::Clear),
             _ if self.is_deleted(path) => Parent::Clear,

@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::plan::{Effect, Plan};
+use super::plan::{Basis, Effect, Plan};
 use super::refs::RefPlan;
-use super::{files, obstacles};
+use super::{HeadChoice, files, obstacles};
 use crate::base::{BytePath, Fault, some_of, words};
+use crate::engine::children;
 use crate::engine::snapshot::{Limits, Scanned, SkipReason, Snapshot, operation, refuse_pipes};
-use crate::engine::store::{Record, RefAt, commits_as_data, keep_commits, revive_commits};
+use crate::engine::store::{Kind, Record, RecordMeta, RefAt, commits_as_data, keep_commits, revive_commits};
 use crate::engine::workspace::{LockedWorkspace, Workspace};
 use crate::git::{IndexChange, Layer, Oid, PathPatterns, Pathspec, Repo};
 
@@ -23,6 +24,8 @@ pub struct Planner<'w> {
     pub(super) limits: Limits,
     pub(super) typed_paths: PathPatterns,
     pub(super) paths: Pathspec,
+    /// How children's HEADs follow a snapshot. With any choice, a submodule's goes back: it is one of the files.
+    pub children_heads: Option<HeadChoice>,
 }
 
 impl<'w> Planner<'w> {
@@ -35,7 +38,7 @@ impl<'w> Planner<'w> {
         let (pathspec, limits) = (Pathspec::new(&workspace.repo, paths)?, workspace.automatic_limits().thorough());
         let scanned = locked.scan(limits)?;
         refuse_pipes(workspace.repo.root()?, &scanned.pipes)?;
-        Ok(Planner { scanned, locked, limits, typed_paths: paths.clone(), paths: pathspec })
+        Ok(Planner { scanned, locked, limits, typed_paths: paths.clone(), paths: pathspec, children_heads: None })
     }
 
     pub fn repo(&self) -> &'w Repo {
@@ -44,6 +47,20 @@ impl<'w> Planner<'w> {
 
     pub fn current(&self) -> &Snapshot {
         &self.scanned.snapshot
+    }
+
+    /// The worktree as it is, as a record that is not stored.
+    pub fn present(&self) -> Record {
+        Record::new(RecordMeta::now(Kind::Checkpoint, ""), self.current().clone(), Default::default())
+    }
+
+    pub fn paths(&self) -> &Pathspec {
+        &self.paths
+    }
+
+    pub(super) fn basis(&self) -> Basis {
+        let state = &self.current().state;
+        Basis { index: state.index, files: state.files.staged, scanned_at: self.scanned.started }
     }
 
     /// `passed` are the records of the later steps that are undone with it, oldest first: the
@@ -55,12 +72,13 @@ impl<'w> Planner<'w> {
             effect: Effect { refs: refs.changes, head: refs.head, ..Effect::default() },
             ..Plan::default()
         };
+        self.plan_children(target, passed, &mut plan)?;
         let wanted = files::wanted(self, target, passed, &mut plan)?;
         obstacles::clear_the_way(self, target, wanted, &mut plan)?;
         files::name_unsaved(self, target, &mut plan);
         files::name_lost(self, &[&[target], passed].concat(), &mut plan)?;
-        let changed: BTreeSet<&BytePath> = plan.effect.paths().collect();
-        plan.left_alone.retain(|left| !changed.contains(&left.path));
+        let left_alone = std::mem::take(&mut plan.left_alone);
+        plan.left_alone = left_alone.into_iter().filter(|left| !plan.changes(&left.path)).collect();
         plan.left_alone.extend(refs.refused);
         if !plan.is_files_only {
             plan.effect.index = self.index_changes(target, &plan)?;
@@ -74,14 +92,11 @@ impl<'w> Planner<'w> {
 
     /// Fails if the user's paths name nothing, now or in the target.
     pub(super) fn check_paths(&self, target: &Record) -> Result<()> {
-        if self.paths.is_all() {
+        if self.paths.is_all()
+            || has_match(self.repo(), target, &self.paths)?
+            || has_match(self.repo(), &self.present(), &self.paths)?
+        {
             return Ok(());
-        }
-        let (now, then) = (&self.current().state, target.state());
-        for tree in [then.files.disk, now.files.disk, target.at_risk.files, then.index.get(Layer::Staged)] {
-            if !self.repo().leaves(tree, &self.paths)?.is_empty() {
-                return Ok(());
-            }
         }
         Err(Fault::NotFound.error(
             format!("{} matches no file, now or in {}", some_of(&self.typed_paths.patterns), target.short_id()),
@@ -159,4 +174,21 @@ impl<'w> Planner<'w> {
         };
         paths.into_iter().map(change).collect()
     }
+}
+
+fn has_match(repo: &Repo, record: &Record, paths: &Pathspec) -> Result<bool> {
+    let state = record.state();
+    for tree in [state.files.disk, record.at_risk.files, state.index.get(Layer::Staged)] {
+        if !repo.leaves(tree, paths)?.is_empty() {
+            return Ok(true);
+        }
+    }
+    for link in &record.snapshot.children {
+        if let Some(paths) = paths.inside(&link.path)
+            && children::find(repo, link).map_or(Ok(true), |child| has_match(&child.repo, &child.record, &paths))?
+        {
+            return Ok(true);
+        }
+    }
+    Ok(record.at_risk.held.iter().any(|file| paths.matches(&file.path)))
 }

@@ -10,7 +10,7 @@ use super::journal::HALFWAY;
 use super::plan::{LeftAlone, Plan};
 use super::planner::Planner;
 use super::refs::{RefPlan, RefPlanner};
-use super::{HeadChoice, Outcome, RestoreOptions};
+use super::{HeadChoice, Outcome, RestoreOptions, name_pushes};
 use crate::base::platform::FileStat;
 use crate::base::{BytePath, Fault, Message, count, some_of, words};
 use crate::engine::actions::finishes_operation;
@@ -75,21 +75,62 @@ pub fn rewind_steps(workspace: &Workspace, limit: usize, options: &RestoreOption
 pub fn rewind_to(workspace: &Workspace, target: Record, options: &RestoreOptions) -> Result<Outcome> {
     let rewinder = Rewinder::new(workspace, options)?;
     rewinder.planner.check_paths(&target)?;
-    let mut passed = Vec::new();
-    if let Some(start) = rewinder.own_position(&target) {
-        let end = rewinder.resume_from.as_ref().and_then(|record| record.position).filter(|end| start <= *end);
-        for entry in rewinder.timelines.before(end.unwrap_or(Position { sequence: u32::MAX, ..start })) {
+    let passed = passed_since(&rewinder.planner, &target, rewinder.resume_from.as_ref())?;
+    let plan = rewinder.plan(&rewinder.ref_planner(), &target, &passed)?;
+    rewinder.arrive(target, plan)
+}
+
+/// The records after `target` that hold something at risk, newest first. `resume_from` is where earlier rewinds
+/// have come to already.
+pub(super) fn passed_since(
+    planner: &Planner<'_>,
+    target: &Record,
+    resume_from: Option<&Record>,
+) -> Result<Vec<Record>> {
+    let (mut passed, timelines) = (Vec::new(), planner.locked.workspace.timelines()?);
+    if let Some(start) = own_position(&timelines, target) {
+        let end = resume_from.and_then(|record| record.position).filter(|end| start <= *end);
+        for entry in timelines.before(end.unwrap_or(Position { sequence: u32::MAX, ..start })) {
             let entry = entry?;
             if entry.position <= start {
                 break;
             }
             if entry.holds_at_risk {
-                passed.push(entry.load(&workspace.repo)?);
+                passed.push(entry.load(planner.repo())?);
             }
         }
     }
-    let plan = rewinder.plan(&rewinder.ref_planner(), &target, &passed)?;
-    rewinder.arrive(target, plan)
+    Ok(passed)
+}
+
+/// Oldest first. Only a guarded command is known to have destroyed the ignored files that its record holds.
+pub(super) fn with_lost_files(passed: &[Record]) -> Vec<&Record> {
+    passed.iter().rev().filter(|record| record.meta.kind == Kind::Guard).collect()
+}
+
+pub(super) fn plan_refs(
+    planner: &Planner<'_>,
+    refs: &RefPlanner<'_>,
+    choice: HeadChoice,
+    target: &Record,
+    passed: &[Record],
+    resume_from: Option<&Record>,
+) -> Result<RefPlan> {
+    let steps: Vec<&Record> = [target].into_iter().chain(passed.iter().rev()).collect();
+    match choice {
+        HeadChoice::Force => refs.forcing(target),
+        HeadChoice::WithSteps if planner.paths.is_all() => {
+            match own_position(&planner.locked.workspace.timelines()?, target) {
+                Some(start) => refs.undoing(&steps, resume_from.filter(|record| record.position >= Some(start))),
+                None => refs.reviving(target),
+            }
+        }
+        _ => Ok(RefPlan::none(&planner.current().state.head)),
+    }
+}
+
+fn own_position(timelines: &Timelines<'_>, record: &Record) -> Option<Position> {
+    record.position.filter(|position| timelines.own().is_ok_and(|own| own == Some(position.timeline)))
 }
 
 /// Takes back the latest rewind that has not been taken back.
@@ -132,6 +173,7 @@ pub fn redo(workspace: &Workspace, options: &RestoreOptions) -> Result<Outcome> 
     };
     let mut plan = rewinder.planner.plan(&target, &[], refs)?;
     spare_edited_obstacles(repo, &mut plan, &landed)?;
+    plan.return_outside(repo, &target);
     if options.head != HeadChoice::Keep {
         plan.effect
             .operation
@@ -202,7 +244,8 @@ impl<'w> Rewinder<'w> {
 
     fn with(locked: LockedWorkspace<'w>, options: &'w RestoreOptions) -> Result<Self> {
         let workspace = locked.workspace;
-        let planner = Planner::with(locked, &options.paths)?;
+        let children_heads = Some(options.head).filter(|head| *head != HeadChoice::Keep);
+        let planner = Planner { children_heads, ..Planner::with(locked, &options.paths)? };
         let mut rewinder =
             Rewinder { planner, timelines: workspace.timelines()?, options, landed: None, resume_from: None };
         for entry in rewinder.timelines.own_entries()? {
@@ -272,26 +315,20 @@ impl<'w> Rewinder<'w> {
 
     /// `passed` are the later records with stakes, newest first.
     fn plan(&self, refs: &RefPlanner<'_>, target: &Record, passed: &[Record]) -> Result<Plan> {
-        let steps: Vec<&Record> = [target].into_iter().chain(passed.iter().rev()).collect();
-        // Only a guarded command is known to have destroyed the ignored files that its record holds.
-        let with_files: Vec<&Record> =
-            steps[1..].iter().copied().filter(|record| record.meta.kind == Kind::Guard).collect();
-        let refs = match self.options.head {
-            HeadChoice::Force => refs.forcing(target)?,
-            HeadChoice::WithSteps if self.options.paths.is_empty() => match self.own_position(target) {
-                Some(start) => {
-                    refs.undoing(&steps, self.resume_from.as_ref().filter(|record| record.position >= Some(start)))?
-                }
-                None => refs.reviving(target)?,
-            },
-            _ => RefPlan::none(&self.planner.current().state.head),
-        };
-        self.planner.plan(target, &with_files, refs)
+        let refs = plan_refs(&self.planner, refs, self.options.head, target, passed, self.resume_from.as_ref())?;
+        self.planner.plan(target, &with_lost_files(passed), refs)
     }
 
-    fn arrive(self, target: Record, plan: Plan) -> Result<Outcome> {
+    fn arrive(self, target: Record, mut plan: Plan) -> Result<Outcome> {
+        if !plan.effect.refs.moves.is_empty() {
+            plan.left_alone.extend(name_pushes(
+                self.planner.repo(),
+                &target.snapshot.refs,
+                &self.planner.current().refs,
+            )?);
+        }
         let (at, outer) = (
-            self.own_position(&target).map(|position| position.sequence),
+            own_position(&self.timelines, &target).map(|position| position.sequence),
             self.landed.as_ref().and_then(Record::sequence),
         );
         let (paths, short_id) = (&self.options.paths, target.short_id().to_owned());
@@ -314,10 +351,6 @@ impl<'w> Rewinder<'w> {
 
     fn ref_planner(&self) -> RefPlanner<'_> {
         RefPlanner::new(self.planner.repo(), &self.planner.current().state.head)
-    }
-
-    fn own_position(&self, record: &Record) -> Option<Position> {
-        record.position.filter(|position| self.timelines.own().is_ok_and(|own| own == Some(position.timeline)))
     }
 
     fn record(&self, sequence: u32) -> Result<Option<Record>> {

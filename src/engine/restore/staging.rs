@@ -11,11 +11,45 @@ use rayon::prelude::*;
 use rustix::fs::Access;
 use tempfile::TempDir;
 
-use super::plan::{Effect, FileChange};
+use super::children::in_child;
+use super::obstacles;
+use super::plan::{Basis, ChildPlan, Effect, FileChange, Plan};
 use crate::base::platform::{FileStat, copy_keeping_holes};
 use crate::base::{BytePath, Fault, Unit, as_path, io_kind};
 use crate::engine::store::{HeldFile, held_path, kept_lfs};
-use crate::git::{ATTRIBUTES_FILE, Attributes, Conversion, Item, Mode, Repo};
+use crate::engine::workspace::Workspace;
+use crate::git::{ATTRIBUTES_FILE, Attributes, Conversion, IndexEdit, Item, Mode, Repo};
+
+/// A plan's new files, and those of its children's plans.
+pub struct Staging {
+    pub files: Staged,
+    /// In the order of [`Effect::children`].
+    pub children: Vec<StagedChild>,
+}
+
+pub struct StagedChild {
+    pub staging: Staging,
+    pub basis: Basis,
+    pub workspace: Workspace,
+}
+
+impl Staging {
+    /// Does all that can fail before anything has changed, in every repository.
+    pub fn new(workspace: &Workspace, plan: &mut Plan) -> Result<Staging> {
+        let (repo, mut children) = (&workspace.repo, Vec::new());
+        check_writable(repo, &plan.effect)?;
+        obstacles::save(repo, plan)?;
+        for ChildPlan { path, plan, basis, .. } in &mut plan.children {
+            let workspace = workspace.child(path)?;
+            let staging = Staging::new(&workspace, plan).map_err(|error| in_child(path, error))?;
+            children.push(StagedChild { staging, basis: *basis, workspace });
+        }
+        let files = Staged::write(repo, &plan.effect)?;
+        // If another git holds the index, fail now, before a needless safety checkpoint is taken.
+        drop(IndexEdit::lock(repo)?);
+        Ok(Staging { files, children })
+    }
+}
 
 pub struct Staged {
     directory: TempDir,
@@ -145,7 +179,7 @@ fn write_one(
 }
 
 /// Fails if a directory that the restore writes in is read-only.
-pub fn check_writable(repo: &Repo, effect: &Effect) -> Result<()> {
+fn check_writable(repo: &Repo, effect: &Effect) -> Result<()> {
     let root = repo.root()?;
     for directory in effect.paths().map(|path| path.split_name().0).collect::<BTreeSet<_>>() {
         let directory = root.join(as_path(directory));

@@ -4,10 +4,10 @@ use anyhow::Result;
 
 use super::{LeftAlone, Plan, Planner, RefPlanner};
 use crate::base::{BytePath, Fault, printable};
-use crate::engine::actions::{Action, Side, index_changes};
-use crate::engine::snapshot::identify_file;
+use crate::engine::actions::{self, Action, Side, index_changes};
+use crate::engine::snapshot::{Link, identify_file};
 use crate::engine::store::{AtRisk, Record, revive_commits};
-use crate::git::{Change, ConflictChoice, IndexEntry, IndexState, Layer, Mode, RefMove, Repo, TreeId};
+use crate::git::{Change, ConflictChoice, IndexEntry, IndexState, Layer, Mode, Repo, TreeId};
 
 impl Planner<'_> {
     /// Without a `choice`, an overlap with later edits is an error. Refs move only if `may_move_refs`.
@@ -15,7 +15,7 @@ impl Planner<'_> {
         let (repo, now) = (self.repo(), &self.current().state);
         let Action { before, after, .. } = action;
         if let Some(pushed) = action.refs.first().filter(|_| action.is_push) {
-            return Err(refuse_push(repo, pushed));
+            return Err(super::pushes::refusal(repo, pushed));
         }
         if action.title.starts_with("git sparse-checkout")
             && action.records().iter().all(|record| record.at_risk.is_empty())
@@ -63,11 +63,20 @@ impl Planner<'_> {
             state.operation = before.operation;
         }
         let records = action.records();
+        target.at_risk.no_repository.clone_from(&source.at_risk.no_repository);
+        let reached = self.add_lost_children(&mut target, source);
         let mut plan = self.plan(&target, &records, refs)?;
+        for link in reached {
+            self.plan_child(&link.path, &mut plan, |child| child.plan_own_undo(link, choice, may_move_refs))?;
+        }
+        if action.is_restore() && self.paths.is_all() {
+            plan.return_outside(repo, source);
+        }
         records.iter().try_for_each(|record| self.name_superseded(record, &mut plan))?;
         let changes = repo.diff_trees(base.files, theirs, &self.paths)?.into_iter();
         let submodules = changes.filter(|change| {
             [change.before, change.after].iter().all(|item| item.is_some_and(|item| item.mode == Mode::Gitlink))
+                && !source.at_risk.children.contains(&change.path)
         });
         plan.left_alone.extend(
             submodules
@@ -76,7 +85,28 @@ impl Planner<'_> {
         if may_move_refs {
             plan.effect.operation.extend(reversed_files(&action.bisect)?);
         }
-        Ok(Plan { conflicts, ..plan })
+        plan.conflicts.extend(conflicts);
+        Ok(plan)
+    }
+
+    /// Takes back what the parent's action did in this child. `link` is to the record that was taken for it.
+    fn plan_own_undo(
+        &self,
+        link: &Link,
+        choice: Option<ConflictChoice>,
+        may_move_refs: bool,
+    ) -> Result<Option<(Plan, Record)>> {
+        let Some(record) = self.linked_record(link, true)? else { return Ok(None) };
+        let plan = self
+            .own_action(&record)?
+            .map(|action| self.plan_undo(&action, choice, may_move_refs && self.paths.is_all()))
+            .transpose()?;
+        Ok(Some((plan.unwrap_or_default(), record)))
+    }
+
+    /// What the command of a record did.
+    pub(super) fn own_action(&self, record: &Record) -> Result<Option<Action>> {
+        Ok(actions::following(self.repo(), record, &self.present())?.into_iter().find(Action::has_own_record))
     }
 
     /// Adds the ignored and large files that the action destroyed or made, where nobody has written since.
@@ -159,28 +189,6 @@ fn without_uncommitted(repo: &Repo, before: &Side, after: &Side) -> Result<Side>
 pub(super) fn reversed_files(changes: &[Change]) -> Result<Vec<Change>> {
     changes.iter().try_for_each(|change| super::files::check_operation_path(&change.path))?;
     Ok(changes.iter().map(|change| Change { before: change.after, after: change.before, ..change.clone() }).collect())
-}
-
-fn refuse_push(repo: &Repo, pushed: &RefMove) -> anyhow::Error {
-    let tracking = BytePath::from(pushed.name.strip_prefix(b"refs/remotes/").unwrap_or_default()).lossy().into_owned();
-    // A remote's name can hold a slash too.
-    let is_remote = |gap: &usize| repo.config_text(&format!("remote.{}.url", &tracking[..*gap])).is_some();
-    let gap =
-        tracking.match_indices('/').map(|(gap, _)| gap).find(is_remote).or(tracking.find('/')).unwrap_or_default();
-    let (remote, branch) = (&tracking[..gap], tracking[gap..].trim_start_matches('/'));
-    let [old, new] = [pushed.from, pushed.to].map(|tip| tip.map(|tip| tip.to_string()).unwrap_or_default());
-    let words = [format!("--force-with-lease={branch}:{new}"), remote.to_owned(), format!("{old}:refs/heads/{branch}")];
-    let what = if old.is_empty() { "delete the branch there again" } else { "put the remote's old tip back" };
-    Fault::Conflict.error(
-        format!("a push cannot be taken back from here: others may have fetched {}", printable(&tracking)),
-        format!("nothing was changed; to {what}: git push {}", words.map(|word| quoted(&word)).join(" ")),
-    )
-}
-
-/// `shell_words` would quote every `=`.
-fn quoted(word: &str) -> String {
-    let is_plain = word.chars().all(|c| c.is_alphanumeric() || "-_./:=".contains(c));
-    if is_plain { word.to_owned() } else { shell_words::quote(word).into_owned() }
 }
 
 fn refuse_moved(action: &Action, why: &str) -> anyhow::Error {

@@ -62,7 +62,6 @@ pub fn classify(
         names.iter().map(|file| database_of(&file.name).is_some_and(is_held_file)).collect();
     let entry = |(Name { name, file_type }, is_beside_database): (Name, bool)| {
         let mode = match file_type {
-            _ if name == b".git" => return None,
             FileType::Directory => Mode::Tree,
             FileType::Symlink => Mode::Symlink,
             FileType::RegularFile | FileType::Unknown => Mode::File,
@@ -78,6 +77,7 @@ pub fn classify(
         let is_companion = is_ignored && is_beside_database && mode == Mode::File;
         let known = cached.binary_search_by(|entry| entry.name.as_ref().cmp(&name)).ok().map(|at| cached[at].kind);
         let kind = match known {
+            _ if name == b".git" => Kind::Refused,
             _ if is_ignored && !is_tracked && !is_companion => Kind::Ignored { is_dir },
             _ if !is_tracked && !passes_fsck(&name, mode) => Kind::Refused,
             Some(Kind::Directory { holds, .. }) if is_dir => Kind::Directory { is_ignored, holds },

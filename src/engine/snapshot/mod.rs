@@ -10,6 +10,7 @@ pub mod companions;
 mod content;
 mod ignored_paths;
 mod index;
+mod links;
 mod listing;
 mod loose_files;
 mod node;
@@ -29,6 +30,7 @@ use serde::{Deserialize, Serialize};
 
 pub use cache::CacheUpdate;
 pub use ignored_paths::IgnoredPaths;
+pub use links::Link;
 pub use loose_files::{identify_file, open_regular, store_file};
 pub use ref_table::RefTable;
 pub use rules::{IGNORE_FILE, PastIgnores, read_ignore_file, refuse_pipes};
@@ -74,6 +76,8 @@ pub struct State {
     pub head: Head,
     /// The files in the git directory that describe a merge, rebase or cherry-pick in progress.
     pub operation: TreeId,
+    /// A hash of the paths and states of [`Snapshot::children`]. 0 without any.
+    pub children: u64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -85,6 +89,8 @@ pub struct Snapshot {
     pub unconverted: Vec<Unconverted>,
     pub head_log: Option<ReflogMark>,
     pub refs: RefTable,
+    /// Sorted by path. Their directories are among the skipped too, since this snapshot has none of their files.
+    pub children: Vec<Link>,
 }
 
 impl Snapshot {
@@ -101,6 +107,13 @@ impl Snapshot {
 pub struct Skipped {
     pub path: BytePath,
     pub reason: SkipReason,
+}
+
+impl Skipped {
+    /// As seen from the repository that has this one at `child`.
+    pub fn below(&self, child: &BytePath) -> Skipped {
+        Skipped { path: child.join(&self.path), reason: self.reason }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
@@ -183,6 +196,9 @@ pub struct Scanned {
     pub snapshot: Snapshot,
     /// Ignored paths, and whether each is a directory. Wholly ignored directories are not entered.
     pub ignored: Vec<(BytePath, bool)>,
+    /// The same for all children, and the files that they skipped, by their paths from this root.
+    pub ignored_in_children: Vec<(BytePath, bool)>,
+    pub skipped_in_children: Vec<Skipped>,
     /// Attribute files that are named pipes. The scan passes over them, but git does not.
     pub pipes: Vec<BytePath>,
     /// The file system's time when the scan began.
@@ -254,12 +270,13 @@ pub fn take(
     let cached_rules = cache.as_ref().map(|cache| cache.header.ignore_rules);
     let ignore_rules = rules::store(repo, global_ignores, notes.hidden_ignore_files, cached_rules)?;
     let mut snapshot = Snapshot {
-        state: State { files: top.files, index, head, operation: operation::capture(repo)? },
+        state: State { files: top.files, index, head, operation: operation::capture(repo)?, children: 0 },
         ignore_rules: ignore_rules.tree,
         skipped: notes.skipped,
         unconverted: notes.unconverted,
         head_log,
         refs: RefTable::default(),
+        children: Vec::new(),
     };
     snapshot.note_ignored_paths(repo, notes.ignored.iter().map(|(path, is_dir)| (path, *is_dir)))?;
     let header = Header {
@@ -273,7 +290,9 @@ pub fn take(
         token: answer.map(|answer| answer.token),
     };
     let cache_update = CacheUpdate::new(cache, blocks, header);
-    Ok(Scanned { snapshot, ignored: notes.ignored, pipes: notes.pipes, started, cache_update })
+    let (ignored_in_children, skipped_in_children) = Default::default();
+    let Notes { ignored, pipes, .. } = notes;
+    Ok(Scanned { snapshot, ignored, ignored_in_children, skipped_in_children, pipes, started, cache_update })
 }
 
 /// What the three passes share.

@@ -10,6 +10,7 @@
 
 mod copies;
 mod crowded;
+pub mod large;
 pub mod listing;
 mod observer;
 mod selection;

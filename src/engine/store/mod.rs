@@ -13,8 +13,8 @@ mod commits;
 pub mod disk;
 mod effect;
 mod held;
-mod id;
 pub mod kept_lfs;
+pub mod outside;
 mod parts;
 mod record;
 pub mod scaffold;
@@ -29,16 +29,16 @@ use serde::{Deserialize, Serialize};
 pub use commits::{commits_as_data, keep_commits, keep_dropped_tips, kept_commits, revive_commits};
 pub use effect::{ActionId, FileEffect, Writes};
 pub use held::{REPLACED_PREFIX, held_files, held_path};
-pub use id::{SHORT_LENGTH, TimelineId, short_id};
 pub use parts::RecordPart;
 pub use record::{
-    AtRisk, HeldFile, Kind, MilestoneInfo, Position, Record, RecordMeta, RedoEntry, RefAt, RefChanges, RewindCursor,
+    AtRisk, FOR_PARENT, HeldFile, Kind, MilestoneInfo, Record, RecordMeta, RedoEntry, RefAt, RefChanges, RewindCursor,
     parse_versioned,
 };
 pub use tip::{TIMELINE_REF, copy_path as tip_copy_path, loss_note_path, write as set_root};
 pub use write::{Editor, git_dir_of};
 
 use crate::base::{BytePath, Fault, check_version, is_damage, words};
+pub use crate::engine::id::{Position, SHORT_LENGTH, TimelineId, short_id};
 use crate::git::{Oid, Repo, TreeId};
 use record::FORMAT_VERSION;
 

@@ -27,9 +27,23 @@ impl Record {
     /// Each tree, with its name in the record.
     pub fn parts(&mut self) -> Vec<(&'static str, RecordPart, &mut TreeId)> {
         // No `..` here: a new field must be looked at.
-        let Snapshot { state, ignore_rules, refs, skipped: _, unconverted: _, head_log: _ } = &mut self.snapshot;
-        let State { files: Files { staged, disk, in_git_form, owner_only }, index, operation, head: _ } = state;
-        let AtRisk { files, commits, private: _, absent: _, held: _, refs: _, stash: _, moves: _ } = &mut self.at_risk;
+        let Snapshot { state, ignore_rules, refs, skipped: _, unconverted: _, head_log: _, children: _ } =
+            &mut self.snapshot;
+        let State { files: Files { staged, disk, in_git_form, owner_only }, index, operation, head: _, children: _ } =
+            state;
+        let AtRisk {
+            files,
+            commits,
+            private: _,
+            absent: _,
+            held: _,
+            refs: _,
+            stash: _,
+            moves: _,
+            children: _,
+            no_repository: _,
+            outside: _,
+        } = &mut self.at_risk;
         let mut parts = vec![
             ("files", RecordPart::ByPath, staged),
             ("disk", RecordPart::Disk, disk),

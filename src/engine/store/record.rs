@@ -7,9 +7,10 @@ use chrono::{DateTime, FixedOffset, Local};
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
-use super::TimelineId;
+use super::Position;
+use super::outside::OutsideFile;
 use crate::base::{BytePath, check_version};
-use crate::engine::snapshot::{RefTable, SkipReason, Skipped, Snapshot, State, Unconverted};
+use crate::engine::snapshot::{Link, RefTable, SkipReason, Skipped, Snapshot, State, Unconverted};
 use crate::engine::store::{ActionId, FileEffect, RecordPart};
 use crate::git::{
     Head, Item, Oid, PathPatterns, RefMove, ReflogEntry, ReflogMark, Repo, StashEntry, Stats, Tree, TreeId,
@@ -18,6 +19,10 @@ use crate::git::{
 pub const FORMAT_VERSION: u32 = 1;
 /// Only a record with a kind, or a reason for skipping, that the first release does not know has this version.
 const NEWEST_RECORD_VERSION: u32 = 2;
+/// The detail that marks a record which was taken for a command in the repository around this one.
+pub const FOR_PARENT: &str = "for-parent";
+const RESTORED: &str = "restored";
+const MAX_RESTORED_NOTED: usize = 40;
 const META_FILE: &str = "meta.toml";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, VariantNames)]
@@ -58,6 +63,11 @@ impl Kind {
         !matches!(self, Kind::Commit | Kind::Add | Kind::Background)
     }
 
+    /// Whether an agent's hook takes it.
+    pub fn is_agents(self) -> bool {
+        matches!(self, Kind::Prompt | Kind::BeforeTool | Kind::AfterTool | Kind::Turn)
+    }
+
     /// Whether it is taken for a command, just before that runs.
     pub fn starts_action(self) -> bool {
         matches!(self, Kind::Guard | Kind::Safety | Kind::Commit | Kind::Add)
@@ -96,12 +106,6 @@ pub struct Record {
     pub at_risk: AtRisk,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Position {
-    pub timeline: TimelineId,
-    pub sequence: u32,
-}
-
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RecordMeta {
     pub time: DateTime<FixedOffset>,
@@ -121,6 +125,16 @@ pub struct RecordMeta {
 impl RecordMeta {
     pub fn now(kind: Kind, message: impl Into<String>) -> RecordMeta {
         RecordMeta { time: Local::now().fixed_offset(), kind, message: message.into(), ..RecordMeta::default() }
+    }
+
+    /// Notes in a safety checkpoint which paths the restore after it changes: the first few, and how many in all.
+    pub fn note_restored(&mut self, paths: &[BytePath]) {
+        let noted = serde_json::to_string(&(&paths[..paths.len().min(MAX_RESTORED_NOTED)], paths.len()));
+        self.details.extend(noted.ok().filter(|_| !paths.is_empty()).map(|json| (RESTORED.to_owned(), json)));
+    }
+
+    pub fn restored(&self) -> (Vec<BytePath>, usize) {
+        self.details.get(RESTORED).and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
     }
 }
 
@@ -193,6 +207,14 @@ pub struct AtRisk {
     /// Moves that belong to a step and that a rewind may take back, whatever the reflog calls them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub moves: Vec<RefMove>,
+    /// The children whose linked records were taken for this same step, so that what those hold at risk counts too.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub children: Vec<BytePath>,
+    /// Directories known not to have been there, or their `.git`, where a repository came next.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub no_repository: Vec<BytePath>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub outside: Vec<OutsideFile>,
 }
 
 impl AtRisk {
@@ -232,6 +254,8 @@ struct MetaFile {
     skipped: Vec<Skipped>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     unconverted: Vec<Unconverted>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    children: Vec<Link>,
     #[serde(rename = "stakes", default, skip_serializing_if = "AtRisk::is_empty")]
     at_risk: AtRisk,
 }
@@ -284,10 +308,13 @@ impl Record {
         let tree = repo.tree(Some(oid))?;
         let stored = tree.get(META_FILE.as_bytes()).with_context(|| format!("{what} has no {META_FILE}"))?;
         let stored: MetaFile = parse_versioned(&what, &repo.read(stored.oid)?, NEWEST_RECORD_VERSION)?;
-        let MetaFile { id, position, meta, head, head_log, ref_stamps, skipped, unconverted, at_risk, .. } = stored;
+        let MetaFile {
+            id, position, meta, head, head_log, ref_stamps, skipped, unconverted, children, at_risk, ..
+        } = stored;
         let refs = RefTable { tree: None, stamps: ref_stamps };
         let state = State { head, ..State::default() };
-        let snapshot = Snapshot { state, ignore_rules: None, skipped, unconverted, head_log, refs };
+        let mut snapshot = Snapshot { state, skipped, unconverted, head_log, refs, ..Snapshot::default() };
+        snapshot.add_links(children);
         let mut record = Record { id, oid: Some(oid), position: Some(position), meta, snapshot, at_risk };
         for (name, part, slot) in record.parts() {
             let is_left_out = part == RecordPart::Disk && !tree.contains_key(name.as_bytes());
@@ -300,7 +327,7 @@ impl Record {
     /// Writes the record's tree, and gives the record its place, id and oid.
     pub(super) fn store(&mut self, repo: &Repo, position: Position) -> Result<Oid> {
         (self.id, self.position) = (position.timeline.record_id(position.sequence), Some(position));
-        let Snapshot { state, skipped, unconverted, head_log, refs, .. } = self.snapshot.clone();
+        let Snapshot { state, skipped, unconverted, head_log, refs, children, .. } = self.snapshot.clone();
         let is_in_first_format =
             self.meta.kind.is_step() && skipped.iter().all(|file| file.reason != SkipReason::Restless);
         let stored = MetaFile {
@@ -313,6 +340,7 @@ impl Record {
             ref_stamps: refs.stamps,
             skipped,
             unconverted,
+            children,
             at_risk: AtRisk { files: None, commits: None, ..self.at_risk.clone() },
         };
         let mut tree = Tree::new();

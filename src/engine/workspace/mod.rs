@@ -1,12 +1,16 @@
 //! One worktree with its settings: where snapshots become records.
 
 mod approval;
+mod linking;
 pub mod upkeep;
+
+use std::path::PathBuf;
 
 use anyhow::Result;
 use chrono::TimeDelta;
 
 pub use approval::{approve_settings, load_settings};
+pub use linking::SWITCH_KEY;
 
 use crate::base::settings::{Loaded, Settings};
 use crate::base::{is_damage, trace};
@@ -28,6 +32,8 @@ pub struct Workspace {
     pub unapproved: Vec<&'static str>,
     /// A broken settings file must not switch protection off, so `settings` has whatever could be read.
     pub settings_mistake: Option<anyhow::Error>,
+    /// If it was opened as a child, the common directories of the repositories around it.
+    parents: Vec<PathBuf>,
 }
 
 pub struct Checkpointed {
@@ -45,7 +51,7 @@ impl Workspace {
     pub fn new(repo: Repo) -> Result<Workspace> {
         repo.root()?;
         let Loaded { settings, unapproved, mistake } = load_settings(&repo);
-        Ok(Workspace { repo, settings, unapproved, settings_mistake: mistake })
+        Ok(Workspace { repo, settings, unapproved, settings_mistake: mistake, parents: Vec::new() })
     }
 
     /// For hooks and background work. Whatever a user asks for starts in `ops::open`.
@@ -107,7 +113,14 @@ impl<'w> LockedWorkspace<'w> {
         &self.workspace.repo
     }
 
+    /// Each child that has changed gets a record of its own at once.
     pub fn scan(&self, limits: Limits) -> Result<Scanned> {
+        let mut scanned = self.scan_own_files(limits)?;
+        self.link_children(&mut scanned, limits, &[]);
+        Ok(scanned)
+    }
+
+    pub fn scan_own_files(&self, limits: Limits) -> Result<Scanned> {
         let (timelines, mut has_cache) = (self.workspace.timelines()?, false);
         let scanned = snapshot::take(self.repo(), limits, |sequence, files, index| {
             let record = || timelines.record(Position { timeline: timelines.own().ok()??, sequence }).ok()?;
@@ -124,7 +137,7 @@ impl<'w> LockedWorkspace<'w> {
         }
     }
 
-    /// Reads every file again, and so counts on no object that an earlier checkpoint wrote.
+    /// Reads each of its own files again, and so counts on no object that an earlier checkpoint wrote.
     pub fn scan_afresh(&self, limits: Limits) -> Result<Scanned> {
         Ok(self.with_refs(snapshot::take(self.repo(), limits, |_, _, _| false)?, &RefTable::default()))
     }
@@ -147,7 +160,8 @@ impl<'w> LockedWorkspace<'w> {
 
     /// Appends a record, even if the newest one has the same state.
     pub fn record(&self, scanned: Scanned, meta: RecordMeta, at_risk: AtRisk) -> Result<Record> {
-        if at_risk.is_empty() {
+        // For a child, its parent has decided that.
+        if at_risk.is_empty() && self.workspace.parents.is_empty() {
             upkeep::require_room(self.workspace, meta.kind)?;
         }
         let is_heavy = self.repo().has_much_to_flush();
@@ -186,7 +200,7 @@ impl<'w> LockedWorkspace<'w> {
         };
         let known = newest.as_ref().map_or(&[][..], |newest| &newest.snapshot.skipped);
         let newly_skipped: Vec<_> =
-            scanned.snapshot.skipped.iter().filter(|skipped| !known.contains(skipped)).cloned().collect();
+            scanned.snapshot.not_held().into_iter().filter(|skipped| !known.contains(skipped)).collect();
         // Rewinding a command must not bring back what an earlier one destroyed.
         let knows_the_same_ignored_files = |newest: &Record| {
             let AtRisk { files, held, absent, .. } = &newest.at_risk;
@@ -207,6 +221,7 @@ impl<'w> LockedWorkspace<'w> {
             may_reuse
                 && stands_for_the_same(newest)
                 && newest.snapshot.refs.tree == scanned.snapshot.refs.tree
+                && newest.snapshot.children == scanned.snapshot.children
                 && damage.is_none()
                 && newest.snapshot.state == scanned.snapshot.state
                 && (meta.kind != Kind::Guard || knows_the_same_ignored_files(newest))

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, Deserializer, Visitor};
+use serde_json::json;
 use serde_json::value::RawValue;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -34,6 +35,8 @@ pub struct AgentEvent {
     pub moment: Moment,
     pub conversation: String,
     pub directory: PathBuf,
+    /// Further directories that it works in all the time.
+    pub roots: Vec<PathBuf>,
     pub transcript: Option<PathBuf>,
     pub prompt: String,
     /// The agent's own id for the prompt.
@@ -43,10 +46,36 @@ pub struct AgentEvent {
     pub call: String,
     /// The only files that the tool can write. `None` for a shell.
     pub files: Option<Vec<PathBuf>>,
+    /// What a shell runs.
+    pub command: Option<String>,
+    /// The command goes on after the call has ended.
+    pub is_background: bool,
+    /// The agent gives this hook only a second or so.
+    pub is_hurried: bool,
+    /// How to tell the model something at this prompt, if there is a way.
+    pub reply: Option<Reply>,
     /// Tells this event from a later one that looks the same, if the agent gives a way to.
     pub stamp: Option<String>,
     pub message_index: Option<usize>,
     pub resume_command: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Reply {
+    Text,
+    /// As the additional context of the hook with this name.
+    Json(&'static str),
+}
+
+impl Reply {
+    pub fn with(self, text: &str) -> String {
+        match self {
+            Reply::Text => text.to_owned(),
+            Reply::Json(hook) => {
+                json!({"hookSpecificOutput": {"hookEventName": hook, "additionalContext": text}}).to_string()
+            }
+        }
+    }
 }
 
 impl AgentEvent {
@@ -115,7 +144,7 @@ impl Payload {
     /// An event with the fields that nearly all agents spell alike.
     pub(super) fn event(&self, moment: Moment, conversation_field: &str) -> Result<AgentEvent> {
         let (tool, call) = (self.word("tool_name").unwrap_or_default(), self.word("tool_use_id"));
-        let prompt_id = self.word("prompt_id");
+        let (prompt_id, input) = (self.word("prompt_id"), self.get::<Payload>("tool_input").unwrap_or_default());
         let id = if moment == Moment::Prompt { prompt_id.clone() } else { call.clone() };
         Ok(AgentEvent {
             agent: String::new(),
@@ -130,7 +159,12 @@ impl Payload {
             prompt_id,
             call: call.unwrap_or_else(|| format!("{:x}", digest(&[&tool, self.raw("tool_input")]))),
             tool,
+            roots: Vec::new(),
             files: None,
+            command: input.text("command"),
+            is_background: ["run_in_background", "is_background"].iter().any(|field| input.get(field) == Some(true)),
+            is_hurried: moment == Moment::End,
+            reply: None,
             message_index: None,
             resume_command: None,
         })

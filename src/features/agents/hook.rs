@@ -1,221 +1,227 @@
-//! From an agent's event to a checkpoint and its session's record.
+//! From an agent's event to checkpoints and its session's record.
 
-use std::path::{Component, Path, PathBuf};
-use std::time::Duration;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use super::adapters::adapter;
 use super::conversation::command_in;
 use super::event::{AgentEvent, Moment};
-use super::ignored;
-use super::note::{self, AgentNote, PromptLocation, Work, WriteScope};
+use super::itinerary::Itinerary;
+use super::note::{self, AgentNote, PromptLocation, Suspect, Work, WriteScope};
+use super::recording::{Recording, checkpoint};
+use super::routing::{Route, Visit, route, session_of};
 use super::tracker::{ToolCall, Tracker};
-use crate::base::{BytePath, trace};
-use crate::engine::store::{Kind, Position, Record, RecordMeta};
-use crate::engine::workspace::{LockedWorkspace, Workspace};
+use super::{news, prompt_history};
+use crate::base::{BytePath, some_of, trace};
+use crate::engine::restore::journal_path;
+use crate::engine::spare::large::LargeCopies;
+use crate::engine::store::{Kind, RecordMeta};
+use crate::engine::workspace::LockedWorkspace;
 use crate::features::session::{Phase, Session, SessionStore};
-use crate::git::{Location, RefMove, Repo};
+use crate::git::{Location, Repo};
 
-/// The agent waits while we do.
-const LOCK_WAIT: Duration = Duration::from_secs(10);
 const FIRST_WORDS_BYTES: usize = 72;
+const MAX_COMMAND_BYTES: usize = 4 << 10;
+const MAX_COMMANDS: usize = 500;
 
-/// The worktree that an agent works in. `None` outside one, and in a home directory kept in git.
-pub fn workspace_for(event: &AgentEvent) -> Result<Option<Workspace>> {
-    let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
-    let found = Location::discover(&event.directory).ok();
-    let Some(location) = found.filter(|location| location.work_dir.is_some() && location.work_dir != home) else {
-        trace!("no checkpoint: {} is in no worktree, or in the home directory's", event.directory.display());
-        return Ok(None);
-    };
-    let mut workspace = Workspace::open(location)?;
-    workspace.repo.lock_wait = LOCK_WAIT;
-    Ok(Some(workspace))
+#[derive(Default)]
+pub struct Handled {
+    /// What the hook prints for the model.
+    pub reply: Option<String>,
+    pub has_interrupted_restore: bool,
+    /// The first one. It does not keep the event from the other worktrees.
+    pub failure: Option<anyhow::Error>,
 }
 
-pub fn handle(workspace: &Workspace, event: &AgentEvent) -> Result<()> {
-    let (repo, store) = (&workspace.repo, SessionStore::new(&workspace.repo));
-    let locked = workspace.lock()?;
-    let known = match store.of_worktree(&repo.location)? {
-        None => store.of_conversation(&event.conversation)?,
-        own => own,
-    };
-    let session = match known {
-        Some(session) => session,
-        None if event.moment == Moment::End => return Ok(()),
-        None => store.upsert(&event.conversation, |session| session.agent = Some(event.agent.clone()))?,
-    };
-    let mut tracker = Tracker::load(repo, &session.id)?;
-    trace!("{:?} in the session {}", event.moment, session.name);
-    if !tracker.admit(event) {
-        trace!("no checkpoint: this event was recorded already");
-        return Ok(());
-    }
-    if event.moment == Moment::Start || tracker.started_in.as_ref().is_none_or(|(id, _)| *id != event.conversation) {
-        tracker.started_in = Some((event.conversation.clone(), event.directory.clone()));
-    }
-    let started_in = tracker.started_in.clone().unwrap_or_default().1;
-    let message_index = event.message_index.or(session.message_index).unwrap_or(0);
+/// What is the same in each worktree that an event is recorded in.
+struct Shared<'a> {
+    event: &'a AgentEvent,
+    itinerary: &'a Itinerary,
+    /// Milliseconds since 1970.
+    now: i64,
+    /// The sessions whose records have had the event, by repository, with their message indexes before it.
+    followed: Vec<((PathBuf, String), usize)>,
+    news: Vec<String>,
+}
 
-    let work = advance(&mut tracker, event, repo.root()?);
-    if let Some(mut meta) = describe(event, work.is_some()) {
-        (meta.session, meta.message_index) = (Some(session.id.clone()), Some(message_index));
-        let asked = (event.moment == Moment::Prompt).then(|| PromptLocation {
+pub fn handle(event: &AgentEvent) -> Result<Handled> {
+    let (Route { itinerary, visits }, now) = (route(event)?, chrono::Utc::now().timestamp_millis());
+    let mut shared = Shared { event, itinerary: &itinerary, now, followed: Vec::new(), news: Vec::new() };
+    let mut handled = Handled::default();
+    for visit in &visits {
+        handled.failure = handled.failure.or(shared.record(visit).err());
+        handled.has_interrupted_restore |= journal_path(&visit.workspace.repo).exists();
+    }
+    handled.reply = event.reply.filter(|_| !shared.news.is_empty()).map(|reply| reply.with(&shared.news.join("\n")));
+    Ok(handled)
+}
+
+impl Shared<'_> {
+    fn record(&mut self, visit: &Visit) -> Result<()> {
+        let (event, workspace) = (self.event, &visit.workspace);
+        let (repo, store) = (&workspace.repo, SessionStore::new(&workspace.repo));
+        let locked = if event.is_hurried { workspace.lock_if_possible()? } else { workspace.lock()? };
+        let session = match session_of(repo, &event.conversation)? {
+            Some(session) => session,
+            None if event.moment == Moment::End => return Ok(()),
+            None => store.upsert(&event.conversation, |session| session.agent = Some(event.agent.clone()))?,
+        };
+        let mut tracker = Tracker::load(repo, &session.id)?;
+        trace!("{:?} in the session {}", event.moment, session.name);
+        if !tracker.admit(event) {
+            trace!("no checkpoint: this event was recorded already");
+            return Ok(());
+        }
+        let key = (repo.location.common_dir.clone(), session.id.clone());
+        let followed = self.followed.iter().find(|(other, _)| *other == key).map(|(_, index)| *index);
+        let message_index = event.message_index.or(followed).or(session.message_index).unwrap_or(0);
+        let is_tool = matches!(event.moment, Moment::BeforeTool | Moment::AfterTool);
+        if visit.is_first && (is_tool || event.moment == Moment::TurnEnd) {
+            self.repeat_prompt(&locked, &mut tracker)?;
+        }
+        if event.moment == Moment::Prompt && event.reply.is_some() {
+            self.news.extend(news::since_last_prompt(repo, &session.id, event)?);
+        }
+
+        let outside = tracker.open.iter().flat_map(|call| &call.outside).chain(&visit.outside).cloned().collect();
+        let mut note = advance(&mut tracker, event, visit, self.now);
+        if let Some(mut meta) = describe(event, visit, &note, &tracker) {
+            meta.message_index = Some(message_index);
+            note.asked = (event.moment == Moment::Prompt).then(|| self.prompt_location());
+            let named = if let WriteScope::Files(files) = &visit.reach { files.clone() } else { Vec::new() };
+            checkpoint(&locked, &mut tracker, Recording { meta, note, named, outside })?;
+        }
+        if event.moment == Moment::End && tracker.open.is_empty() {
+            LargeCopies::of(repo, &workspace.settings, &session.id).discard();
+            tracker.remove()?
+        } else {
+            tracker.save(repo)?
+        }
+
+        if followed.is_none() && (!is_tool || session.phase() != Phase::Active) {
+            let counts_messages = !store.has_state(&session);
+            store.update(&session.id, |session| {
+                follow(session, event, self.itinerary.started_in.as_path());
+                if counts_messages {
+                    count_message(session, event.moment, message_index);
+                }
+            })?;
+        }
+        self.followed.push((key, message_index));
+        Ok(())
+    }
+
+    fn prompt_location(&self) -> PromptLocation {
+        let event = self.event;
+        PromptLocation {
             agent: event.agent.clone(),
             conversation: event.conversation.clone(),
             prompt_id: event.prompt_id.clone(),
             transcript: event.transcript.clone(),
             transcript_length: event.transcript.iter().flat_map(|path| path.metadata()).map(|file| file.len()).sum(),
-            directory: started_in.as_path().into(),
-        });
-        checkpoint(&locked, &mut tracker, meta, AgentNote { work, asked, ..AgentNote::default() })?;
-    }
-    if event.moment == Moment::End && tracker.open.is_empty() {
-        tracker.remove()?
-    } else {
-        tracker.save(repo)?
+            directory: self.itinerary.started_in.clone(),
+            time: self.now,
+        }
     }
 
-    let is_tool = matches!(event.moment, Moment::BeforeTool | Moment::AfterTool);
-    if !is_tool || session.phase() != Phase::Active {
-        let counts_messages = !store.has_state(&session);
-        store.update(&session.id, |session| {
-            follow(session, event, &started_in);
-            if counts_messages {
-                count_message(session, event.moment, message_index);
-            }
-        })?;
+    /// Records the prompt that is being answered in a worktree that the agent has entered since.
+    fn repeat_prompt(&self, locked: &LockedWorkspace<'_>, tracker: &mut Tracker) -> Result<()> {
+        let is_elsewhere = |root: &&BytePath| locked.repo().root().is_ok_and(|here| here != root.as_path());
+        let home = self.itinerary.worktrees.first().filter(is_elsewhere).and_then(|root| Location::at(root.as_path()));
+        let Some(home) = home else { return Ok(()) };
+        let Some((prompt, asked)) = prompt_history::newest_prompt(&Repo::open(home)?, &self.event.conversation)? else {
+            return Ok(());
+        };
+        let mut meta = RecordMeta {
+            message_index: prompt.meta.message_index,
+            ..RecordMeta::now(Kind::Prompt, &prompt.meta.message)
+        };
+        note::attach_prompt(&mut meta, note::prompt_of(&prompt.meta));
+        checkpoint(locked, tracker, Recording::new(meta, AgentNote { asked: Some(asked), ..AgentNote::default() }))
     }
-    Ok(())
 }
 
 /// Opens and closes tool calls, and returns their part in the changes since the last record.
-fn advance(tracker: &mut Tracker, event: &AgentEvent, root: &Path) -> Option<Work> {
-    let now = chrono::Utc::now().timestamp_millis();
+fn advance(tracker: &mut Tracker, event: &AgentEvent, visit: &Visit, now: i64) -> AgentNote {
     let heard = std::mem::replace(&mut tracker.heard, now);
     let is_ours = |call: &ToolCall| call.conversation == event.conversation;
-    let work_since = |began| Work { reach: reach_of(event, root), began, is_unfinished: false };
-    match event.moment {
+    let is_shell = |call: &ToolCall| call.work.reach == WriteScope::Everything;
+    let work_since = |began| Work { reach: visit.reach.clone(), began, is_unfinished: false };
+    let mut suspect = tracker.has_background.then_some(Suspect::BackgroundCommand);
+    let is_new_call =
+        matches!(event.moment, Moment::BeforeTool | Moment::AfterTool) && tracker.position_of(event).is_none();
+    if let Some(command) = event.command.as_ref().filter(|_| is_new_call && event.files.is_none()) {
+        tracker.commands.push(note::shortened(command, MAX_COMMAND_BYTES));
+        tracker.commands.truncate(MAX_COMMANDS);
+        tracker.has_background |= event.is_background;
+    }
+    let work = match event.moment {
         // A call that is still open was refused or interrupted, and the user has had the keyboard since.
         Moment::Start | Moment::Prompt => {
+            if tracker.open.iter().any(|call| is_ours(call) && is_shell(call)) {
+                suspect = Some(Suspect::UnfinishedCommand);
+            }
             tracker.open.retain(|call| !is_ours(call));
             tracker.work()
         }
         Moment::BeforeTool => {
-            let work = tracker.work();
-            tracker.begin(ToolCall {
-                conversation: event.conversation.clone(),
-                id: event.call.clone(),
-                work: work_since(now),
-            });
+            let (work, outside) = (tracker.work(), visit.outside.clone());
+            let (conversation, id) = (event.conversation.clone(), event.call.clone());
+            tracker.begin(ToolCall { conversation, id, work: work_since(now), outside });
             work
         }
         Moment::AfterTool => {
             let work = tracker.work();
-            match tracker.open.iter().position(|call| is_ours(call) && call.id == event.call) {
+            match tracker.position_of(event) {
                 Some(call) => work.inspect(|_| drop(tracker.open.remove(call))),
                 None => work.into_iter().chain([work_since(heard)]).reduce(Work::joined),
             }
         }
         Moment::TurnEnd | Moment::End => {
             // An edit is instant, so one that never ended never ran. A shell command may have been cut short.
-            tracker.open.retain(|call| !is_ours(call) || call.work.reach == WriteScope::Everything);
+            tracker.open.retain(|call| !is_ours(call) || is_shell(call));
             let work = tracker.work().map(|work| Work { is_unfinished: tracker.open.iter().any(is_ours), ..work });
             tracker.open.retain(|call| !is_ours(call));
             work
         }
-    }
-}
-
-fn reach_of(event: &AgentEvent, root: &Path) -> WriteScope {
-    let Some(files) = &event.files else { return WriteScope::Everything };
-    let mut inside = Vec::new();
-    for file in files.iter().map(|file| event.directory.join(file)) {
-        // A tool may write through a symlink, or replace it.
-        let link = file.parent().zip(file.file_name()).map(|(directory, name)| resolved(directory).join(name));
-        for path in link.into_iter().chain([resolved(&file)]) {
-            inside.extend(path.strip_prefix(root).map(BytePath::from));
-        }
-    }
-    inside.dedup();
-    WriteScope::Files(inside)
-}
-
-/// Follows symlinks as far as the path exists.
-fn resolved(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| match (path.parent(), path.components().next_back()) {
-        (Some(parent), Some(Component::ParentDir)) => resolved(parent).parent().unwrap_or(parent).to_owned(),
-        (Some(parent), Some(name)) => resolved(parent).join(name),
-        _ => path.to_owned(),
-    })
+    };
+    let late = visit.outside.iter().filter(|_| is_new_call && event.moment == Moment::AfterTool);
+    let unsaved =
+        late.map(|path| (path.clone(), "outside the repository, and named only afterwards".to_owned())).collect();
+    AgentNote { suspect: suspect.filter(|_| work.is_none()), work, unsaved, ..AgentNote::default() }
 }
 
 /// `None` where there is nothing to look at.
-fn describe(event: &AgentEvent, has_work: bool) -> Option<RecordMeta> {
-    let tool =
-        if event.tool.is_empty() { "a tool".to_owned() } else { note::shortened(&event.tool, FIRST_WORDS_BYTES) };
+fn describe(event: &AgentEvent, visit: &Visit, note: &AgentNote, tracker: &Tracker) -> Option<RecordMeta> {
+    let call = || {
+        let tool = if event.tool.is_empty() { "a tool".to_owned() } else { first_words(&event.tool) };
+        match first_words(&match &visit.reach {
+            WriteScope::Files(files) => some_of(files.iter().chain(&visit.outside)),
+            WriteScope::Everything => event.command.clone().unwrap_or_default(),
+        }) {
+            what if what.is_empty() => tool,
+            what => format!("{tool}: {what}"),
+        }
+    };
+    let has_news = note.work.is_some() || note.suspect.is_some() || !tracker.commands.is_empty();
     Some(match event.moment {
         Moment::Prompt => {
-            let words = event.prompt.split_whitespace().take(FIRST_WORDS_BYTES).collect::<Vec<_>>().join(" ");
-            let mut meta =
-                RecordMeta::now(Kind::Prompt, format!("prompt: {}", note::shortened(&words, FIRST_WORDS_BYTES)));
+            let mut meta = RecordMeta::now(Kind::Prompt, format!("prompt: {}", first_words(&event.prompt)));
             note::attach_prompt(&mut meta, &event.prompt);
             meta
         }
-        Moment::BeforeTool => RecordMeta::now(Kind::BeforeTool, format!("before {tool}")),
-        Moment::AfterTool => RecordMeta::now(Kind::AfterTool, format!("after {tool}")),
+        Moment::BeforeTool => RecordMeta::now(Kind::BeforeTool, format!("before {}", call())),
+        Moment::AfterTool => RecordMeta::now(Kind::AfterTool, format!("after {}", call())),
         Moment::TurnEnd => RecordMeta::now(Kind::Turn, "end of turn"),
-        Moment::End if has_work => RecordMeta::now(Kind::Turn, "end of session"),
+        Moment::End if has_news => RecordMeta::now(Kind::Turn, "end of session"),
+        Moment::Start if note.suspect.is_some() => RecordMeta::now(Kind::Turn, "after a restart"),
         Moment::Start | Moment::End => return None,
     })
 }
 
-/// Records a prompt always, and anything else if it differs from the session's last record.
-pub(super) fn checkpoint(
-    locked: &LockedWorkspace<'_>,
-    tracker: &mut Tracker,
-    mut meta: RecordMeta,
-    mut note: AgentNote,
-) -> Result<()> {
-    let workspace = locked.workspace;
-    let scanned = locked.scan(workspace.automatic_limits())?;
-    let (mut at_risk, unheld) = ignored::hold(workspace, &scanned.ignored)?;
-    let last = last_record(&workspace.repo, tracker)?;
-    if let Some(last) = &last {
-        let (before, now) = (last.state(), &scanned.snapshot.state);
-        let is_same = before == now
-            && last.snapshot.skipped == scanned.snapshot.skipped
-            && last.at_risk.files == at_risk.files
-            && AgentNote::of(&last.meta).is_some_and(|note| note.unheld == unheld);
-        // A command may have deleted a branch or a stash. Its guard's record must fall inside a step.
-        let follows_guard = || {
-            let entries = workspace.timelines()?.own_entries()?.map_while(Result::ok);
-            let mut later = entries.take_while(|entry| Some(entry.position) > last.position);
-            anyhow::Ok(later.any(|entry| entry.kind == Kind::Guard && entry.holds_at_risk))
-        };
-        if is_same && meta.kind != Kind::Prompt && !follows_guard()? {
-            trace!("no new checkpoint: {} holds all of this already", last.short_id());
-            locked.save_cache(scanned.cache_update, last);
-            return Ok(());
-        }
-        if before.head.commit != now.head.commit
-            && note.work.as_ref().is_some_and(|work| work.reach == WriteScope::Everything)
-        {
-            let name = now.head.branch.clone().unwrap_or_else(|| "HEAD".into());
-            at_risk.moves.push(RefMove { name, from: before.head.commit, to: now.head.commit });
-        }
-    }
-    (note.previous, note.unheld) = (last.and_then(|last| last.sequence()), unheld);
-    note.attach(&mut meta);
-    tracker.last = locked.record(scanned, meta, at_risk)?.sequence();
-    Ok(())
-}
-
-fn last_record(repo: &Repo, tracker: &Tracker) -> Result<Option<Record>> {
-    let timelines = crate::engine::store::Timelines::load(repo)?;
-    let position = timelines.own()?.zip(tracker.last).map(|(timeline, sequence)| Position { timeline, sequence });
-    position.map_or(Ok(None), |position| timelines.record(position))
+fn first_words(text: &str) -> String {
+    note::shortened(&text.split_whitespace().take(FIRST_WORDS_BYTES).collect::<Vec<_>>().join(" "), FIRST_WORDS_BYTES)
 }
 
 fn follow(session: &mut Session, event: &AgentEvent, started_in: &Path) {

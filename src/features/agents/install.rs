@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::adapters::{Adapter, Layout};
+use super::adapters::{Adapter, INSTALLABLE, Layout};
 use super::settings_file::SettingsFile;
 use crate::base::{Fault, atomic, executables, if_present, size, words};
 use crate::features::guard::Scope;
-use crate::git::Location;
+use crate::git::{Location, Repo};
 
 /// In every whole file of ours. One without it is the user's.
 const SIGNATURE: &str = "Written by git milestone hooks install.";
@@ -211,6 +211,28 @@ impl<'a> Installation<'a> {
             _ => Ok(()),
         }
     }
+}
+
+/// Gives a new worktree the hooks that the project has in another one.
+pub fn pass_on_hooks(from: &Repo, to: &Repo) -> Result<()> {
+    for adapter in INSTALLABLE {
+        let Ok(source) = Installation::new(adapter, Scope::Repository(&from.location)) else { continue };
+        let copy = Installation::new(adapter, Scope::Repository(&to.location))?;
+        if source.presence().is_ok_and(|state| state != HookState::Absent) && copy.presence()? == HookState::Absent {
+            // Our lines in a tracked file would be a change for the session to land.
+            if to.git(["--literal-pathspecs", "ls-files", "--"]).arg(copy.file()).output()?.is_empty() {
+                copy.install(source.has_worktrees()?)?;
+            } else {
+                let lead = format!(
+                    "{} is tracked, so the session has no hooks; to have them everywhere: ",
+                    copy.file().display()
+                );
+                to.caller
+                    .warn(words(lead).command(format!("milestone hooks install --agent {} --global", adapter.name)));
+            }
+        }
+    }
+    Ok(())
 }
 
 /// The placeholder only ever stands inside a JSON or JavaScript string.

@@ -6,26 +6,34 @@
 
 pub mod adapters;
 mod attribution;
+mod changes;
 mod conversation;
+mod elsewhere;
 mod event;
 mod hook;
-mod ignored;
 mod install;
+mod itinerary;
+mod leftovers;
+mod news;
 mod note;
 mod prompt_history;
+mod recording;
 mod revert;
 mod rewind;
+mod routing;
 mod settings_file;
 mod tracker;
+mod unscanned;
 
 pub use adapters::{INSTALLABLE, adapter, event_from};
 pub use conversation::Conversation;
 pub use event::Payload;
-pub use hook::{handle, workspace_for};
-pub use install::{HookState, Installation};
-pub use note::prompt_of;
-pub use prompt_history::{Prompt, PromptHistory, RewindScope};
-pub use rewind::{RewindRequest, Rewound, restore_conversation, rewind_only, rewind_prompts};
+pub use hook::handle;
+pub use install::{HookState, Installation, pass_on_hooks};
+pub use itinerary::directory as itineraries;
+pub use note::{forget_words, prompt_of};
+pub use prompt_history::{Answer, Prompt, PromptHistory, RewindScope};
+pub use rewind::{RewindRequest, Rewound, restore_conversation, rewind_only, rewind_outside, rewind_prompts};
 
 /// The first argument of `git-milestone` in every line that we put into an agent's settings.
 pub const HOOK_WORD: &str = "agent-hook";

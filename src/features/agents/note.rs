@@ -6,10 +6,12 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::base::BytePath;
-use crate::engine::store::RecordMeta;
+use crate::engine::spare::large::LargeFile;
+use crate::engine::store::{Record, RecordMeta};
 
 const NOTE_KEY: &str = "agent";
 const PROMPT_KEY: &str = "prompt";
+const COMMANDS_KEY: &str = "commands";
 const TAKEN_BACK_KEY: &str = "taken-back";
 /// More of a prompt than this is only in the agent's transcript.
 const MAX_PROMPT_BYTES: usize = 64 << 10;
@@ -24,6 +26,10 @@ pub enum WriteScope {
 }
 
 impl WriteScope {
+    pub fn names(&self, path: &BytePath) -> bool {
+        matches!(self, WriteScope::Files(files) if files.contains(path))
+    }
+
     pub fn covers(&self, path: &BytePath) -> bool {
         match self {
             WriteScope::Everything => true,
@@ -62,8 +68,27 @@ pub struct AgentNote {
     /// Ignored files and directories that were there and are not held. The empty path stands for any.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unheld: Vec<BytePath>,
+    /// Paths outside the snapshot that a tool has named. The record holds each, unless there was no file.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub named: Vec<BytePath>,
+    /// The files that have a spare copy instead of a place in the record.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub large: Vec<LargeFile>,
+    /// What the work changed and no record holds, each with the reason.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unsaved: Vec<(BytePath, String)>,
+    /// Without any work, what of the agent's may have made the changes all the same.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub suspect: Option<Suspect>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub asked: Option<PromptLocation>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Suspect {
+    UnfinishedCommand,
+    BackgroundCommand,
 }
 
 /// Where a prompt is in its conversation.
@@ -76,6 +101,8 @@ pub struct PromptLocation {
     pub transcript: Option<PathBuf>,
     pub transcript_length: u64,
     pub directory: BytePath,
+    /// Milliseconds since 1970. It is the same in each worktree that records this prompt.
+    pub time: i64,
 }
 
 /// What one rewind took back, by sequence number.
@@ -116,6 +143,26 @@ pub fn prompt_of(meta: &RecordMeta) -> &str {
 
 pub fn attach_prompt(meta: &mut RecordMeta, prompt: &str) {
     meta.details.insert(PROMPT_KEY.to_owned(), shortened(prompt, MAX_PROMPT_BYTES));
+}
+
+/// What the agent ran, in the order in which it did.
+pub fn commands_of(meta: &RecordMeta) -> Vec<String> {
+    read(meta, COMMANDS_KEY).unwrap_or_default()
+}
+
+pub fn add_commands(meta: &mut RecordMeta, commands: Vec<String>) {
+    if !commands.is_empty() {
+        write(meta, COMMANDS_KEY, &[commands_of(meta), commands].concat());
+    }
+}
+
+/// Removes what was said and run. Rewinding by prompts needs the other details.
+pub fn forget_words(record: &mut Record) {
+    let meta = &mut record.meta;
+    meta.details.retain(|key, _| ![PROMPT_KEY, COMMANDS_KEY].contains(&key.as_str()));
+    if meta.kind.is_agents() {
+        meta.message.clear();
+    }
 }
 
 pub fn shortened(text: &str, bytes: usize) -> String {

@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use anyhow::Result;
 
 use super::note::{self, AgentNote, PromptLocation, TakenBack, Work, WriteScope};
+use super::tracker::Tracker;
 use crate::base::{Fault, printable, words};
 use crate::engine::store::{Kind, Record, RedoEntry, Timelines};
 use crate::features::session::SessionStore;
-use crate::git::Repo;
+use crate::git::{Pathspec, Repo, TreeId};
 
 /// Which parts of a session a rewind takes back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,6 +54,8 @@ struct Gone {
     files: BTreeSet<u32>,
     dropped: BTreeSet<u32>,
     forked: BTreeSet<u32>,
+    /// Those of `files` that went last.
+    last: Vec<u32>,
 }
 
 pub struct PromptHistory<'r> {
@@ -70,11 +73,10 @@ impl<'r> PromptHistory<'r> {
         let mut records = BTreeMap::new();
         for entry in Timelines::load(repo)?.own_entries()? {
             let entry = entry?;
-            let is_wanted = match entry.kind {
-                Kind::Prompt | Kind::BeforeTool | Kind::AfterTool | Kind::Turn | Kind::Rewind => true,
-                kind => kind == Kind::Guard && entry.holds_at_risk,
-            };
-            if is_wanted {
+            if entry.kind.is_agents()
+                || entry.kind == Kind::Rewind
+                || (entry.kind == Kind::Guard && entry.holds_at_risk)
+            {
                 records.insert(entry.position.sequence, entry.load(repo)?);
             }
         }
@@ -146,9 +148,9 @@ impl<'r> PromptHistory<'r> {
     /// The newest prompt whose changes are still there, and the sequence number at which they end.
     pub fn last_with_changes(&self) -> Result<Option<(&Prompt, u32)>> {
         for prompt in self.prompts.iter().rev() {
-            let changes = self.changes_of(prompt)?;
-            let has_moved_head = changes.stretches.iter().any(|[from, to]| from.state().head != to.state().head);
-            if let Some(last) = self.steps_of(prompt).last().filter(|_| has_moved_head || !changes.files.is_empty()) {
+            if let Some(last) = self.steps_of(prompt).last()
+                && self.changes_of(prompt)?.are_any()
+            {
                 return Ok(Some((prompt, last.to)));
             }
         }
@@ -163,10 +165,52 @@ impl<'r> PromptHistory<'r> {
 
     /// The steps between a prompt and the session's next one.
     pub(super) fn steps_of<'a>(&'a self, prompt: &'a Prompt) -> Vec<&'a AgentStep> {
-        let next = self.prompts.iter().find(|next| next.session == prompt.session && next.sequence > prompt.sequence);
-        let end = next.map_or(u32::MAX, |next| next.sequence);
+        let end = self.end_of(prompt);
         self.steps_since(&prompt.session, prompt.sequence).take_while(|step| step.to <= end).collect()
     }
+
+    /// The sequence number of the session's next prompt.
+    pub(super) fn end_of(&self, prompt: &Prompt) -> u32 {
+        let next = self.prompts.iter().find(|next| next.session == prompt.session && next.sequence > prompt.sequence);
+        next.map_or(u32::MAX, |next| next.sequence)
+    }
+
+    /// The steps that rewinds have taken back from the session that the last one was about.
+    pub(super) fn steps_taken_back(&self) -> Vec<&AgentStep> {
+        let gone = || self.steps.iter().filter(|step| self.gone.files.contains(&step.to));
+        let session = gone().find(|step| self.gone.last.contains(&step.to)).map(|step| &step.session);
+        gone().filter(|step| Some(&step.session) == session).collect()
+    }
+
+    /// What the agent ran for the prompt that has this record, and what it changed, even if that was taken back.
+    pub fn answer(&self, asked: &Record) -> Result<Option<Answer>> {
+        let Some(prompt) = self.prompts.iter().find(|prompt| prompt.record.id == asked.id) else { return Ok(None) };
+        let end = self.end_of(prompt);
+        let is_its =
+            |step: &&AgentStep| step.session == prompt.session && step.from >= prompt.sequence && step.to <= end;
+        let steps: Vec<_> = self.steps.iter().filter(is_its).collect();
+        let records = self.records.range(prompt.sequence..end).map(|(_, record)| &record.meta);
+        let own = records.filter(|meta| meta.session.as_ref() == Some(&prompt.session));
+        let mut commands: Vec<_> = own.flat_map(note::commands_of).collect();
+        if end == u32::MAX {
+            commands.extend(Tracker::load(self.repo, &prompt.session)?.commands);
+        }
+        let change = self.changes(&steps, &Pathspec::all())?.trees(self.repo)?;
+        Ok(Some(Answer { prompt: prompt.text().to_owned(), commands, change }))
+    }
+}
+
+pub struct Answer {
+    pub prompt: String,
+    pub commands: Vec<String>,
+    pub change: (TreeId, TreeId),
+}
+
+/// The last prompt of a conversation in this worktree.
+pub(super) fn newest_prompt(repo: &Repo, conversation: &str) -> Result<Option<(Record, PromptLocation)>> {
+    let prompts = Timelines::load(repo)?.own_entries()?.flatten().filter(|entry| entry.kind == Kind::Prompt);
+    let asked = |record: Record| AgentNote::of(&record.meta)?.asked.map(|asked| (record, asked));
+    Ok(prompts.filter_map(|entry| asked(entry.load(repo).ok()?)).find(|(_, asked)| asked.conversation == conversation))
 }
 
 /// Goes through the records of rewinds and redos, oldest first.
@@ -186,6 +230,9 @@ fn replay(landings: impl Iterator<Item = (u32, Record)>) -> Gone {
         let gone = match (TakenBack::of(&record.meta), new_redo_entry) {
             (Some(taken), _) => {
                 let mut gone = as_of(sequence);
+                if !taken.files.is_empty() {
+                    gone.last.clone_from(&taken.files);
+                }
                 gone.files.extend(taken.files);
                 gone.dropped.extend(taken.dropped);
                 gone.forked.extend(taken.forked);

@@ -4,21 +4,25 @@ use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
 
-use super::attribution::{Changes, Run};
+use super::attribution::Span;
+use super::changes::{Changes, Run};
 use crate::base::platform::FileStat;
 use crate::base::{BytePath, Fault, count, some_of};
 use crate::engine::actions::index_changes;
-use crate::engine::restore::{HeadChoice, LeftAlone, Plan, Planner, RefPlan, RefPlanner, RestoreOptions, overlap_hint};
-use crate::engine::snapshot::{Snapshot, State, store_file};
-use crate::engine::store::{AtRisk, Record, RefAt};
-use crate::git::{Change, ConflictChoice, Head, IndexEntry, Item, Layer, Pathspec, Repo, TreeId};
+use crate::engine::children;
+use crate::engine::restore::{HeadChoice, LeftAlone, Plan, Planner, RefPlan, RefPlanner, name_pushes, overlap_hint};
+use crate::engine::snapshot::{Link, Snapshot, State, store_file};
+use crate::engine::store::{AtRisk, HeldFile, Record, RefAt};
+use crate::git::{
+    Change, ConflictChoice, Head, IndexEntry, Item, Layer, Mode, Pathspec, RefMove, Repo, StashEntry, TreeId,
+};
 
 /// `start` is the record from before the changes. Without a `choice`, an overlap is an error.
 pub fn plan(
     planner: &Planner<'_>,
     start: &Record,
-    changes: &Changes<'_>,
-    options: &RestoreOptions,
+    changes: &Changes,
+    head: HeadChoice,
     choice: Option<ConflictChoice>,
 ) -> Result<Plan> {
     let (repo, now) = (planner.repo(), planner.current());
@@ -32,16 +36,16 @@ pub fn plan(
         ));
     }
 
-    let refs = match options.head {
+    let refs = match head {
         HeadChoice::Force => RefPlanner::new(repo, &now.state.head).forcing(start)?,
-        HeadChoice::WithSteps if options.paths.is_empty() => revert_refs(repo, now, start, changes, &mut left_alone)?,
+        HeadChoice::WithSteps if planner.paths().is_all() => revert_refs(repo, now, start, changes, &mut left_alone)?,
         _ => RefPlan::none(&now.state.head),
     };
     let mut state = State { head: refs.head.clone(), ..now.state.clone() };
-    if options.head == HeadChoice::Force && refs.head == start.state().head {
+    if head == HeadChoice::Force && refs.head == start.state().head {
         (state.index, state.operation) = (start.state().index, start.state().operation);
     } else {
-        revert_index(repo, &mut state, changes, &Pathspec::new(repo, &options.paths)?)?;
+        revert_index(repo, &mut state, changes, planner.paths())?;
     }
 
     let (mut at_risk, mut held, mut disk, mut in_git_form) = (AtRisk::default(), Vec::new(), Vec::new(), Vec::new());
@@ -61,12 +65,75 @@ pub fn plan(
     state.files.staged = repo.edit_tree(state.files.staged, &disk)?;
     state.files.in_git_form = repo.edit_tree(state.files.in_git_form, &in_git_form)?;
 
-    let target = Record::new(start.meta.clone(), Snapshot { state, ..now.clone() }, at_risk);
+    at_risk.held = large_files(repo, changes, &mut left_alone)?;
+
+    let mut target = Record::new(start.meta.clone(), Snapshot { state, ..now.clone() }, at_risk);
+    let changed_children = move_children(repo, changes, &mut target, &mut left_alone);
     let destroyed = destroyed_files(repo, changes)?;
     let mut plan = planner.plan(&target, &destroyed.iter().collect::<Vec<_>>(), refs)?;
-    left_alone.retain(|left| plan.effect.files.iter().all(|change| change.path != left.path));
+    for path in changed_children {
+        planner.plan_child(path, &mut plan, |child| {
+            let Some((changes, start)) = changes.in_child(path, child.repo(), child.paths())? else { return Ok(None) };
+            Ok(Some((self::plan(child, &start, &changes, head, choice)?, start)))
+        })?;
+    }
+    left_alone.retain(|left| !plan.changes(&left.path));
     plan.left_alone.extend(left_alone);
-    Ok(Plan { conflicts, ..plan })
+    plan.conflicts.extend(conflicts);
+    if let Some((first, last)) = changes.stretches.first().zip(changes.stretches.last()) {
+        plan.left_alone.extend(name_pushes(repo, &first.ends[0].snapshot.refs, &last.ends[1].snapshot.refs)?);
+    }
+    Ok(plan)
+}
+
+/// The held files whose place nobody has written to since.
+fn large_files(repo: &Repo, changes: &Changes, left_alone: &mut Vec<LeftAlone>) -> Result<Vec<HeldFile>> {
+    let (root, mut files) = (repo.root()?, Vec::new());
+    for (path, file) in &changes.held {
+        match FileStat::of_path(&root.join(path.as_path())) {
+            Ok(found) if found.modified > changes.ended => {
+                let hint = "move it away, and the same rewind brings the earlier one back";
+                left_alone.push(LeftAlone::new(path, "a large file that has changed since").with_hint(hint))
+            }
+            _ => files.push(file.clone()),
+        }
+    }
+    Ok(files)
+}
+
+/// Gives the target the children that were removed, and takes out those that were made. Returns those that stay.
+fn move_children<'c>(
+    repo: &Repo,
+    changes: &'c Changes,
+    target: &mut Record,
+    left_alone: &mut Vec<LeftAlone>,
+) -> Vec<&'c BytePath> {
+    let mut staying = Vec::new();
+    for (path, child) in &changes.children {
+        let is_there = children::location_at(repo, path).is_some();
+        let is_back = |link: &Link| children::find(repo, link).is_some_and(|found| found.is_in_place);
+        if child.removed.as_ref().is_some_and(is_back) {
+            continue;
+        }
+        if let Some(made) = &child.made {
+            target.at_risk.no_repository.push(made.clone());
+            target.snapshot.children.retain(|link| link.path != *path);
+        }
+        match &child.removed {
+            Some(_) if is_there && child.made.is_none() => {
+                left_alone.push(LeftAlone::new(path, "another repository is there now"))
+            }
+            Some(link) => target.snapshot.add_links([link.clone()]),
+            None if child.made.is_none() => staying.push(path),
+            None => {}
+        }
+        if child.removed.is_some() && !child.spans.is_empty() {
+            repo.caller.warn(format!(
+                "{path} comes back with the agent's earlier changes, since others worked there after them"
+            ));
+        }
+    }
+    staying
 }
 
 type Pending = BTreeMap<BytePath, Vec<Run>>;
@@ -74,12 +141,18 @@ type Pending = BTreeMap<BytePath, Vec<Run>>;
 /// Today's snapshot with the ignored files that are to change, and the runs that can be reversed.
 fn todays_files(
     planner: &Planner<'_>,
-    changes: &Changes<'_>,
+    changes: &Changes,
     left_alone: &mut Vec<LeftAlone>,
 ) -> Result<(TreeId, Pending)> {
     let (repo, disk) = (planner.repo(), planner.current().state.files.disk);
     let size_limit = planner.locked.workspace.automatic_limits().file_size;
     let (mut unscanned, mut pending) = (Vec::new(), Pending::new());
+    // A child's ignored files take the place of its commit.
+    let is_commit = |place: &&[u8]| {
+        repo.find_leaf(disk, place).is_ok_and(|found| found.is_some_and(|item| item.mode == Mode::Gitlink))
+    };
+    let commits = changes.files.keys().flat_map(|path| path.parents().find(is_commit));
+    let disk = repo.edit_tree(disk, &commits.map(|place| (place.into(), None)).collect::<Vec<_>>())?;
     for (path, runs) in &changes.files {
         let full = repo.root()?.join(path.as_path());
         if repo.find_leaf(disk, path)?.is_none()
@@ -150,16 +223,16 @@ fn has_room_for(repo: &Repo, tree: TreeId, path: &BytePath) -> Result<bool> {
 }
 
 /// Takes HEAD back for as long as it stands where a tool call left it, and revives the branches and
-/// stashes that the guard saw those calls destroy.
+/// stash entries that those calls destroyed.
 fn revert_refs(
     repo: &Repo,
     now: &Snapshot,
     start: &Record,
-    changes: &Changes<'_>,
+    changes: &Changes,
     left_alone: &mut Vec<LeftAlone>,
 ) -> Result<RefPlan> {
     let (mut goal, mut returned): (&Head, HashMap<&BytePath, _>) = (&now.state.head, HashMap::new());
-    for [from, to] in changes.stretches.iter().rev() {
+    for Span { ends: [from, to], .. } in changes.stretches.iter().rev() {
         let (before, after) = (&from.state().head, &to.state().head);
         if before == after {
             continue;
@@ -188,24 +261,64 @@ fn revert_refs(
     wish.snapshot.state.head = goal.clone();
     wish.at_risk.refs.extend(returned.into_iter().map(|(name, commit)| RefAt { name: name.clone(), commit }));
     wish.at_risk.refs.sort_by(|a, b| a.name.cmp(&b.name));
-    for guarded in &changes.guarded {
-        for saved_ref in &guarded.at_risk.refs {
-            if repo.refs.get(&saved_ref.name)?.is_none() {
-                wish.at_risk.refs.push(saved_ref.clone());
-            }
+    let (mut moves, mut dropped) = (BTreeMap::<BytePath, RefMove>::new(), Vec::new());
+    for Span { ends: [from, to], guarded, .. } in &changes.stretches {
+        let (before, after) = (&from.snapshot.refs, &to.snapshot.refs);
+        // The first release noted no refs, but its guard did.
+        let saved = guarded.iter().flat_map(|record| &record.at_risk.refs).filter(|_| before.tree.is_none());
+        let saved = saved.map(|at| RefMove { name: at.name.clone(), from: at.commit, to: None });
+        for moved in before.changes(repo, after)?.into_iter().chain(saved) {
+            moves.entry(moved.name.clone()).and_modify(|known| known.to = moved.to).or_insert(moved);
         }
-        // What the agent stashed and popped again was not there at the start.
-        let older = guarded.at_risk.stash.iter().flatten().filter(|entry| entry.time <= start.meta.time.timestamp());
-        wish.at_risk.stash.get_or_insert_default().extend(older.cloned());
+        let (stash, left) = (before.stash(repo)?, after.stash(repo)?);
+        if after.tree.is_some() && stash.iter().any(|entry| !left.contains(entry)) {
+            dropped.extend(stash);
+        }
+        dropped.extend(
+            guarded
+                .iter()
+                .filter(|_| before.tree.is_none())
+                .flat_map(|record| record.at_risk.stash.iter().flatten().cloned()),
+        );
     }
+    for RefMove { name, from, to } in moves.into_values().filter(|moved| moved.from.is_some()) {
+        // Other worktrees share the branches, and their commits are not the agent's.
+        let was_forced = || {
+            repo.refs
+                .reflog(&name)
+                .is_ok_and(|log| log.last().is_some_and(|last| last.message.starts_with(b"branch: ")))
+        };
+        let is_destroyed =
+            name.is_within(b"refs/tags") || (name.is_within(b"refs/heads") && (to.is_none() || was_forced()));
+        if is_destroyed && repo.refs.get(&name)? == to {
+            wish.at_risk.refs.push(RefAt { name, commit: from });
+        }
+    }
+    // What the agent stashed and popped again was not there at the start.
+    let at_start = start.snapshot.refs.stash(repo)?;
+    dropped.retain(|entry| match start.snapshot.refs.tree {
+        Some(_) if at_start.contains(entry) => true,
+        Some(_) => !changes.stretches.iter().any(|span| has_stashed(repo, span, entry)),
+        None => entry.time <= start.meta.time.timestamp(),
+    });
+    wish.at_risk.stash = Some(dropped);
     RefPlanner::new(repo, &now.state.head).forcing(&wish)
 }
 
+fn has_stashed(repo: &Repo, span: &Span, entry: &StashEntry) -> bool {
+    span.ends.each_ref().map(|end| end.snapshot.refs.stash(repo).is_ok_and(|stash| stash.contains(entry)))
+        == [false, true]
+}
+
 /// Reverses what was staged on the commit that HEAD ends up on, where nobody has staged since.
-fn revert_index(repo: &Repo, state: &mut State, changes: &Changes<'_>, paths: &Pathspec) -> Result<()> {
-    let since = changes.stretches.iter().skip_while(|[from, _]| from.state().head.commit != state.head.commit);
+fn revert_index(repo: &Repo, state: &mut State, changes: &Changes, paths: &Pathspec) -> Result<()> {
+    let since = changes
+        .stretches
+        .iter()
+        .map(|span| &span.ends)
+        .skip_while(|[from, _]| from.state().head.commit != state.head.commit);
     let mut entries: BTreeMap<BytePath, IndexEntry> = BTreeMap::new();
-    for &[from, to] in since.collect::<Vec<_>>().into_iter().rev() {
+    for [from, to] in since.collect::<Vec<_>>().into_iter().rev() {
         for (path, [before, after]) in index_changes(repo, [&from.state().index, &to.state().index], paths)? {
             let current =
                 entries.get(&path).map_or_else(|| repo.index_entry(&state.index, &path), |entry| Ok(*entry))?;
@@ -225,11 +338,11 @@ fn revert_index(repo: &Repo, state: &mut State, changes: &Changes<'_>, paths: &P
 }
 
 /// The guard's records, less the files whose fate the agent's own checkpoints know.
-fn destroyed_files(repo: &Repo, changes: &Changes<'_>) -> Result<Vec<Record>> {
+fn destroyed_files(repo: &Repo, changes: &Changes) -> Result<Vec<Record>> {
     let known: Vec<_> = changes.files.keys().map(|path| (path.clone(), None)).collect();
-    let without_known = |guarded: &&Record| {
+    let without_known = |guarded: &Record| {
         let at_risk = AtRisk { files: repo.edit_tree(guarded.at_risk.files, &known)?, ..guarded.at_risk.clone() };
         Ok(Record { at_risk, ..Record::default() })
     };
-    changes.guarded.iter().map(without_known).collect()
+    changes.stretches.iter().flat_map(|span| &span.guarded).map(without_known).collect()
 }

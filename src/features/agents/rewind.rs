@@ -2,26 +2,31 @@
 
 use anyhow::Result;
 
-use super::attribution::Changes;
+use super::attribution::Span;
+use super::changes::Changes;
 use super::conversation::{self, Conversation};
-use super::hook::checkpoint;
-use super::note::{AgentNote, TakenBack, Work, WriteScope};
+use super::elsewhere::counterparts;
+use super::note::{AgentNote, Suspect, TakenBack, Work, WriteScope};
 use super::prompt_history::{AgentStep, Prompt, PromptHistory, RewindScope};
-use super::revert;
+use super::recording::{Recording, checkpoint};
 use super::tracker::Tracker;
-use crate::base::{Fault, words};
-use crate::engine::restore::{self, HeadChoice, Outcome, Plan, Planner, RefPlanner, RestoreOptions};
+use super::{leftovers, revert};
+use crate::base::{BytePath, Fault, words};
+use crate::engine::restore::{
+    HeadChoice, Landing, LeftAlone, Outcome, Plan, Planner, RefPlanner, RestoreOptions, in_child,
+};
 use crate::engine::store::{ActionId, Kind, Record, RecordMeta};
 use crate::engine::workspace::Workspace;
-use crate::features::agents::rewind::restore::Landing;
-use crate::git::{ConflictChoice, Pathspec};
+use crate::git::ConflictChoice;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct RewindRequest {
     pub options: RestoreOptions,
     pub conflict: Option<ConflictChoice>,
     /// For an undo, the first and the last of the actions that go with it.
     pub undone: Option<[ActionId; 2]>,
+    /// Files outside the worktree go back too.
+    pub with_outside: bool,
 }
 
 pub struct Rewound {
@@ -29,6 +34,8 @@ pub struct Rewound {
     pub conversation: Conversation,
     /// Why changes of others may have been taken back too.
     pub doubts: Vec<&'static str>,
+    /// In the other worktrees that the conversation has entered.
+    pub elsewhere: Vec<(Workspace, Outcome)>,
 }
 
 /// Returns to just before a prompt, taking back its session's work since and nobody else's.
@@ -39,28 +46,79 @@ pub fn rewind_prompts(
     request: &RewindRequest,
 ) -> Result<Rewound> {
     let (repo, options) = (&workspace.repo, &request.options);
+    let others = if options.paths.is_empty() { counterparts(repo, prompt)? } else { Vec::new() };
+    let rewind_there = |(there, prompt): &(Workspace, Prompt), request: &RewindRequest, is_forked: bool| {
+        let rewound = rewind_in(there, prompt, scope, request, |history, _, taken| {
+            note_dropped(history, prompt, is_forked, taken);
+            Ok(())
+        });
+        rewound.map_err(|error| in_child(&there.repo.root().map(BytePath::from).unwrap_or_default(), error))
+    };
+    // An overlap anywhere stops the rewind before it has changed anything.
+    let trial = RewindRequest { options: RestoreOptions { dry_run: true, ..options.clone() }, ..request.clone() };
+    others.iter().filter(|_| !options.dry_run).try_for_each(|other| rewind_there(other, &trial, false).map(drop))?;
+
+    let mut rewound = rewind_in(workspace, prompt, scope, request, |history, rewound, taken| {
+        let forked = conversation::fork(repo, prompt);
+        note_dropped(history, prompt, forked.is_ok(), taken);
+        rewound.conversation = match forked {
+            Err(error) if scope == RewindScope::Conversation => return Err(cannot_fork(&error)),
+            forked => forked.map_or_else(Conversation::Failed, Conversation::Forked),
+        };
+        Ok(())
+    })?;
+    if let Conversation::Forked(fork) = &rewound.conversation {
+        conversation::adopt(repo, prompt, fork)?;
+    }
+    for other in others {
+        let Rewound { outcome, doubts, .. } =
+            rewind_there(&other, request, matches!(rewound.conversation, Conversation::Forked(_)))?;
+        rewound.doubts.extend(doubts);
+        let has_news = !(outcome.plan.effect.is_empty() && outcome.plan.left_alone.is_empty());
+        rewound.elsewhere.extend(has_news.then_some((other.0, outcome)));
+    }
+    Ok(rewound)
+}
+
+/// The part in one worktree. `fork` runs after planning, which can fail, and before the record is written that says
+/// whether there is a fork.
+fn rewind_in(
+    workspace: &Workspace,
+    prompt: &Prompt,
+    scope: RewindScope,
+    request: &RewindRequest,
+    fork: impl FnOnce(&PromptHistory<'_>, &mut Rewound, &mut TakenBack) -> Result<()>,
+) -> Result<Rewound> {
+    let options = &request.options;
     with_calls_settled(workspace, Some(&prompt.session), options, |planner, history| {
-        let mut taken = TakenBack::default();
-        let mut rewound = if scope == RewindScope::Conversation {
-            unchanged(prompt.record.clone(), options)
-        } else {
+        let (mut taken, mut rewound) = (TakenBack::default(), unchanged(prompt.record.clone(), options));
+        if scope != RewindScope::Conversation {
             let steps: Vec<_> = history.steps_since(&prompt.session, prompt.sequence).collect();
             taken.files = steps.iter().map(|step| step.to).chain(prompts_since(history, prompt)).collect();
-            planned(&planner, history, prompt.record.clone(), &steps, request)?
-        };
-        // Fork after planning, which can fail, and before writing the record that says whether there is a fork.
+            rewound = planned(&planner, history, prompt.record.clone(), &steps, request)?;
+            leftovers::doubtful_files(&planner, history, prompt, u32::MAX, &mut rewound.outcome.plan)?;
+        }
         if scope != RewindScope::Files && !options.dry_run {
-            rewound.conversation = match conversation::fork(repo, prompt) {
-                Err(error) if scope == RewindScope::Conversation => return Err(cannot_fork(&error)),
-                forked => note_fork(forked, history, prompt, &mut taken),
-            };
+            fork(history, &mut rewound, &mut taken)?;
         }
         rewound.outcome = land(planner, rewound.outcome, &taken, request, ["rewind to", "rewound to"])?;
-        if let Conversation::Forked(fork) = &rewound.conversation {
-            conversation::adopt(repo, prompt, fork)?;
-        }
         Ok(rewound)
     })
+}
+
+/// Takes back the files outside the worktree that the last rewinds by prompts have left.
+pub fn rewind_outside(workspace: &Workspace, options: &RestoreOptions) -> Result<Outcome> {
+    let (planner, history) = (Planner::new(workspace, &options.paths)?, PromptHistory::load(&workspace.repo)?);
+    let (steps, mut plan) = (history.steps_taken_back(), Plan::default());
+    plan.effect.head = planner.current().state.head.clone();
+    leftovers::outside_files(&workspace.repo, &history.changes(&steps, planner.paths())?, true, &mut plan);
+    let Some(first) = steps.first().filter(|_| !(plan.effect.is_empty() && plan.left_alone.is_empty())) else {
+        let hint = words("to take an agent's prompts back with such files: ").command("rewind --prompts <n> --outside");
+        return Err(Fault::Conflict.error("no rewind has left a file outside the repository", hint));
+    };
+    let outcome = with_plan(unchanged(history.records[&first.from].clone(), options), plan).outcome;
+    let request = RewindRequest { options: options.clone(), ..RewindRequest::default() };
+    land(planner, outcome, &TakenBack::default(), &request, ["rewind of outside files to", "rewound outside files to"])
 }
 
 /// Takes back the one prompt, tool call or change that a record stands for.
@@ -80,7 +138,8 @@ pub fn rewind_only(workspace: &Workspace, target: Record, request: &RewindReques
             )
         })?;
         let sequence = position.sequence;
-        let steps = match history.prompts.iter().find(|prompt| prompt.sequence == sequence) {
+        let prompt = history.prompts.iter().find(|prompt| prompt.sequence == sequence);
+        let steps = match prompt {
             Some(prompt) => Some(history.steps_of(prompt)),
             None => (history.steps.iter().find(|step| step.to == sequence))
                 .or_else(|| {
@@ -90,7 +149,7 @@ pub fn rewind_only(workspace: &Workspace, target: Record, request: &RewindReques
         };
         // The prompt itself stays in the conversation, and keeps its number.
         let files = steps.iter().flatten().map(|step| step.to).collect();
-        let rewound = match steps {
+        let mut rewound = match steps {
             Some(steps) => planned(&planner, history, target, &steps, request)?,
             None => {
                 let earlier = workspace.timelines()?.previous(&target)?.ok_or_else(|| {
@@ -99,18 +158,38 @@ pub fn rewind_only(workspace: &Workspace, target: Record, request: &RewindReques
                         words("see the timeline with: ").command("milestone log"),
                     )
                 })?;
-                let mut changes = Changes::default();
-                changes.add(repo, [&earlier, &target], &Pathspec::new(repo, &options.paths)?, |_| true)?;
-                let plan = revert::plan(&planner, &earlier, &changes, options, request.conflict)?;
+                let mut changes =
+                    Changes::of(repo, vec![Span::whole([earlier.clone(), target.clone()])], planner.paths())?;
+                changes.stretches.clear();
+                let plan = revert::plan(&planner, &earlier, &changes, options.head, request.conflict)?;
                 with_plan(unchanged(target.clone(), options), plan)
             }
         };
+        if let Some(prompt) = prompt {
+            let plan = &mut rewound.outcome.plan;
+            leftovers::doubtful_files(&planner, history, prompt, history.end_of(prompt), plan)?;
+            plan.left_alone.extend(work_elsewhere(workspace, prompt)?);
+        }
         let taken = TakenBack { files, ..TakenBack::default() };
         Ok(Rewound {
             outcome: land(planner, rewound.outcome, &taken, request, ["taking back", "took back"])?,
             ..rewound
         })
     })
+}
+
+/// Names the other worktrees in which one prompt changed something.
+fn work_elsewhere(workspace: &Workspace, prompt: &Prompt) -> Result<Vec<LeftAlone>> {
+    let mut named = Vec::new();
+    for (there, same) in counterparts(&workspace.repo, prompt)? {
+        if same.asked.time == prompt.asked.time && PromptHistory::load(&there.repo)?.changes_of(&same)?.are_any() {
+            let root = BytePath::from(there.repo.root()?);
+            let command = format!("-C {} rewind --only {}", shell_words::quote(&root.lossy()), same.record.short_id());
+            let hint = words("to take it back there too: ").command(command);
+            named.push(LeftAlone::new(&root, "the prompt changed that worktree too").with_hint(hint));
+        }
+    }
+    Ok(named)
 }
 
 /// The step of a guard's checkpoint is the command after it: what that destroyed comes back.
@@ -147,7 +226,9 @@ pub fn restore_conversation(
     let Some(next) = of_session().find(is_next) else { return Ok(None) };
 
     let mut taken = TakenBack::default();
-    let conversation = note_fork(conversation::fork(repo, next), &history, next, &mut taken);
+    let forked = conversation::fork(repo, next);
+    note_dropped(&history, next, forked.is_ok(), &mut taken);
+    let conversation = forked.map_or_else(Conversation::Failed, Conversation::Forked);
     if let Conversation::Forked(fork) = &conversation {
         if with_files {
             taken.files = history
@@ -176,15 +257,9 @@ fn cannot_fork(error: &anyhow::Error) -> anyhow::Error {
     )
 }
 
-fn note_fork(
-    forked: Result<conversation::Fork>,
-    history: &PromptHistory<'_>,
-    prompt: &Prompt,
-    taken: &mut TakenBack,
-) -> Conversation {
+fn note_dropped(history: &PromptHistory<'_>, prompt: &Prompt, is_forked: bool, taken: &mut TakenBack) {
     taken.dropped = prompts_since(history, prompt).collect();
-    taken.forked = if forked.is_ok() { taken.dropped.clone() } else { Vec::new() };
-    forked.map_or_else(Conversation::Failed, Conversation::Forked)
+    taken.forked = if is_forked { taken.dropped.clone() } else { Vec::new() };
 }
 
 fn prompts_since<'a>(history: &'a PromptHistory<'_>, first: &'a Prompt) -> impl Iterator<Item = u32> + 'a {
@@ -205,18 +280,26 @@ fn with_calls_settled(
         let Some(session) = session else { return anyhow::Ok(()) };
         let locked = workspace.lock()?;
         let mut tracker = Tracker::load(&workspace.repo, session)?;
-        let Some(work) = tracker.work().filter(|work| work.reach == WriteScope::Everything) else { return Ok(()) };
-        let message = if is_done { "after a rewind" } else { "during a tool call" };
-        let meta = RecordMeta { session: Some(session.to_owned()), ..RecordMeta::now(Kind::Turn, message) };
-        let work = (!is_done).then_some(Work { is_unfinished: true, ..work });
-        checkpoint(&locked, &mut tracker, meta, AgentNote { work, ..AgentNote::default() })?;
+        let work = tracker.work().filter(|work| work.reach == WriteScope::Everything);
+        let message = match (is_done, &work) {
+            (_, None) if !tracker.has_background => return Ok(()),
+            (true, _) => "after a rewind",
+            (false, None) => "before a rewind",
+            (false, Some(_)) => "during a tool call",
+        };
+        let suspect = (!is_done && work.is_none()).then_some(Suspect::BackgroundCommand);
+        let work = work.filter(|_| !is_done).map(|work| Work { is_unfinished: true, ..work });
+        let note = AgentNote { work, suspect, ..AgentNote::default() };
+        checkpoint(&locked, &mut tracker, Recording::new(RecordMeta::now(Kind::Turn, message), note))?;
         if is_done {
             tracker.open.clear();
         }
         tracker.save(&workspace.repo)
     };
     settle(false)?;
-    let planner = Planner::new(workspace, &options.paths)?;
+    let mut planner = Planner::new(workspace, &options.paths)?;
+    // A child that comes back does so without the agent's commits.
+    planner.children_heads = (options.head != HeadChoice::Keep).then_some(HeadChoice::Force);
     let rewound = rewind(planner, &PromptHistory::load(&workspace.repo)?)?;
     if !options.dry_run {
         settle(true)?;
@@ -226,7 +309,7 @@ fn with_calls_settled(
 
 fn unchanged(target: Record, options: &RestoreOptions) -> Rewound {
     let outcome = Outcome { target, plan: Plan::default(), safety: None, dry_run: options.dry_run, failed: Vec::new() };
-    Rewound { outcome, conversation: Conversation::Untouched, doubts: Vec::new() }
+    Rewound { outcome, conversation: Conversation::Untouched, doubts: Vec::new(), elsewhere: Vec::new() }
 }
 
 fn with_plan(rewound: Rewound, plan: Plan) -> Rewound {
@@ -241,10 +324,11 @@ fn planned(
     request: &RewindRequest,
 ) -> Result<Rewound> {
     let options = &request.options;
-    let changes = history.changes(steps, &Pathspec::new(history.repo, &options.paths)?)?;
+    let changes = history.changes(steps, planner.paths())?;
     let start =
         steps.first().filter(|_| target.meta.kind != Kind::Prompt).map_or(&target, |step| &history.records[&step.from]);
-    let plan = revert::plan(planner, start, &changes, options, request.conflict)?;
+    let mut plan = revert::plan(planner, start, &changes, options.head, request.conflict)?;
+    leftovers::outside_files(history.repo, &changes, request.with_outside, &mut plan);
     let doubts = [
         (steps.iter().any(|step| step.work.is_unfinished), "a command never reported its end"),
         (steps.iter().any(|step| step.is_guess), "some of the session's checkpoints have expired"),

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::event::{AgentEvent, digest};
 use super::note::Work;
-use crate::base::{check_version, if_present};
+use crate::base::{BytePath, check_version, if_present};
 use crate::git::Repo;
 
 const FORMAT_VERSION: u32 = 1;
@@ -25,9 +25,15 @@ pub struct Tracker {
     /// When its last event arrived, in milliseconds since 1970.
     pub heard: i64,
     pub open: Vec<ToolCall>,
-    /// The conversation, and where its agent was started.
-    pub started_in: Option<(String, PathBuf)>,
+    /// The commands that are in no record yet.
+    pub commands: Vec<String>,
+    /// The paths outside the snapshots that tools have named, newest first.
+    pub named: Vec<BytePath>,
+    /// A command was started that may still be running.
+    pub has_background: bool,
     recent: Vec<u64>,
+    #[serde(skip)]
+    pub session: String,
     #[serde(skip)]
     path: PathBuf,
 }
@@ -37,6 +43,8 @@ pub struct ToolCall {
     pub conversation: String,
     pub id: String,
     pub work: Work,
+    #[serde(default)]
+    pub outside: Vec<BytePath>,
 }
 
 impl Tracker {
@@ -47,7 +55,12 @@ impl Tracker {
         let stored: serde_json::Value = serde_json::from_slice(&content).unwrap_or_default();
         let version = stored["version"].as_u64().map_or(0, |version| u32::try_from(version).unwrap_or(u32::MAX));
         check_version(&path.display().to_string(), version, FORMAT_VERSION)?;
-        Ok(Tracker { version: FORMAT_VERSION, path, ..serde_json::from_value(stored).unwrap_or_default() })
+        Ok(Tracker {
+            version: FORMAT_VERSION,
+            session: session.to_owned(),
+            path,
+            ..serde_json::from_value(stored).unwrap_or_default()
+        })
     }
 
     /// Write in place: ext4 would sync a file that is renamed over another, which is slow.
@@ -76,6 +89,10 @@ impl Tracker {
         self.recent.insert(0, fingerprint);
         self.recent.truncate(REMEMBERED_EVENTS);
         true
+    }
+
+    pub fn position_of(&self, event: &AgentEvent) -> Option<usize> {
+        self.open.iter().position(|call| call.conversation == event.conversation && call.id == event.call)
     }
 
     pub fn begin(&mut self, call: ToolCall) {

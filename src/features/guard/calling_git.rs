@@ -84,6 +84,11 @@ impl CallingGit {
         above.iter().find(|call| !leaves_it_to_a_child(call)).unwrap_or(asking)
     }
 
+    /// The `git submodule update` or `deinit` commands that this one is part of.
+    pub fn submodule_commands(&self) -> impl Iterator<Item = &GitProcess> {
+        self.0.iter().filter(|call| call.command.subcommand == "submodule--helper")
+    }
+
     /// Whether the command only reads the index here. The child that does the work will ask again.
     pub fn leaves_the_work_to_a_child(&self) -> bool {
         self.is_direct() && matches!(self.typed().command.subcommand.as_str(), "pull" | "worktree")

@@ -2,30 +2,36 @@
 
 use anyhow::Result;
 
+use super::children::{self, Reach};
 use super::command::GitCommand;
 use super::files_at_risk::Survey;
 use super::threat::{self, Loss, Threat};
 use crate::base::platform::processes::Process;
 use crate::base::{BytePath, count, trace};
+use crate::engine::children::without;
 use crate::engine::snapshot::{Scanned, SkipReason, Skipped, Snapshot};
 use crate::engine::spare::{self, Observer, Selection};
-use crate::engine::store::{AtRisk, HeldFile, Kind, RecordMeta, RefAt, keep_commits};
+use crate::engine::store::{AtRisk, FOR_PARENT, HeldFile, Kind, Record, RecordMeta, RefAt, keep_commits};
 use crate::engine::workspace::Workspace;
 use crate::git::{Head, Layer, Oid, RefMove, Repo};
 
 /// What was saved, for the line that the user sees.
 #[derive(Debug, Default)]
 pub struct Saved {
-    pub id: String,
+    pub record: Record,
     /// Changed, untracked and ignored files that were about to go.
     pub files: usize,
     pub stash_entries: usize,
     /// Branches whose own commits were about to go with them.
     pub branches: Vec<BytePath>,
+    /// Nested repositories that were about to go with their `.git`.
+    pub repositories: Vec<BytePath>,
     pub held: Vec<HeldFile>,
     pub not_saved: Vec<Skipped>,
     /// What went wrong without stopping the checkpoint.
     pub problems: Vec<anyhow::Error>,
+    /// Why children have no checkpoint.
+    pub(super) failures: Vec<anyhow::Error>,
     /// Whether git's own checks keep the same command, unforced, from destroying any file here.
     pub(super) covers_series: bool,
 }
@@ -35,25 +41,31 @@ pub struct GuardedCommand<'a> {
     pub command: &'a GitCommand,
     /// The directory that the command's paths are relative to.
     pub prefix: BytePath,
-    /// For a submodule, what the command in its superproject does to it.
-    pub loss: Option<Loss>,
+    /// For a child, what the command in its parent does to it.
+    pub reach: Option<Reach>,
     /// The process of the user's command. Under the shell function it has not started yet.
     pub git: Option<Process>,
+    /// Of the command, which asks again and again.
+    pub identity: Option<&'a str>,
 }
 
-pub fn take(workspace: &Workspace, request: &GuardedCommand<'_>) -> Result<Saved> {
+/// `None` for a command that works only on submodules, if it reaches none.
+pub fn take(workspace: &Workspace, request: &GuardedCommand<'_>) -> Result<Option<Saved>> {
     let (repo, locked) = (&workspace.repo, workspace.lock_if_possible()?);
     // Don't trust the watcher just before a loss: it can miss a write through a hard link or a memory map.
     let limits = workspace.automatic_limits().thorough();
-    let mut scanned = locked.scan(limits)?;
+    let mut scanned = locked.scan_own_files(limits)?;
     let head = scanned.snapshot.state.head.clone();
-    let threat = match request.loss {
-        Some(loss) => Threat { loss, ..Threat::default() },
+    let threat = match request.reach {
+        // A submodule's HEAD is detached as a rule, and may be all that keeps its commits.
+        Some(Reach { loss, incoming }) => {
+            Threat { loss, incoming: incoming.into_iter().collect(), drops_commits: true, ..Threat::default() }
+        }
         None => threat::of(repo, &head, request.command)?,
     };
     let foresee =
         |scanned: &Scanned| Survey { repo, scanned, threat: &threat, prefix: &request.prefix }.foresee(request.command);
-    let (changed_files, forecast) = match foresee(&scanned) {
+    let (changed_files, mut forecast) = match foresee(&scanned) {
         Ok(foreseen) => foreseen,
         Err(_) => {
             // A tree that the stat cache names may be lost. Without a forecast, all is still saved.
@@ -68,7 +80,7 @@ pub fn take(workspace: &Workspace, request: &GuardedCommand<'_>) -> Result<Saved
     let is_pointless = has_news && (is_refused || survey.comes_to_nothing(request.command).unwrap_or(false));
     let covers_series = !request.command.may_write_files() || !hides_work_from_git(&scanned.snapshot);
     let mut saved = Saved { files: changed_files, covers_series, ..Saved::default() };
-    let at_risk = refs_at_risk(repo, &head, &threat, &mut saved)?;
+    let mut at_risk = refs_at_risk(repo, &head, &threat, &mut saved)?;
     // A rebased branch lives on, and so does a popped stash entry.
     if request.command.subcommand != "branch" {
         saved.branches.clear();
@@ -77,7 +89,29 @@ pub fn take(workspace: &Workspace, request: &GuardedCommand<'_>) -> Result<Saved
         saved.stash_entries = 0;
     }
 
-    let git = request.git.filter(|_| request.loss.is_some() || request.command.may_write_files());
+    let reached = children::reached(repo, request, &threat, &scanned.snapshot, &forecast)?;
+    if reached.is_empty() && request.reach.is_none() && request.command.subcommand == "submodule--helper" {
+        return Ok(None);
+    }
+    for child in &reached {
+        match children::protect(workspace, child, request, &mut saved) {
+            Ok(link) => scanned.snapshot.add_links(link),
+            Err(error) => saved.failures.push(error.context(format!("in {}", child.0))),
+        }
+    }
+    at_risk.children = scanned.snapshot.children.iter().map(|link| link.path.clone()).collect();
+    if !at_risk.children.is_empty() {
+        let (root, children) = (repo.root()?, &at_risk.children);
+        for places in [&mut forecast.ignored, &mut forecast.untracked] {
+            let left = without(root, places.drain(..).map(|path| (path, true)).collect(), children);
+            places.extend(left.into_iter().map(|(path, _)| path));
+            places.sort();
+        }
+        scanned.ignored = without(root, std::mem::take(&mut scanned.ignored), children);
+    }
+    locked.link_children(&mut scanned, limits, &[]);
+
+    let git = request.git.filter(|_| request.reach.is_some() || request.command.may_write_files());
     let selection = Selection::make(repo, &workspace.settings, &scanned, &forecast, git.is_none())?;
     let observer = git.filter(|_| !selection.is_empty()).map(|git| Observer::start(repo, git));
     if git.is_some() && !scanned.ignored.is_empty() {
@@ -86,7 +120,9 @@ pub fn take(workspace: &Workspace, request: &GuardedCommand<'_>) -> Result<Saved
     scanned.snapshot.add_skipped(selection.forecast_losses().cloned());
 
     let effect = Some(super::effect::of(repo, request.command, &threat, &request.prefix));
-    let (meta, started) = (RecordMeta { effect, ..RecordMeta::now(Kind::Guard, request.label) }, scanned.started);
+    let details = request.reach.map(|_| (FOR_PARENT.to_owned(), String::new())).into_iter().collect();
+    let (meta, started) =
+        (RecordMeta { effect, details, ..RecordMeta::now(Kind::Guard, request.label) }, scanned.started);
     // The id that the user is given must be that of the record that will get these files.
     let taken = locked.record_or_reuse(scanned, meta.clone(), at_risk, !selection.has_forecast_files())?;
     let mut large_and_kept = Vec::new();
@@ -94,16 +130,21 @@ pub fn take(workspace: &Workspace, request: &GuardedCommand<'_>) -> Result<Saved
         match spare::keep(repo, selection, &taken.record, taken.is_new, meta, observer, started) {
             Ok(kept) => {
                 large_and_kept = kept.large;
-                (saved.files, saved.held, saved.not_saved) =
-                    (saved.files + kept.forecast_files, kept.held, kept.not_kept);
+                saved.files += kept.forecast_files;
+                saved.held.extend(kept.held);
+                let is_in_child = |skipped: &Skipped| {
+                    skipped.reason == SkipReason::Repository
+                        && taken.record.at_risk.children.iter().any(|child| skipped.path.is_within(child))
+                };
+                saved.not_saved.extend(kept.not_kept.into_iter().filter(|skipped| !is_in_child(skipped)));
             }
             Err(error) => saved.problems.push(error.context("ignored and large files were not saved")),
         }
     }
-    if is_pointless && request.loss.is_none() {
+    if is_pointless && request.reach.is_none() {
         (saved.files, saved.held) = (0, Vec::new());
     }
-    // A skipped file that is not at risk is named only once. A submodule is never named: it has its own checkpoints.
+    // A skipped file that is not at risk is named only once.
     let is_news = |skipped: &Skipped| {
         !matches!(skipped.reason, SkipReason::Repository | SkipReason::Untracked)
             && large_and_kept.binary_search(&skipped.path).is_err()
@@ -114,7 +155,7 @@ pub fn take(workspace: &Workspace, request: &GuardedCommand<'_>) -> Result<Saved
     saved.not_saved.dedup();
     saved.problems.extend(taken.damage);
     trace!("at risk: {} saved, {} not saved", count(saved.files, "file"), saved.not_saved.len());
-    Ok(Saved { id: taken.record.short_id().to_owned(), ..saved })
+    Ok(Some(Saved { record: taken.record, ..saved }))
 }
 
 /// Git overlooks the edits to a flagged or conflicted file, and the ignored files in a submodule.

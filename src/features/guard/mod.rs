@@ -5,6 +5,7 @@
 
 mod calling_git;
 mod checkpoint;
+mod children;
 pub mod command;
 mod config_lines;
 mod effect;
@@ -18,7 +19,6 @@ mod refusal;
 mod reply;
 mod series;
 mod state;
-mod submodules;
 mod threat;
 
 use std::ffi::OsString;
@@ -39,17 +39,15 @@ pub use state::{Failure, dismiss_failure, last_failure};
 
 use crate::base::platform::processes::is_owned_by_us;
 use crate::base::{BytePath, as_path, trace};
-use crate::engine::workspace::Workspace;
+use crate::engine::workspace::{SWITCH_KEY, Workspace};
 use crate::git::{Location, Repo, nul_separated};
 use calling_git::CallingGit;
 use checkpoint::GuardedCommand;
 use command::GitCommand;
 use series::Series;
 use state::GuardState;
-use threat::Loss;
 
 pub const SWITCH_VARIABLE: &str = "GIT_MILESTONE_GUARD";
-pub const SWITCH_KEY: &str = "milestone.guard";
 /// The longest that git is kept waiting for one of our locks.
 const LOCK_WAIT: Duration = Duration::from_secs(3);
 
@@ -107,11 +105,18 @@ fn guard_command(caller: &CallingGit, series: Option<&Series>, tell: &mut dyn Fn
     let label =
         if typed.command.subcommand.is_empty() { "an unknown git command".to_owned() } else { typed.command.label() };
     let (label, prefix) = (label + series.map_or("", Series::note), prefix());
-    let mut run = Run::new(Some(identity), tell);
+    let mut run = Run::new(tell);
     // A child can work in another worktree than its parent, such as a submodule.
     let is_elsewhere = !caller.is_direct() && typed.process.directory() != location.work_dir;
     let place = if is_elsewhere { location.work_dir.clone().unwrap_or_default() } else { typed.command.directory() };
-    let request = GuardedCommand { label: &label, command, prefix, loss: None, git: Some(typed.process) };
+    let request = GuardedCommand {
+        label: &label,
+        command,
+        prefix,
+        reach: None,
+        git: Some(typed.process),
+        identity: Some(&identity),
+    };
     let workspace = run.protect(location, &request, &place);
 
     let hook =
@@ -126,8 +131,12 @@ fn guard_command(caller: &CallingGit, series: Option<&Series>, tell: &mut dyn Fn
 }
 
 fn reason_to_skip(caller: &CallingGit, location: &Location, identity: &str) -> Option<&'static str> {
+    let state = GuardState::read(location);
     Some(match () {
-        _ if GuardState::read(location).has_seen(identity) => "this command has had its turn already",
+        _ if state.has_seen(identity) => "this command has had its turn already",
+        _ if caller.submodule_commands().any(|call| state.has_seen(&call.process.identity())) => {
+            "the superproject's checkpoint covers this submodule"
+        }
         _ if caller.leaves_the_work_to_a_child() => "a git that this one starts will ask again",
         _ if caller.is_git_crypt_on_clean_files() => "git-crypt has checked that no file has an edit",
         _ if is_on_private_index(&caller.acting().command, location) => "the command works on an index of its own",
@@ -154,10 +163,17 @@ pub fn before_unannounced(words: &[OsString], tell: &mut dyn FnMut(GuardNotice))
         return true;
     };
     let label = command.label();
-    let mut run = Run::new(None, tell);
+    let mut run = Run::new(tell);
     run.protect(
         location,
-        &GuardedCommand { label: &label, command: &command, prefix: BytePath::default(), loss: None, git: None },
+        &GuardedCommand {
+            label: &label,
+            command: &command,
+            prefix: BytePath::default(),
+            reach: None,
+            git: None,
+            identity: None,
+        },
         &command.directory(),
     );
     run.objection().map(|reason| (run.tell)(GuardNotice::Stopped { label, reason })).is_none()
@@ -165,8 +181,6 @@ pub fn before_unannounced(words: &[OsString], tell: &mut dyn FnMut(GuardNotice))
 
 /// The guard's work for one command.
 struct Run<'a> {
-    /// Of the user's command, which asks again and again.
-    identity: Option<String>,
     tell: &'a mut dyn FnMut(GuardNotice),
     has_failed: bool,
     requires_checkpoint: bool,
@@ -174,8 +188,8 @@ struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    fn new(identity: Option<String>, tell: &'a mut dyn FnMut(GuardNotice)) -> Self {
-        Run { identity, tell, has_failed: false, requires_checkpoint: false, covers_series: false }
+    fn new(tell: &'a mut dyn FnMut(GuardNotice)) -> Self {
+        Run { tell, has_failed: false, requires_checkpoint: false, covers_series: false }
     }
 
     /// Returns the worktree, if the guard is on in it.
@@ -192,7 +206,7 @@ impl<'a> Run<'a> {
             return None;
         }
         // Note the command before the checkpoint, so that a failure too is reported only once.
-        self.identity.iter().for_each(|identity| GuardState::note_seen(&workspace.repo, identity));
+        request.identity.iter().for_each(|identity| GuardState::note_seen(&workspace.repo, identity));
         workspace
             .settings_mistake
             .take()
@@ -207,30 +221,15 @@ impl<'a> Run<'a> {
     }
 
     fn checkpoint(&mut self, workspace: &Workspace, request: &GuardedCommand<'_>, place: &Path) -> Result<()> {
-        let (repo, settings) = (&workspace.repo, &workspace.settings.guard);
-        let subcommand = request.command.subcommand.as_str();
-        if request.loss.is_some() || subcommand != "submodule--helper" {
-            let mut saved = checkpoint::take(workspace, request)?;
-            self.covers_series = saved.covers_series;
-            saved.problems.drain(..).for_each(|problem| (self.tell)(GuardNotice::Problem(problem)));
-            if !settings.quiet {
-                (self.tell)(GuardNotice::Saved {
-                    saved,
-                    place: place.to_owned(),
-                    is_removed: subcommand == "worktree",
-                    hold_days: settings.hold_days,
-                });
-            }
-        }
-        let reach = request
-            .loss
-            .map(|loss| (loss, Default::default()))
-            .or_else(|| submodules::reach(repo, request.command, &request.prefix));
-        let Some((loss, paths)): Option<(Loss, _)> = reach else { return Ok(()) };
-        let up: PathBuf = request.prefix.as_path().iter().map(|_| "..").collect();
-        for (path, location) in submodules::populated(repo, &paths)? {
-            let request = GuardedCommand { prefix: BytePath::default(), loss: Some(loss), ..*request };
-            self.protect(location, &request, &place.join(&up).join(path.as_path()));
+        let (settings, Some(mut saved)) = (&workspace.settings.guard, checkpoint::take(workspace, request)?) else {
+            return Ok(());
+        };
+        self.covers_series = saved.covers_series;
+        saved.problems.drain(..).for_each(|problem| (self.tell)(GuardNotice::Problem(problem)));
+        saved.failures.drain(..).for_each(|failure| self.fail(failure));
+        if !settings.quiet {
+            let (place, is_removed) = (place.to_owned(), request.command.subcommand == "worktree");
+            (self.tell)(GuardNotice::Saved { saved, place, is_removed, hold_days: settings.hold_days });
         }
         Ok(())
     }

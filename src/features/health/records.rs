@@ -60,7 +60,7 @@ impl Visit<'_> {
         // The cache would vouch for objects that are gone.
         if_present(std::fs::remove_file(self.repo.location.worktree_state_dir().join("stat-cache")))?;
         // If HEAD's own objects are damaged this fails, and the snapshots can still be salvaged.
-        let _ = locked.scan(self.workspace.automatic_limits());
+        let _ = locked.scan_own_files(self.workspace.automatic_limits());
         self.survey = Survey::new(self.repo);
         self.repo.flush()
     }

@@ -8,14 +8,13 @@ use super::ledger::Ledger;
 use super::strip::Stripper;
 use super::{edit, held, pack};
 use crate::base::{BytePath, Unit, files};
-use crate::engine::milestone;
-use crate::engine::store::{Entry, Kind, Record, Timelines, held_path};
+use crate::engine::snapshot::PastIgnores;
+use crate::engine::store::{Entry, Record, Timelines, held_path};
 use crate::engine::workspace::Workspace;
+use crate::engine::{children, milestone};
+use crate::features::agents;
 use crate::features::session::SessionStore;
 use crate::git::{Git, Oid, PathPatterns, Pathspec, Repo, nul_separated};
-
-/// The one detail with words in it. Rewinding by prompts needs the others.
-const PROMPT_DETAIL: &str = "prompt";
 
 #[derive(Debug, Default)]
 pub struct ForgottenPaths {
@@ -35,8 +34,15 @@ pub struct ForgottenPaths {
 }
 
 pub fn forget_paths(workspace: &Workspace, typed: &PathPatterns, dry_run: bool) -> Result<ForgottenPaths> {
-    let (repo, paths) = (&workspace.repo, Pathspec::new(&workspace.repo, typed)?);
-    let mut stripper = Stripper::new(repo, &paths);
+    let repo = &workspace.repo;
+    let forgotten = forget_in(repo, &Pathspec::new(repo, typed)?, dry_run)?;
+    let is_in_git = forgotten.is_in_git || is_in_git(repo, typed)?;
+    let saved_again = [saved_again(workspace, typed)?, forgotten.saved_again.clone()].concat();
+    Ok(ForgottenPaths { is_in_git, saved_again, ..forgotten })
+}
+
+fn forget_in(repo: &Repo, paths: &Pathspec, dry_run: bool) -> Result<ForgottenPaths> {
+    let mut stripper = Stripper::new(repo, paths);
     let mut holders = HashMap::<Oid, Vec<String>>::new();
     for milestone in milestone::all(repo)? {
         if !stripper.found_in(repo.tree_of(Some(milestone.commit))?)?.is_empty() {
@@ -56,15 +62,34 @@ pub fn forget_paths(workspace: &Workspace, typed: &PathPatterns, dry_run: bool) 
         held::release_lfs_content(repo)?;
     }
     let milestones: BTreeSet<String> = holders.into_values().flatten().collect();
-    Ok(ForgottenPaths {
+    let mut forgotten = ForgottenPaths {
         records,
         held_files: stripper.held.len(),
         commits: stripper.commits.into_iter().collect(),
         paths: stripper.removed.into_iter().collect(),
         milestones: milestones.into_iter().collect(),
-        is_in_git: is_in_git(repo, typed)?,
-        saved_again: saved_again(workspace, typed)?,
-    })
+        ..ForgottenPaths::default()
+    };
+    for (path, child) in children::all(repo)? {
+        let Some(paths) = paths.inside(&path) else { continue };
+        let inner = forget_in(&child, &paths, dry_run)?;
+        let now = Timelines::load(&child)?.newest()?.unwrap_or_default();
+        let is_on_disk = |file: &&BytePath| child.root().is_ok_and(|root| root.join(file.as_path()).is_file());
+        let is_seen = |file: &&BytePath| {
+            PastIgnores::new(&child, &now.snapshot).exclude(file).is_ok_and(|is_ignored| !is_ignored)
+        };
+        forgotten.saved_again.extend(inner.paths.iter().filter(is_on_disk).filter(is_seen).map(|file| path.join(file)));
+        forgotten.is_in_git |=
+            inner.is_in_git || !child.leaves(child.tree_of(child.refs.head()?.commit)?, &paths)?.is_empty();
+        forgotten.paths.extend(inner.paths.iter().map(|file| path.join(file)));
+        forgotten.milestones.extend(inner.milestones.iter().map(|name| format!("{name} (in {path})")));
+        forgotten.commits.extend(inner.commits);
+        forgotten.held_files += inner.held_files;
+        forgotten.records = forgotten.records.max(inner.records);
+    }
+    forgotten.paths.sort();
+    forgotten.paths.dedup();
+    Ok(forgotten)
 }
 
 fn git_on_paths(repo: &Repo, arguments: &[&str], typed: &PathPatterns) -> Result<Git> {
@@ -100,7 +125,7 @@ pub struct ForgottenSession {
     pub records: usize,
 }
 
-/// Removes a session's prompts, commands and conversations. Its files stay.
+/// Removes a session's prompts, commands and conversations, and the files outside the worktree that it named.
 pub fn forget_session(repo: &Repo, word: &str, dry_run: bool) -> Result<ForgottenSession> {
     let sessions = SessionStore::new(repo);
     // Its checkpoints can outlive a session's own record.
@@ -108,12 +133,12 @@ pub fn forget_session(repo: &Repo, word: &str, dry_run: bool) -> Result<Forgotte
     let id = known.as_ref().map_or(word, |session| &session.id).to_owned();
     let mut is_mentioned = false;
     let records = rewrite(repo, dry_run, |record| {
-        let meta = &mut record.meta;
-        if meta.session.as_ref() == Some(&id) {
+        if record.meta.session.as_ref() == Some(&id) {
             is_mentioned = true;
-            meta.details.remove(PROMPT_DETAIL);
-            if matches!(meta.kind, Kind::Prompt | Kind::BeforeTool | Kind::AfterTool | Kind::Turn) {
-                meta.message.clear();
+            agents::forget_words(record);
+            let outside = std::mem::take(&mut record.at_risk.outside).into_iter().filter_map(|file| file.version);
+            for version in outside.filter(|version| !dry_run && version.is_held(repo)) {
+                files::delete(&held_path(repo, &version.name))?;
             }
         }
         Ok(())

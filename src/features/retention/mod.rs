@@ -6,6 +6,7 @@
 
 mod background;
 mod budget;
+mod children;
 mod collect;
 mod edit;
 mod expired;

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::graph::{Graph, NodeId};
 use crate::base::Fault;
 use crate::engine::milestone;
-use crate::engine::snapshot::operation;
+use crate::engine::snapshot::{Link, operation};
 use crate::engine::store::{Entry, MilestoneInfo, Position, Record, Timelines, kept_commits};
 use crate::git::{CommitInfo, IndexState, Oid, Repo};
 
@@ -34,6 +34,7 @@ pub struct Candidate {
     pub is_protective: bool,
     pub naming: Option<MilestoneInfo>,
     pub held: Vec<String>,
+    pub links: Vec<Link>,
     pub index: IndexState,
     pub node: Option<NodeId>,
     head: Option<Oid>,
@@ -79,12 +80,14 @@ impl Candidate {
         let cursor = meta.rewind.unwrap_or_default();
         let redo = cursor.redo.iter().flat_map(|redo_entry| [Some(redo_entry.from), redo_entry.outer]);
         let guards_refs = at_risk.commits.is_some() || !at_risk.refs.is_empty() || at_risk.stash.is_some();
+        let outside = at_risk.outside.into_iter().filter_map(|file| Some(file.version?.name));
         Ok(Candidate {
             entry,
             fate,
             is_protective: entry.kind.is_protective() || entry.is_relied_on || guards_refs || !at_risk.moves.is_empty(),
             naming: meta.milestone,
-            held: at_risk.held.into_iter().map(|file| file.name).collect(),
+            held: at_risk.held.into_iter().map(|file| file.name).chain(outside).collect(),
+            links: snapshot.children,
             index: snapshot.state.index,
             node: None,
             head: snapshot.state.head.commit,

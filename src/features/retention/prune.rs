@@ -12,11 +12,13 @@ use super::graph::{Graph, NodeId, Tally};
 use super::ledger::Ledger;
 use super::needs::{self, Candidate, Fate, Milestones};
 use super::schedule::Schedule;
-use super::{budget, collect, edit, held, pack};
+use super::{budget, children, collect, edit, held, pack};
 use crate::base::settings::Settings;
 use crate::base::{Unit, files};
+use crate::engine::children::find;
 use crate::engine::spare;
 use crate::engine::store::{Editor, Entry, Position, TimelineId, Timelines, git_dir_of, held_files};
+use crate::engine::workspace::load_settings;
 use crate::features::session::{PinnedRecords, SessionStore};
 use crate::git::Repo;
 
@@ -57,7 +59,28 @@ pub struct Pruned {
     pub failure: Option<anyhow::Error>,
 }
 
+/// Its children come next, each with its own settings: what it no longer links to can expire there.
 pub fn prune(repo: &Repo, settings: &Settings, options: PruneOptions) -> Result<Pruned> {
+    let newest = Timelines::load(repo)?.newest().ok().flatten().unwrap_or_default();
+    let mut pruned = prune_own(repo, settings, options)?;
+    for link in &newest.snapshot.children {
+        let Some(child) = find(repo, link).filter(|child| child.is_in_place) else { continue };
+        let loaded = load_settings(&child.repo);
+        if Ledger::is_in_use(&child.repo)
+            || loaded.mistake.is_some()
+            || (options.is_unattended && !loaded.settings.retention.automatic)
+        {
+            continue;
+        }
+        match prune(&child.repo, &loaded.settings, options) {
+            Ok(inner) => pruned.add(inner),
+            Err(error) => repo.caller.warn(format!("cannot prune {}: {error:#}", link.path)),
+        }
+    }
+    Ok(pruned)
+}
+
+fn prune_own(repo: &Repo, settings: &Settings, options: PruneOptions) -> Result<Pruned> {
     let mut pruned = Pruned::default();
     if !options.dry_run {
         spare::settle(repo);
@@ -73,12 +96,18 @@ pub fn prune(repo: &Repo, settings: &Settings, options: PruneOptions) -> Result<
     let now = chrono::Utc::now().timestamp();
     let (candidates, mut graph) = decide(repo, settings, now)?;
     // Held files go before anything has to be written, because the disk may be full.
-    for (path, deadline) in held::with_deadlines(repo, &candidates, settings.guard.hold_days) {
+    let copies = children::copies_with_deadlines(repo, &candidates, settings.guard.hold_days, now);
+    for (path, deadline) in held::with_deadlines(repo, &candidates, settings.guard.hold_days).into_iter().chain(copies)
+    {
+        let room = files::room_taken(&path);
         if deadline <= now || options.all_held {
-            pruned.freed_bytes += if options.dry_run { files::occupied(&path) } else { files::delete(&path)? };
+            if !options.dry_run {
+                files::remove(&path)?;
+            }
+            pruned.freed_bytes += room;
             pruned.held_files_removed += 1;
         } else {
-            pruned.held_bytes_kept += files::occupied(&path);
+            pruned.held_bytes_kept += room;
             pruned.held_files_kept += 1;
         }
     }
@@ -98,6 +127,16 @@ pub fn prune(repo: &Repo, settings: &Settings, options: PruneOptions) -> Result<
 }
 
 impl Pruned {
+    /// Adds the room of a child. Its records belong to its parent's, and are not counted again.
+    fn add(&mut self, child: Pruned) {
+        self.held_files_removed += child.held_files_removed;
+        self.held_files_kept += child.held_files_kept;
+        self.held_bytes_kept += child.held_bytes_kept;
+        self.packed_objects += child.packed_objects;
+        self.freed_bytes += child.freed_bytes;
+        self.gc_bytes += child.gc_bytes;
+    }
+
     /// Notes that some of what was left to `git gc` is free already.
     fn settle(&mut self, released: u64) {
         (self.freed_bytes, self.gc_bytes) = (self.freed_bytes + released, self.gc_bytes.saturating_sub(released));
@@ -115,13 +154,19 @@ fn decide<'r>(repo: &'r Repo, settings: &Settings, now: i64) -> Result<(Vec<Cand
         git_dir_of(repo, *id).is_some_and(|git_dir| git_dir.join("milestones/restore.journal").exists())
     };
     let restoring: Vec<TimelineId> = Timelines::load(repo)?.ids()?.into_iter().filter(is_restoring).collect();
+    let linked = children::linked_from_parents(repo)?;
     let mut schedule = Schedule::new(&settings.retention, now);
     for candidate in candidates.iter_mut().filter(|candidate| candidate.fate == Fate::Kept) {
         let Entry { position: Position { timeline, .. }, time, .. } = candidate.entry;
         let is_named = milestones.include(candidate.naming.as_ref());
-        if is_named || restoring.contains(&timeline) || sessions.includes(repo, &candidate.entry)? {
+        let is_linked = linked.get(&candidate.entry.position).copied();
+        if is_named
+            || is_linked == Some(true)
+            || restoring.contains(&timeline)
+            || sessions.includes(repo, &candidate.entry)?
+        {
             candidate.fate = Fate::Pinned;
-        } else if !schedule.keeps(timeline, time, candidate.is_protective) {
+        } else if !schedule.keeps(timeline, time, candidate.is_protective) && is_linked.is_none() {
             candidate.fate = Fate::TooOld;
         }
     }

@@ -1,27 +1,21 @@
 //! How much of the disk we take.
 
 use std::collections::HashSet;
-use std::path::Path;
 
 use anyhow::Result;
 
 use super::expired::Expired;
 use super::pack::{self, Loose};
 use super::{needs, objects};
-use crate::base::files::{files_in, occupied};
+use crate::base::files::{occupied, room_taken};
 use crate::engine::store::Timelines;
 use crate::git::{Oid, Repo};
 
 /// The room of all snapshots beyond the commits that they were taken on, of what has expired and is not yet
 /// deleted, and of our own files.
 pub fn disk_usage(repo: &Repo) -> Result<u64> {
-    let own_files: u64 = repo.git_dirs().map(|git_dir| room_below(&git_dir.join("milestones"))).sum();
+    let own_files: u64 = repo.git_dirs().map(|git_dir| room_taken(&git_dir.join("milestones"))).sum();
     Ok(own_files + repo.counted_room(|| measure_objects(repo))?)
-}
-
-fn room_below(directory: &Path) -> u64 {
-    let is_directory = |path: &Path| path.symlink_metadata().is_ok_and(|found| found.is_dir());
-    files_in(directory).map(|path| if is_directory(&path) { room_below(&path) } else { occupied(&path) }).sum()
 }
 
 fn measure_objects(repo: &Repo) -> Result<u64> {

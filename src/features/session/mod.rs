@@ -39,6 +39,8 @@ pub struct Sessions {
     /// The main checkout, or the bare repository.
     pub home: Repo,
     pub settings: SessionSettings,
+    /// Gives a new worktree the agents' hooks of another.
+    pub pass_on_hooks: fn(&Repo, &Repo) -> Result<()>,
 }
 
 impl Sessions {
@@ -49,7 +51,7 @@ impl Sessions {
             let root = common.parent().filter(|_| common.ends_with(".git")).map(Path::to_owned);
             location = Location::of_git_dir(common, root).unwrap_or(location);
         }
-        Ok(Sessions { home: Repo::open_for(location, &here.caller)?, here, settings })
+        Ok(Sessions { home: Repo::open_for(location, &here.caller)?, here, settings, pass_on_hooks: |_, _| Ok(()) })
     }
 
     pub fn store(&self) -> SessionStore<'_> {

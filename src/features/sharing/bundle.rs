@@ -10,7 +10,7 @@ use super::quarantine::{Quarantine, object_format};
 use super::receive::{accept, wanted_refs};
 use super::remote::{Offer, ref_line};
 use super::sessions::{self, SESSIONS_REF};
-use super::{Announce, Remote, Transfer, TransferStatus, notes_of, outgoing, untracked};
+use super::{Announce, Remote, Transfer, TransferStatus, children, notes_of, outgoing, untracked};
 use crate::base::{BytePath, Fault, Message, Unit, atomic, if_present, printable, size, some_of, words};
 use crate::engine::milestone::notes::{NOTES_REF, Notes};
 use crate::git::{Oid, Repo};
@@ -107,6 +107,7 @@ pub fn export(repo: &Repo, request: &ExportRequest<'_>, announce: Announce<'_>) 
     for milestone in &milestones {
         let mut transfer = Transfer::placed(milestone, &milestone.name, TransferStatus::New);
         transfer.untracked = untracked::files_of(repo, milestone)?;
+        transfer.stays_behind = children::staying_behind(repo, milestone)?;
         if request.with_sessions
             && let Some(record) = sessions::outgoing(repo, milestone)?
         {

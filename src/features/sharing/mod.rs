@@ -4,6 +4,7 @@
 //! is taken from another milestone; the newcomer gets its commit's first digits added.
 
 pub mod bundle;
+mod children;
 mod inspect;
 mod names;
 mod push;
@@ -17,6 +18,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 pub use bundle::{ExportRequest, export, import};
+pub use children::StaysBehind;
 pub use push::{PushOptions, delete_remotely, push};
 pub use receive::fetch;
 pub use remote::{Direction, Remote};
@@ -41,6 +43,8 @@ pub struct Transfer {
     pub session: Option<String>,
     /// The files that went out with it and had never been added to git. Empty for one that came in.
     pub untracked: Vec<String>,
+    /// What its submodules and nested repositories have that did not go with it. Empty for one that came in.
+    pub stays_behind: Vec<StaysBehind>,
 }
 
 /// Is told of the milestones that are about to leave, before anything is sent or written.
@@ -67,6 +71,7 @@ impl Transfer {
             reason: None,
             session: None,
             untracked: Vec::new(),
+            stays_behind: Vec::new(),
         }
     }
 

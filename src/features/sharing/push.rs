@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use super::names::Names;
 use super::quarantine::Quarantine;
 use super::remote::Offer;
-use super::{Announce, Remote, Transfer, TransferStatus, notes_of, outgoing, untracked};
+use super::{Announce, Remote, Transfer, TransferStatus, children, notes_of, outgoing, untracked};
 use crate::base::{Fault, Unit};
 use crate::engine::milestone::notes::{NOTES_REF, Notes};
 use crate::engine::milestone::{Milestone, REF_PREFIX};
@@ -87,6 +87,7 @@ impl Sender<'_> {
         for (transfer, milestone) in planned.iter_mut().zip(milestones) {
             if transfer.status != TransferStatus::Unchanged {
                 transfer.untracked = untracked::files_of(self.repo, milestone)?;
+                transfer.stays_behind = children::staying_behind(self.repo, milestone)?;
             }
         }
         announce(&planned);

@@ -1,4 +1,4 @@
-//! `git-milestone agent-hook <agent>`. Any status but 0 could block the agent, and stdout would reach its model.
+//! `git-milestone agent-hook <agent>`. Any status but 0 could block the agent, and stdout reaches its model.
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
@@ -8,7 +8,6 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 
 use crate::base::{printable, trace};
-use crate::engine::restore::journal_path;
 use crate::features::agents::{self, Payload};
 
 /// Below the timeout that we install, at which an agent would report a failed hook.
@@ -34,12 +33,14 @@ fn handle(arguments: &[OsString]) -> Result<()> {
         trace!("no checkpoint: the event is of a kind that needs none");
         return Ok(());
     };
-    let Some(workspace) = agents::workspace_for(&event)? else { return Ok(()) };
-    agents::handle(&workspace, &event)?;
-    if journal_path(&workspace.repo).exists() {
+    let handled = agents::handle(&event)?;
+    if let Some(reply) = handled.reply {
+        let _ = writeln!(io::stdout(), "{reply}");
+    }
+    if handled.has_interrupted_restore {
         let _ = writeln!(io::stderr(), "milestone: a restore was interrupted here; to finish it: git milestone status");
     }
-    Ok(())
+    handled.failure.map_or(Ok(()), Err)
 }
 
 fn give_up(reason: &str) -> ! {

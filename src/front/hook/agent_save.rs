@@ -27,7 +27,7 @@ pub fn run(args: Args) -> Result<()> {
 fn save(words: &str) -> Result<String> {
     let request = SaveRequest { words: (!words.is_empty()).then(|| words.to_owned()), ..SaveRequest::default() };
     let summary = ops::save::save(&open::worktree()?, request, ops::save::Owner::Current)?.summary;
-    let mut lines = snapshots::skipped_lines(&summary.record.snapshot.skipped);
+    let mut lines = snapshots::skipped_lines(&summary.record.snapshot.not_held());
     let name = summary.name.unwrap_or_default();
     lines.insert(0, format!("Saved the milestone {name}: {}", snapshots::in_words(summary.stats)));
     Ok(lines.join("\n"))

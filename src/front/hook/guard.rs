@@ -77,6 +77,11 @@ fn tell(event: GuardNotice) {
 
 fn report_saved(saved: &Saved, place: &Path, is_removed: bool) {
     let (number, what) = match saved {
+        Saved { repositories, files, .. } if !repositories.is_empty() => {
+            let noun = if repositories.len() == 1 { "repository" } else { "repositories" };
+            let also = if *files > 0 { format!(" and {}", count(*files, "changed file")) } else { String::new() };
+            (repositories.len() + files, format!("the {noun} {}{also}", some_of(repositories)))
+        }
         Saved { files: files @ 1.., .. } => (*files, count(*files, "changed file")),
         Saved { stash_entries: 1, .. } => (1, "the stash entry".to_owned()),
         Saved { stash_entries: entries @ 2.., .. } => (*entries, format!("{entries} stash entries")),
@@ -91,7 +96,7 @@ fn report_saved(saved: &Saved, place: &Path, is_removed: bool) {
     line(format!(
         "saved {what}; to get {} back: {git} {way_back} {}",
         if number == 1 { "it" } else { "them" },
-        saved.id
+        saved.record.short_id()
     ));
 }
 

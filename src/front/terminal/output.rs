@@ -11,7 +11,7 @@ use clap::ColorChoice;
 
 use super::progress_bar;
 use crate::base;
-use crate::base::{Message, Part, acts_on_terminal, printable};
+use crate::base::{Message, acts_on_terminal, printable};
 use crate::git::{Git, Repo};
 
 pub const PLAIN: Style = Style::new();
@@ -117,12 +117,7 @@ pub fn on_one_line(error: &anyhow::Error) -> String {
 
 /// A message with its commands and options as they are typed.
 pub fn spelled(message: &Message) -> String {
-    let parts = message.0.iter().map(|part| match part {
-        Part::Words(words) => words.clone(),
-        Part::Option(name) => format!("--{name}"),
-        Part::Command(line) => format!("git {line}"),
-    });
-    printable_lines(&parts.collect::<String>())
+    printable_lines(&message.as_typed())
 }
 
 fn printable_lines(text: &str) -> String {

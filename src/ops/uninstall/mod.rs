@@ -17,7 +17,7 @@ use crate::features::agents::{INSTALLABLE, Installation, adapter};
 use crate::features::guard::{self, ConfigFile, Scope};
 use crate::features::install::Destination;
 use crate::features::install::register::{self, InstallSite};
-use crate::features::watch;
+use crate::features::{agents, watch};
 use crate::git::{Git, Location, Repo};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -85,6 +85,7 @@ pub fn uninstall(files: &Destination, here: Option<&Location>, is_dry_run: bool)
     }
     if removal.failures.is_empty() && !is_dry_run {
         let ours = register::directory().and_then(|directory| Some(directory.parent()?.to_owned())).unwrap_or_default();
+        spent.extend(agents::itineraries().into_iter().flat_map(files::files_in));
         removal.warnings.extend(spent.iter().filter_map(|file| delete(file, &ours).err()));
     }
     Ok(removal)

@@ -49,6 +49,8 @@ impl Walk<'_> {
             let (Kind::File { stamp, mode, content, .. }, Some(stat)) = (&mut entry.kind, stat) else {
                 match entry.kind {
                     Kind::Ignored { is_dir } => scan.note(|notes| notes.add_ignored(path, is_dir, node.ignore)),
+                    // The files beside it are this repository's, so it is no child.
+                    _ if *entry.name == *b".git" => scan.skip(path, SkipReason::Repository),
                     _ => scan.skip(path, SkipReason::UnsafeName),
                 }
                 continue;

@@ -40,10 +40,11 @@ impl<'a> Walk<'a> {
             },
         };
         let is_complete = listed.is_ok();
-        let names = listed.unwrap_or_else(|reason| {
+        let mut names = listed.unwrap_or_else(|reason| {
             reason.inspect(|reason| self.scan.skip(place.path.clone(), *reason));
             listing::tracked_only(handle, index)
         });
+        names.retain(|found| place.depth > 0 || found.name != b".git");
         let is_ignored =
             |name: &[u8], is_dir| place.is_ignored || ignores.exclude(self.scan.repo, &place.path.join(name), is_dir);
         Ok(Some((listing::classify(names, index, cached, is_ignored), is_complete)))

@@ -7,7 +7,7 @@ use super::transcript::{Draft, lines, unrecognised};
 use super::{
     Adapter, ForkPoint, Forked, Layout, SettingsFile, command_with, common_moment, edited_file, user_directory,
 };
-use crate::features::agents::event::{AgentEvent, Payload};
+use crate::features::agents::event::{AgentEvent, Moment, Payload, Reply};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -51,12 +51,17 @@ pub static CLAUDE: Adapter = Adapter {
 fn event(payload: &Payload) -> Result<Option<AgentEvent>> {
     let Some(moment) = common_moment(payload) else { return Ok(None) };
     let event = payload.event(moment, "session_id")?;
+    // What the agent does about a finished background task belongs to the user's last prompt.
+    if moment == Moment::Prompt && event.prompt.trim_start().starts_with("<task-notification>") {
+        return Ok(None);
+    }
     let files = match event.tool.as_str() {
         "Edit" | "MultiEdit" | "Write" => edited_file(payload, "file_path"),
         "NotebookEdit" => edited_file(payload, "notebook_path"),
         _ => None,
     };
-    Ok(Some(AgentEvent { files, ..event }))
+    let is_background = event.is_background || event.tool == "Monitor";
+    Ok(Some(AgentEvent { files, is_background, reply: Some(Reply::Json("UserPromptSubmit")), ..event }))
 }
 
 fn fork(place: &ForkPoint<'_>) -> Result<Forked> {

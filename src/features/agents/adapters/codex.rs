@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::program::{PATIENCE, Running};
 use super::{Adapter, ForkPoint, Forked, Layout, SettingsFile, command_with, common_moment, user_directory};
-use crate::features::agents::event::{AgentEvent, Payload};
+use crate::features::agents::event::{AgentEvent, Payload, Reply};
 
 pub static CODEX: Adapter = Adapter {
     name: "codex",
@@ -41,7 +41,9 @@ fn event(payload: &Payload) -> Result<Option<AgentEvent>> {
     let (event, turn) = (payload.event(moment, "session_id")?, payload.word("turn_id"));
     let patch = payload.argument("command").filter(|_| event.tool == "apply_patch");
     let files = patch.and_then(|patch| patched_files(&patch));
-    Ok(Some(AgentEvent { stamp: event.stamp.clone().or(turn.clone()), prompt_id: turn, files, ..event }))
+    let is_hurried = event.is_hurried || payload.word("hook_event_name").is_some_and(|name| name == "Interrupt");
+    let (stamp, reply) = (event.stamp.clone().or(turn.clone()), Some(Reply::Json("UserPromptSubmit")));
+    Ok(Some(AgentEvent { stamp, prompt_id: turn, files, is_hurried, reply, ..event }))
 }
 
 fn fork(place: &ForkPoint<'_>) -> Result<Forked> {

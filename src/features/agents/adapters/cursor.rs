@@ -42,9 +42,10 @@ fn event(payload: &Payload) -> Result<Option<AgentEvent>> {
     };
     let (event, generation) = (payload.event(moment, "conversation_id")?, payload.word("generation_id"));
     // The user's own hooks run in ~/.cursor, and only tool events have a `cwd`.
-    let root = payload.get::<Vec<PathBuf>>("workspace_roots").and_then(|roots| roots.into_iter().next());
+    let roots: Vec<PathBuf> = payload.get("workspace_roots").unwrap_or_default();
     Ok(Some(AgentEvent {
-        directory: root.unwrap_or_else(|| event.directory.clone()),
+        directory: roots.first().unwrap_or(&event.directory).clone(),
+        roots,
         files: edited_file(payload, "file_path").filter(|_| event.tool != "Shell"),
         stamp: if moment == Moment::Prompt { generation.clone() } else { event.stamp.clone() },
         prompt_id: generation,

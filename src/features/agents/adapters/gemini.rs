@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::transcript::{Draft, lines, unrecognised};
 use super::{Adapter, ForkPoint, Forked, Layout, SettingsFile, command_with, edited_file, user_directory};
-use crate::features::agents::event::{AgentEvent, Moment, Payload};
+use crate::features::agents::event::{AgentEvent, Moment, Payload, Reply};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -62,7 +62,7 @@ fn event(payload: &Payload) -> Result<Option<AgentEvent>> {
     };
     let event = payload.event(moment, "session_id")?;
     let files = edited_file(payload, "file_path").filter(|_| matches!(&*event.tool, "write_file" | "replace"));
-    Ok(Some(AgentEvent { files, ..event }))
+    Ok(Some(AgentEvent { files, reply: Some(Reply::Json("BeforeAgent")), ..event }))
 }
 
 fn fork(place: &ForkPoint<'_>) -> Result<Forked> {

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 
 use super::{Adapter, Layout};
-use crate::features::agents::event::{AgentEvent, Moment, Payload};
+use crate::features::agents::event::{AgentEvent, Moment, Payload, Reply};
 
 pub static GENERIC: Adapter = Adapter {
     name: "generic",
@@ -26,6 +26,9 @@ pub fn event(payload: &Payload) -> Result<Option<AgentEvent>> {
     };
     Ok(Some(AgentEvent {
         files: payload.get("files"),
+        command: payload.text("command"),
+        is_background: payload.get("background") == Some(true),
+        reply: (payload.get("reads_reply") == Some(true)).then_some(Reply::Text),
         message_index: payload.get::<u32>("message_index").map(|index| index as usize),
         resume_command: payload.word("resume_command"),
         ..payload.event(moment, "session_id")?

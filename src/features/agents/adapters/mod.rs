@@ -100,13 +100,15 @@ pub fn event_from(agent: &str, payload: &Payload) -> Result<Option<AgentEvent>> 
 /// The event names of Claude Code, which Codex shares.
 fn common_moment(payload: &Payload) -> Option<Moment> {
     Some(match payload.word("hook_event_name")?.as_str() {
+        // The conversation goes on, and is still filed where it began.
+        "SessionStart" if payload.word("source").is_some_and(|source| source == "compact") => return None,
         "SessionStart" => Moment::Start,
         // A subagent's tool calls belong to the prompt that the user typed.
-        "UserPromptSubmit" | "Stop" if payload.word("agent_id").is_some() => return None,
+        "UserPromptSubmit" | "Stop" | "StopFailure" | "Interrupt" if payload.word("agent_id").is_some() => return None,
         "UserPromptSubmit" => Moment::Prompt,
         "PreToolUse" => Moment::BeforeTool,
         "PostToolUse" | "PostToolUseFailure" => Moment::AfterTool,
-        "Stop" => Moment::TurnEnd,
+        "Stop" | "StopFailure" | "Interrupt" => Moment::TurnEnd,
         "SessionEnd" => Moment::End,
         _ => return None,
     })

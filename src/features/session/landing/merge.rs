@@ -7,12 +7,12 @@ use anyhow::{Context, Result};
 use super::commit::{self, Strategy};
 use super::merge_status::{Distance, has_landed, local_twin};
 use super::overview::uncommitted;
+use crate::base::files;
 use crate::base::{BytePath, Fault, count, shown, some_of, words};
 use crate::engine::history::current_tree;
 use crate::engine::snapshot::operation;
 use crate::engine::store::{AtRisk, Kind, Record, RecordMeta, RefAt};
 use crate::engine::workspace::Workspace;
-use crate::features::session::worktree::disk;
 use crate::features::session::{Session, Sessions};
 use crate::git::{Change, Git, Location, Oid, Pathspec, RefMove, Repo, TreeId};
 
@@ -204,7 +204,7 @@ fn check(session: &Session, repo: &Repo, target: &Destination, tip: Oid, strateg
 /// Whether a change adds a file where one is on disk already. Git would overwrite an ignored one.
 pub fn meets_untracked_file(root: &Path, change: &Change) -> bool {
     let on_disk = root.join(change.path.as_path());
-    change.before.is_none() && disk::exists(&on_disk) && !disk::is_directory(&on_disk)
+    change.before.is_none() && files::exists(&on_disk) && !files::is_directory(&on_disk)
 }
 
 /// Git with the user's hooks, after [`checkpoint_before`]: the guard would record the step a second time.
@@ -235,7 +235,7 @@ pub fn checkpoint_before(
 
 fn refuse_operation(workspace: &Workspace) -> Result<()> {
     let repo = &workspace.repo;
-    let state = workspace.lock()?.scan(workspace.automatic_limits())?.snapshot.state;
+    let state = workspace.lock()?.scan_own_files(workspace.automatic_limits())?.snapshot.state;
     let has_conflicts = crate::git::Layer::ALL[1..4].iter().any(|stage| state.index.get(*stage).is_some());
     let cause = match operation::name(repo, state.operation)? {
         Some(operation) => format!("a {operation} is in progress in {}", shown(repo.root()?)),

@@ -48,7 +48,7 @@ impl PinnedRecords {
                 self.keeps_all_archives
                     || self.named.get(&entry.position.timeline).is_some_and(|named| *named < Some(entry.position))
             }
-            Kind::Prompt | Kind::BeforeTool | Kind::AfterTool | Kind::Turn if !self.incomplete.is_empty() => {
+            kind if kind.is_agents() && !self.incomplete.is_empty() => {
                 entry.load(repo)?.meta.session.is_some_and(|id| self.incomplete.contains(&id))
             }
             _ => false,

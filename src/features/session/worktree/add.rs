@@ -4,7 +4,8 @@ use std::fs;
 
 use anyhow::{Context, Result};
 
-use super::{disk, linked};
+use super::linked;
+use crate::base::files;
 use crate::base::platform::Uninterrupted;
 use crate::base::{BytePath, Fault, printable, some_of, words};
 use crate::engine::restore::{Planner, RefPlan, Step};
@@ -170,7 +171,7 @@ impl Sessions {
         let mut place = None;
         let fresh = store.fresh(id, |name| {
             let directory = self.directory_for(name)?;
-            let is_free = !disk::exists(&directory) && registered.iter().all(|other| other.root != directory);
+            let is_free = !files::exists(&directory) && registered.iter().all(|other| other.root != directory);
             place = self.free_branch(name)?.filter(|_| is_free).map(|branch| (branch, directory));
             Ok(place.is_some())
         })?;
@@ -198,7 +199,7 @@ impl Sessions {
         match self.linked(session) {
             Some(linked) => {
                 if linked.is_on_disk() {
-                    disk::remove(&linked.root)?;
+                    files::remove(&linked.root)?;
                 }
                 self.unregister(&linked)?;
             }
@@ -245,7 +246,7 @@ impl Sessions {
 
     fn uncommitted_here(&self) -> Result<Record> {
         let workspace = self.workspace_at(self.here.location.clone())?;
-        let snapshot = workspace.lock()?.scan(Limits::NONE)?.snapshot;
+        let snapshot = workspace.lock()?.scan_own_files(Limits::NONE)?.snapshot;
         if let Some(operation) = operation::name(&workspace.repo, snapshot.state.operation)? {
             return Err(Fault::Conflict.error(
                 format!("cannot carry changes in the middle of a {operation}"),

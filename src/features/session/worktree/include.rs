@@ -5,7 +5,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::{disk, linked};
+use super::linked;
+use crate::base::files;
 use crate::base::{BytePath, Fault, Unit, decode_typed, size};
 use crate::git::{IgnoreList, Repo, nul_separated};
 
@@ -55,7 +56,7 @@ struct Copier<'a> {
 impl Copier<'_> {
     /// A file, or a directory less what `rules` take out of it.
     fn copy(&self, path: &BytePath, rules: &IgnoreList) -> Result<()> {
-        if !disk::is_vacant(self.destination, path) {
+        if !files::is_vacant(self.destination, path) {
             return Ok(());
         }
         let is_wanted = |file: &Path, is_directory: bool| {
@@ -66,7 +67,7 @@ impl Copier<'_> {
         };
         let to = self.destination.join(path.as_path());
         fs::create_dir_all(to.parent().unwrap_or(&to))
-            .and_then(|()| disk::copy(&self.root.join(path.as_path()), &to, &is_wanted))
+            .and_then(|()| files::copy(&self.root.join(path.as_path()), &to, &is_wanted))
             .with_context(|| format!("cannot copy {path}, which {FILE} lists"))
     }
 

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::{disk, placement};
+use super::placement;
+use crate::base::files;
 use crate::base::{BytePath, Fault, as_path, shown, words};
 use crate::engine::restore::finish_interrupted;
 use crate::engine::workspace::Workspace;
@@ -29,7 +30,7 @@ impl LinkedWorktree {
 
     /// A broken or deleted `.git` file changes nothing, but another repository's does.
     pub fn is_on_disk(&self) -> bool {
-        disk::is_directory(&self.root) && Location::at(&self.root).is_none_or(|found| found.git_dir == self.git_dir)
+        files::is_directory(&self.root) && Location::at(&self.root).is_none_or(|found| found.git_dir == self.git_dir)
     }
 
     /// With its files at `root`.
@@ -154,7 +155,7 @@ impl Sessions {
     pub fn unregister(&self, linked: &LinkedWorktree) -> Result<()> {
         let _lock = self.lock_worktree_list()?;
         let bin = self.home.scratch()?.directory()?;
-        disk::relocate(&linked.git_dir, &bin.path().join("worktree"))
+        files::relocate(&linked.git_dir, &bin.path().join("worktree"))
     }
 
     /// The root of the worktree that has this branch checked out, or is rebasing it.

@@ -3,7 +3,6 @@
 pub mod add;
 pub mod archive;
 pub mod busy;
-pub mod disk;
 pub mod exclude;
 pub mod include;
 pub mod linked;
@@ -13,3 +12,4 @@ pub mod prepare;
 pub mod prune;
 pub mod remove;
 pub mod resume;
+mod submodules;

@@ -1,5 +1,5 @@
-//! What no snapshot can hold is moved beside the session's record instead of being deleted:
-//! submodules, nested repositories, unreadable files, and the worktree's own config.
+//! What the archive does not hold itself is moved beside the session's record instead of being deleted: submodules
+//! and nested repositories, which have their own records in them, unreadable files, and the worktree's own config.
 //!
 //! ```text
 //! kept/<archive id>/files/<path>
@@ -11,9 +11,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::disk;
 use super::linked::LinkedWorktree;
+use crate::base::files;
 use crate::base::{BytePath, as_path, shown};
+use crate::engine::children::repositories_in;
 use crate::engine::store::Record;
 use crate::features::session::{Session, Sessions};
 use crate::git::{Git, nul_separated};
@@ -26,19 +27,13 @@ const MODULES: &str = "modules";
 const SEARCH_DEPTH: usize = 2;
 
 pub fn holds_repository(root: &Path, path: &BytePath) -> bool {
-    fn search(directory: &Path, depth: usize) -> bool {
-        let below = || fs::read_dir(directory).into_iter().flatten().flatten();
-        disk::is_directory(directory)
-            && (disk::exists(&directory.join(".git"))
-                || (depth > 0 && below().any(|entry| search(&entry.path(), depth - 1))))
-    }
-    search(&root.join(path.as_path()), SEARCH_DEPTH)
+    !repositories_in(root, path, SEARCH_DEPTH, usize::MAX).is_empty()
 }
 
 /// False only for a repository that is clean and whose commits are all on a remote.
 pub fn holds_work(path: &Path) -> bool {
     let is_silent = |arguments: &[&str]| Git::plumbing(path).args(arguments).output().is_ok_and(|said| said.is_empty());
-    !(disk::exists(&path.join(".git"))
+    !(files::exists(&path.join(".git"))
         && is_silent(&["status", "--porcelain", "--untracked-files=normal"])
         && is_silent(&["rev-list", "-1", "--all", "--not", "--remotes"]))
 }
@@ -58,8 +53,8 @@ impl Sessions {
         }
         moves
             .iter()
-            .filter(|(from, to)| disk::exists(from) && !disk::exists(to))
-            .try_for_each(|(from, to)| disk::relocate(from, to))
+            .filter(|(from, to)| files::exists(from) && !files::exists(to))
+            .try_for_each(|(from, to)| files::relocate(from, to))
     }
 
     /// Replaces the sparse checkout that git passed on from the caller's worktree with the session's own.
@@ -68,7 +63,7 @@ impl Sessions {
             let file = linked.git_dir.join(name);
             match fs::read(self.kept_directory(session, archive).join("git").join(name)) {
                 Ok(content) => self.home.scratch()?.replace(&file, &content, false)?,
-                Err(_) if !self.home.is_sparse() || name == CHECKOUT_SETTINGS[0] => disk::remove(&file)?,
+                Err(_) if !self.home.is_sparse() || name == CHECKOUT_SETTINGS[0] => files::remove(&file)?,
                 Err(_) => {}
             }
         }
@@ -86,20 +81,20 @@ impl Sessions {
         let mut is_all_back = true;
         for (from, root, path) in [(kept.join("git"), &linked.git_dir, MODULES.into())].into_iter().chain(paths) {
             let (from, to) = (from.join(path.as_path()), root.join(path.as_path()));
-            if !disk::exists(&from) {
+            if !files::exists(&from) {
                 continue;
             }
             // A checkout leaves an empty directory for each submodule.
             let _ = fs::remove_dir(&to);
-            if disk::is_vacant(root, &path) {
-                disk::relocate(&from, &to)?;
+            if files::is_vacant(root, &path) {
+                files::relocate(&from, &to)?;
                 relink_submodule(&to, &linked.git_dir)?;
             } else {
                 self.warn(format!("something else is at {path} now; the session's own stays in {}", shown(&from)));
                 is_all_back = false;
             }
         }
-        if is_all_back { disk::remove(&kept) } else { Ok(()) }
+        if is_all_back { files::remove(&kept) } else { Ok(()) }
     }
 }
 

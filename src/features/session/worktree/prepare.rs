@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::include;
+use super::{include, submodules};
 use crate::base::platform::Uninterrupted;
 use crate::base::{Fault, printable, words};
 use crate::engine::workspace::Workspace;
@@ -30,7 +30,7 @@ impl Sessions {
         command
     }
 
-    /// Copies the included files, then runs git's post-checkout hook and the setup command.
+    /// Copies the included files, the submodules and the agents' hooks, then runs git's post-checkout hook and the setup command.
     pub fn prepare(
         &self,
         session: &Session,
@@ -40,6 +40,11 @@ impl Sessions {
     ) -> Result<()> {
         let root = workspace.repo.root()?;
         include::copy_ignored(&self.here, root)?;
+        submodules::initialise(&[&self.here, &self.home], &workspace.repo)?;
+        let project = if self.home.root().is_ok() { &self.home } else { &self.here };
+        if let Err(error) = (self.pass_on_hooks)(project, &workspace.repo) {
+            self.warn(format!("the session has no agent hooks: {error:#}"));
+        }
         self.run_post_checkout_hook(&workspace.repo)?;
         if !no_setup && !self.settings.setup.is_empty() && !uninterrupted.is_signal_waiting() {
             // Our standard output is for the path alone.

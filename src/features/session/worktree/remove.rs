@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 
 use super::archive::{Archived, archives};
-use super::disk;
 use super::linked::{self, LinkedWorktree};
+use crate::base::files;
 use crate::base::platform::Uninterrupted;
 use crate::base::{BytePath, Fault, Unit, shown, words};
 use crate::engine::milestone::naming_of;
@@ -123,7 +123,7 @@ impl Sessions {
 
     /// After a kill. False if the directory was still in its place, where it then stays.
     pub fn finish_removal(&self, session: &Session) -> Result<bool> {
-        if !disk::exists(&bin_for(session)) && self.linked(session).is_some_and(|linked| linked.is_on_disk()) {
+        if !files::exists(&bin_for(session)) && self.linked(session).is_some_and(|linked| linked.is_on_disk()) {
             return self.set_stage(session, Stage::Present).map(|_| false);
         }
         self.clear(session).map(|()| true)
@@ -145,7 +145,7 @@ impl Sessions {
             }
         }
         let _phase = self.here.caller.progress.begin("Removing", Unit::Files, None);
-        if let Err(error) = disk::remove(&bin) {
+        if let Err(error) = files::remove(&bin) {
             self.warn(format!("{error:#}; it is archived, so delete it by hand"));
         }
         self.set_stage(session, Stage::Removed).map(drop)
@@ -170,10 +170,10 @@ impl Sessions {
         // Asked first: the new entry may get the name that a dangling `.git` file there points to.
         let is_abandoned = session.path().join(".git").is_file() && Location::at(session.path()).is_none();
         let mut linked = self.register(session, &root, &head, commit.context("the repository has no commit")?)?;
-        if !is_abandoned && disk::exists(session.path()) {
+        if !is_abandoned && files::exists(session.path()) {
             self.warn(format!("left {} alone: it is no longer the session's worktree", session.directory));
         }
-        if is_abandoned || !disk::exists(session.path()) {
+        if is_abandoned || !files::exists(session.path()) {
             if is_abandoned {
                 crate::git::Repo::open(linked.location(&root)?)?.git(["read-tree", "HEAD"]).run()?;
             }

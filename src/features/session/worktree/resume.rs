@@ -2,7 +2,8 @@
 
 use anyhow::{Context, Result};
 
-use super::{disk, linked};
+use super::linked;
+use crate::base::files;
 use crate::base::platform::Uninterrupted;
 use crate::base::{BytePath, Fault, words};
 use crate::engine::restore::{RestoreOptions, restore_what_can_be};
@@ -54,12 +55,14 @@ impl Sessions {
             )
         })?;
         let _ = std::fs::remove_dir(session.path());
-        if disk::exists(session.path()) || linked::all(&self.home).iter().any(|other| other.root == session.path()) {
+        if files::exists(session.path()) || linked::all(&self.home).iter().any(|other| other.root == session.path()) {
             return Err(Fault::Conflict.error(
                 format!("something else is at {}, where {} worked", session.directory, session.name),
                 "move it away (a deleted worktree goes with git worktree prune), then run the command again",
             ));
         }
+        // Its children are moved back whole.
+        archive.snapshot.drop_links();
         // `forget` gives up the commits that hold a forgotten file.
         if let Err(error) = revive_commits(&self.home, archive.tips()) {
             let base = session.base.filter(|base| self.home.has(*base)).or(self.home.refs.head()?.commit);

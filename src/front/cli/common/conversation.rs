@@ -31,9 +31,17 @@ pub fn report(prompt: &Prompt, conversation: &Conversation) -> Result<()> {
     Ok(())
 }
 
-pub fn print_json(restored: api::Restored, fork: Option<(&Prompt, &Conversation)>) -> Result<()> {
+/// `elsewhere` is what was done in the conversation's other worktrees.
+pub fn print_json(
+    restored: api::Restored,
+    fork: Option<(&Prompt, &Conversation)>,
+    elsewhere: Vec<api::Restored>,
+) -> Result<()> {
     let mut json = serde_json::to_value(restored)?;
     json["conversation"] = fork.map(|(prompt, conversation)| to_json(prompt, conversation)).into();
+    if !elsewhere.is_empty() {
+        json["elsewhere"] = serde_json::to_value(elsewhere)?;
+    }
     output::print_json(&json)
 }
 

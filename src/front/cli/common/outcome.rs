@@ -6,10 +6,11 @@ use anyhow::Result;
 
 use crate::api;
 use crate::base::{BytePath, count, printable, size, some_of};
-use crate::engine::restore::{FileChange, LeftAlone, Outcome, Plan};
+use crate::engine::children::{self, moving::aside_directory};
+use crate::engine::restore::{Departure, FileChange, LeftAlone, Outcome, Plan};
 use crate::engine::snapshot::operation;
-use crate::engine::store::Kind;
-use crate::front::terminal::output::{CYAN, GREEN, Paint, RED, YELLOW, hint, print, print_json, say, warn};
+use crate::engine::store::{Kind, Record};
+use crate::front::terminal::output::{CYAN, GREEN, Paint, RED, YELLOW, hint, print, print_json, say, spelled, warn};
 use crate::front::terminal::snapshots::{ago, fit, line_counts, reason};
 use crate::git::{FileDiff, FileStatus, Head, Oid, Repo};
 
@@ -83,30 +84,38 @@ pub fn report_changes(repo: &Repo, outcome: &Outcome, wording: &Wording<'_>, des
 
 pub fn left_alone(paths: &[LeftAlone]) {
     LeftAlone::lines(paths).for_each(say);
+    let mut hints: Vec<_> = paths.iter().filter_map(|left| left.hint.as_ref().map(spelled)).collect();
+    hints.dedup();
+    hints.into_iter().for_each(hint);
 }
 
 fn details(repo: &Repo, outcome: &Outcome, paint: Paint, limit: usize) -> Result<String> {
-    let (plan, effect) = (&outcome.plan, &outcome.plan.effect);
+    Ok(plan_lines(repo, &outcome.plan, &outcome.target, paint, limit)?
+        .iter()
+        .map(|line| format!("  {}\n", line.trim_end()))
+        .collect())
+}
+
+fn plan_lines(repo: &Repo, plan: &Plan, target: &Record, paint: Paint, limit: usize) -> Result<Vec<String>> {
+    let effect = &plan.effect;
     let mut lines = ref_lines(repo, plan, paint)?;
-    let shown = &effect.files[..effect.files.len().min(limit)];
+    // A file that makes way for a held one is listed as that.
+    let files: Vec<_> =
+        effect.files.iter().filter(|change| effect.held.iter().all(|file| file.path != change.path)).cloned().collect();
+    let shown = &files[..files.len().min(limit)];
     let counts =
         if shown.len() <= FILES_COUNTED { count_lines(repo, shown).unwrap_or_default() } else { HashMap::new() };
     let width =
         shown.iter().map(|change| unicode_width::UnicodeWidthStr::width(&*change.path.to_string())).max().unwrap_or(0);
     for change in shown {
-        let letter = match change.status() {
-            FileStatus::Added => paint.with(GREEN, 'A'),
-            FileStatus::Deleted => paint.with(RED, 'D'),
-            _ => paint.with(YELLOW, 'M'),
-        };
         let counted = counts
             .get(&change.path)
             .map(|file| line_counts(paint, file.insertions, file.deletions))
             .unwrap_or_default();
-        lines.push(format!("{letter} {}  {counted}", fit(&change.path.to_string(), width)));
+        lines.push(format!("{} {}  {counted}", letter(paint, change.status()), fit(&change.path.to_string(), width)));
     }
-    if effect.files.len() > shown.len() {
-        lines.push(format!("and {} more files", effect.files.len() - shown.len()));
+    if files.len() > shown.len() {
+        lines.push(format!("and {} more files", files.len() - shown.len()));
     }
     lines.extend(
         effect.held.iter().map(|file| format!("{} {}  {}", paint.with(GREEN, 'A'), file.path, size(file.size))),
@@ -116,12 +125,41 @@ fn details(repo: &Repo, outcome: &Outcome, paint: Paint, limit: usize) -> Result
     }
     if effect.operation.iter().any(|change| !change.path.starts_with(b"BISECT_")) {
         let is_ending = effect.operation.iter().all(|change| change.after.is_none());
-        let name = operation::name(repo, outcome.target.state().operation.filter(|_| !is_ending))?;
+        let name = operation::name(repo, target.state().operation.filter(|_| !is_ending))?;
         lines.push(
             name.map_or_else(|| "no merge or rebase in progress".to_owned(), |name| format!("{name} in progress")),
         );
     }
-    Ok(lines.iter().map(|line| format!("  {}\n", line.trim_end())).collect())
+    lines.extend(effect.outside.iter().map(|[now, wanted]| {
+        format!("{} {}", letter(paint, FileStatus::between(now.version.is_some(), wanted.version.is_some())), now.path)
+    }));
+    for Departure { path, name } in &effect.departures {
+        let aside = aside_directory(repo).join(name);
+        let here = std::env::current_dir().unwrap_or_default();
+        let place = BytePath::from(aside.strip_prefix(here).unwrap_or(&aside));
+        lines.push(format!("{} {path}/  a repository, moved to {place}", letter(paint, FileStatus::Deleted)));
+    }
+    lines.extend(
+        effect
+            .arrivals
+            .iter()
+            .map(|one| format!("{} {}/  a repository", letter(paint, FileStatus::Added), one.link.path)),
+    );
+    for child in &plan.children {
+        let Some(location) = children::location_at(repo, &child.path) else { continue };
+        lines.push(format!("in {}:", paint.with(CYAN, &child.path)));
+        let inner = plan_lines(&crate::ops::open::quietly(location)?, &child.plan, &child.target, paint, limit)?;
+        lines.extend(inner.into_iter().map(|line| format!("  {line}")));
+    }
+    Ok(lines)
+}
+
+fn letter(paint: Paint, status: FileStatus) -> String {
+    match status {
+        FileStatus::Added => paint.with(GREEN, 'A'),
+        FileStatus::Deleted => paint.with(RED, 'D'),
+        _ => paint.with(YELLOW, 'M'),
+    }
 }
 
 fn ref_lines(repo: &Repo, plan: &Plan, paint: Paint) -> Result<Vec<String>> {

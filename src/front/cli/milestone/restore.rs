@@ -70,6 +70,7 @@ pub fn run(args: Args) -> Result<()> {
         (true, fork) => conversation::print_json(
             api::Restored::of(repo, &outcome)?,
             fork.as_ref().map(|(prompt, fork)| (prompt, fork)),
+            Vec::new(),
         ),
         (false, Some((prompt, fork))) => conversation::report(prompt, fork),
         (false, None) => Ok(()),

@@ -45,7 +45,7 @@ pub fn report(NewMilestone { summary, local_only }: &NewMilestone, as_json: bool
         let name = Paint::stderr().with(MILESTONE, summary.name.as_deref().unwrap_or_default());
         say(format_args!("Saved {name} ({}): {}", summary.record.short_id(), snapshots::in_words(summary.stats)));
     }
-    let skipped = &summary.record.snapshot.skipped;
+    let skipped = &summary.record.snapshot.not_held();
     snapshots::report_skipped(skipped);
     for path in local_only {
         say(format_args!("  saved on this machine only, because it is ignored: {path}"));

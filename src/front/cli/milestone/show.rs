@@ -3,15 +3,17 @@ use anyhow::Result;
 use crate::base::{Fault, count, printable, size, some_of};
 use crate::engine::history::{self, Summary};
 use crate::engine::snapshot::operation;
-use crate::front::cli::common::diff::FileJson;
+use crate::engine::store::Kind;
+use crate::features::agents::{Answer, PromptHistory};
+use crate::front::cli::common::diff::{self, FileJson};
 use crate::front::terminal::open;
 use crate::front::terminal::output::{self, MILESTONE, Paint, YELLOW};
 use crate::front::terminal::snapshots::{self, line_counts};
-use crate::git::{FileDiff, FileStatus, Pathspec, Repo};
+use crate::git::{FileDiff, FileStatus, Pathspec, Repo, Stats};
 use crate::ops::show::Shown;
 use crate::{api, ops};
 
-/// Describe a snapshot and what was uncommitted in it, or print one of its files
+/// Describe a snapshot or an agent's answer to a prompt, or print one of a snapshot's files
 #[derive(clap::Args)]
 pub struct Args {
     /// A milestone's name, a checkpoint's id, or a time such as 10m, 2h or yesterday; add :<path> for a file
@@ -26,6 +28,17 @@ struct Report {
     #[serde(flatten)]
     snapshot: api::Snapshot,
     uncommitted: Vec<FileJson>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    answer: Option<AnswerJson>,
+}
+
+#[derive(serde::Serialize)]
+struct AnswerJson {
+    prompt: String,
+    commands: Vec<String>,
+    #[serde(flatten)]
+    stats: Stats,
+    files: Vec<FileJson>,
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -33,20 +46,46 @@ pub fn run(args: Args) -> Result<()> {
     let summary = match ops::show::find(repo, args.snapshot.as_encoded_bytes())? {
         Shown::Snapshot(record) => history::summarize_one(repo, *record)?,
         _ if args.json => return Err(Fault::Invalid.error("a file is printed as it is", "leave out --json")),
-        Shown::Blob(oid) => return output::print(repo.read(oid)?),
+        Shown::Content(content) => return output::print(content),
         Shown::Held(file) => {
             return Ok(std::io::copy(&mut std::fs::File::open(file)?, &mut std::io::stdout()).map(drop)?);
         }
     };
     let uncommitted = ops::diff::uncommitted_in(repo, &summary.record)?;
+    let is_prompt = summary.record.meta.kind == Kind::Prompt;
+    let answer = is_prompt.then(|| PromptHistory::load(repo)?.answer(&summary.record)).transpose()?.flatten();
+    let stats = answer.as_ref().map_or(Ok(summary.stats), |answer| anyhow::Ok(repo.stats(&[answer.change])?[0]))?;
     if args.json {
-        let uncommitted = uncommitted.iter().map(FileJson::of).collect();
-        return output::print_json(&Report { snapshot: api::Snapshot::of(&summary), uncommitted });
+        let as_json = |Answer { prompt, commands, change: (from, to) }| {
+            let files = repo.file_diffs(from, to, true)?.iter().map(FileJson::of).collect();
+            anyhow::Ok(AnswerJson { prompt, commands, stats, files })
+        };
+        let (uncommitted, answer) = (uncommitted.iter().map(FileJson::of).collect(), answer.map(as_json).transpose()?);
+        return output::print_json(&Report { snapshot: api::Snapshot::of(&summary), uncommitted, answer });
     }
-    output::page(repo, &describe(repo, &summary, &uncommitted)?)
+    let heading = describe(repo, &Summary { stats, ..summary.clone() })?;
+    let body = answer.map_or_else(|| Ok(snapshot_body(&summary, &uncommitted)), |answer| answer_body(repo, &answer))?;
+    output::page(repo, &(heading + &body))
 }
 
-fn describe(repo: &Repo, summary: &Summary, uncommitted: &[FileDiff]) -> Result<String> {
+fn answer_body(repo: &Repo, Answer { prompt, commands, change: (from, to) }: &Answer) -> Result<String> {
+    let quoted = |text: &str, first: &str, further: &str| -> String {
+        let marks = std::iter::once(first).chain(std::iter::repeat(further));
+        text.lines()
+            .zip(marks)
+            .map(|(line, mark)| format!("    {mark} {}\n", printable(&line.replace('\t', "    "))))
+            .collect()
+    };
+    let commands: String = commands.iter().map(|command| quoted(command, "$", " ")).collect();
+    let patch = if from == to { String::new() } else { diff::patch(repo, *from, *to)? };
+    Ok([quoted(prompt, ">", ">"), commands, patch]
+        .iter()
+        .filter(|part| !part.is_empty())
+        .map(|part| format!("\n{part}"))
+        .collect())
+}
+
+fn describe(repo: &Repo, summary: &Summary) -> Result<String> {
     let (paint, record) = (Paint::stdout(), &summary.record);
     let name = summary.name.as_ref().map(|name| paint.with(MILESTONE, printable(name))).unwrap_or_default();
     let mut lines =
@@ -68,10 +107,14 @@ fn describe(repo: &Repo, summary: &Summary, uncommitted: &[FileDiff]) -> Result<
         record.at_risk.refs.iter().filter(|at| at.commit.is_some()).map(|at| format!("branch {}", at.name.short_ref())),
     );
     also.extend(record.at_risk.stash.as_ref().map(|_| "the stash".to_owned()));
+    field("Includes", some_of(record.snapshot.children.iter().map(|link| &link.path)));
     field("Also", some_of(also));
-    lines.extend(snapshots::skipped_lines(&record.snapshot.skipped));
+    lines.extend(snapshots::skipped_lines(&record.snapshot.not_held()));
+    Ok(joined(&lines))
+}
 
-    lines.push(format!("\n    {}", snapshots::reason(record)));
+fn snapshot_body(summary: &Summary, uncommitted: &[FileDiff]) -> String {
+    let (paint, mut lines) = (Paint::stdout(), vec![format!("\n    {}", snapshots::reason(&summary.record))]);
     lines.extend(summary.record.meta.message.lines().skip(1).map(|line| format!("    {}", printable(line))));
     if !uncommitted.is_empty() {
         lines.push(format!("\nUncommitted then, in {}:", count(uncommitted.len(), "file")));
@@ -85,5 +128,9 @@ fn describe(repo: &Repo, summary: &Summary, uncommitted: &[FileDiff]) -> Result<
         };
         lines.push(format!("  {letter} {}  {}", file.path, line_counts(paint, file.insertions, file.deletions)));
     }
-    Ok(lines.iter().map(|line| format!("{}\n", line.trim_end())).collect())
+    joined(&lines)
+}
+
+fn joined(lines: &[String]) -> String {
+    lines.iter().map(|line| format!("{}\n", line.trim_end())).collect()
 }

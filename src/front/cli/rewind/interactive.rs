@@ -26,7 +26,7 @@ pub fn choose(workspace: &Workspace, options: &RestoreOptions) -> Result<Option<
         return Err(Fault::Conflict
             .error("nothing to rewind: there is no snapshot to pick", "take one with: git milestone save <name>"));
     }
-    let current = workspace.lock()?.scan(workspace.automatic_limits())?.snapshot.state.files.staged;
+    let current = workspace.lock()?.scan_own_files(workspace.automatic_limits())?.snapshot.state.files.staged;
     let preview = |row: usize| {
         let then = repo.take_paths(
             current,

@@ -15,7 +15,7 @@ use clap::Parser;
 use super::common::outcome::{Wording, report};
 use super::{common, help};
 use crate::engine::restore::{self, HeadChoice, RestoreOptions};
-use crate::features::agents::RewindRequest;
+use crate::features::agents::{self, RewindRequest};
 use crate::front::terminal::open;
 use crate::git::PathPatterns;
 use crate::ops;
@@ -62,6 +62,9 @@ struct Cli {
     /// Take back this one prompt or step, and keep the later ones
     #[arg(long, value_name = "SNAPSHOT", groups = ["way", "merging"], conflicts_with = "head")]
     only: Option<String>,
+    /// Also take back the files outside the repository that an agent edited; alone, those that a rewind left
+    #[arg(long, conflicts_with_all = ["steps", "to", "redo", "interactive", "list", "conversation_only", "paths"])]
+    outside: bool,
     /// What --undo, --prompts and --only do where changes overlap [default: stop]
     #[arg(long, requires = "merging", value_name = "HOW")]
     conflict: Option<common::Conflict>,
@@ -110,7 +113,12 @@ fn run(cli: &Cli) -> Result<()> {
     };
     let options = RestoreOptions { head, paths: PathPatterns::typed(repo, &cli.paths)?, dry_run: cli.dry_run };
     let steps = cli.steps.map(NonZeroUsize::get);
-    let request = || RewindRequest { options: options.clone(), conflict: cli.conflict.map(Into::into), undone: None };
+    let request = || RewindRequest {
+        options: options.clone(),
+        conflict: cli.conflict.map(Into::into),
+        undone: None,
+        with_outside: cli.outside,
+    };
     if let Some(word) = &cli.undo {
         return undo::run(&workspace, word.as_deref(), request(), cli.json);
     }
@@ -119,6 +127,11 @@ fn run(cli: &Cli) -> Result<()> {
     }
     if let Some(word) = &cli.only {
         return prompts::only(&workspace, word, &request(), cli.json);
+    }
+    if cli.outside {
+        let wording =
+            Wording { done: "Took back the outside files from", planned: "Would take back the outside files from" };
+        return report(repo, &agents::rewind_outside(&workspace, &options)?, &wording, cli.json);
     }
     if cli.list {
         return list::run(&workspace, steps, &options, cli.json);

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Cli;
 use crate::api;
-use crate::base::{Fault, count, printable};
+use crate::base::{BytePath, Fault, count, printable};
 use crate::engine::history::{self, Summary};
 use crate::engine::store::Kind;
 use crate::engine::workspace::Workspace;
@@ -54,21 +54,31 @@ pub fn run(workspace: &Workspace, cli: &Cli, number: Option<usize>, request: &Re
         return Ok(());
     };
     let prompt = prompts.get(row).ok_or_else(too_few)?;
-    let Rewound { outcome, conversation, doubts } = agents::rewind_prompts(workspace, prompt, scope, request)?;
+    let Rewound { outcome, conversation, doubts, elsewhere } =
+        agents::rewind_prompts(workspace, prompt, scope, request)?;
     warn_of(&doubts);
     if cli.json {
-        return conversation::print_json(api::Restored::of(repo, &outcome)?, Some((prompt, &conversation)));
+        let others =
+            elsewhere.iter().map(|(there, outcome)| api::Restored::of(&there.repo, outcome)).collect::<Result<_>>()?;
+        return conversation::print_json(api::Restored::of(repo, &outcome)?, Some((prompt, &conversation)), others);
     }
+    let wording = Wording { done: "Rewound to before", planned: "Would rewind to before" };
     if !outcome.plan.effect.is_empty() {
-        outcome::report(
-            repo,
-            &outcome,
-            &Wording { done: "Rewound to before", planned: "Would rewind to before" },
-            false,
-        )?;
+        outcome::report(repo, &outcome, &wording, false)?;
     } else if scope != RewindScope::Conversation {
-        output::say("No file to change: the agent's tool calls since then left nothing to take back");
+        output::say(match outcome.plan.left_alone.is_empty() && elsewhere.is_empty() {
+            true => "No file to change: the agent's tool calls since then left nothing to take back",
+            false => "No file to change in this worktree",
+        });
         outcome::left_alone(&outcome.plan.left_alone);
+    }
+    for (there, outcome) in &elsewhere {
+        let root = BytePath::from(there.repo.root()?);
+        outcome::report_changes(&there.repo, outcome, &wording, &format!("that prompt in {root}"))?;
+        if let Some(safety) = &outcome.safety {
+            let place = printable(&shell_words::quote(&root.lossy())).into_owned();
+            output::say(format_args!("To take that back: git -C {place} rewind --undo {}", safety.short_id()));
+        }
     }
     if cli.dry_run { Ok(()) } else { conversation::report(prompt, &conversation) }
 }
@@ -83,7 +93,9 @@ pub fn only(workspace: &Workspace, word: &str, request: &RewindRequest, as_json:
     let Rewound { outcome, doubts, .. } = agents::rewind_only(workspace, target, request)?;
     warn_of(&doubts);
     if outcome.plan.effect.is_empty() && !as_json {
-        output::say(format_args!("Nothing to change: {} left nothing to take back", outcome.target.short_id()));
+        let what =
+            if outcome.plan.left_alone.is_empty() { "nothing to take back" } else { "nothing that can be taken back" };
+        output::say(format_args!("Nothing to change: {} left {what}", outcome.target.short_id()));
         outcome::left_alone(&outcome.plan.left_alone);
         return Ok(());
     }

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::report::{Report, announce_untracked};
+use super::report::{Report, announce};
 use crate::features::sharing::{self, ExportRequest};
 use crate::front::terminal::open;
 
@@ -37,6 +37,6 @@ pub fn run(args: Args) -> Result<()> {
         with_sessions: args.with_sessions,
         force: args.force,
     };
-    let exported = sharing::export(repo, &request, &announce_untracked)?;
+    let exported = sharing::export(repo, &request, &announce)?;
     Report::of(exported).show("Exported", &format!("to {}", args.file.display()), args.json)
 }

@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use super::report::{Report, announce_untracked};
+use super::report::{Report, announce};
 use crate::base::{printable, some_of};
 use crate::features::sharing::{self, Direction, PushOptions, Remote};
 use crate::front::terminal::{open, output};
@@ -41,6 +41,6 @@ pub fn run(args: Args) -> Result<()> {
         output::say(format_args!("Deleted {names} from {place}"));
         return Ok(());
     }
-    let pushed = sharing::push(repo, &remote, names, options, &announce_untracked)?;
+    let pushed = sharing::push(repo, &remote, names, options, &announce)?;
     Report::of(pushed).show("Pushed", &format!("to {}", remote.label), args.json)
 }

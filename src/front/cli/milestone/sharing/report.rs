@@ -8,11 +8,23 @@ use crate::features::sharing::{Transfer, TransferStatus};
 use crate::front::terminal::output::{self, MILESTONE, Paint};
 
 /// Names every one of them: the one that matters could be the last.
-pub fn announce_untracked(leaving: &[Transfer]) {
+pub fn announce(leaving: &[Transfer]) {
     for transfer in leaving.iter().filter(|transfer| !transfer.untracked.is_empty()) {
         let (name, files) = (printable(&transfer.source_name), count(transfer.untracked.len(), "untracked file"));
         output::warn(format_args!("sharing \"{name}\" publishes {files}:"));
         transfer.untracked.iter().for_each(|path| output::say(format_args!("  {}", printable(path))));
+    }
+    for transfer in leaving.iter().filter(|transfer| !transfer.stays_behind.is_empty()) {
+        output::warn(format_args!(
+            "\"{}\" has work in other repositories, which stays behind:",
+            printable(&transfer.source_name)
+        ));
+        for child in &transfer.stays_behind {
+            let files = (child.changed_files > 0).then(|| count(child.changed_files, "changed file"));
+            let parts: Vec<_> =
+                files.into_iter().chain(child.unpushed.then(|| "commits that are on no remote".to_owned())).collect();
+            output::say(format_args!("  {}: {}", printable(&child.path), parts.join(", and ")));
+        }
     }
 }
 

@@ -35,14 +35,19 @@ pub fn run(args: Args) -> Result<()> {
         if !args.yes {
             confirm()?;
         }
+        let children = purge::children(&repo);
         purge::purge(&repo)?;
         crate::ops::uninstall::forget_if_unused(&repo.location);
         say("Removed. Your files, branches and worktrees are as they were.");
         hint_at_collecting();
+        if !children.is_empty() {
+            warn(format!("these repositories inside it keep their own snapshots: {}", some_of(&children)));
+            hint("to remove those too, run git milestone purge in each");
+        }
     }
     if guard::is_installed(Scope::Global).unwrap_or(false) {
         warn("the guard is installed for all your repositories, and will start a new timeline here");
-        hint(format!("to keep it out of this one: git config {} false", guard::SWITCH_KEY));
+        hint(format!("to keep it out of this one: git config {} false", crate::engine::workspace::SWITCH_KEY));
     }
     for hooks in purge::agent_hooks(Scope::Global) {
         let agent = hooks.adapter.title;

@@ -22,6 +22,12 @@ const fn inverse(odd: u32) -> u32 {
     inverse & MASK
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Position {
+    pub timeline: TimelineId,
+    pub sequence: u32,
+}
+
 /// Random, because git reuses the names of worktrees.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]

@@ -1,0 +1,6 @@
+//! Snapshots that span submodules and nested repositories.
+
+pub mod family;
+mod going_back;
+mod keeping;
+mod prompts;
