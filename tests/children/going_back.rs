@@ -51,6 +51,20 @@ fn a_submodule_that_is_no_longer_checked_out() {
 #[test]
 fn a_moved_submodule() {
     undoes("mkdir -p far/away; git mv lib far/away/lib");
+    undoes("git mv lib renamed");
+}
+
+#[test]
+fn a_recursive_switch() {
+    let repo = clean();
+    repo.sh("git config submodule.recurse true; git branch without HEAD~; git branch old");
+    repo.sh("git -C lib commit -q --allow-empty -m Newer; git commit -qam Newer");
+    let before = picture(&repo);
+    repo.sh("git switch -q old");
+    let output = repo.rewind(&["--undo"]).ok();
+    assert_picture(&repo, &before, &output.both());
+    repo.sh("git switch -q without; git switch -q main");
+    repo.rewind(&["--undo"]).ok().says("lib (a submodule that was checked out");
 }
 
 #[test]

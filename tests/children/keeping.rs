@@ -100,3 +100,20 @@ fn a_session_has_the_submodules_and_hooks_without_the_network() {
     // A snapshot of another worktree leaves this one's submodules alone.
     repo.milestone(&["restore", "mine"]).ok().says("left alone: lib");
 }
+
+#[test]
+fn a_landing_brings_a_submodules_commits_along() {
+    let repo = super::family::clean();
+    repo.sh("git session-worktree add one; cd \"$(git session-worktree path one)\"
+        git -C lib commit -q --allow-empty -m Inner; git commit -qam Outer");
+    repo.script("git session-worktree merge one").ok().says("the submodule lib is now at");
+    assert_eq!(repo.sh("git submodule -q update --no-fetch; git -C lib log -1 --format=%s"), "Inner");
+}
+
+#[test]
+fn a_checkpoint_counts_a_childs_files_and_forget_names_its_objects() {
+    let repo = super::family::clean();
+    repo.sh("git milestone checkpoint; echo key >lib/deep/secret");
+    repo.milestone(&["checkpoint"]).ok().says("1 file changed");
+    repo.milestone(&["forget", "lib/deep/secret"]).ok().says("run git gc in lib/deep too");
+}

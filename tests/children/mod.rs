@@ -3,4 +3,5 @@
 pub mod family;
 mod going_back;
 mod keeping;
+mod later_work;
 mod prompts;

@@ -14,7 +14,11 @@ const MISCHIEF: &[&str] = &[
     "git -C $child checkout -qf topic",
     "rm -rf $child",
     "rm -rf $child; git clone -q ../deep $child",
+    "rm -rf $child; echo bad >$child",
+    "rm -rf nested; ln -s ../deep nested",
     "rm -rf nested/.git",
+    "git mv lib renamed",
+    "git submodule -q deinit -f lib; git submodule -q update --init --recursive",
     "mv nested moved",
     "git clone -q ../deep fresh; echo bad >fresh/made.txt",
     "mkdir -p plain; echo made >plain/file; git init -q plain",
@@ -130,4 +134,53 @@ fn a_repository_around_tracked_files_is_named() {
     assert_eq!(repo.read("dir/c.txt"), "c\n");
     agent.turn("Delete it", "rm -rf dir");
     repo.rewind(&["--prompts", "1", "--files-only"]).ok().says("dir/.git (it is gone, and was not saved)");
+}
+
+#[test]
+fn what_cannot_be_taken_back_is_named() {
+    for (setup, script, later, named) in [
+        ("mkdir plain; echo mine >plain/f", "git init -q plain; echo bad >plain/f", "", "plain (its files changed"),
+        ("git -C nested config milestone.guard false", "echo bad >nested/a.txt", "", "nested (no checkpoint holds"),
+        (
+            "git -C nested tag v1",
+            "git -C nested push -q origin v1",
+            "",
+            "git -C nested push -q origin v1 (the agent ran",
+        ),
+        ("", "git submodule -q deinit -f lib", "git submodule -q update --init", "lib (the agent removed it"),
+    ] {
+        let repo = with_work();
+        repo.sh(setup);
+        Agent::new(&repo, "one").turn("Go", script);
+        repo.sh(later);
+        let output = repo.rewind(&["--prompts", "1", "--files-only"]).ok().says(named);
+        if let Some(start) = output.stderr.find("git milestone restore") {
+            repo.sh(output.stderr[start..].lines().next().unwrap());
+            assert_eq!(repo.sh("cat lib/new.txt; grep -r bad plain || true"), "new lib");
+        }
+    }
+}
+
+#[test]
+fn a_repository_two_levels_into_an_ignored_directory_comes_back() {
+    let repo = with_work();
+    repo.sh("mkdir vendor/org; mv vendor/tool vendor/org");
+    let before = picture(&repo);
+    Agent::new(&repo, "one").turn("Go", "rm -rf vendor/org");
+    repo.milestone(&["show", repo.rewind(&["--prompts", "--list"]).json()[0]["id"].as_str().unwrap()])
+        .ok()
+        .says("vendor/org/tool");
+    let output = repo.rewind(&["--prompts", "1", "--files-only"]).ok();
+    assert_picture(&repo, &before, &output.both());
+}
+
+#[test]
+fn a_prompt_in_another_repository_counts_in_the_first() {
+    let repo = with_work();
+    let agent = Agent::new(&repo, "one");
+    agent.turn("First", "echo first >b.txt");
+    agent.change_directory("../deep");
+    agent.turn("Second", "echo second >../deep/b.txt");
+    repo.rewind(&["--prompts", "1", "--files-only"]).ok();
+    assert_eq!(repo.sh("cat b.txt ../deep/b.txt"), "first\nb");
 }

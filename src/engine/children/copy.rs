@@ -1,5 +1,6 @@
 //! A nested repository's records are in its own `.git`, and go when it is deleted. So its parent keeps a copy of that
 //! directory, made of hard links. Git replaces a file instead of writing into it, so they keep what they had.
+//! Only a reflog grows in place, and is copied.
 
 use std::collections::HashMap;
 use std::fs::{self, DirEntry};
@@ -82,13 +83,16 @@ pub(super) fn link_all(from: &Path, to: &Path, room: &mut usize) -> io::Result<(
         *room = room.checked_sub(1).ok_or_else(|| io::Error::other("it has too many files"))?;
         let (known, copy) = (stale.remove(&entry.file_name()), to.join(entry.file_name()));
         let is_dir = entry.file_type()?.is_dir();
+        let is_reflog = !is_dir && is_reflog(&entry.path());
         match known {
-            Some(known) if known.ino() == entry.ino() => continue,
+            Some(known) if known.ino() == entry.ino() && !is_reflog => continue,
             Some(known) if !(is_dir && known.file_type()?.is_dir()) => remove(&copy).map_err(io::Error::other)?,
             _ => {}
         }
         if is_dir {
             link_all(&entry.path(), &copy, room)?
+        } else if is_reflog {
+            if_present(fs::copy(entry.path(), &copy))?;
         } else {
             if_present(fs::hard_link(entry.path(), &copy))?;
         }
@@ -102,4 +106,8 @@ fn is_passing(entry: &DirEntry) -> bool {
     path.extension().is_some_and(|ending| ending == "lock")
         || ["milestones/tmp", "milestones/locks", "gc.pid"].iter().any(|name| path.ends_with(name))
         || entry.file_type().is_ok_and(|kind| !(kind.is_dir() || kind.is_file() || kind.is_symlink()))
+}
+
+fn is_reflog(path: &Path) -> bool {
+    path.ends_with("logs/HEAD") || path.ancestors().any(|directory| directory.ends_with("logs/refs"))
 }

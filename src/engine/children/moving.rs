@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::{copy, location_at};
+use super::{copy, find, location_at};
 use crate::base::files::{exists, files_in, is_directory, is_vacant, relocate};
 use crate::base::{BytePath, as_path, shown};
 use crate::engine::snapshot::Link;
@@ -73,6 +73,22 @@ pub fn put_back(parent: &Repo, link: &Link) -> Result<()> {
             relocate(&git_dir, &root.join(".git"))
         }
     }
+}
+
+/// After a child has moved, the submodules in it still name their old places.
+pub fn reconnect_submodules(parent: &Repo, link: &Link) -> Result<()> {
+    let Some(child) = find(parent, link).filter(|child| child.is_in_place) else { return Ok(()) };
+    for inner in &child.record.snapshot.children {
+        let (worktree, Some(git_dir)) = (child.repo.root()?, &inner.git_dir) else { continue };
+        let (root, git_dir) =
+            (worktree.join(inner.path.as_path()), child.repo.location.git_dir.join(git_dir.as_path()));
+        let is_its = location_at(&child.repo, &inner.path).is_none_or(|found| found.git_dir == git_dir);
+        if is_its && has_room(worktree, &inner.path) && root.join(".git").is_file() && git_dir.is_dir() {
+            connect(&child.repo, &root, &git_dir)?;
+            reconnect_submodules(&child.repo, inner)?;
+        }
+    }
+    Ok(())
 }
 
 /// Makes a worktree and a git directory name each other, as git does for a submodule.

@@ -3,9 +3,11 @@
 use anyhow::{Context, Result};
 
 use super::files::check_path;
-use super::plan::{Arrival, ChildPlan, Departure, LeftAlone, Plan};
+use super::plan::{Arrival, ChildPlan, Departure, FileChange, LeftAlone, Plan};
 use super::refs::{RefPlan, RefPlanner};
 use super::{HeadChoice, Planner, Step, finish_interrupted, rewind};
+use crate::base::files::{files_in, is_directory};
+use crate::base::platform::FileStat;
 use crate::base::{BytePath, Problem};
 use crate::engine::children::{self, moving};
 use crate::engine::snapshot::Link;
@@ -80,9 +82,10 @@ impl Planner<'_> {
         let mut others = self.current().children.iter().filter(|other| target.snapshot.link(&other.path).is_none());
         let renamed = others.find(|other| other.record.timeline == link.record.timeline);
         let is_stored = renamed.is_some() || children::find(repo, link).is_some();
+        let file_in = |tree| repo.find_leaf(tree, path).ok().flatten().filter(|item| item.mode != Mode::Gitlink);
         let is_file_to_go = || {
-            let is_in = |tree| repo.find_leaf(tree, path).is_ok_and(|found| found.is_some());
-            is_in(self.current().state.files.disk)
+            (file_in(self.current().state.files.disk).is_some() || target.at_risk.absent.contains(path))
+                && file_in(target.state().files.disk).is_none()
         };
         let refusal = match () {
             _ if !is_meant => "the repository is gone, and comes back only whole",
@@ -95,9 +98,15 @@ impl Planner<'_> {
                 renamed.map_or(Ok(()), |other| self.plan_departure(target, &other.path, |_| true, plan))?;
                 let with_at_risk = target.at_risk.children.contains(path);
                 let head = self.children_heads.unwrap_or_default();
-                plan.effect.arrivals.push(Arrival { link: link.clone(), with_at_risk, head });
+                let is_vacated = plan.effect.departures.iter().any(|departure| departure.path == *path);
+                let root = repo.root()?.join(path.as_path());
                 let has_files =
+                    !is_vacated && is_directory(&root) && files_in(root).any(|file| !file.ends_with(".git"));
+                // Nothing could bring back the files that the safety checkpoint does not hold.
+                let are_held =
                     repo.find(self.current().state.files.disk, path)?.is_some_and(|item| item.mode == Mode::Tree);
+                let keeps_after = (has_files && !are_held).then_some(0);
+                plan.effect.arrivals.push(Arrival { link: link.clone(), with_at_risk, head, keeps_after });
                 plan.at_risk.no_repository.push(if has_files { path.join(b".git") } else { path.clone() });
                 return Ok(());
             }
@@ -113,14 +122,19 @@ impl Planner<'_> {
             children::location_at(self.repo(), &link.path).is_none()
                 || target.at_risk.no_repository.contains(&link.path)
         };
-        let lost: Vec<Link> = links.extract_if(.., is_lost).cloned().collect();
+        let mut lost: Vec<Link> = links.extract_if(.., is_lost).cloned().collect();
         target.at_risk.children.extend(lost.iter().map(|link| link.path.clone()));
-        // One that was renamed leaves its new place.
-        let is_renamed = |other: &Link| {
-            source.snapshot.link(&other.path).is_none()
-                && lost.iter().any(|link| link.record.timeline == other.record.timeline)
-        };
-        target.snapshot.children.retain(|other| !is_renamed(other));
+        for link in &mut lost {
+            let is_renamed = |other: &mut Link| {
+                source.snapshot.link(&other.path).is_none() && link.record.timeline == other.record.timeline
+            };
+            let renamed = target.snapshot.children.extract_if(.., is_renamed).last();
+            // `git mv` changes nothing in a child, so what differs there is later work.
+            if let Some(today) = renamed.filter(|_| source.meta.kind == Kind::Guard) {
+                target.at_risk.children.retain(|path| *path != link.path);
+                *link = today.moved_to(link);
+            }
+        }
         target.snapshot.add_links(lost);
         links
     }
@@ -210,8 +224,9 @@ impl Planner<'_> {
 
 /// Puts a child back, and restores it as a step of its own. Returns what it left alone, and what failed.
 pub(super) fn arrive(parent: &Workspace, arrival: &Arrival, action: &str) -> Result<[Vec<LeftAlone>; 2]> {
-    let (Arrival { link, with_at_risk, head }, repo) = (arrival, &parent.repo);
+    let (Arrival { link, with_at_risk, head, keeps_after }, repo) = (arrival, &parent.repo);
     moving::put_back(repo, link)?;
+    moving::reconnect_submodules(repo, link)?;
     let is_submodule = link.git_dir.as_ref().is_some_and(|git_dir| git_dir.as_path().is_relative());
     if is_submodule {
         // `git submodule deinit` takes it out of the config. This fails if `.gitmodules` does not have it.
@@ -223,7 +238,18 @@ pub(super) fn arrive(parent: &Workspace, arrival: &Arrival, action: &str) -> Res
     if *head == HeadChoice::Force {
         add_refs_lost_since(&child, &mut target)?;
     }
-    let plan = child.plan_as_child(&target, is_submodule)?;
+    let mut plan = child.plan_as_child(&target, is_submodule)?;
+    if let Some(time) = keeps_after {
+        let root = workspace.repo.root()?;
+        let is_later = |change: &mut FileChange| {
+            FileStat::of_path(&root.join(change.path.as_path()))
+                .is_ok_and(|found| !found.is_dir() && found.modified > *time)
+        };
+        for FileChange { path, .. } in plan.effect.files.extract_if(.., is_later) {
+            plan.effect.held.retain(|file| file.path != path);
+            plan.left_alone.push(LeftAlone::new(&path, "it was written after the repository went"));
+        }
+    }
     let outcome =
         child.execute_what_can_be(target, plan, Step { action: action.to_owned(), dry_run: false, landing: None })?;
     Ok([outcome.plan.left_alone, outcome.failed]

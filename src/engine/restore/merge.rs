@@ -10,7 +10,7 @@ use crate::base::{BytePath, Fault, Message, count, some_of, words};
 use crate::engine::history::committed_tree;
 use crate::engine::snapshot::{Files, Snapshot, companions, identify_file};
 use crate::engine::store::{AtRisk, Record, revive_commits};
-use crate::git::{Change, ConflictChoice, Pathspec, TreeId};
+use crate::git::{Change, ConflictChoice, Mode, Pathspec, TreeId};
 
 impl Planner<'_> {
     /// Applies what was uncommitted in `source` onto today's files.
@@ -36,6 +36,7 @@ impl Planner<'_> {
         self.add_lost_children(&mut target, source);
         let mut plan = self.plan(&target, &[source], RefPlan::none(&self.current().state.head))?;
         self.name_superseded(source, &mut plan)?;
+        source.at_risk.children.iter().for_each(|child| plan.keep_later_files(child, source.meta.time));
         for link in source.snapshot.children.iter().filter(|link| self.current().link(&link.path).is_some()) {
             let with_at_risk = source.at_risk.children.contains(&link.path);
             if with_at_risk || self.current().link(&link.path).is_some_and(|current| current.state != link.state) {
@@ -58,7 +59,13 @@ impl Planner<'_> {
         choice: Option<ConflictChoice>,
     ) -> Result<(Record, Vec<BytePath>)> {
         let repo = self.repo();
-        let merged = repo.merge_trees(base, ours, theirs, choice.unwrap_or(ConflictChoice::Markers))?;
+        let mut merged = repo.merge_trees(base, ours, theirs, choice.unwrap_or(ConflictChoice::Markers))?;
+        // A child has a plan of its own.
+        merged.conflicts.retain(|path| {
+            let found: Vec<_> =
+                [base, ours, theirs].into_iter().flat_map(|tree| repo.find(tree, path)).flatten().collect();
+            found.is_empty() || found.iter().any(|item| item.mode != Mode::Gitlink)
+        });
         if choice.is_none() && !merged.conflicts.is_empty() {
             return Err(Fault::Conflict.error(
                 format!(

@@ -29,7 +29,7 @@ pub use landing::Landing;
 pub use merge::overlap_hint;
 pub use plan::{Departure, Effect, FileChange, LeftAlone, Plan};
 pub use planner::Planner;
-pub use pushes::name_pushes;
+pub use pushes::{PUSHED, name_pushes};
 pub use refs::{RefPlan, RefPlanner};
 pub use rewind::{FirstStep, first_step, redo, rewind, rewind_steps, rewind_to};
 

@@ -1,5 +1,6 @@
 //! What a restore will do, as plain data.
 
+use chrono::{DateTime, FixedOffset};
 use serde::{Deserialize, Serialize};
 
 use super::HeadChoice;
@@ -51,6 +52,13 @@ impl Plan {
             all.extend(child.plan.with_children().into_iter().map(|(inner, plan)| (child.path.join(&inner), plan)));
         }
         all
+    }
+
+    /// What was written in a child's directory after the child went, at `time`, is somebody's later work.
+    pub fn keep_later_files(&mut self, child: &BytePath, time: DateTime<FixedOffset>) {
+        for arrival in self.effect.arrivals.iter_mut().filter(|arrival| arrival.link.path == *child) {
+            arrival.keeps_after = time.timestamp_nanos_opt();
+        }
     }
 
     /// Makes the effect include the children's plans as they are now.
@@ -120,6 +128,9 @@ pub struct Arrival {
     /// Whether what its record holds at risk comes back too.
     pub with_at_risk: bool,
     pub head: HeadChoice,
+    /// The files in its directory that were written after this time, in nanoseconds since 1970, stay as they are.
+    #[serde(default)]
+    pub keeps_after: Option<i64>,
 }
 
 impl Effect {

@@ -7,6 +7,8 @@ use crate::base::{BytePath, Fault, printable};
 use crate::engine::snapshot::RefTable;
 use crate::git::{RefMove, Repo};
 
+/// The reason with which a push is named.
+pub const PUSHED: &str = "it was pushed, and others may have fetched it";
 const REMOTES: &[u8] = b"refs/remotes/";
 
 /// The remote branches that were pushed to between two tables of refs, and still stand there.
@@ -18,7 +20,7 @@ pub fn name_pushes(repo: &Repo, from: &RefTable, to: &RefTable) -> Result<Vec<Le
         let first = log[since..].iter().find(|entry| *entry.message == *b"update by push");
         if let Some(first) = first.filter(|_| log.last().is_some_and(|last| last.to == moved.to)) {
             let pushed = RefMove { from: first.from, ..moved };
-            let named = LeftAlone::new(&tracking_name(&pushed), "it was pushed, and others may have fetched it");
+            let named = LeftAlone::new(&tracking_name(&pushed), PUSHED);
             pushes.push(named.with_hint(way_back(repo, &pushed)));
         }
     }

@@ -66,6 +66,7 @@ impl Planner<'_> {
         target.at_risk.no_repository.clone_from(&source.at_risk.no_repository);
         let reached = self.add_lost_children(&mut target, source);
         let mut plan = self.plan(&target, &records, refs)?;
+        source.at_risk.children.iter().for_each(|child| plan.keep_later_files(child, source.meta.time));
         for link in reached {
             self.plan_child(&link.path, &mut plan, |child| child.plan_own_undo(link, choice, may_move_refs))?;
         }
@@ -73,15 +74,19 @@ impl Planner<'_> {
             plan.return_outside(repo, source);
         }
         records.iter().try_for_each(|record| self.name_superseded(record, &mut plan))?;
-        let changes = repo.diff_trees(base.files, theirs, &self.paths)?.into_iter();
-        let submodules = changes.filter(|change| {
-            [change.before, change.after].iter().all(|item| item.is_some_and(|item| item.mode == Mode::Gitlink))
-                && !source.at_risk.children.contains(&change.path)
-        });
-        plan.left_alone.extend(
-            submodules
-                .map(|change| LeftAlone::new(&change.path, "a submodule; git submodule update checks out its commit")),
-        );
+        for Change { path, before, after } in repo.diff_trees(base.files, theirs, &self.paths)? {
+            let reason = match [before, after].map(|item| item.map(|item| item.mode)) {
+                _ if plan.changes(&path) || plan.left_alone.iter().any(|left| left.path == path) => continue,
+                [Some(Mode::Gitlink), Some(Mode::Gitlink)] if !source.at_risk.children.contains(&path) => {
+                    "a submodule; git submodule update checks out its commit"
+                }
+                [Some(Mode::Gitlink), None] if self.current().link(&path).is_some() => {
+                    "a submodule that was checked out; its folder stays, as after git switch"
+                }
+                _ => continue,
+            };
+            plan.left_alone.push(LeftAlone::new(&path, reason));
+        }
         if may_move_refs {
             plan.effect.operation.extend(reversed_files(&action.bisect)?);
         }

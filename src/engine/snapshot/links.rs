@@ -19,6 +19,13 @@ pub struct Link {
     pub git_dir: Option<BytePath>,
 }
 
+impl Link {
+    /// The same record, for the repository at the place of `other`.
+    pub fn moved_to(&self, other: &Link) -> Link {
+        Link { path: other.path.clone(), git_dir: other.git_dir.clone(), ..self.clone() }
+    }
+}
+
 impl State {
     pub fn digest(&self) -> String {
         let State { files, index, head, operation, children } = self;

@@ -26,7 +26,7 @@ struct Findings {
 impl Workspace {
     /// Fails for a repository that is no part of this one's snapshots.
     pub fn child(&self, path: &BytePath) -> Result<Workspace> {
-        let location = children::location_at(&self.repo, path).context("it is no repository")?;
+        let location = children::location_at(&self.repo, path).context("the repository is gone")?;
         let parents = [&self.parents[..], std::slice::from_ref(&self.repo.location.common_dir)].concat();
         ensure!(!parents.contains(&location.common_dir), "it is another worktree of the same repository");
         ensure!(parents.len() <= MAX_DEPTH, "it is nested too deeply");

@@ -26,10 +26,23 @@ pub(super) struct Run {
 pub(super) struct ChildChanges {
     /// The spans in which it changed, before it was removed.
     pub spans: Vec<Span>,
-    /// How it was before it was removed, and before the changes that led up to that.
-    pub removed: Option<Link>,
-    /// Where there was nothing before a repository was made: its directory, or its `.git`.
-    pub made: Option<BytePath>,
+    pub removed: Option<Removal>,
+    pub made: Option<Making>,
+}
+
+pub(super) struct Removal {
+    /// How it was before, and before the changes that led up to that.
+    pub link: Link,
+    pub span: Span,
+}
+
+pub(super) struct Making {
+    /// Where there was nothing before: its directory, or its `.git`.
+    pub place: BytePath,
+    /// The record from before.
+    pub start: Record,
+    /// How the agent left it. `None` if others have worked there in between.
+    pub left: Option<Link>,
 }
 
 #[derive(Default)]
@@ -42,8 +55,8 @@ pub struct Changes {
     pub(super) in_git_form: HashSet<(BytePath, Item)>,
     pub(super) ignored: BTreeSet<BytePath>,
     pub(super) private: BTreeSet<BytePath>,
-    /// The first version of each large file that was deleted or replaced.
-    pub(super) held: BTreeMap<BytePath, HeldFile>,
+    /// The first version of each large file that was deleted or replaced, and the id of its record.
+    pub(super) held: BTreeMap<BytePath, (HeldFile, String)>,
     pub(super) outside: BTreeMap<BytePath, [OutsideFile; 2]>,
     pub(super) children: BTreeMap<BytePath, ChildChanges>,
     pub(super) left_alone: Vec<LeftAlone>,
@@ -96,7 +109,8 @@ impl Changes {
         let (mut earlier, mut later) = (View::of(repo, from)?, View::of(repo, to)?);
         self.last_tree = later.tree;
         for Change { path, before, after } in repo.diff_trees(earlier.tree, later.tree, paths)? {
-            if !span.owns(&path) || [before, after].iter().flatten().any(|item| item.mode == Mode::Gitlink) {
+            let [before, after] = [before, after].map(|item| item.filter(|item| item.mode != Mode::Gitlink));
+            if !span.owns(&path) || before == after {
                 continue;
             }
             if (before.is_none() && earlier.is_blind_to(&path)?) || (after.is_none() && later.is_blind_to(&path)?) {
@@ -139,6 +153,10 @@ impl Changes {
             }
             let child = self.children.entry(path.clone()).or_default();
             let is_original = child.removed.is_none() && child.made.is_none();
+            if let Some(made) = &mut child.made {
+                let is_as_left = made.left.as_ref().map(|left| &left.state) == before.map(|link| &link.state);
+                made.left = after.filter(|_| is_as_left || before.is_none()).cloned();
+            }
             if is_same_repository {
                 child.spans.extend(is_original.then(|| span.clone()));
                 continue;
@@ -150,12 +168,13 @@ impl Changes {
                 {
                     link = end_state(&span, 0).unwrap_or(link);
                 }
-                child.removed = Some(link);
+                child.removed = Some(Removal { link, span: span.clone() });
             }
             if after.is_some() && child.made.is_none() {
                 let had_files = repo.find(from.state.files.disk, path)?.is_some_and(|item| item.mode == Mode::Tree)
                     || AgentNote::of(&span.ends[0].meta).is_some_and(|note| note.unheld.contains(path));
-                child.made = Some(if had_files { path.join(b".git") } else { path.clone() });
+                let place = if had_files { path.join(b".git") } else { path.clone() };
+                child.made = Some(Making { place, start: span.ends[0].clone(), left: after.cloned() });
             }
         }
         Ok(())
@@ -164,7 +183,7 @@ impl Changes {
     /// Adds what two neighbouring records of one session say beyond their files.
     pub(super) fn add_unscanned(&mut self, [from, to]: [&Record; 2], paths: &Pathspec) {
         for file in from.at_risk.held.iter().filter(|file| paths.matches(&file.path)) {
-            self.held.entry(file.path.clone()).or_insert_with(|| file.clone());
+            self.held.entry(file.path.clone()).or_insert_with(|| (file.clone(), from.short_id().to_owned()));
         }
         for (path, reason) in AgentNote::of(&to.meta).unwrap_or_default().unsaved {
             if paths.matches_directory(&path) {
@@ -196,6 +215,22 @@ impl Changes {
         };
         let mut trees = [side(|runs| runs.first()?.before)?, side(|runs| runs.last()?.after)?];
         for (path, child) in &self.children {
+            // One that came or went shows as its commit, as in git.
+            let ends = [
+                child.removed.as_ref().map(|removed| &removed.link),
+                child.made.as_ref().and_then(|made| made.left.as_ref()),
+            ];
+            for (tree, link) in trees.iter_mut().zip(ends) {
+                let found = link.and_then(|link| children::find(repo, link));
+                let head = found
+                    .filter(|found| found.repo.null_oid() == repo.null_oid())
+                    .and_then(|found| found.record.state().head.commit);
+                if let Some(oid) =
+                    head.filter(|_| child.spans.is_empty() && repo.find(*tree, path).is_ok_and(|found| found.is_none()))
+                {
+                    *tree = repo.edit_tree(*tree, &[(path.clone(), Some(Item { mode: Mode::Gitlink, oid }))])?;
+                }
+            }
             let link = child.spans.first().and_then(|span| span.ends[1].snapshot.link(path));
             if let Some(found) = link.and_then(|link| children::find(repo, link))
                 && let Some((inner, _)) = self.in_child(path, &found.repo, &Pathspec::all())?
@@ -229,7 +264,7 @@ impl<'a> View<'a> {
     /// Whether a file could have been at this path without the record holding it.
     fn is_blind_to(&mut self, path: &BytePath) -> Result<bool> {
         let (note, snapshot) = (self.note.as_ref(), &self.record.snapshot);
-        if note.is_some_and(|note| note.named.contains(path)) {
+        if note.is_some_and(|note| note.named.contains(path)) || snapshot.link(path).is_some() {
             return Ok(false);
         }
         let may_be_unheld = note.is_none_or(|note| note.unheld.iter().any(|place| path.is_within(place)));

@@ -7,7 +7,7 @@ use super::note::{AgentNote, Suspect};
 use super::prompt_history::{Prompt, PromptHistory};
 use crate::base::words;
 use crate::engine::children::changes::with_children;
-use crate::engine::restore::{LeftAlone, Plan, Planner};
+use crate::engine::restore::{LeftAlone, PUSHED, Plan, Planner};
 use crate::engine::store::outside::OutsideFile;
 use crate::git::Repo;
 
@@ -28,9 +28,50 @@ pub fn outside_files(repo: &Repo, changes: &Changes, restores: bool, plan: &mut 
     }
 }
 
+/// Names what the session may have done from a prompt up to the record `end`, and no step shows.
+pub fn unseen_work(
+    planner: &Planner<'_>,
+    history: &PromptHistory<'_>,
+    prompt: &Prompt,
+    end: u32,
+    plan: &mut Plan,
+) -> Result<()> {
+    doubtful_files(planner, history, prompt, end, plan)?;
+    let commands = history.commands(prompt, end)?;
+    // A tag, a deletion, or a push from a repository that is gone leaves no trace in a remote-tracking branch.
+    let pushes: Vec<_> =
+        commands.iter().flat_map(|command| command.split([';', '&', '|', '\n'])).filter(|part| is_push(part)).collect();
+    if planner.paths().is_all() && pushes.len() > plan.left_alone.iter().filter(|left| left.reason == PUSHED).count() {
+        let reason = "the agent ran this, and what it did to the remote stays";
+        plan.left_alone.extend(pushes.iter().map(|push| LeftAlone::new(&push.trim().into(), reason)));
+    }
+    if plan.effect.is_empty() && !commands.is_empty() {
+        let now = planner.current();
+        let unlinked = now
+            .repositories()
+            .filter(|path| now.link_around(path).is_none() && planner.paths().matches_directory(path));
+        let unnamed: Vec<_> = unlinked.filter(|path| plan.left_alone.iter().all(|left| left.path != **path)).collect();
+        let reason = "no checkpoint holds this repository, so what the agent did there is not known";
+        plan.left_alone.extend(unnamed.into_iter().map(|path| LeftAlone::new(path, reason)));
+    }
+    Ok(())
+}
+
+fn is_push(command: &str) -> bool {
+    let mut words = command.split_whitespace().skip_while(|word| word.trim_start_matches('(') != "git").skip(1);
+    while let Some(word) = words.next() {
+        match word {
+            "-C" | "-c" => _ = words.next(),
+            _ if word.starts_with('-') => {}
+            _ => return word.trim_end_matches(')') == "push",
+        }
+    }
+    false
+}
+
 /// Names the files that changed from a prompt up to the record `end` while no tool call ran, but a command of the agent's
 /// may have.
-pub fn doubtful_files(
+fn doubtful_files(
     planner: &Planner<'_>,
     history: &PromptHistory<'_>,
     prompt: &Prompt,

@@ -19,6 +19,7 @@ mod note;
 mod prompt_history;
 mod recording;
 mod revert;
+mod revert_children;
 mod rewind;
 mod routing;
 mod settings_file;

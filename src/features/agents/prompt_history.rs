@@ -189,14 +189,20 @@ impl<'r> PromptHistory<'r> {
         let is_its =
             |step: &&AgentStep| step.session == prompt.session && step.from >= prompt.sequence && step.to <= end;
         let steps: Vec<_> = self.steps.iter().filter(is_its).collect();
+        let commands = self.commands(prompt, end)?;
+        let change = self.changes(&steps, &Pathspec::all())?.trees(self.repo)?;
+        Ok(Some(Answer { prompt: prompt.text().to_owned(), commands, change }))
+    }
+
+    /// The shell commands that the session ran from a prompt up to the record `end`.
+    pub(super) fn commands(&self, prompt: &Prompt, end: u32) -> Result<Vec<String>> {
         let records = self.records.range(prompt.sequence..end).map(|(_, record)| &record.meta);
         let own = records.filter(|meta| meta.session.as_ref() == Some(&prompt.session));
         let mut commands: Vec<_> = own.flat_map(note::commands_of).collect();
         if end == u32::MAX {
             commands.extend(Tracker::load(self.repo, &prompt.session)?.commands);
         }
-        let change = self.changes(&steps, &Pathspec::all())?.trees(self.repo)?;
-        Ok(Some(Answer { prompt: prompt.text().to_owned(), commands, change }))
+        Ok(commands)
     }
 }
 

@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, HashMap};
 use anyhow::Result;
 
 use super::attribution::Span;
-use super::changes::{Changes, Run};
+use super::changes::{Changes, Removal, Run};
+use super::revert_children;
 use crate::base::platform::FileStat;
-use crate::base::{BytePath, Fault, count, some_of};
+use crate::base::{BytePath, Fault, count, some_of, words};
 use crate::engine::actions::index_changes;
-use crate::engine::children;
 use crate::engine::restore::{HeadChoice, LeftAlone, Plan, Planner, RefPlan, RefPlanner, name_pushes, overlap_hint};
-use crate::engine::snapshot::{Link, Snapshot, State, store_file};
+use crate::engine::snapshot::{Snapshot, State, store_file};
 use crate::engine::store::{AtRisk, HeldFile, Record, RefAt};
 use crate::git::{
     Change, ConflictChoice, Head, IndexEntry, Item, Layer, Mode, Pathspec, RefMove, Repo, StashEntry, TreeId,
@@ -68,9 +68,14 @@ pub fn plan(
     at_risk.held = large_files(repo, changes, &mut left_alone)?;
 
     let mut target = Record::new(start.meta.clone(), Snapshot { state, ..now.clone() }, at_risk);
-    let changed_children = move_children(repo, changes, &mut target, &mut left_alone);
+    let changed_children = revert_children::move_children(repo, now, changes, &mut target, &mut left_alone)?;
     let destroyed = destroyed_files(repo, changes)?;
     let mut plan = planner.plan(&target, &destroyed.iter().collect::<Vec<_>>(), refs)?;
+    for (path, Removal { span, .. }) in
+        changes.children.iter().filter_map(|(path, child)| Some((path, child.removed.as_ref()?)))
+    {
+        plan.keep_later_files(path, span.ends[1].meta.time);
+    }
     for path in changed_children {
         planner.plan_child(path, &mut plan, |child| {
             let Some((changes, start)) = changes.in_child(path, child.repo(), child.paths())? else { return Ok(None) };
@@ -89,51 +94,17 @@ pub fn plan(
 /// The held files whose place nobody has written to since.
 fn large_files(repo: &Repo, changes: &Changes, left_alone: &mut Vec<LeftAlone>) -> Result<Vec<HeldFile>> {
     let (root, mut files) = (repo.root()?, Vec::new());
-    for (path, file) in &changes.held {
+    for (path, (file, record)) in &changes.held {
         match FileStat::of_path(&root.join(path.as_path())) {
             Ok(found) if found.modified > changes.ended => {
-                let hint = "move it away, and the same rewind brings the earlier one back";
+                let command = format!("milestone restore {record} -- {}", shell_words::quote(&path.lossy()));
+                let hint = words("to have the earlier one, move it away, then: ").command(command);
                 left_alone.push(LeftAlone::new(path, "a large file that has changed since").with_hint(hint))
             }
             _ => files.push(file.clone()),
         }
     }
     Ok(files)
-}
-
-/// Gives the target the children that were removed, and takes out those that were made. Returns those that stay.
-fn move_children<'c>(
-    repo: &Repo,
-    changes: &'c Changes,
-    target: &mut Record,
-    left_alone: &mut Vec<LeftAlone>,
-) -> Vec<&'c BytePath> {
-    let mut staying = Vec::new();
-    for (path, child) in &changes.children {
-        let is_there = children::location_at(repo, path).is_some();
-        let is_back = |link: &Link| children::find(repo, link).is_some_and(|found| found.is_in_place);
-        if child.removed.as_ref().is_some_and(is_back) {
-            continue;
-        }
-        if let Some(made) = &child.made {
-            target.at_risk.no_repository.push(made.clone());
-            target.snapshot.children.retain(|link| link.path != *path);
-        }
-        match &child.removed {
-            Some(_) if is_there && child.made.is_none() => {
-                left_alone.push(LeftAlone::new(path, "another repository is there now"))
-            }
-            Some(link) => target.snapshot.add_links([link.clone()]),
-            None if child.made.is_none() => staying.push(path),
-            None => {}
-        }
-        if child.removed.is_some() && !child.spans.is_empty() {
-            repo.caller.warn(format!(
-                "{path} comes back with the agent's earlier changes, since others worked there after them"
-            ));
-        }
-    }
-    staying
 }
 
 type Pending = BTreeMap<BytePath, Vec<Run>>;

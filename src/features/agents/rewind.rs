@@ -96,7 +96,7 @@ fn rewind_in(
             let steps: Vec<_> = history.steps_since(&prompt.session, prompt.sequence).collect();
             taken.files = steps.iter().map(|step| step.to).chain(prompts_since(history, prompt)).collect();
             rewound = planned(&planner, history, prompt.record.clone(), &steps, request)?;
-            leftovers::doubtful_files(&planner, history, prompt, u32::MAX, &mut rewound.outcome.plan)?;
+            leftovers::unseen_work(&planner, history, prompt, u32::MAX, &mut rewound.outcome.plan)?;
         }
         if scope != RewindScope::Files && !options.dry_run {
             fork(history, &mut rewound, &mut taken)?;
@@ -167,7 +167,7 @@ pub fn rewind_only(workspace: &Workspace, target: Record, request: &RewindReques
         };
         if let Some(prompt) = prompt {
             let plan = &mut rewound.outcome.plan;
-            leftovers::doubtful_files(&planner, history, prompt, history.end_of(prompt), plan)?;
+            leftovers::unseen_work(&planner, history, prompt, history.end_of(prompt), plan)?;
             plan.left_alone.extend(work_elsewhere(workspace, prompt)?);
         }
         let taken = TakenBack { files, ..TakenBack::default() };

@@ -28,12 +28,12 @@ const MAX_CANDIDATES: usize = 200;
 const MAX_NAMED: usize = 100;
 const CACHES: [&str; 6] = ["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", "node_modules", ".DS_Store"];
 
-/// The repositories that are ignored, or lie directly in a small ignored directory.
+/// The repositories that are ignored, or lie up to two levels down in small ignored directories.
 pub fn ignored_repositories(workspace: &Workspace, scanned: &Scanned) -> Result<Vec<BytePath>> {
     let directories =
         scanned.ignored.iter().filter(|(path, is_dir)| *is_dir && !is_never_held(path)).take(MAX_CANDIDATES);
     let root = workspace.repo.root()?;
-    Ok(directories.flat_map(|(path, _)| repositories_in(root, path, 1, ONE_DIRECTORY.entries)).collect())
+    Ok(directories.flat_map(|(path, _)| repositories_in(root, path, 2, ONE_DIRECTORY.entries)).collect())
 }
 
 /// Returns what the record holds beyond its snapshot, and fills in its note.

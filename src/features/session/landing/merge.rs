@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use super::commit::{self, Strategy};
 use super::merge_status::{Distance, has_landed, local_twin};
 use super::overview::uncommitted;
+use super::submodules;
 use crate::base::files;
 use crate::base::{BytePath, Fault, count, shown, some_of, words};
 use crate::engine::history::current_tree;
@@ -88,6 +89,8 @@ impl Sessions {
             tree = check(&session, repo, &target, tip, request.strategy)?;
         }
         landed.to = build(&session, repo, &target, (tip, tree), request)?;
+        let checkout = target.checkout.as_ref().map_or(&self.home, |checkout| &checkout.repo);
+        submodules::bring_commits(repo, checkout, [from, landed.to], &BytePath::default())?;
         landed.undo = Some(self.advance(&session, &workspace, &target, landed.to)?);
         self.store().update(&session.id, |session| {
             session.checkout.iter_mut().for_each(|own| own.landed_on = Some(target.branch.clone()));

@@ -4,4 +4,5 @@ pub mod commit;
 pub mod merge;
 pub mod merge_status;
 pub mod overview;
+mod submodules;
 pub mod sync;

@@ -1,7 +1,8 @@
 use anyhow::Result;
 
 use crate::base::{Access, count};
-use crate::engine::history::{self};
+use crate::engine::children::changes::with_children;
+use crate::engine::history;
 use crate::engine::store::{Kind, RecordMeta};
 use crate::features::guard;
 use crate::front::terminal::output::{print_json, say};
@@ -41,8 +42,11 @@ pub fn run(args: Args) -> Result<()> {
         let snapshot = api::Snapshot::of(&history::summarize_one(repo, taken.record)?);
         print_json(&Report { snapshot, created: taken.is_new })?;
     } else if taken.is_new {
-        let base = history::base_of(repo, &workspace.timelines()?, &taken.record)?;
-        let changed = repo.diff_trees(base, taken.record.state().files.staged, &Pathspec::all())?;
+        let (timelines, record) = (workspace.timelines()?, &taken.record);
+        let trees = [history::base_of(repo, &timelines, record)?, record.state().files.staged];
+        let earlier = timelines.previous(record)?.map(|earlier| earlier.snapshot);
+        let [before, after] = with_children(repo, trees, (earlier.as_ref(), &record.snapshot))?;
+        let changed = repo.diff_trees(before, after, &Pathspec::all())?;
         say(format_args!("Checkpoint {}: {} changed", taken.record.short_id(), count(changed.len(), "file")));
     } else {
         say(format_args!("Nothing changed since {}", taken.record.short_id()));

@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 
 use anyhow::Result;
@@ -5,6 +6,7 @@ use serde_json::json;
 
 use super::hint_at_collecting;
 use crate::base::{BytePath, Fault, count, printable, some_of};
+use crate::engine::children::location_at;
 use crate::engine::workspace::Workspace;
 use crate::features::retention::{self, ForgottenPaths};
 use crate::front::terminal::open;
@@ -91,6 +93,12 @@ fn forget_paths(workspace: &Workspace, args: &Args) -> Result<usize> {
         report(args.dry_run, format!("{} {} from {records}", verb(args), some_of(&forgotten.paths)))?;
     }
     warn_of_what_is_left(&forgotten, args.dry_run);
+    let is_child = |place: &BytePath| location_at(&workspace.repo, place).is_some();
+    let around = forgotten.paths.iter().filter_map(|path| path.parents().map(BytePath::from).filter(is_child).last());
+    let children: BTreeSet<_> = around.filter(|_| !args.dry_run).collect();
+    if !children.is_empty() {
+        hint(format_args!("a repository has its own objects, so run git gc in {} too", some_of(&children)));
+    }
     Ok(forgotten.records)
 }
 
