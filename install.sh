@@ -2,18 +2,20 @@
 # Builds git-milestone and installs it for the current user.
 set -eu
 
-executables='git-milestone git-rewind git-session-worktree'
+executables='git-milestone git-milestone-vault git-rewind git-session-worktree'
 oldest_git_major=2
 oldest_git_minor=39
 
 usage() {
 	cat <<'END'
-usage: ./install.sh [--prefix <dir>] [--guard | --no-guard]
+usage: ./install.sh [--prefix <dir>] [--guard | --no-guard] [--vault | --no-vault]
        ./install.sh [--prefix <dir>] --uninstall
 
     --prefix <dir>   install into <dir>/bin and <dir>/share (default: ~/.local)
     --guard          also turn the guard on for every repository, in your global git config
     --no-guard       do not ask about the guard
+    --vault          also back every guarded repository up, into an encrypted folder
+    --no-vault       do not ask about the vault
     --uninstall      remove every hook, watcher and installed file; snapshots stay
 END
 }
@@ -105,21 +107,46 @@ check_path() {
 	say "hint: add this to your shell's profile: export PATH=$(quoted "$bin"):\"\$PATH\""
 }
 
+# Says $1 and asks $2, if there is a terminal.
+agrees() {
+	{ [ -t 0 ] && [ -t 2 ]; } || return
+	say "$1"
+	printf '%s [y/N] ' "$2" >&2
+	read -r answer || answer=
+	case $answer in [Yy] | [Yy][Ee][Ss]) ;; *) false ;; esac
+}
+
 offer_guard() {
 	if [ "$guard" != yes ] && guard_is_installed; then
 		return
 	fi
-	if [ "$guard" = ask ] && [ -t 0 ] && [ -t 2 ]; then
-		say 'The guard takes a checkpoint before git destroys uncommitted work.'
-		printf 'Turn it on for every repository, in your global git config? [y/N] ' >&2
-		read -r answer || answer=
-		case $answer in [Yy] | [Yy][Ee][Ss]) guard=yes ;; esac
+	if [ "$guard" = ask ] && agrees 'The guard takes a checkpoint before git destroys uncommitted work.' \
+		'Turn it on for every repository, in your global git config?'; then
+		guard=yes
 	fi
 	if [ "$guard" = yes ]; then
 		"$bin/git-milestone" hooks install --global
 	else
 		say 'To take a checkpoint before git destroys uncommitted work, in every repository:' \
 			'    git milestone hooks install --global'
+	fi
+}
+
+# Backups follow the guard's checkpoints, so the question comes only with the guard.
+offer_vault() {
+	if [ "$vault" != yes ] && "$bin/git-milestone" vault status --json 2>/dev/null | grep -q '"global": *true'; then
+		return
+	fi
+	if [ "$vault" = ask ] && guard_is_installed &&
+		agrees 'The vault keeps encrypted backups outside each repository, so your work survives its deletion.' \
+			'Turn it on for every repository, in a folder in your data directory?'; then
+		vault=yes
+	fi
+	if [ "$vault" = yes ]; then
+		# Outside any repository, so that this checkout gets no first backup.
+		(cd / && "$bin/git-milestone" vault init --global)
+	else
+		say 'To keep encrypted backups that survive the loss of a repository:' '    git milestone vault init --global'
 	fi
 }
 
@@ -136,6 +163,7 @@ install_all() {
 	installed_self install || say 'warning: the commands work, but their man pages and completions are missing'
 	check_path
 	offer_guard
+	offer_vault
 }
 
 uninstall_all() {
@@ -161,6 +189,7 @@ uninstall_all() {
 prefix=${HOME:+$HOME/.local}
 has_prefix=
 guard=ask
+vault=ask
 action=install
 while [ $# -gt 0 ]; do
 	case $1 in
@@ -172,6 +201,8 @@ while [ $# -gt 0 ]; do
 	--prefix=*) prefix=${1#*=} has_prefix=yes ;;
 	--guard) guard=yes ;;
 	--no-guard) guard=no ;;
+	--vault) vault=yes ;;
+	--no-vault) vault=no ;;
 	--uninstall) action=uninstall ;;
 	-h | --help)
 		usage
@@ -182,6 +213,7 @@ while [ $# -gt 0 ]; do
 	shift
 done
 [ "$action $guard" != 'uninstall yes' ] || misuse '--guard and --uninstall exclude each other'
+[ "$action $vault" != 'uninstall yes' ] || misuse '--vault and --uninstall exclude each other'
 
 case $prefix in
 '' | -*) misuse '--prefix needs a folder' ;;

@@ -25,5 +25,6 @@ mod sessions;
 mod sharing;
 mod support;
 mod undo;
+mod vault;
 mod walk;
 mod watcher;

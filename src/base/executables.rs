@@ -9,6 +9,8 @@ use crate::base::Fault;
 pub const MILESTONE: &str = "git-milestone";
 pub const REWIND: &str = "git-rewind";
 pub const SESSION_WORKTREE: &str = "git-session-worktree";
+/// Only this one has the code for backups, so that the others start no slower for it.
+pub const VAULT: &str = "git-milestone-vault";
 
 /// The one beside the running program, or else the one on `PATH`.
 pub fn find(name: &str) -> Result<PathBuf> {

@@ -8,6 +8,7 @@ use std::ops::Deref;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use chrono::{DateTime, FixedOffset, Local};
 use encoding_rs::UTF_8;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use percent_encoding::{percent_decode_str, percent_encode_byte};
@@ -182,6 +183,21 @@ pub fn decode_stream(source: impl Read) -> impl Read {
 /// "1 file", "2 files".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// "8 seconds ago".
+pub fn ago(time: DateTime<FixedOffset>) -> String {
+    let seconds = Local::now().signed_duration_since(time).num_seconds().max(0) as usize;
+    let units = [
+        ("year", 365 * 86_400),
+        ("month", 30 * 86_400),
+        ("day", 86_400),
+        ("hour", 3600),
+        ("minute", 60),
+        ("second", 1),
+    ];
+    let found = units.into_iter().find(|(_, length)| seconds >= *length);
+    found.map_or_else(|| "just now".to_owned(), |(unit, length)| format!("{} ago", count(seconds / length, unit)))
 }
 
 /// A size such as "1.5 MiB".

@@ -1,6 +1,7 @@
 //! Taking snapshots, storing them, finding them again, and going back to one.
 
 pub mod actions;
+pub mod backups;
 pub mod children;
 pub mod history;
 mod id;

@@ -7,4 +7,5 @@ pub mod install;
 pub mod retention;
 pub mod session;
 pub mod sharing;
+pub mod vault;
 pub mod watch;

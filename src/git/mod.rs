@@ -55,7 +55,7 @@ pub use lock::{GitLock, Lock, is_locked, lock_within};
 pub use merge::ConflictChoice;
 pub use objects::{IN_MEMORY_LIMIT, ObjectKind};
 pub use oid::Oid;
-pub use own_directories::OwnDirectories;
+pub use own_directories::{OwnDirectories, alternates_of};
 pub use packs::{LARGE_OBJECT, Pack};
 pub use pathspec::{PathPatterns, Pathspec};
 pub use reflog::{ReflogEntry, ReflogMark, StashEntry};

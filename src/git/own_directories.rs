@@ -73,7 +73,7 @@ fn identity(path: &Path) -> Option<(u64, u64)> {
 }
 
 /// The stores that an object store borrows from.
-fn alternates_of(store: &Path) -> Vec<PathBuf> {
+pub fn alternates_of(store: &Path) -> Vec<PathBuf> {
     let listing = std::fs::read(store.join("info/alternates")).unwrap_or_default();
     let lines = listing.split(|&byte| byte == b'\n').filter(|line| !line.is_empty() && !line.starts_with(b"#"));
     lines.filter_map(|line| Some(store.join(as_path(&gix::quote::ansi_c::undo(line.into()).ok()?.0)))).collect()

@@ -6,6 +6,7 @@ use crate::base::{Message, count, hint, some_of, words};
 use crate::engine::workspace::Workspace;
 use crate::features::guard::{self, Scope};
 use crate::features::health::{self, Finding};
+use crate::features::vault;
 
 pub struct Check {
     pub ok: bool,
@@ -32,7 +33,14 @@ pub fn examine(workspace: &Workspace, fix: bool) -> Vec<Check> {
     checks.extend(check_guard(workspace).unwrap_or_else(|error| vec![Check::failed(&error)]));
     let hazard = guard::split_index_hazard(Scope::Repository(&workspace.repo.location));
     checks.extend(hazard.unwrap_or_else(Some).as_ref().map(Check::failed));
+    checks.extend(check_vault(workspace).unwrap_or_else(|error| Some(Check::failed(&error))));
     checks
+}
+
+fn check_vault(workspace: &Workspace) -> Result<Option<Check>> {
+    let Some(protection) = vault::protection(&workspace.repo.location)? else { return Ok(None) };
+    let (state, hint) = protection.in_words();
+    Ok(Some(Check { ok: protection.failure.is_none(), hint, ..Check::passed(format!("the vault: {state}")) }))
 }
 
 fn check_storage(workspace: &Workspace, fix: bool) -> Result<Vec<Check>> {

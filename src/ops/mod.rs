@@ -20,3 +20,4 @@ pub mod surprise;
 pub mod target;
 pub mod undo;
 pub mod uninstall;
+pub mod vault;

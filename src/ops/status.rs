@@ -8,7 +8,7 @@ use crate::engine::milestone;
 use crate::engine::snapshot::SkipReason;
 use crate::engine::store::disk::low_disk;
 use crate::engine::workspace::Workspace;
-use crate::features::{guard, retention, watch};
+use crate::features::{guard, retention, vault, watch};
 
 pub struct WorktreeStatus {
     /// Empty if the guard works here.
@@ -26,6 +26,7 @@ pub struct WorktreeStatus {
     pub low_disk: Option<u64>,
     pub failure: Option<guard::Failure>,
     pub upkeep_failure: Option<String>,
+    pub vault: Option<vault::Protection>,
 }
 
 pub fn status(workspace: &Workspace) -> Result<WorktreeStatus> {
@@ -45,5 +46,6 @@ pub fn status(workspace: &Workspace) -> Result<WorktreeStatus> {
         low_disk: low_disk(repo, &workspace.settings.retention).map(|disk| disk.free),
         failure: guard::last_failure(repo),
         upkeep_failure: retention::last_failure(repo),
+        vault: vault::protection(&repo.location)?,
     })
 }

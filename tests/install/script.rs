@@ -57,6 +57,10 @@ fn has_guard(machine: &Repo) -> bool {
     machine.read(CONFIG).contains("fsmonitor")
 }
 
+fn has_vault(machine: &Repo) -> bool {
+    machine.exists("home/.local/share/git-milestone/vault/config")
+}
+
 #[test]
 fn it_installs_every_executable_and_leaves_git_config_alone() {
     let machine = machine();
@@ -215,14 +219,29 @@ fn the_executables_stay_until_every_hook_is_out() {
 }
 
 #[test]
-fn a_terminal_is_offered_the_guard() {
-    for (answer, expected) in [("y", true), ("n", false), ("", false)] {
+fn a_terminal_is_offered_the_guard_and_then_the_vault() {
+    for (answers, expected) in
+        [(&["y", "y"][..], [true, true]), (&["y", ""], [true, false]), (&["n"], [false; 2]), (&[""], [false; 2])]
+    {
         let machine = machine();
         let mut terminal = install(&machine, &[]).terminal(24, 200);
-        terminal.wait_for("[y/N]").send(answer).send(keys::ENTER);
+        for (question, answer) in ["git config? [y/N]", "data directory? [y/N]"].iter().zip(answers) {
+            terminal.wait_for(question).send(answer).send(keys::ENTER);
+        }
         assert_eq!(terminal.finish(), 0);
-        assert_eq!(has_guard(&machine), expected, "answer {answer:?}");
+        assert_eq!([has_guard(&machine), has_vault(&machine)], expected, "answers {answers:?}");
     }
+}
+
+#[test]
+fn the_vault_is_on_only_when_asked_for_and_outlives_uninstalling() {
+    let machine = machine();
+    install(&machine, &["--guard"]).ok().err_has("vault init --global");
+    assert!(!has_vault(&machine));
+    install(&machine, &["--vault"]).ok().err_has("copy of that key");
+    install(&machine, &[]).ok().err_lacks("vault init");
+    install(&machine, &["--uninstall"]).ok();
+    assert!(has_vault(&machine));
 }
 
 #[test]

@@ -137,6 +137,11 @@ fn every_command_does_what_the_readme_says() {
             ["git", "session-worktree", "add", ..] => {
                 assert!(Path::new(run().stdout.lines().last().unwrap()).join("src/parser.rs").is_file());
             }
+            ["git", "milestone", "vault", "init"] => {
+                run();
+                typed(&repo, "git milestone vault restore --to ../copy").ok();
+                repo.sandbox.dir("copy").assert_state(&repo.state());
+            }
             ["git", "milestone", "serve", ..] => {
                 let _server = typed(&repo, command).spawn();
                 wait_until("the browser opens", || home.exists("opened") && home.read("opened").contains("127.0.0.1"));

@@ -14,7 +14,7 @@ pub(super) const NOBODY: u32 = 65534;
 
 pub(super) const RERUN: &str = "GIT_MILESTONE_TEST_RERUN";
 
-const EXECUTABLES: [&str; 3] = ["git-milestone", "git-rewind", "git-session-worktree"];
+const EXECUTABLES: [&str; 4] = ["git-milestone", "git-milestone-vault", "git-rewind", "git-session-worktree"];
 
 // Background maintenance would race with the tests and with the sandbox's removal.
 const GIT_CONFIG: &str = "\

@@ -9,6 +9,7 @@ mod retention;
 mod sessions;
 mod timeline;
 mod undo;
+mod vault;
 mod watcher;
 
 use crate::lab::Lab;
@@ -27,6 +28,7 @@ pub const ALL: &[(&str, Group)] = &[
     ("sessions", sessions::run),
     ("agents", agents::run),
     ("retention", retention::run),
+    ("vault", vault::run),
     ("watcher", watcher::run),
     ("ten-times", watcher::run_at_ten_times),
 ];

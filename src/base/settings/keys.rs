@@ -3,7 +3,7 @@
 use toml::de::DeValue;
 
 use super::value::{Parsed, boolean, number, size};
-use super::{RetentionSettings, SessionSettings, WatchSettings, retention, session, watch};
+use super::{RetentionSettings, SessionSettings, VaultSettings, WatchSettings, retention, session, vault, watch};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Settings {
@@ -11,6 +11,7 @@ pub struct Settings {
     pub guard: GuardSettings,
     pub retention: RetentionSettings,
     pub session: SessionSettings,
+    pub vault: VaultSettings,
     pub watch: WatchSettings,
 }
 
@@ -81,7 +82,7 @@ macro_rules! key {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Key> {
-    [KEYS, retention::KEYS, session::KEYS, watch::KEYS].into_iter().flatten()
+    [KEYS, retention::KEYS, session::KEYS, vault::KEYS, watch::KEYS].into_iter().flatten()
 }
 
 /// A repository may ask for this many without approval, even where that is fewer than before.

@@ -5,6 +5,7 @@ mod keys;
 mod retention;
 mod session;
 mod value;
+mod vault;
 mod watch;
 
 use std::io::Read;
@@ -16,6 +17,7 @@ use toml::de::{DeTable, DeValue};
 pub use keys::{CheckpointSettings, Settings};
 pub use retention::RetentionSettings;
 pub use session::SessionSettings;
+pub use vault::VaultSettings;
 pub use watch::WatchSettings;
 
 use super::files::config_home;

@@ -1,5 +1,7 @@
 //! Values as people write them. An error says what to write instead.
 
+use std::time::Duration;
+
 use toml::de::DeValue;
 
 pub type Parsed<T> = Result<T, &'static str>;
@@ -34,4 +36,24 @@ pub fn size(value: &DeValue<'_>) -> Parsed<u64> {
         (bytes < u64::MAX as f64).then_some(bytes as u64)
     };
     number(value).ok().or_else(with_unit).ok_or("a size such as \"32 MiB\", or a number of bytes")
+}
+
+/// A bare number counts seconds.
+pub fn duration(value: &DeValue<'_>) -> Parsed<Duration> {
+    const LONGEST: Duration = Duration::from_secs(365 * 86_400);
+    let with_unit = || {
+        let text = value.as_str()?.trim().to_lowercase();
+        let (amount, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.')?);
+        let seconds = match unit.trim() {
+            "ms" => 0.001,
+            "s" | "sec" | "second" | "seconds" => 1.0,
+            "m" | "min" | "minute" | "minutes" => 60.0,
+            "h" | "hour" | "hours" => 3600.0,
+            "d" | "day" | "days" => 86_400.0,
+            _ => return None,
+        };
+        Duration::try_from_secs_f64(amount.parse::<f64>().ok()? * seconds).ok()
+    };
+    let parsed = number(value).ok().map(Duration::from_secs).or_else(with_unit);
+    parsed.filter(|&duration| duration <= LONGEST).ok_or("a time such as \"500ms\", \"2s\" or \"8h\", up to a year")
 }

@@ -2,10 +2,8 @@
 
 use std::time::Duration;
 
-use toml::de::DeValue;
-
 use super::keys::Key;
-use super::value::{Parsed, boolean, number};
+use super::value::{boolean, duration, number};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct WatchSettings {
@@ -45,23 +43,3 @@ pub const KEYS: &[Key] = &[
     key!(watch.exit_when_idle, duration, if_approved),
     key!(watch.max_directories, number, if_approved),
 ];
-
-/// A bare number counts seconds.
-fn duration(value: &DeValue<'_>) -> Parsed<Duration> {
-    const LONGEST: Duration = Duration::from_secs(365 * 86_400);
-    let with_unit = || {
-        let text = value.as_str()?.trim().to_lowercase();
-        let (amount, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.')?);
-        let seconds = match unit.trim() {
-            "ms" => 0.001,
-            "s" | "sec" | "second" | "seconds" => 1.0,
-            "m" | "min" | "minute" | "minutes" => 60.0,
-            "h" | "hour" | "hours" => 3600.0,
-            "d" | "day" | "days" => 86_400.0,
-            _ => return None,
-        };
-        Duration::try_from_secs_f64(amount.parse::<f64>().ok()? * seconds).ok()
-    };
-    let parsed = number(value).ok().map(Duration::from_secs).or_else(with_unit);
-    parsed.filter(|&duration| duration <= LONGEST).ok_or("a time such as \"500ms\", \"2s\" or \"8h\", up to a year")
-}

@@ -214,11 +214,11 @@ fn between(repo: &Repo, mut records: Vec<Record>, end: &Record) -> Result<Vec<Ac
 }
 
 /// Whether a record may have been taken while a command was still at work: `git commit` waits for its message,
-/// and the watcher does not wait for git.
+/// and neither the watcher nor a backup waits for git.
 fn is_inside_command(command: &Record, later: &Record) -> bool {
     let may_be_inside = match command.meta.kind {
         Kind::Commit => !later.meta.kind.starts_action(),
-        kind => kind == Kind::Guard && later.meta.kind == Kind::Watch,
+        kind => kind == Kind::Guard && matches!(later.meta.kind, Kind::Watch | Kind::Background),
     };
     may_be_inside
         && (command.snapshot.head_log, &command.state().head) == (later.snapshot.head_log, &later.state().head)

@@ -59,6 +59,7 @@ pub fn save(workspace: &Workspace, request: SaveRequest) -> Result<Record> {
     publish(repo, editor, &record, &milestone)?;
     locked.save_cache(scanned.cache_update, &record);
     upkeep::start_if_due(workspace, false);
+    crate::engine::backups::note_change(&workspace.repo.location);
     Ok(record)
 }
 

@@ -33,9 +33,10 @@ pub use pushes::{PUSHED, name_pushes};
 pub use refs::{RefPlan, RefPlanner};
 pub use rewind::{FirstStep, first_step, redo, rewind, rewind_steps, rewind_to};
 
+use crate::engine::actions::index_changes;
 use crate::engine::store::Record;
 use crate::engine::workspace::Workspace;
-use crate::git::{ConflictChoice, PathPatterns};
+use crate::git::{ConflictChoice, IndexChange, IndexEdit, IndexState, Layer, PathPatterns, Pathspec, Repo};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum HeadChoice {
@@ -82,6 +83,24 @@ pub fn restore_what_can_be(workspace: &Workspace, target: Record, options: &Rest
     let plan = planner.plan(&target, &[], refs)?;
     let step = restore_step(&target, options);
     planner.execute_what_can_be(target, plan, step)
+}
+
+/// Gives a worktree that has no index the one of a snapshot. No file changes.
+pub fn restore_missing_index(repo: &Repo, target: &Record) -> Result<()> {
+    if repo.index_path().exists() {
+        return Ok(());
+    }
+    let head = repo.refs.head()?.commit;
+    let mut index = IndexState::default();
+    match head == target.state().head.commit {
+        true => index = target.state().index,
+        false => index.0[Layer::Staged as usize] = repo.tree_of(head)?,
+    }
+    let changes = index_changes(repo, [&IndexState::default(), &index], &Pathspec::all())?.into_iter();
+    let edit = IndexEdit::begin(repo)?;
+    edit.apply(&changes.map(|(path, [before, after])| IndexChange { path, before, after }).collect::<Vec<_>>())?;
+    edit.refresh();
+    edit.commit()
 }
 
 /// Applies what was uncommitted in a snapshot onto today's files.

@@ -15,10 +15,10 @@ pub use linking::SWITCH_KEY;
 use crate::base::settings::{Loaded, Settings};
 use crate::base::{is_damage, trace};
 use crate::engine::snapshot::{self, CacheUpdate, Limits, RefTable, Scanned, Skipped, Snapshot};
-use crate::engine::spare;
 use crate::engine::store::{
     AtRisk, Editor, Kind, Position, Record, RecordMeta, Timelines, keep_dropped_tips, kept_lfs,
 };
+use crate::engine::{backups, spare};
 use crate::git::{Location, Lock, Repo};
 
 /// Before a loss, an identical checkpoint is reused only if it is younger than this. An older one would expire too
@@ -173,6 +173,9 @@ impl<'w> LockedWorkspace<'w> {
         drop(editor.commit()?);
         self.save_cache(scanned.cache_update, &record);
         trace!("took the {} checkpoint {}", record.meta.kind, record.short_id());
+        if self.workspace.parents.is_empty() {
+            backups::note_change(&self.repo().location);
+        }
         // An archived worktree is about to go, and upkeep would run in it.
         if record.meta.kind != Kind::Archive {
             upkeep::start_if_due(self.workspace, is_heavy);

@@ -54,7 +54,7 @@ const LOCK_WAIT: Duration = Duration::from_secs(3);
 /// What the user is told.
 pub enum GuardNotice {
     Saved {
-        saved: Saved,
+        saved: Box<Saved>,
         /// The worktree, as seen from where the command was typed. Empty if the user is in it.
         place: PathBuf,
         /// The worktree itself is about to go.
@@ -229,7 +229,12 @@ impl<'a> Run<'a> {
         saved.failures.drain(..).for_each(|failure| self.fail(failure));
         if !settings.quiet {
             let (place, is_removed) = (place.to_owned(), request.command.subcommand == "worktree");
-            (self.tell)(GuardNotice::Saved { saved, place, is_removed, hold_days: settings.hold_days });
+            (self.tell)(GuardNotice::Saved {
+                saved: Box::new(saved),
+                place,
+                is_removed,
+                hold_days: settings.hold_days,
+            });
         }
         Ok(())
     }

@@ -105,7 +105,7 @@ fn manual_of(executable: &Path) -> Result<String> {
     let cannot = |why: String| {
         Fault::Failed.error(
             format!("cannot get the man page from {}: {}", executable.display(), why.trim()),
-            "install the three executables together, in one directory",
+            "install the executables together, in one directory",
         )
     };
     let output = Command::new(executable).arg(PRINT_MANUAL).output().map_err(|error| cannot(error.to_string()))?;

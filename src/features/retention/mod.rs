@@ -27,6 +27,7 @@ pub use edit::lock_worktree;
 pub use forget::{ForgottenPaths, forget_paths, forget_session};
 pub use ledger::{Ledger, last_failure};
 pub use prune::{PruneOptions, Pruned, prune};
+pub use schedule::Schedule;
 pub use usage::disk_usage;
 
 const HOUR: i64 = 3600;

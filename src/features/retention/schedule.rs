@@ -1,6 +1,7 @@
 //! Which checkpoints age alone lets go.
 
 use std::collections::HashSet;
+use std::hash::Hash;
 
 use super::{DAY, HOUR, days};
 use crate::base::settings::RetentionSettings;
@@ -8,14 +9,14 @@ use crate::engine::store::TimelineId;
 
 /// Judges each timeline's records, newest first. Periods are fixed to the calendar, so a record
 /// that survives a run is not dropped for a neighbour that a later run would drop in turn.
-pub struct Schedule<'a> {
+pub struct Schedule<'a, Series = TimelineId> {
     settings: &'a RetentionSettings,
     now: i64,
     /// Each period that has its record: the timeline, the period's length and its number.
-    served: HashSet<(TimelineId, i64, i64)>,
+    served: HashSet<(Series, i64, i64)>,
 }
 
-impl<'a> Schedule<'a> {
+impl<'a, Series: Eq + Hash> Schedule<'a, Series> {
     pub fn new(settings: &'a RetentionSettings, now: i64) -> Self {
         Schedule { settings, now, served: HashSet::new() }
     }
@@ -25,7 +26,7 @@ impl<'a> Schedule<'a> {
     }
 
     /// A protective record is never thinned.
-    pub fn keeps(&mut self, timeline: TimelineId, time: i64, is_protective: bool) -> bool {
+    pub fn keeps(&mut self, timeline: Series, time: i64, is_protective: bool) -> bool {
         let age = self.now - time;
         if age >= days(self.settings.days()) {
             return false;

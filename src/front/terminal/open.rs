@@ -1,8 +1,12 @@
 //! Opening the current repository for a person, who sees warnings and progress as they come.
 
+use std::path::PathBuf;
+use std::sync::Arc;
+
 use anyhow::Result;
 
 use super::{output, progress_bar};
+use crate::base::files::resolve;
 use crate::base::{Access, Caller, Notice};
 use crate::engine::workspace::Workspace;
 use crate::features::session::Sessions;
@@ -31,10 +35,20 @@ pub fn repository(access: Access) -> Result<Repo> {
 }
 
 pub fn repository_at(location: Location, access: Access) -> Result<Repo> {
+    open::repository(location, &caller(access)).inspect(output::use_config)
+}
+
+pub fn caller(access: Access) -> Arc<Caller> {
     let caller = Caller::new(access, |notice| match notice {
         Notice::Warning(message) => output::warn(output::spelled(&message)),
         Notice::Done(message) => output::say(output::spelled(&message)),
     });
     progress_bar::start(&caller);
-    open::repository(location, &caller).inspect(output::use_config)
+    caller
+}
+
+/// The shell still knows the path of a directory that was deleted under it.
+pub fn directory() -> PathBuf {
+    let remembered = || std::env::var_os("PWD").map(|path| resolve(path.as_ref()));
+    std::env::current_dir().ok().or_else(remembered).unwrap_or_default()
 }

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use anstyle::Style;
-use chrono::{DateTime, Datelike, FixedOffset, Local};
+use chrono::{DateTime, Datelike, Local};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::output::{BOLD, CYAN, DIM, GREEN, MILESTONE, PLAIN, Paint, RED, YELLOW, columns, say};
-use crate::base::{count, printable, some_of};
+use crate::base::{ago, count, printable, some_of};
 use crate::engine::history::Summary;
 use crate::engine::snapshot::{SkipReason, Skipped};
 use crate::engine::store::{Kind, Record};
@@ -16,21 +16,6 @@ use crate::git::Stats;
 const MAX_BRANCH_WIDTH: usize = 24;
 const MAX_REASON_WIDTH: usize = 64;
 const MIN_REASON_WIDTH: usize = 20;
-
-/// "8 seconds ago".
-pub fn ago(time: DateTime<FixedOffset>) -> String {
-    let seconds = Local::now().signed_duration_since(time).num_seconds().max(0) as usize;
-    let units = [
-        ("year", 365 * 86_400),
-        ("month", 30 * 86_400),
-        ("day", 86_400),
-        ("hour", 3600),
-        ("minute", 60),
-        ("second", 1),
-    ];
-    let found = units.into_iter().find(|(_, length)| seconds >= *length);
-    found.map_or_else(|| "just now".to_owned(), |(unit, length)| format!("{} ago", count(seconds / length, unit)))
-}
 
 /// Why a record was taken, on one line.
 pub fn reason(record: &Record) -> String {

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::placement;
 use crate::base::files;
 use crate::base::{BytePath, Fault, as_path, shown, words};
 use crate::engine::restore::finish_interrupted;
@@ -69,7 +68,11 @@ pub fn all(repo: &Repo) -> Vec<LinkedWorktree> {
     let entries = fs::read_dir(repo.location.common_dir.join("worktrees")).into_iter().flatten().flatten();
     let read = |git_dir: PathBuf| {
         let dot_git = git_dir.join(as_path(fs::read(git_dir.join("gitdir")).ok()?.trim_ascii_end()));
-        Some(LinkedWorktree { root: placement::resolve(dot_git.parent()?), owner: owner_of(&git_dir), git_dir })
+        Some(LinkedWorktree {
+            root: crate::base::files::resolve(dot_git.parent()?),
+            owner: owner_of(&git_dir),
+            git_dir,
+        })
     };
     entries.filter_map(|entry| read(entry.path())).collect()
 }

@@ -1,10 +1,11 @@
 //! Which directory and which branch a new session gets.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use super::exclude;
+use crate::base::files::resolve;
 use crate::base::settings::SessionSettings;
 use crate::base::{BytePath, Fault, shown};
 use crate::features::session::Sessions;
@@ -97,19 +98,6 @@ fn repository_name(directory: &Path) -> String {
         (".git" | ".bare", Some(parent)) => repository_name(parent),
         _ => name.strip_suffix(".git").unwrap_or(&name).to_owned(),
     }
-}
-
-/// The path as git will report it, although its end does not exist yet.
-pub fn resolve(path: &Path) -> PathBuf {
-    let mut resolved = PathBuf::new();
-    for component in path.components() {
-        resolved = resolved.canonicalize().unwrap_or(resolved);
-        match component {
-            Component::ParentDir => _ = resolved.pop(),
-            other => resolved.push(other),
-        }
-    }
-    resolved
 }
 
 fn can_create(path: &Path) -> bool {

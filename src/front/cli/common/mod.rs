@@ -3,13 +3,14 @@
 pub mod conversation;
 pub mod diff;
 pub mod outcome;
+pub mod vault;
 
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
 
-use crate::base::{io_kind, trace};
+use crate::base::{Fault, io_kind, trace};
 use crate::features::guard;
 use crate::front::terminal::output::{self, warn};
 use crate::front::terminal::{progress_bar, snapshots};
@@ -71,4 +72,16 @@ pub fn warn_of_guard_failure(repo: &Repo) {
         warn(snapshots::failure(&failure));
         guard::dismiss_failure(repo);
     }
+}
+
+/// Asks before something is removed for good. Without a terminal, the answer is no.
+pub fn confirm(question: &str, hint: &str) -> Result<()> {
+    let refusal = || Fault::Conflict.error("nothing was removed", hint.to_owned());
+    if !io::stdin().is_terminal() {
+        return Err(refusal());
+    }
+    write!(io::stderr(), "{question} [y/N] ")?;
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    if matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") { Ok(()) } else { Err(refusal()) }
 }

@@ -5,13 +5,13 @@ use std::collections::HashMap;
 use anyhow::Result;
 
 use crate::api;
-use crate::base::{BytePath, count, printable, size, some_of};
+use crate::base::{BytePath, ago, count, printable, size, some_of};
 use crate::engine::children::{self, moving::aside_directory};
 use crate::engine::restore::{Departure, FileChange, LeftAlone, Outcome, Plan};
 use crate::engine::snapshot::operation;
 use crate::engine::store::{Kind, Record};
 use crate::front::terminal::output::{CYAN, GREEN, Paint, RED, YELLOW, hint, print, print_json, say, spelled, warn};
-use crate::front::terminal::snapshots::{ago, fit, line_counts, reason};
+use crate::front::terminal::snapshots::{fit, line_counts, reason};
 use crate::git::{FileDiff, FileStatus, Head, Oid, Repo};
 
 const FILES_SHOWN: usize = 20;

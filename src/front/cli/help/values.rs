@@ -9,10 +9,11 @@ use clap::{Arg, ArgAction, Command};
 use super::line::Line;
 use super::offer::{Candidate, Offer, Source};
 use crate::base::BytePath;
+use crate::base::ago;
 use crate::engine::milestone;
 use crate::engine::store::{Kind, Record, Timelines, short_id};
 use crate::features::session::{SessionStore, Stage};
-use crate::front::terminal::snapshots::{ago, reason};
+use crate::front::terminal::snapshots::reason;
 use crate::git::Repo;
 
 /// How many checkpoints are offered, and looked into for deleted files.

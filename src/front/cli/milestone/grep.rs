@@ -4,10 +4,10 @@ use anyhow::Result;
 use chrono::{DateTime, Local};
 use serde_json::json;
 
-use crate::base::{Fault, printable};
+use crate::base::{Fault, ago, printable};
 use crate::engine::store::short_id;
+use crate::front::terminal::open;
 use crate::front::terminal::output::{self, CYAN, DIM, Paint, YELLOW};
-use crate::front::terminal::{open, snapshots};
 use crate::git::{PathPatterns, Pathspec};
 use crate::ops::grep::{Found, grep};
 
@@ -56,7 +56,7 @@ pub fn run(args: Args) -> Result<()> {
         let (paint, mut text) = (Paint::stdout(), String::new());
         for one in &found {
             let place = format!("{}:{}", paint.with(YELLOW, short_id(&one.entry.id())), paint.with(CYAN, &one.path));
-            let age = paint.with(DIM, format_args!("(last there {})", snapshots::ago(time(one))));
+            let age = paint.with(DIM, format_args!("(last there {})", ago(time(one))));
             for (number, line) in &one.lines {
                 text += &format!("{place}:{number}: {}  {age}\n", printable(line.lossy().replace('\t', " ").trim()));
             }

@@ -22,6 +22,7 @@ mod show;
 mod status;
 mod trust;
 mod upkeep;
+pub mod vault;
 mod watch;
 
 use std::process::ExitCode;
@@ -72,6 +73,8 @@ enum Command {
     Upkeep(upkeep::Command),
     #[command(flatten)]
     Watch(watch::Command),
+    #[command(flatten)]
+    Vault(vault::Command),
     Serve(serve::Args),
     Trust(trust::Args),
     #[command(name = "self", subcommand)]
@@ -107,6 +110,7 @@ fn run(cli: Cli) -> ExitCode {
         Command::Sharing(command) => sharing::run(command),
         Command::Upkeep(command) => upkeep::run(command),
         Command::Watch(command) => watch::run(command),
+        Command::Vault(_) => vault::hand_over(),
         Command::Hooks(args) => hooks::run(args),
         Command::ShellInit(args) => shell_init::run(args),
         Command::Status(args) => status::run(args),

@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use crate::base::{Fault, count, printable, size, some_of};
+use crate::base::{Fault, ago, count, printable, size, some_of};
 use crate::engine::history::{self, Summary};
 use crate::engine::snapshot::operation;
 use crate::engine::store::Kind;
@@ -94,7 +94,7 @@ fn describe(repo: &Repo, summary: &Summary) -> Result<String> {
         lines.extend((!value.is_empty()).then(|| format!("{:<9} {value}", format!("{label}:"))))
     };
     let time = record.meta.time;
-    field("Date", format!("{} ({})", time.with_timezone(&chrono::Local).format("%F %T %z"), snapshots::ago(time)));
+    field("Date", format!("{} ({})", time.with_timezone(&chrono::Local).format("%F %T %z"), ago(time)));
     let commit = record.state().head.commit.map_or_else(|| "no commit yet".to_owned(), |commit| commit.short());
     field("HEAD", format!("{}, {commit}", printable(summary.branch().as_deref().unwrap_or("detached"))));
     field("During", operation::name(repo, record.state().operation)?.unwrap_or_default().to_owned());

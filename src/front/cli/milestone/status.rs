@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use crate::api::Snapshot;
-use crate::base::{count, printable, size, some_of};
+use crate::base::{ago, count, printable, size, some_of};
 use crate::front::terminal::output::{self, GREEN, Paint, RED, YELLOW};
 use crate::front::terminal::{open, snapshots};
 use crate::ops::status::{WorktreeStatus, status};
@@ -27,6 +27,7 @@ pub fn run(args: Args) -> Result<()> {
         low_disk,
         failure,
         upkeep_failure,
+        vault,
     } = status(&open::worktree()?)?;
     let as_json = |gap: &anyhow::Error| serde_json::json!({"cause": gap.to_string(), "hint": output::next_step(gap)});
     if args.json {
@@ -43,6 +44,7 @@ pub fn run(args: Args) -> Result<()> {
             "low_disk": low_disk.is_some(),
             "failure": failure,
             "upkeep_failure": upkeep_failure,
+            "vault": vault,
         }));
     }
     let paint = Paint::stdout();
@@ -73,9 +75,13 @@ pub fn run(args: Args) -> Result<()> {
     lines.extend(low_disk.map(paused));
     lines.extend(upkeep_failure.map(|cause| format!("{} {}", paint.with(RED, "Upkeep failed:"), printable(&cause))));
     lines.push(latest.map_or("No snapshot yet".to_owned(), |latest| {
-        let (id, age) = (paint.with(YELLOW, latest.record.short_id()), snapshots::ago(latest.record.meta.time));
+        let (id, age) = (paint.with(YELLOW, latest.record.short_id()), ago(latest.record.meta.time));
         format!("Latest: {id}, {} ({age})", snapshots::title(&latest))
     }));
     lines.push(format!("Stored: {}, {} on disk", count(milestones, "milestone"), size(disk_bytes)));
+    lines.extend(vault.as_ref().map(|vault| vault.in_words()).map(|(state, next_step)| match next_step {
+        None => format!("Vault: {state}"),
+        Some(next_step) => format!("{} {state}\n  {}", paint.with(RED, "Vault:"), output::spelled(&next_step)),
+    }));
     output::print_line(lines.join("\n"))
 }

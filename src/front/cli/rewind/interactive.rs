@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::base::{Fault, printable};
+use crate::base::{Fault, ago, printable};
 use crate::engine::history::{self, Summary};
 use crate::engine::restore::RestoreOptions;
 use crate::engine::store::Record;
@@ -10,7 +10,7 @@ use crate::engine::workspace::Workspace;
 use crate::front::cli::common::diff;
 use crate::front::terminal::output;
 use crate::front::terminal::picker::{Row, pick};
-use crate::front::terminal::snapshots::{ago, fit, marker, title};
+use crate::front::terminal::snapshots::{fit, marker, title};
 use crate::git::Pathspec;
 use crate::ops;
 use crate::ops::log::LogQuery;

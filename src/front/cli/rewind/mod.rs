@@ -99,7 +99,9 @@ const REWOUND: Wording<'_> = Wording { done: "Rewound to", planned: "Would rewin
 
 pub fn main() -> ExitCode {
     let cli: Cli = help::parse(include_str!("manual.md"));
-    common::run(&cli.global, || run(&cli))
+    let status = common::run(&cli.global, || run(&cli));
+    common::vault::mention_lost_repository();
+    status
 }
 
 fn run(cli: &Cli) -> Result<()> {

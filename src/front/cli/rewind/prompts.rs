@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Cli;
 use crate::api;
-use crate::base::{BytePath, Fault, count, printable};
+use crate::base::{BytePath, Fault, ago, count, printable};
 use crate::engine::history::{self, Summary};
 use crate::engine::store::Kind;
 use crate::engine::workspace::Workspace;
@@ -13,7 +13,7 @@ use crate::front::cli::common::outcome::{self, Wording};
 use crate::front::cli::common::{conversation, diff};
 use crate::front::terminal::output;
 use crate::front::terminal::picker::{Row, pick};
-use crate::front::terminal::snapshots::{Layout, ago, fit, line_counts, reason, table};
+use crate::front::terminal::snapshots::{Layout, fit, line_counts, reason, table};
 use crate::git::Repo;
 
 pub fn run(workspace: &Workspace, cli: &Cli, number: Option<usize>, request: &RewindRequest) -> Result<()> {

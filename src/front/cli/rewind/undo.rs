@@ -6,14 +6,14 @@ use anyhow::Result;
 
 use super::REWOUND;
 use crate::api::Restored;
-use crate::base::{Fault, printable, some_of};
+use crate::base::{Fault, ago, printable, some_of};
 use crate::engine::restore::rewind;
 use crate::engine::workspace::Workspace;
 use crate::features::agents::RewindRequest;
 use crate::front::cli::common::outcome::{self, Wording};
 use crate::front::terminal::output::{self, say};
 use crate::front::terminal::progress_bar;
-use crate::front::terminal::snapshots::{ago, reason};
+use crate::front::terminal::snapshots::reason;
 use crate::ops::surprise::Surprise;
 use crate::ops::undo::{Undone, undo};
 

@@ -2,10 +2,10 @@ use anstyle::Style;
 use anyhow::Result;
 use unicode_width::UnicodeWidthStr;
 
-use crate::base::{count, printable};
+use crate::base::{ago, count, printable};
 use crate::features::session::{Overview, Presence, SessionStore, Sessions};
 use crate::front::terminal::output::{self, BOLD, CYAN, DIM, GREEN, PLAIN, Paint, RED, YELLOW};
-use crate::front::terminal::snapshots::{ago, fit};
+use crate::front::terminal::snapshots::fit;
 use crate::git::Location;
 use crate::ops;
 use crate::ops::sessions::SessionList;

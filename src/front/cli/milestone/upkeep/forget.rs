@@ -9,6 +9,7 @@ use crate::base::{BytePath, Fault, count, printable, some_of};
 use crate::engine::children::location_at;
 use crate::engine::workspace::Workspace;
 use crate::features::retention::{self, ForgottenPaths};
+use crate::features::vault;
 use crate::front::terminal::open;
 use crate::front::terminal::output::{hint, print_json, report, warn};
 use crate::git::PathPatterns;
@@ -45,6 +46,15 @@ pub fn run(args: Args) -> Result<()> {
     };
     if changed > 0 && !args.dry_run {
         hint_at_collecting();
+        if let Some((vaults, _)) = vault::holdings(&workspace.repo.location) {
+            warn(format!("the vault at {} still has it, in this repository's backups", vaults.join(" and ")));
+            hint(
+                "once git has deleted the bytes, replace those with a new one: git milestone vault prune --replace --now",
+            );
+            if args.session.is_none() {
+                hint("a backup also takes small ignored files, so delete the file first");
+            }
+        }
     }
     Ok(())
 }

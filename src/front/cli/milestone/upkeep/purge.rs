@@ -1,10 +1,10 @@
-use std::io::{self, IsTerminal, Write};
-
 use anyhow::Result;
 
 use super::{Report, hint_at_collecting};
-use crate::base::{Access, Fault, count, printable, some_of};
+use crate::base::{Access, count, printable, some_of};
 use crate::features::guard::{self, Scope};
+use crate::features::vault;
+use crate::front::cli::common;
 use crate::front::terminal::open;
 use crate::front::terminal::output::{hint, print_json, report, say, warn};
 use crate::ops::purge::{self, Traces};
@@ -33,13 +33,17 @@ pub fn run(args: Args) -> Result<()> {
     }
     if acts {
         if !args.yes {
-            confirm()?;
+            common::confirm("Remove all of this?", "to remove all of this: git milestone purge --yes")?;
         }
-        let children = purge::children(&repo);
+        let (children, backups) = (purge::children(&repo), vault::holdings(&repo.location));
         purge::purge(&repo)?;
         crate::ops::uninstall::forget_if_unused(&repo.location);
         say("Removed. Your files, branches and worktrees are as they were.");
         hint_at_collecting();
+        if let Some((vaults, id)) = backups {
+            warn(format!("the vault at {} still has all of this, in the repository's backups", vaults.join(" and ")));
+            hint(format!("to delete those: git milestone vault prune --delete {id} --now"));
+        }
         if !children.is_empty() {
             warn(format!("these repositories inside it keep their own snapshots: {}", some_of(&children)));
             hint("to remove those too, run git milestone purge in each");
@@ -80,15 +84,4 @@ fn describe(traces: &Traces, dry_run: bool) -> String {
     ];
     let heading = if dry_run { "Would remove, for good:" } else { "This removes, for good:" };
     items.into_iter().flatten().fold(heading.to_owned(), |text, item| format!("{text}\n  {item}"))
-}
-
-fn confirm() -> Result<()> {
-    let refusal = || Fault::Conflict.error("nothing was removed", "to remove all of this: git milestone purge --yes");
-    if !io::stdin().is_terminal() {
-        return Err(refusal());
-    }
-    io::stderr().write_all(b"Remove all of this? [y/N] ")?;
-    let mut answer = String::new();
-    io::stdin().read_line(&mut answer)?;
-    if matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") { Ok(()) } else { Err(refusal()) }
 }

@@ -1,9 +1,8 @@
 use anyhow::Result;
 
-use crate::base::{count, printable, some_of};
+use crate::base::{ago, count, printable, some_of};
 use crate::features::watch::{self, WatcherStatus};
 use crate::front::terminal::output::{hint, print_json, print_line};
-use crate::front::terminal::snapshots::ago;
 use crate::git::Location;
 
 /// Say whether this worktree's watcher is running, and what it has done

@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    git_milestone::executables::git_milestone_vault()
+}
