@@ -15,9 +15,9 @@ use super::manifest::{MANIFEST, NotSaved, UNFINISHED};
 use super::upload::Uploaded;
 use super::worktrees::{Checkpoints, main_location, root_of};
 use crate::base::{Caller, Fault, size, trace, words};
-use crate::engine::backups::{Coverage, Enrolment, Standing, StateFolder, Vaults, coverage};
+use crate::engine::backups::{Coverage, Enrolment, Standing, StateFolder, Vaults, coverage, owner};
 use crate::engine::workspace::load_settings;
-use crate::git::Repo;
+use crate::git::{Location, Repo};
 
 const MAX_LISTINGS: u32 = 30;
 const MAX_UPLOADS: u32 = 5;
@@ -29,6 +29,15 @@ pub struct BackedUp {
     /// The bytes that the vault grew by. 0 if nothing had changed.
     pub added: u64,
     pub not_saved: Vec<NotSaved>,
+}
+
+/// The repository that is backed up for a worktree.
+pub fn repository_around(location: Location, caller: &Arc<Caller>) -> Result<Repo> {
+    // A separate git directory does not say where its worktree is.
+    match location.git_dir == owner(&location) && location.work_dir.is_some() {
+        true => Repo::open_for(location, caller),
+        false => owning_repository(owner(&location), caller),
+    }
 }
 
 /// The repository of a git directory, as seen from its main worktree.

@@ -21,7 +21,7 @@ mod upload;
 mod worktrees;
 
 pub use access::{KeyOptions, Opened, VaultChoice, create_or_join, open_all};
-pub use backup::{BackedUp, back_up, owning_repository};
+pub use backup::{BackedUp, back_up, repository_around};
 pub use catalogue::{Backup, Presence, Series, all_series, choose};
 pub use connection::Vault;
 pub use follow::follow;

@@ -19,7 +19,6 @@ use anyhow::Result;
 use clap::Parser;
 
 use crate::base::{Access, Caller, Fault, executables};
-use crate::engine::backups::owner;
 use crate::features::vault::{self, KeyOptions, Vault, VaultChoice};
 use crate::front::cli::common;
 use crate::front::terminal::open;
@@ -94,12 +93,7 @@ impl Which {
 
 /// The repository that is backed up for the caller's directory.
 fn repository(caller: &Arc<Caller>) -> Result<Repo> {
-    let here = Location::from_environment()?;
-    // A separate git directory does not say where its worktree is.
-    match here.git_dir == owner(&here) && here.work_dir.is_some() {
-        true => Repo::open_for(here, caller),
-        false => vault::owning_repository(owner(&here), caller),
-    }
+    vault::repository_around(Location::from_environment()?, caller)
 }
 
 /// Replaces this process.
