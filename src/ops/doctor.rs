@@ -40,7 +40,11 @@ pub fn examine(workspace: &Workspace, fix: bool) -> Vec<Check> {
 fn check_vault(workspace: &Workspace) -> Result<Option<Check>> {
     let Some(protection) = vault::protection(&workspace.repo.location)? else { return Ok(None) };
     let (state, hint) = protection.in_words();
-    Ok(Some(Check { ok: protection.failure.is_none(), hint, ..Check::passed(format!("the vault: {state}")) }))
+    Ok(Some(Check {
+        ok: protection.failure.is_none() && !protection.damaged,
+        hint,
+        ..Check::passed(format!("the vault: {state}"))
+    }))
 }
 
 fn check_storage(workspace: &Workspace, fix: bool) -> Result<Vec<Check>> {

@@ -2,8 +2,17 @@
 
 use std::time::{Duration, Instant};
 
+use serde_json::Value;
+
 use super::common::{Server, assert_newest_is_current, backed_up, backups, default_vault, lose, noise, vault};
-use crate::support::{Repo, Signal, files_under, has_tool, wait_until};
+use crate::support::{Repo, Signal, files_under, has_tool, text, wait_until};
+
+#[track_caller]
+fn assert_doctor_objects(repo: &Repo, words: &str) {
+    let report = repo.milestone(&["doctor", "--json"]).fails().json();
+    let is_it = |check: &Value| check["ok"] == false && text(&check["message"]).contains(words);
+    assert!(report["checks"].as_array().unwrap().iter().any(is_it), "{report}");
+}
 
 #[test]
 fn an_unplugged_or_full_disk_is_reported_until_a_backup_works() {
@@ -13,7 +22,7 @@ fn an_unplugged_or_full_disk_is_reported_until_a_backup_works() {
     vault(repo.write("new.bin", noise(1, 100_000)), &["backup"]).fails().says("there is no vault at");
     assert!(!place.exists());
     repo.milestone(&["status"]).run().says("last backup").says("the latest try failed");
-    repo.milestone(&["doctor"]).fails().says("the latest try failed");
+    assert_doctor_objects(&repo, "the latest try failed");
     std::fs::rename(&away, &place).unwrap();
     vault(&repo, &["backup"]).full_disk(50_000).fails();
     vault(&repo, &["check"]).ok();
@@ -44,6 +53,8 @@ fn a_server_that_stops_in_mid_backup() {
 
     let _running = server.start(&[]);
     assert_eq!(backups(&repo).len(), 1);
+    vault(&repo, &["list", "--vault", &server.location().replace("me:hunter2@", "")]).ok();
+    vault(&repo, &["list", "--vault", &server.location().replace("hunter2", "typo")]).fails().says("refuses the login");
     vault(&repo, &["backup"]).ok();
     vault(&repo, &["check"]).ok();
     assert_newest_is_current(&repo);
@@ -82,8 +93,9 @@ fn a_kill_at_any_point_leaves_the_vault_usable() {
 fn a_killed_restore_is_finished_by_the_same_command() {
     let repo = backed_up();
     repo.sh("mkdir many; for i in $(seq 1500); do echo $i >many/$i; done; git milestone vault backup");
+    repo.sh("git session-worktree add one; git milestone vault backup");
     let state = repo.state();
-    for sign in [".git-restoring", ".git", "many"] {
+    for sign in [".git-restoring", ".git", "many", "new.txt"] {
         let elsewhere = lose(&repo);
         let restore = vault(&elsewhere, &["restore"]).spawn();
         while !(repo.exists(sign) || restore.finished()) {
@@ -91,8 +103,19 @@ fn a_killed_restore_is_finished_by_the_same_command() {
         }
         restore.signal(Signal::KILL);
         restore.wait();
-        if !repo.exists(".git") || repo.exists(".git/milestones/vault-restore") {
+        let has_begun = repo.exists(".git");
+        if has_begun {
+            repo.write("a.txt", "mine").write("mine.txt", "mine");
+        }
+        if !has_begun || repo.exists(".git/milestones/vault-restore") {
             vault(&elsewhere, &["restore"]).ok();
+        }
+        if has_begun {
+            assert_eq!(
+                repo.sh("cat a.txt mine.txt; rm mine.txt; git checkout -q a.txt; echo edited >>a.txt"),
+                "minemine",
+                "{sign}"
+            );
         }
         repo.assert_state(&state);
     }
@@ -135,6 +158,10 @@ fn damage_is_found_and_restores_nothing_halfway() {
     repo.sh("for pack in \"$XDG_DATA_HOME\"/git-milestone/vault/data/*/*; do
         chmod u+w \"$pack\"; printf damage | dd of=\"$pack\" bs=1 seek=20 conv=notrunc; done");
     vault(&repo, &["check"]).fails().says("damaged");
+    assert_doctor_objects(&repo, "the vault is damaged");
+    let before = backups(&repo).len();
+    vault(&repo, &["prune", "--replace", "--yes"]).fails();
+    assert!(backups(&repo).len() >= before);
     vault(&lose(&repo), &["restore"]).fails();
     assert!(!repo.root.exists());
 }

@@ -77,3 +77,13 @@ fn a_later_releases_list_is_refused_and_left_alone() {
     repo.write("a.txt", "git goes on").checkpoint();
     assert_eq!(repo.read(&list), newer);
 }
+
+#[test]
+fn the_key_outlives_the_project() {
+    for file in ["../key", "key"] {
+        let repo = Repo::new();
+        vault(repo.write(file, "words"), &["init", "--password-file", file]).ok();
+        vault(&super::common::lose(&repo), &["restore"]).ok();
+    }
+    vault(&Repo::new(), &["init"]).env("RESTIC_PASSWORD", "words ").fails().says("white space");
+}

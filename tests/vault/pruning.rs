@@ -38,6 +38,7 @@ fn a_forgotten_secret_leaves_the_vault_by_the_hints() {
     assert!(kibibytes(&repo) > 300);
     let output = repo.remove("secret").milestone(&["forget", "secret"]).ok().says("still has it");
     repo.sh("git gc -q --prune=now");
+    repo.write(default_vault(&repo).join("data/00/00aa-tmp-"), noise(2, 300 << 10));
     follow_hint(&repo, &output);
     assert!(kibibytes(&repo) < 100);
     assert_newest_is_current(&repo);
@@ -50,4 +51,12 @@ fn purge_names_the_backups_and_how_to_delete_them() {
     follow_hint(&repo, &output);
     assert_eq!((backups(&repo).len(), kibibytes(&repo)), (0, 0));
     repo.rewind(&[]).run().err_lacks("vault");
+}
+
+#[test]
+fn forget_names_the_vault_for_a_file_that_only_a_backup_has() {
+    let repo = backed_up();
+    repo.sh("rm -r .env \"$XDG_STATE_HOME\"");
+    repo.milestone(&["forget", ".env"]).fails().says("may have it");
+    vault(&repo, &["prune", "--delete", "", "--yes"]).fails().says("an empty string");
 }

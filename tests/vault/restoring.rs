@@ -118,8 +118,53 @@ fn a_worktree_that_lost_its_git_directory_keeps_todays_files() {
     repo.sh("echo today >b.txt; rm new.txt; echo other >.env");
     let state = repo.state();
     repo.remove(".git").rewind(&[]).fails().says("is gone; the vault has it").says("git milestone vault restore");
-    vault(&repo, &["restore"]).ok().says("kept today's files");
+    let output = vault(&repo, &["restore"])
+        .ok()
+        .says("kept today's files")
+        .says("new.txt (it is in the backup, and missing here)");
     repo.assert_state(&state);
+    let hint = output.stderr.split("run there: ").nth(1).unwrap().lines().next().unwrap();
+    assert_eq!(repo.sh(&format!("{}; cat new.txt", hint.replace("<path>", "new.txt"))), "new\nlater");
+}
+
+#[test]
+fn around_the_dotfiles_that_a_deletion_left() {
+    let repo = backed_up();
+    repo.sh("echo '*.key' >.gitignore; mkdir -m 700 all.key; echo key >all.key/one; chmod 700 .; git milestone vault backup");
+    let state = repo.write(".env", "today").state();
+    repo.sh("rm -rf * .git; git milestone vault restore");
+    repo.assert_state(&state);
+    vault(&repo, &["restore", "--to", "../copy"]).ok();
+    assert_eq!(repo.sh("stat -c %a ../copy ../copy/all.key"), "700\n700");
+}
+
+#[test]
+fn a_copy_has_backups_of_its_own() {
+    for copying in ["cp -a . ../copy", "git milestone vault restore --to ../copy"] {
+        let repo = backed_up();
+        let state = repo.state();
+        repo.sh(&format!("{copying}; cd ../copy; echo other >a.txt; git milestone vault prune --replace --yes"));
+        repo.sandbox
+            .dir("copy")
+            .milestone(&["purge", "--yes"])
+            .ok()
+            .err_lacks(&text(&vault(&repo, &["backup"]).json()["repository"])[..8]);
+        let elsewhere = lose(&repo);
+        elsewhere.sh("rm -rf ../copy");
+        vault(&elsewhere, &["restore", repo.root.to_str().unwrap()]).ok();
+        repo.assert_state(&state);
+    }
+}
+
+#[test]
+fn what_lies_elsewhere_is_named_and_a_submodule_may_be_called_lock() {
+    let repo = backed_up();
+    repo.sh("git clone -q . ../lib; git submodule -q add $PWD/../lib redis.lock
+        git -C redis.lock commit -q --allow-empty -m Unpushed; git -C redis.lock worktree add -q $PWD/../inner
+        git worktree add -q ../linked; mv ../linked ../moved; git config lfs.storage ~/store");
+    vault(&repo, &["backup"]).ok().says("git worktree repair").says("/inner").says("LFS content outside");
+    vault(&lose(&repo), &["restore"]).ok();
+    assert_eq!(repo.sh("git -C redis.lock log -1 --format=%s"), "Unpushed");
 }
 
 #[test]
@@ -158,6 +203,8 @@ fn on_another_machine_with_the_key() {
     let restore = || vault(&laptop, &["restore", "--to", "project", "--vault"]).arg(&location);
     restore().fails().says("needs its key");
     restore().args(&["--password-file", &key]).ok().says("it is not backed up on this machine");
+    let refusal = restore().args(&["--password-file", &key]).fails();
+    laptop.sh(&refusal.stderr[refusal.stderr.find("git milestone vault restore").unwrap()..]);
     let project = laptop.sandbox.dir("work/project");
     project.assert_state(&repo.state());
 

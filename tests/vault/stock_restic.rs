@@ -51,3 +51,19 @@ fn pruning_stays_out_while_restic_holds_a_lock() {
     restic.wait();
     vault(&repo, &["prune"]).ok();
 }
+
+#[test]
+fn restic_may_erase_what_we_marked_and_change_the_password() {
+    if !has_tool("restic") {
+        return;
+    }
+    let repo = backed_up();
+    let other = repo.sandbox.init("other");
+    vault(other.write("file", noise(1, 5000)), &["init"]).ok();
+    vault(&other, &["prune", "--delete", ".", "--yes"]).ok();
+    with_restic(&repo, "restic prune").ok();
+    vault(&repo, &["check"]).ok();
+    vault(&repo, &["prune", "--now"]).ok();
+    with_restic(&repo, "restic check; echo new >../key; restic key passwd --new-password-file ../key").ok();
+    vault(&repo, &["backup"]).fails().says("does not open with the key");
+}

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{KnownVault, Vaults, read, to_text};
+use super::{KnownVault, Standing, Vaults, read, to_text};
 use crate::base::files::base_directory;
 use crate::git::Repo;
 
@@ -29,12 +29,27 @@ impl Enrolment {
         read(&file(git_dir))
     }
 
-    /// Makes one if there is none.
+    /// Whether the folder was copied from a repository that is still in its place.
+    pub fn is_of_copy(&self, git_dir: &Path) -> bool {
+        let same: Vec<_> = Standing::all().into_iter().filter(|standing| standing.id == self.id).collect();
+        same.iter().all(|standing| standing.git_dir.as_path() != git_dir) && same.iter().any(Standing::is_in_place)
+    }
+
+    /// The repository's id. A copy gets one of its own, because its work goes another way from now on.
+    pub fn own_id(repo: &Repo) -> Result<String> {
+        let git_dir = &repo.location.common_dir;
+        let own = Enrolment::of(git_dir)?.filter(|enrolment| !enrolment.is_of_copy(git_dir));
+        Ok(own.map_or_else(|| Enrolment::change(repo, |enrolment| enrolment.id.clear()), Ok)?.id)
+    }
+
+    /// Makes one if there is none. An empty id is replaced by a new one.
     pub fn change(repo: &Repo, change: impl FnOnce(&mut Enrolment)) -> Result<Enrolment> {
         let (git_dir, _lock) = (&repo.location.common_dir, repo.lock_refs()?);
-        let new = || Enrolment { id: uuid::Uuid::new_v4().simple().to_string(), ..Enrolment::default() };
-        let mut enrolment = Enrolment::of(git_dir)?.unwrap_or_else(new);
+        let mut enrolment = Enrolment::of(git_dir)?.unwrap_or_default();
         change(&mut enrolment);
+        if enrolment.id.is_empty() {
+            enrolment.id = uuid::Uuid::new_v4().simple().to_string();
+        }
         repo.scratch()?.replace(&file(git_dir), to_text(&enrolment)?.as_bytes(), true)?;
         Ok(enrolment)
     }

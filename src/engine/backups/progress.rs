@@ -106,6 +106,11 @@ impl StateFolder {
         self.open("work.lock")
     }
 
+    /// In a vault's folder: it is there while the last check has found damage.
+    pub fn damage_note(&self) -> PathBuf {
+        self.path("damaged")
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.join(name)
     }

@@ -103,7 +103,7 @@ pub(super) fn link_all(from: &Path, to: &Path, room: &mut usize) -> io::Result<(
 /// A lock, a socket or our temporary files, which mean something only to a running process.
 fn is_passing(entry: &DirEntry) -> bool {
     let path = entry.path();
-    path.extension().is_some_and(|ending| ending == "lock")
+    (path.extension().is_some_and(|ending| ending == "lock") && !is_directory(&path))
         || ["milestones/tmp", "milestones/locks", "gc.pid"].iter().any(|name| path.ends_with(name))
         || entry.file_type().is_ok_and(|kind| !(kind.is_dir() || kind.is_file() || kind.is_symlink()))
 }

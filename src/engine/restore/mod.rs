@@ -85,6 +85,19 @@ pub fn restore_what_can_be(workspace: &Workspace, target: Record, options: &Rest
     planner.execute_what_can_be(target, plan, step)
 }
 
+/// Like [`restore_what_can_be`], but every file and repository that is there stays as it is.
+pub fn restore_into_gaps(workspace: &Workspace, target: Record) -> Result<Outcome> {
+    let options = RestoreOptions::default();
+    let planner = Planner { children_heads: Some(options.head), ..Planner::new(workspace, &options.paths)? };
+    let (mut plan, root) =
+        (planner.plan(&target, &[], RefPlan::none(&planner.current().state.head))?, workspace.repo.root()?);
+    plan.effect.files.retain(|change| change.after.is_some() && crate::base::files::is_vacant(root, &change.path));
+    plan.effect.arrivals.iter_mut().for_each(|arrival| arrival.keeps_after = Some(0));
+    (plan.obstacles, plan.children, plan.effect.children) = Default::default();
+    let step = restore_step(&target, &options);
+    planner.execute_what_can_be(target, plan, step)
+}
+
 /// Gives a worktree that has no index the one of a snapshot. No file changes.
 pub fn restore_missing_index(repo: &Repo, target: &Record) -> Result<()> {
     if repo.index_path().exists() {

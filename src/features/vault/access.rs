@@ -45,7 +45,7 @@ pub struct Opened {
 pub fn create_or_join(choice: &VaultChoice, project: Option<&Path>, caller: &Arc<Caller>) -> Result<Opened> {
     let vaults = Vaults::load()?;
     let location = match (&choice.location, vaults.global()) {
-        (Some(typed), _) => normalise(typed)?,
+        (Some(typed), _) => with_known_login(&vaults, normalise(typed)?),
         (None, Some(global)) => global.location.clone(),
         (None, None) => {
             normalise(data_directory()?.join("vault").to_str().context("the data directory is not UTF-8")?)?
@@ -61,11 +61,15 @@ pub fn create_or_join(choice: &VaultChoice, project: Option<&Path>, caller: &Arc
     let own_file = data_directory()?.join("keys").join(KnownVault::name_of(&location));
     // A first try may have been killed before the vault was on the list.
     keys.extend(read_password(&PasswordSource::File(own_file.clone())).map(|password| Key { password, source: None }));
+    let is_lost_with_it = |path: &Path| project.is_some_and(|root| path.starts_with(root) && !is_home(&root));
     let keep = |key: &Key| match &key.source {
-        Some(source) => Ok(source.clone()),
-        None => {
-            write_private(&own_file, &format!("{}\n", key.password)).map(|()| PasswordSource::File(own_file.clone()))
-        }
+        Some(source @ PasswordSource::Command(_)) => Ok(source.clone()),
+        Some(source @ PasswordSource::File(file)) if file.is_file() && !is_lost_with_it(file) => Ok(source.clone()),
+        _ if key.password.trim() != key.password => Err(Fault::Invalid.error(
+            "the password begins or ends with white space, which a key file cannot hold",
+            "choose one without; for an existing vault, restic key add gives it a second password",
+        )),
+        _ => write_private(&own_file, &format!("{}\n", key.password)).map(|()| PasswordSource::File(own_file.clone())),
     };
     if connection.has_vault()? {
         let (mut vault, key) = unlock(connection, &keys)?;
@@ -82,6 +86,11 @@ pub fn create_or_join(choice: &VaultChoice, project: Option<&Path>, caller: &Arc
     Ok(Opened { vault: connection.create(&key.password, source)?, is_new: true })
 }
 
+/// We show a server's address without its login, so that is what people type.
+fn with_known_login(vaults: &Vaults, location: String) -> String {
+    vaults.known.iter().find(|known| known.shown() == location).map_or(location, |known| known.location.clone())
+}
+
 fn make_folder(path: &Path) -> Result<()> {
     if files_in(path).any(|file| !SKELETON.iter().any(|name| file.ends_with(name))) {
         let cause = format!("{} holds other files, and is no vault", path.display());
@@ -96,7 +105,7 @@ fn make_folder(path: &Path) -> Result<()> {
 pub fn open_all(choice: &VaultChoice, caller: &Arc<Caller>) -> Result<Vec<Vault>> {
     let vaults = Vaults::load()?;
     let mut locations: Vec<String> = match &choice.location {
-        Some(typed) => vec![normalise(typed)?],
+        Some(typed) => vec![with_known_login(&vaults, normalise(typed)?)],
         None => vaults.known.iter().map(|vault| vault.location.clone()).collect(),
     };
     if locations.is_empty() {
@@ -141,7 +150,7 @@ fn unlock(connection: Connection, keys: &[Key]) -> Result<(Vault, &Key)> {
 fn keys_for(vaults: &Vaults, location: &str, options: &KeyOptions) -> Result<Vec<Key>> {
     let from = |source: PasswordSource| anyhow::Ok(Key { password: read_password(&source)?, source: Some(source) });
     let given = |file: Option<PathBuf>, command: Option<String>| {
-        let file = file.map(|file| PasswordSource::File(std::path::absolute(&file).unwrap_or(file)));
+        let file = file.map(|file| PasswordSource::File(file.canonicalize().unwrap_or(file)));
         file.or(command.map(PasswordSource::Command)).map(from)
     };
     if let Some(key) = given(options.password_file.clone(), options.password_command.clone()) {

@@ -65,7 +65,7 @@ pub fn back_up(repo: &Repo) -> Result<BackedUp> {
     let (folder, limit) = (StateFolder::of(git_dir)?, load_settings(repo).settings.vault.max_size);
     let lock = folder.work_lock()?;
     lock.lock()?;
-    let id = Enrolment::of(git_dir)?.map_or_else(|| Enrolment::change(repo, |_| {}), Ok)?.id;
+    let id = Enrolment::own_id(repo)?;
     let (root, git_dir) = (root_of(repo).into(), git_dir.as_path().into());
     let mut standing = Standing { id, vault: known.name(), root, git_dir, ..Standing::default() }.or_stored()?;
     (standing.last_attempt, standing.too_large) = (Some(Local::now().into()), None);
@@ -134,7 +134,7 @@ fn one_moment(
         for (place, path) in std::mem::take(&mut checkpoints.files) {
             match unsteady.get(&path) {
                 Some(reason) => checkpoints.leave_out(&path, reason),
-                None => contents.extend(contents::of_file(&path).ok().flatten().map(|item| (place, item))),
+                None => contents::add_file(&mut contents, &place, &path),
             }
         }
         let text = toml::to_string(&checkpoints.manifest)?.into_bytes();

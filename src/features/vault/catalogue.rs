@@ -108,9 +108,14 @@ pub fn all_series(vaults: &[Vault]) -> Result<Vec<Series>> {
     Ok(vaults.iter().map(|vault| Ok(series_in(vault)?.0)).collect::<Result<Vec<_>>>()?.concat())
 }
 
-/// Every series of the one repository that `word` names by its path, its folder's name or its id. Without a word, it is
-/// the one that was at `here`. With `prefers_lost`, a repository that is still in its place gives way to one that is not.
-pub fn choose(all: Vec<Series>, word: Option<&str>, here: &Path, prefers_lost: bool) -> Result<Vec<Series>> {
+/// Every series that `word` names by its path, its folder's name or its id. Without a word, those that were at `here`,
+/// or else with `or_any` all.
+pub fn named<'s>(all: &'s [Series], word: Option<&str>, here: &Path, or_any: bool) -> Result<Vec<&'s Series>> {
+    if word.is_some_and(|word| word.trim().is_empty()) {
+        return Err(
+            Fault::Invalid.error("an empty string names no repository", "give its path, its folder's name or its id")
+        );
+    }
     let matching = |is_match: &dyn Fn(&Series) -> bool| all.iter().filter(|one| is_match(one)).collect::<Vec<_>>();
     let ways: Vec<Vec<&Series>> = match word {
         Some(word) => vec![
@@ -118,17 +123,21 @@ pub fn choose(all: Vec<Series>, word: Option<&str>, here: &Path, prefers_lost: b
             matching(&|one| one.root.file_name().is_some_and(|name| name == word.trim_end_matches('/'))),
             matching(&|one| word.len() >= 4 && one.id.starts_with(&word.to_lowercase())),
         ],
-        None => here
-            .ancestors()
-            .map(|place| matching(&|one| one.root == place))
-            .chain([matching(&|_| prefers_lost)])
-            .collect(),
+        None => {
+            here.ancestors().map(|place| matching(&|one| one.root == place)).chain([matching(&|_| or_any)]).collect()
+        }
     };
     let listing = words("see them with: ").command("milestone vault list");
-    let Some(mut found) = ways.into_iter().find(|found| !found.is_empty()) else {
+    ways.into_iter().find(|found| !found.is_empty()).ok_or_else(|| {
         let what = word.map_or("this directory".to_owned(), |word| printable(word).into_owned());
-        return Err(Fault::NotFound.error(format!("the vault has no backup of {what}"), listing));
-    };
+        Fault::NotFound.error(format!("the vault has no backup of {what}"), listing)
+    })
+}
+
+/// The series of the one repository that is [`named`], with its series from other machines. With `prefers_lost`, a
+/// repository that is still in its place gives way to one that is not.
+pub fn choose(all: Vec<Series>, word: Option<&str>, here: &Path, prefers_lost: bool) -> Result<Vec<Series>> {
+    let mut found = named(&all, word, here, prefers_lost)?;
     let in_place: Vec<_> = found.iter().filter(|one| one.presence() == Presence::Here).map(|one| &one.id).collect();
     if prefers_lost && found.iter().any(|one| !in_place.contains(&&one.id)) {
         found = found.iter().copied().filter(|one| !in_place.contains(&&one.id)).collect();
@@ -139,10 +148,9 @@ pub fn choose(all: Vec<Series>, word: Option<&str>, here: &Path, prefers_lost: b
         return Err(Fault::Conflict
             .error(cause, words("name one by its id; ").command("milestone vault list").words(" shows them")));
     }
-    // A copy of the folder that is still in use has the same id, and other work.
     let is_meant = |one: &&Series| {
         let is_named = found.iter().any(|named| (&named.root, &named.host) == (&one.root, &one.host));
-        one.id == found[0].id && (is_named || one.host != found[0].host || one.presence() == Presence::Missing)
+        one.id == found[0].id && (is_named || one.host != found[0].host)
     };
     Ok(all.iter().filter(is_meant).cloned().collect())
 }

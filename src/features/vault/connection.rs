@@ -1,6 +1,6 @@
 //! A vault as rustic opens it, and rustic's errors in our words.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,8 +9,8 @@ use anyhow::Result;
 use rustic_backend::BackendOptions;
 use rustic_core::repofile::MasterKey;
 use rustic_core::{
-    ConfigOptions, Credentials, KeyOptions, OpenStatus, Repository, RepositoryBackends, RepositoryOptions, RusticError,
-    RusticResult,
+    ConfigOptions, Credentials, FileType, KeyOptions, OpenStatus, ReadBackend, Repository, RepositoryBackends,
+    RepositoryOptions, RusticError, RusticResult,
 };
 
 use super::gate::Gate;
@@ -66,7 +66,19 @@ impl Connection {
     }
 
     pub fn has_vault(&self) -> Result<bool> {
-        Ok(self.explain(self.closed().and_then(|closed| closed.config_id()))?.is_some())
+        if self.explain(self.closed().and_then(|closed| closed.config_id()))?.is_some() {
+            return Ok(true);
+        }
+        // Rustic takes any answer about the config but success for its absence.
+        let is_refusal = |error: &RusticError| {
+            ["401 Unauthorized", "403 Forbidden"].iter().any(|status| error.display_log().contains(status))
+        };
+        if self.location.starts_with("rest:") && self.gate.list(FileType::Key).is_err_and(|error| is_refusal(&error)) {
+            let cause = format!("the server at {} refuses the login", KnownVault::without_login(&self.location));
+            return Err(Fault::Failed
+                .error(cause, "give it in the address, as in rest:https://<user>:<password>@<server>/<path>"));
+        }
+        Ok(false)
     }
 
     pub fn require_vault(&self) -> Result<()> {
@@ -117,11 +129,13 @@ impl Connection {
         Ok(vault)
     }
 
-    /// The cache's path, and what tells whether the key's file is still the same.
+    /// The cache's path, and what tells whether the key's file and the vault's passwords are still the same.
     fn key_cache(&self, key_file: &Path) -> Option<(PathBuf, String)> {
         let FileStat { inode, changed, .. } = FileStat::of_path(key_file).ok()?;
         let name = format!("{}.key", KnownVault::name_of(&self.location));
-        Some((cache_directory().ok()?.join(name), format!("{inode} {changed}")))
+        let passwords: BTreeSet<_> =
+            self.gate.list(FileType::Key).ok()?.iter().map(|id| id.to_hex().to_string()).collect();
+        Some((cache_directory().ok()?.join(name), format!("{inode} {changed} {passwords:?}")))
     }
 
     fn with(&self, store: Repository<OpenStatus>, password: PasswordSource) -> Vault {
@@ -162,7 +176,8 @@ fn failure(location: &str, error: &RusticError) -> anyhow::Error {
     let (advice, causes) = text.split_once(" (kind: ").unwrap_or((&text, ""));
     let reason = causes.split_once("caused by: ").map_or(advice.trim_start_matches("Error: "), |(_, cause)| cause);
     let shown = KnownVault::without_login(location);
-    let reason = reason.replace(location.trim_start_matches("rest:"), &shown).replace(" : (source: ", " (");
+    let reason =
+        reason.replace(location.trim_start_matches("rest:"), &shown).replace(" : (source: ", " (").replace("\\n", " ");
     Fault::Failed.error(
         format!("cannot use the vault at {shown}: {}", reason.split_whitespace().collect::<Vec<_>>().join(" ")),
         words("check that it can be reached and has room; to look for damage: ").command("milestone vault check"),

@@ -14,7 +14,7 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 
-use super::manifest::GIT;
+use super::manifest::{FILES, GIT};
 use crate::base::if_present;
 use crate::git::alternates_of;
 
@@ -77,23 +77,32 @@ pub fn of_git_directory(git_dir: &Path, covered: &HashSet<PathBuf>) -> Result<Co
     Ok(lister.contents)
 }
 
-/// A file of the user's. `None` if it is gone.
-pub fn of_file(path: &Path) -> Result<Option<Item>> {
-    let mut lister = Lister { covered: &HashSet::new(), contents: Contents::new(), room: 0 };
-    if let Some(found) = if_present(path.symlink_metadata())?.filter(|found| !found.is_dir()) {
-        lister.add(path, PathBuf::new(), found, Part::Files)?;
+/// Adds a file or an empty directory of the user's, with the modes of the directories above it. One that is gone is
+/// passed over. `place` is below [`FILES`] and its worktree's folder, or is that folder.
+pub fn add_file(contents: &mut Contents, place: &Path, path: &Path) {
+    let mut lister = Lister { covered: &HashSet::new(), contents: std::mem::take(contents), room: 0 };
+    for (place, path) in place.ancestors().zip(path.ancestors()).take_while(|(place, _)| *place != Path::new(FILES)) {
+        match path.symlink_metadata() {
+            _ if lister.contents.contains_key(place) => break,
+            Ok(found) if found.is_dir() => _ = lister.contents.insert(place.to_owned(), directory(&found)),
+            Ok(found) => _ = lister.add(path, place.to_owned(), found, Part::Files),
+            Err(_) => break,
+        }
     }
-    Ok(lister.contents.into_values().next())
+    *contents = lister.contents;
+}
+
+fn directory(found: &Metadata) -> Item {
+    Item { mode: found.mode() & 0o777, size: 0, modified: None, content: Content::Directory }
 }
 
 impl Lister<'_> {
     fn add(&mut self, path: &Path, place: PathBuf, found: Metadata, part: Part) -> Result<()> {
         let cannot_read = || format!("cannot read {}", path.display());
-        let mut item =
-            Item { mode: found.mode() & 0o777, size: 0, modified: found.modified().ok(), content: Content::Directory };
+        let mut item = Item { modified: found.modified().ok(), ..directory(&found) };
         let content = match found.file_type() {
             kind if kind.is_dir() => {
-                self.contents.entry(place.clone()).or_insert(Item { modified: None, ..item });
+                self.contents.entry(place.clone()).or_insert(directory(&found));
                 return self.add_directory(path, &place, part);
             }
             kind if kind.is_symlink() => fs::read_link(path).map(Content::Symlink),
@@ -127,7 +136,9 @@ impl Lister<'_> {
         }
         for entry in &entries {
             let name = entry.file_name();
-            let Some(inner) = part_of(&name, part) else { continue };
+            let is_lock =
+                name.as_encoded_bytes().ends_with(b".lock") && entry.file_type().is_ok_and(|kind| !kind.is_dir());
+            let Some(inner) = part_of(&name, part).filter(|_| !is_lock || part == Part::Files) else { continue };
             // Some tools make a git directory of links to another one's parts.
             let follows = matches!(part, Part::GitDirectory { .. }) && name != "HEAD" && name != "hooks";
             let found = if follows { entry.path().metadata() } else { entry.metadata() };
@@ -159,7 +170,6 @@ fn part_of(name: &OsStr, outer: Part) -> Option<Part> {
     let starts_with_any = |starts: &[&str]| starts.iter().any(|start| name.starts_with(start.as_bytes()));
     Some(match (outer, name) {
         (Part::Files, _) => Part::Files,
-        _ if name.ends_with(b".lock") => return None,
         (Part::GitDirectory { is_covered: true }, _) if name == b"index" || name.starts_with(b"sharedindex.") => {
             return None;
         }

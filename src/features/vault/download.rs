@@ -1,6 +1,7 @@
 //! Reading a backup's files out of the vault.
 
 use std::fs::{self, File, Permissions};
+use std::io::{self, Write};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, symlink};
 use std::path::{Component, Path, PathBuf};
 
@@ -34,6 +35,12 @@ impl<'a> Download<'a> {
         let (mut content, (_, node)) = (Vec::new(), found.with_context(|| format!("the backup has no {MANIFEST}"))?);
         self.vault.explain(self.store.dump(node, &mut content))?;
         Manifest::parse(&content)
+    }
+
+    /// Fails if any of it is damaged.
+    pub fn read_all(&self) -> Result<()> {
+        let mut files = self.nodes.iter().map(|(_, node)| node).filter(|node| node.is_file());
+        files.try_for_each(|node| self.vault.explain(self.store.dump(node, &mut io::sink())))
     }
 
     /// Makes a new git directory. The rest of the backup goes to [`UNFINISHED`] in it.
@@ -73,11 +80,30 @@ impl<'a> Download<'a> {
     }
 
     fn write_file(&self, path: &Path, node: &Node) -> Result<()> {
-        let mut file = File::options().write(true).create_new(true).mode(0o600).open(path)?;
-        self.vault.explain(self.store.dump(node, &mut file))?;
+        let file = File::options().write(true).create_new(true).mode(0o600).open(path)?;
+        let mut output = Output { file: &file, failure: None };
+        let dumped = self.store.dump(node, &mut output);
+        output.failure.map_or(Ok(()), Err)?;
+        self.vault.explain(dumped)?;
         ensure!(file.metadata()?.len() == node.meta.size, "the vault has only a part of it");
         node.meta.mtime.map_or(Ok(()), |time| file.set_modified(time.into()))?;
         self.vault.connection.caller.progress.advance(node.meta.size);
         Ok(file.set_permissions(Permissions::from_mode(node.meta.mode.unwrap_or(0o600) & 0o777))?)
+    }
+}
+
+/// Keeps a failure to write apart from those of the vault.
+struct Output<'f> {
+    file: &'f File,
+    failure: Option<io::Error>,
+}
+
+impl Write for Output<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.file.write_all(bytes).map(|()| bytes.len()).map_err(|error| self.failure.insert(error).kind().into())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }

@@ -22,10 +22,10 @@ mod worktrees;
 
 pub use access::{KeyOptions, Opened, VaultChoice, create_or_join, open_all};
 pub use backup::{BackedUp, back_up, repository_around};
-pub use catalogue::{Backup, Presence, Series, all_series, choose};
+pub use catalogue::{Backup, Presence, Series, all_series, choose, named};
 pub use connection::Vault;
 pub use follow::follow;
 pub use manifest::NotSaved;
-pub use overview::{Lost, Protection, holdings, lost_around, protection};
+pub use overview::{Holdings, Lost, Protection, holdings, lost_around, protection};
 pub use restore::{RestoreRequest, Restored, restore};
 pub use upkeep::{PruneRequest, Pruned, check, prune};

@@ -24,6 +24,8 @@ pub struct Protection {
     pub failure: Option<String>,
     /// Its size, if that keeps it out of the global vault.
     pub too_large: Option<u64>,
+    /// The last check of the vault found damage.
+    pub damaged: bool,
 }
 
 impl Protection {
@@ -41,6 +43,14 @@ impl Protection {
             Protection { failure: Some(failure), .. } => (
                 format!("{last}; the latest try failed: {}", printable(failure)),
                 Some(words("it is tried again by itself; to try now: ").command("milestone vault backup")),
+            ),
+            Protection { damaged: true, .. } => (
+                format!("{last}; the vault is damaged, so that may not come back whole"),
+                Some(words("repair it, or start a new one; to look again: ").command("milestone vault check")),
+            ),
+            Protection { last_good: None, pending: false, .. } => (
+                "no backup from this place yet".to_owned(),
+                Some(words("to make one: ").command("milestone vault backup")),
             ),
             Protection { location: Some(location), pending, .. } => {
                 (format!("{last}, in {}{}", printable(location), if *pending { "; the next is due" } else { "" }), None)
@@ -62,20 +72,31 @@ pub fn protection(location: &Location) -> Result<Option<Protection>> {
     };
     let Standing { last_good, failure, too_large, .. } = Standing::all().into_iter().find(is_its).unwrap_or_default();
     let (location, pending) = (coverage.vault().map(KnownVault::shown), StateFolder::of(git_dir)?.is_pending());
-    Ok(Some(Protection { location, last_good, pending, failure, too_large }))
+    let damaged =
+        name.is_some_and(|name| StateFolder::of(name.as_ref()).is_ok_and(|folder| folder.damage_note().exists()));
+    Ok(Some(Protection { location, last_good, pending, failure, too_large, damaged }))
 }
 
-/// The vaults that have backups of this repository, with its id.
-pub fn holdings(location: &Location) -> Option<(Vec<String>, String)> {
-    let (vaults, id) = (Vaults::load().ok()?, Enrolment::of(owner(location)).ok()??.id);
-    let standings = Standing::all();
+/// The vaults that have backups of a repository.
+pub struct Holdings {
+    pub locations: Vec<String>,
+    pub id: String,
+    /// Whether backups are still being made.
+    pub is_on: bool,
+}
+
+pub fn holdings(location: &Location) -> Option<Holdings> {
+    let (vaults, git_dir) = (Vaults::load().ok()?, owner(location));
+    let id = Enrolment::of(git_dir).ok()?.filter(|enrolment| !enrolment.is_of_copy(git_dir))?.id;
+    let (standings, current) = (Standing::all(), coverage(&vaults, git_dir).ok()?.vault());
     let has_it = |vault: &&KnownVault| {
-        standings
-            .iter()
-            .any(|standing| standing.id == id && standing.vault == vault.name() && standing.last_good.is_some())
+        current == Some(vault)
+            || standings
+                .iter()
+                .any(|standing| standing.id == id && standing.vault == vault.name() && standing.last_good.is_some())
     };
     let locations: Vec<_> = vaults.known.iter().filter(has_it).map(KnownVault::shown).collect();
-    (!locations.is_empty()).then(|| (locations, id.chars().take(8).collect()))
+    (!locations.is_empty()).then(|| Holdings { locations, id: id.chars().take(8).collect(), is_on: current.is_some() })
 }
 
 /// A repository that was backed up, and is no longer at its path.

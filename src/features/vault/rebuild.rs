@@ -8,15 +8,13 @@ use anyhow::{Context, Result};
 
 use super::manifest::{Manifest, SavedWorktree, UNFINISHED};
 use crate::base::files::{self, exists, files_in, is_directory, is_vacant};
-use crate::base::{BytePath, Caller};
+use crate::base::{BytePath, Caller, words};
 use crate::engine::children;
-use crate::engine::restore::{
-    LeftAlone, RestoreOptions, finish_interrupted, restore_missing_index, restore_what_can_be,
-};
+use crate::engine::restore::{LeftAlone, finish_interrupted, journal_path, restore_into_gaps, restore_missing_index};
 use crate::engine::store::{AtRisk, Editor, Kind, Record, Timelines};
 use crate::engine::workspace::{Workspace, load_settings};
 use crate::features::session::{LinkedWorktree, Session, Sessions, linked_worktrees};
-use crate::git::{Git, Location, Repo};
+use crate::git::{Git, Location, Pathspec, Repo};
 
 pub struct RebuiltWorktree {
     pub root: PathBuf,
@@ -49,7 +47,10 @@ pub fn rebuild(
     let mut roots = Vec::new();
     for linked in linked_worktrees(&repo) {
         let linked = LinkedWorktree { root: mover.place_for(&linked)?, ..linked };
-        if manifest.worktrees.iter().any(|saved| saved.git_dir(git_dir) == linked.git_dir) {
+        if let Some(saved) = manifest.worktrees.iter().find(|saved| saved.git_dir(git_dir) == linked.git_dir) {
+            if files_in(&linked.root).all(|file| file.ends_with(".git")) {
+                mark_for_filling(git_dir, saved)?;
+            }
             fs::create_dir_all(&linked.root)?;
         }
         linked.link()?;
@@ -121,29 +122,71 @@ fn with_ending(path: &Path, ending: &str) -> PathBuf {
     name.into()
 }
 
+/// Decides once, before anyone can have written there, that a worktree gets its files back.
+pub fn mark_for_filling(git_dir: &Path, worktree: &SavedWorktree) -> Result<()> {
+    let mark = note(git_dir, worktree, "to-fill");
+    fs::create_dir_all(mark.parent().unwrap_or(&mark))?;
+    Ok(fs::File::create(mark)?.sync_all()?)
+}
+
+fn note(git_dir: &Path, worktree: &SavedWorktree, what: &str) -> PathBuf {
+    git_dir.join(UNFINISHED).join(worktree.files()).with_added_extension(what)
+}
+
 /// `worktrees` are the roots of all linked ones, which may lie inside this one.
 fn fill(workspace: &Workspace, saved: &SavedWorktree, worktrees: &[&Path]) -> Result<RebuiltWorktree> {
-    let (repo, root) = (&workspace.repo, workspace.repo.root()?);
+    let (repo, root, git_dir) = (&workspace.repo, workspace.repo.root()?, &workspace.repo.location.common_dir);
     // What a command destroyed after this record stays gone.
     let record = Record { at_risk: AtRisk::default(), ..Record::load(repo, saved.record)? };
-    let waiting = repo.location.common_dir.join(UNFINISHED).join(saved.files());
-    let begun = waiting.with_added_extension("begun");
+    let (waiting, filled) = (git_dir.join(UNFINISHED).join(saved.files()), note(git_dir, saved, "filled"));
     let is_ours = |file: PathBuf| file.ends_with(".git") || worktrees.iter().any(|other| other.starts_with(&file));
-    let is_empty = files_in(root).all(is_ours);
-    let mut rebuilt =
-        RebuiltWorktree { root: root.to_owned(), kept_files: !is_empty && !exists(&begun), left_alone: Vec::new() };
-    if !rebuilt.kept_files {
-        repo.scratch()?.replace(&begun, b"", true)?;
-        finish_interrupted(workspace)?;
-        let outcome = restore_what_can_be(workspace, record.clone(), &RestoreOptions::default())?;
-        let is_worktree = |left: &LeftAlone| worktrees.contains(&&*root.join(left.path.as_path()));
-        rebuilt
-            .left_alone
-            .extend(outcome.plan.left_alone.into_iter().chain(outcome.failed).filter(|left| !is_worktree(left)));
+    let (is_empty, kept_files) = (files_in(root).all(is_ours), !exists(&note(git_dir, saved, "to-fill")));
+    let mut left_alone = Vec::new();
+    if kept_files {
+        left_alone = missing_files(repo, &record, &waiting)?;
+    } else {
+        if journal_path(repo).exists() {
+            finish_interrupted(workspace)?;
+        } else if !exists(&filled) {
+            let outcome = restore_into_gaps(workspace, record.clone())?;
+            let is_worktree = |left: &LeftAlone| worktrees.contains(&&*root.join(left.path.as_path()));
+            left_alone
+                .extend(outcome.plan.left_alone.into_iter().chain(outcome.failed).filter(|left| !is_worktree(left)));
+        }
+        repo.scratch()?.replace(&filled, b"", true)?;
         place_files(&waiting, root, &BytePath::default())?;
+        if let Some(original) = waiting.metadata().ok().filter(|_| is_empty) {
+            let _ = fs::set_permissions(root, original.permissions());
+        }
     }
-    finish(repo, &record, is_empty)?;
-    Ok(rebuilt)
+    finish(workspace, &record, is_empty)?;
+    Ok(RebuiltWorktree { root: root.to_owned(), kept_files, left_alone })
+}
+
+/// Names the backup's files that a worktree which stays as it is does not have.
+fn missing_files(repo: &Repo, record: &Record, waiting: &Path) -> Result<Vec<LeftAlone>> {
+    const REASON: &str = "it is in the backup, and missing here";
+    let root = repo.root()?;
+    let hint = words("to have one of them back, run there: ")
+        .command(format!("milestone restore {} -- <path>", record.short_id()));
+    let mut held = repo.leaves(record.state().files.disk, &Pathspec::all())?;
+    held.retain(|(path, _)| {
+        !exists(&root.join(path.as_path()))
+            && repo.find(record.state().files.in_git_form, path).is_ok_and(|found| found.is_none())
+    });
+    let mut missing: Vec<_> =
+        held.iter().map(|(path, _)| LeftAlone::new(path, REASON).with_hint(hint.clone())).collect();
+    let hint = words("to have the large and ignored ones, restore beside it with ").option("to");
+    let mut others: Vec<_> = files_in(waiting).collect();
+    while let Some(file) = others.pop() {
+        match file.strip_prefix(waiting)? {
+            path if !exists(&root.join(path)) => {
+                missing.push(LeftAlone::new(&path.into(), REASON).with_hint(hint.clone()))
+            }
+            _ => others.extend(is_directory(&file).then(|| files_in(&file)).into_iter().flatten()),
+        }
+    }
+    Ok(missing)
 }
 
 /// Moves the large and ignored files in, wherever nothing is.
@@ -161,10 +204,12 @@ fn place_files(from: &Path, root: &Path, path: &BytePath) -> Result<()> {
 
 /// Makes sure of the index here and in each child. If the worktree `was_empty`, the checkpoint from before it was filled
 /// holds nothing, and must not be the next step of a rewind.
-fn finish(repo: &Repo, record: &Record, was_empty: bool) -> Result<()> {
+fn finish(workspace: &Workspace, record: &Record, was_empty: bool) -> Result<()> {
+    let repo = &workspace.repo;
+    finish_interrupted(workspace)?;
     for link in &record.snapshot.children {
         if let Some(child) = children::find(repo, link).filter(|child| child.is_in_place) {
-            finish(&child.repo, &child.record, was_empty)?;
+            finish(&Workspace::new(child.repo)?, &child.record, was_empty)?;
         }
     }
     restore_missing_index(repo, record)?;

@@ -8,8 +8,8 @@ use chrono::{DateTime, Local};
 
 use super::catalogue::{Backup, Presence, Series};
 use super::download::Download;
-use super::manifest::{MANIFEST, Manifest, NotSaved, UNFINISHED};
-use super::rebuild::{RebuiltWorktree, rebuild};
+use super::manifest::{MANIFEST, Manifest, NotSaved, SavedWorktree, UNFINISHED};
+use super::rebuild::{RebuiltWorktree, mark_for_filling, rebuild};
 use crate::base::files::{self, exists, files_in, resolve};
 use crate::base::{Fault, if_present, words};
 use crate::engine::backups::{Enrolment, Vaults};
@@ -24,6 +24,8 @@ pub struct RestoreRequest {
     pub to: Option<PathBuf>,
     /// The caller's directory.
     pub here: PathBuf,
+    /// Those that chose the vault and the backup, for a hint that repeats the command. Each starts with a space.
+    pub typed_options: String,
 }
 
 pub struct Restored {
@@ -57,16 +59,25 @@ pub fn restore(chosen: &[Series], request: &RestoreRequest) -> Result<Restored> 
     match if_present(fs::read(git_dir.join(UNFINISHED).join(MANIFEST)))?.filter(|_| is_ours) {
         Some(interrupted) => manifest = Manifest::parse(&interrupted)?,
         None => {
-            check_room(&root, &manifest, series)?;
-            fetch(&download, &root, &git_dir)?;
+            let needs_files = check_room(&root, &manifest, series, request)?;
+            fetch(&download, &root, &git_dir, manifest.main().filter(|_| needs_files))?;
         }
     }
     let (repo, worktrees) = rebuild(&manifest, &root, &git_dir, caller).map_err(|error| {
         let cause = format!("the repository is back in {}, but not all of its files: {error:#}", root.display());
         Fault::Failed.error(cause, "fix that, and run the same command again")
     })?;
-    // The same vault may have another address on this machine.
-    Enrolment::change(&repo, |enrolment| enrolment.vault = enrolment.vault.take().map(|_| vault.known.name()))?;
+    let is_earlier = all().any(|(_, other)| other.time > backup.time);
+    let is_beside = root != series.root
+        && (is_earlier || chosen.iter().any(|one| one.presence() == Presence::Here && one.root != root));
+    Enrolment::change(&repo, |enrolment| {
+        // The same vault may have another address on this machine.
+        enrolment.vault = enrolment.vault.take().map(|_| vault.known.name());
+        // Its backups must never pass for the newest of the original's.
+        if is_beside {
+            enrolment.id.clear();
+        }
+    })?;
     let is_on = crate::engine::backups::coverage(&Vaults::load()?, &git_dir)?.vault().is_some();
     Ok(Restored {
         series: series.clone(),
@@ -90,35 +101,43 @@ fn usual_place(chosen: &[Series], series: &Series, manifest: &Manifest, here: &P
     }
 }
 
-fn check_room(root: &Path, manifest: &Manifest, series: &Series) -> Result<()> {
-    let is_empty = !exists(root) || root.read_dir().is_ok_and(|_| files_in(root).all(|file| file.ends_with(PARTIAL)));
-    let is_its_worktree = manifest.main().is_some_and(|main| {
-        let found = main.names.iter().filter(|name| exists(&root.join(name.as_path()))).count();
-        found * 2 > main.names.len()
-    });
+/// Returns whether the worktree's files are to be restored too.
+fn check_room(root: &Path, manifest: &Manifest, series: &Series, request: &RestoreRequest) -> Result<bool> {
+    let entries: Vec<_> = files_in(root).filter(|file| !file.ends_with(PARTIAL)).collect();
+    let names = manifest.main().map_or(&[][..], |main| &main.names);
+    let known = names.iter().filter(|name| exists(&root.join(name.as_path()))).count();
+    let is_hidden = |file: &PathBuf| file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
     let cause = match () {
-        _ if is_empty => return Ok(()),
+        _ if !exists(root) || (entries.is_empty() && root.read_dir().is_ok()) => return Ok(true),
         _ if exists(&root.join(".git")) || exists(&root.join("HEAD")) => "has a repository already",
-        _ if is_its_worktree => return Ok(()),
+        // That is what `rm -rf * .git` leaves.
+        _ if known > 0 && entries.iter().all(is_hidden) => return Ok(true),
+        _ if known * 2 > names.len() => return Ok(false),
         _ => "is in the way, and does not look like this repository's worktree",
     };
     let mut free =
         (1..).map(|number| format!("{}-restored-{number}", root.display()).replace("-restored-1", "-restored"));
     let free = free.find(|path| !exists(Path::new(path))).unwrap_or_default();
-    let command = format!("milestone vault restore {} --to {}", series.short_id(), shell_words::quote(&free));
+    let command = format!(
+        "milestone vault restore {}{} --to {}",
+        series.short_id(),
+        request.typed_options,
+        shell_words::quote(&free)
+    );
     Err(Fault::Conflict.error(
         format!("{} {cause}", root.display()),
         words("nothing was changed; to restore beside it: ").command(command),
     ))
 }
 
-/// The git directory appears whole or not at all.
-fn fetch(download: &Download<'_>, root: &Path, git_dir: &Path) -> Result<()> {
+/// The git directory appears whole or not at all, and says whether its worktree is `to_fill`.
+fn fetch(download: &Download<'_>, root: &Path, git_dir: &Path, to_fill: Option<&SavedWorktree>) -> Result<()> {
     let is_new = !exists(root);
     let partial = if git_dir == root { root.with_added_extension(&PARTIAL[1..]) } else { root.join(PARTIAL) };
     files::remove(&partial)?;
     let rename = |()| fs::rename(&partial, git_dir).with_context(|| format!("cannot create {}", git_dir.display()));
-    download.write_to(&partial).and_then(rename).inspect_err(|_| {
+    let mark = |()| to_fill.map_or(Ok(()), |worktree| mark_for_filling(&partial, worktree));
+    download.write_to(&partial).and_then(mark).and_then(rename).inspect_err(|_| {
         let _ = files::remove(&partial);
         let _ = is_new.then(|| fs::remove_dir(root));
     })

@@ -1,17 +1,20 @@
 //! Checking a vault, thinning its backups, and getting their room back.
 
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
-use rustic_core::repofile::SnapshotId;
-use rustic_core::{CheckOptions, LimitOption, PruneOptions};
+use rustic_core::repofile::{IndexFile, PackId, SnapshotId};
+use rustic_core::{CheckOptions, LimitOption, PruneOptions, RepairIndexOptions};
 use serde::Serialize;
 
 use super::catalogue::{Series, host, series_in};
 use super::connection::Vault;
-use crate::base::Unit;
-use crate::base::files::age;
+use super::download::Download;
+use crate::base::files::{self, age, files_in};
 use crate::base::settings::RetentionSettings;
+use crate::base::{Fault, Unit, words};
 use crate::engine::backups::{Standing, write_private};
 use crate::features::retention::Schedule;
 
@@ -41,9 +44,15 @@ pub struct Pruned {
 pub fn check(vault: &Vault, reads_data: bool) -> Result<Vec<String>> {
     let _shared = vault.lock(false)?;
     let _phase = vault.connection.caller.progress.begin("Checking", Unit::Files, None);
+    forget_erased_packs(vault)?;
     let results = vault.explain(vault.store.check(CheckOptions::default().read_data(reads_data)))?;
     // The rest are warnings of leftovers, which pruning removes.
     let is_damaged = results.is_ok().is_err();
+    match vault.state_folder()?.damage_note() {
+        note if is_damaged => write_private(&note, "")?,
+        note if reads_data => files::remove(&note)?,
+        _ => {}
+    }
     Ok(results.0.iter().filter(|_| is_damaged).map(|(_, finding)| finding.to_string()).collect())
 }
 
@@ -57,6 +66,12 @@ pub fn prune(vault: &Vault, settings: &RetentionSettings, request: &PruneRequest
             .iter()
             .any(|doomed| (&doomed.id, &doomed.host, &doomed.root) == (&series.id, &series.host, &series.root))
     };
+    for backup in all.iter().flat_map(|series| &series.backups).filter(|backup| request.except == Some(backup.id())) {
+        Download::begin(vault, backup).and_then(|download| download.read_all()).map_err(|error| {
+            let hint = words("nothing was deleted; to look for damage: ").command("milestone vault check");
+            Fault::Failed.error(format!("the new backup cannot be read back: {error}"), hint)
+        })?;
+    }
     let (mut going, mut pruned) = (Vec::<SnapshotId>::new(), Pruned::default());
     for (number, series) in all.iter().enumerate() {
         for (age, backup) in series.backups.iter().enumerate() {
@@ -77,6 +92,8 @@ pub fn prune(vault: &Vault, settings: &RetentionSettings, request: &PruneRequest
     } else {
         vault.explain(vault.store.delete_snapshots(&going))?;
         forget_standings(vault, request)?;
+        forget_erased_packs(vault)?;
+        remove_unfinished_files(vault, request.now)?;
     }
     let plan = vault.explain(vault.store.prune_plan(&options))?;
     let (stats, sizes) = (&plan.stats, plan.stats.size_sum());
@@ -87,6 +104,26 @@ pub fn prune(vault: &Vault, settings: &RetentionSettings, request: &PruneRequest
         vault.explain(vault.store.prune(&options, plan))?;
     }
     Ok(pruned)
+}
+
+/// Stock restic erases the packs that we have only marked, and leaves our marks in the index.
+fn forget_erased_packs(vault: &Vault) -> Result<()> {
+    let stored: HashSet<PackId> = vault.explain(vault.store.list())?.collect();
+    let mut indexes = vault.explain(vault.store.stream_files::<IndexFile>())?.flatten();
+    if indexes.any(|(_, index)| index.packs_to_delete.iter().any(|pack| !stored.contains(&pack.id))) {
+        vault.explain(vault.store.repair_index(&RepairIndexOptions::default(), false))?;
+    }
+    Ok(())
+}
+
+/// A killed backup leaves them, and rustic never looks at them again.
+fn remove_unfinished_files(vault: &Vault, now: bool) -> Result<()> {
+    let packs =
+        files_in(Path::new(&vault.known.location).join("data")).filter(|_| vault.known.is_local()).flat_map(files_in);
+    let is_due = |file: &PathBuf| now || age(file).is_some_and(|age| age > PRUNE_EVERY);
+    packs
+        .filter(|file| file.to_string_lossy().ends_with("-tmp-") && is_due(file))
+        .try_for_each(|file| files::remove(&file))
 }
 
 /// So that nothing offers a backup that is gone.

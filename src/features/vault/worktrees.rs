@@ -13,7 +13,7 @@ use crate::engine::snapshot::{Scanned, SkipReason, Snapshot};
 use crate::engine::spare::listing::{Budget, Lister, by_likely_value};
 use crate::engine::store::{AtRisk, Kind, Record, RecordMeta, Timelines};
 use crate::engine::workspace::{Workspace, upkeep};
-use crate::features::session::linked_worktrees;
+use crate::features::session::{LinkedWorktree, linked_worktrees};
 use crate::git::{Head, Location, Repo};
 
 /// An ignored directory with more than this is build output or dependencies.
@@ -60,11 +60,23 @@ impl Checkpoints {
         }
         let mut linked = linked_worktrees(main);
         linked.sort_by(|a, b| a.git_dir.cmp(&b.git_dir));
-        for worktree in linked.iter().filter(|worktree| worktree.is_on_disk()) {
+        for worktree in &linked {
+            if !worktree.is_on_disk() {
+                all.leave_out(
+                    &worktree.root,
+                    "a worktree that is not there; if it was moved, run git worktree repair in it",
+                );
+                continue;
+            }
             let name = worktree.git_dir.file_name().map(|name| shown(Path::new(name)));
             if let Err(error) = worktree.location(&worktree.root).and_then(|location| all.add(main, location, name)) {
                 all.leave_out(&worktree.root, format!("{error:#}"));
             }
+        }
+        if let Some(store) = main.config_text("lfs.storage").map(|store| main.location.common_dir.join(store))
+            && !crate::base::files::resolve(&store).starts_with(&main.location.common_dir)
+        {
+            all.leave_out(&store, "LFS content outside the repository");
         }
         all.manifest.not_saved.truncate(MAX_NOT_SAVED);
         Ok(all)
@@ -112,7 +124,12 @@ impl Checkpoints {
     fn cover(&mut self, repo: &Repo, snapshot: &Snapshot, backed_up: &Path) -> Result<()> {
         self.covered.insert(repo.location.git_dir.clone());
         for link in &snapshot.children {
-            match children::find(repo, link) {
+            let child = children::find(repo, link);
+            let is_apart =
+                |other: &LinkedWorktree| other.is_on_disk() && !other.root.starts_with(self.manifest.root.as_path());
+            let apart: Vec<_> = child.iter().flat_map(|child| linked_worktrees(&child.repo)).filter(is_apart).collect();
+            apart.iter().for_each(|other| self.leave_out(&other.root, "a worktree of a repository inside this one"));
+            match child {
                 Some(child) if child.repo.location.common_dir.starts_with(backed_up) => {
                     self.cover(&child.repo, &child.record.snapshot, backed_up)?
                 }
@@ -148,7 +165,7 @@ impl Checkpoints {
             }
         }
         let placed = |(path, _): (BytePath, _)| (saved.files().join(path.as_path()), root.join(path.as_path()));
-        self.files.extend(files.into_iter().map(placed));
+        self.files.extend(files.into_iter().map(placed).chain([(saved.files(), root.to_owned())]));
         Ok(())
     }
 }

@@ -9,7 +9,7 @@ use crate::base::{BytePath, Fault, count, printable, some_of};
 use crate::engine::children::location_at;
 use crate::engine::workspace::Workspace;
 use crate::features::retention::{self, ForgottenPaths};
-use crate::features::vault;
+use crate::features::vault::{self, Holdings};
 use crate::front::terminal::open;
 use crate::front::terminal::output::{hint, print_json, report, warn};
 use crate::git::PathPatterns;
@@ -41,22 +41,25 @@ pub fn run(args: Args) -> Result<()> {
     }
     let workspace = open::worktree_for(args.dry_run)?;
     let changed = match &args.session {
-        Some(session) => forget_session(&workspace, session, &args)?,
-        None => forget_paths(&workspace, &args)?,
+        Some(session) => forget_session(&workspace, session, &args),
+        None => forget_paths(&workspace, &args),
     };
-    if changed > 0 && !args.dry_run {
+    let has_changed = changed.as_ref().is_ok_and(|changed| *changed > 0) && !args.dry_run;
+    if has_changed {
         hint_at_collecting();
-        if let Some((vaults, _)) = vault::holdings(&workspace.repo.location) {
-            warn(format!("the vault at {} still has it, in this repository's backups", vaults.join(" and ")));
-            hint(
-                "once git has deleted the bytes, replace those with a new one: git milestone vault prune --replace --now",
-            );
-            if args.session.is_none() {
-                hint("a backup also takes small ignored files, so delete the file first");
-            }
-        }
     }
-    Ok(())
+    // A backup also takes large files and small ignored ones, which no checkpoint has.
+    if let Some(Holdings { locations, id, is_on }) =
+        vault::holdings(&workspace.repo.location).filter(|_| has_changed || args.session.is_none())
+    {
+        let has = if has_changed { "still has" } else { "may have" };
+        warn(format!("the vault at {} {has} it, in this repository's backups", locations.join(" and ")));
+        hint(match is_on {
+            true => "once it is gone from the disk and from git, replace those with a new one: git milestone vault prune --replace --now".to_owned(),
+            false => format!("to delete those: git milestone vault prune --delete {id} --now"),
+        });
+    }
+    changed.map(drop)
 }
 
 fn verb(args: &Args) -> &'static str {

@@ -40,8 +40,11 @@ pub fn run(args: Args) -> Result<()> {
         crate::ops::uninstall::forget_if_unused(&repo.location);
         say("Removed. Your files, branches and worktrees are as they were.");
         hint_at_collecting();
-        if let Some((vaults, id)) = backups {
-            warn(format!("the vault at {} still has all of this, in the repository's backups", vaults.join(" and ")));
+        if let Some(vault::Holdings { locations, id, .. }) = backups {
+            warn(format!(
+                "the vault at {} still has all of this, in the repository's backups",
+                locations.join(" and ")
+            ));
             hint(format!("to delete those: git milestone vault prune --delete {id} --now"));
         }
         if !children.is_empty() {

@@ -4,7 +4,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::Which;
 use crate::base::{ago, count, printable, size};
-use crate::features::vault::{Backup, Presence, Series, all_series, choose};
+use crate::features::vault::{Backup, Presence, Series, all_series, named};
 use crate::front::terminal::open;
 use crate::front::terminal::output::{print_json, print_line, say};
 
@@ -23,7 +23,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let mut all = all_series(&args.which.open()?)?;
     if let Some(word) = &args.repository {
-        all = choose(all, Some(word), &open::directory(), true)?;
+        all = named(&all, Some(word), &open::directory(), false)?.into_iter().cloned().collect();
     }
     if args.json {
         return print_json(&all.iter().map(as_json).collect::<Vec<_>>());

@@ -2,6 +2,7 @@ use anyhow::Result;
 
 use super::{Which, repository};
 use crate::base::{Access, count, printable, settings, size};
+use crate::engine::backups::Enrolment;
 use crate::features::vault::{PruneRequest, Pruned, Series, all_series, back_up, choose, prune};
 use crate::front::cli::common;
 use crate::front::terminal::open;
@@ -36,15 +37,11 @@ pub fn run(args: Args) -> Result<()> {
     let (vaults, loaded) = (args.which.open()?, settings::load(None, |_| false));
     loaded.mistake.map_or(Ok(()), Err)?;
     let repo = args.replace.then(|| repository(&open::caller(Access::Read))).transpose()?;
-    let enrolment = repo
-        .as_ref()
-        .map(|repo| crate::engine::backups::Enrolment::of(&repo.location.common_dir))
-        .transpose()?
-        .flatten();
+    let own_id = repo.as_ref().map(Enrolment::own_id).transpose()?;
     let all = all_series(&vaults)?;
     let mut doomed: Vec<Series> = match &args.delete {
         Some(word) => choose(all, Some(word), &open::directory(), false)?,
-        None => all.into_iter().filter(|series| enrolment.as_ref().is_some_and(|own| own.id == series.id)).collect(),
+        None => all.into_iter().filter(|series| own_id.as_ref() == Some(&series.id)).collect(),
     };
     if !doomed.is_empty() && !args.json {
         say(if args.dry_run { "Would delete, for good:" } else { "This deletes, for good:" });

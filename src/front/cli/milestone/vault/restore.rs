@@ -9,6 +9,7 @@ use crate::base::{BytePath, ago, printable};
 use crate::engine::history::age::{TIME_FORMS, parse_time};
 use crate::engine::restore::LeftAlone;
 use crate::features::vault::{RestoreRequest, Restored, all_series, choose, restore};
+use crate::front::cli::common::outcome;
 use crate::front::terminal::open;
 use crate::front::terminal::output::{hint, print_json, say};
 
@@ -41,8 +42,19 @@ pub fn run(args: Args) -> Result<()> {
     if was_deleted {
         std::env::set_current_dir("/")?;
     }
+    let Which { vault, key } = &args.which;
+    let typed = [
+        ("vault", vault.clone()),
+        ("password-file", key.password_file.as_ref().map(|file| file.display().to_string())),
+        ("password-command", key.password_command.clone()),
+        ("at", args.at.map(|time| time.to_rfc3339())),
+    ];
+    let typed_options = typed
+        .iter()
+        .filter_map(|(name, value)| Some(format!(" --{name} {}", shell_words::quote(value.as_ref()?))))
+        .collect();
     let chosen = choose(all_series(&args.which.open()?)?, args.repository.as_deref(), &here, true)?;
-    let request = RestoreRequest { at: args.at, to: args.to.map(|to| here.join(to)), here };
+    let request = RestoreRequest { at: args.at, to: args.to.map(|to| here.join(to)), here, typed_options };
     let Restored { series, backup, root, worktrees, not_saved, is_on } = restore(&chosen, &request)?;
     if args.json {
         let left_alone = |left: &LeftAlone| json!({"path": left.path.lossy(), "reason": left.reason});
@@ -73,7 +85,7 @@ pub fn run(args: Args) -> Result<()> {
             false if worktree.root != root => say(format_args!("  with the worktree {place}")),
             false => {}
         }
-        LeftAlone::lines(&worktree.left_alone).for_each(say);
+        outcome::left_alone(&worktree.left_alone);
     }
     backup::name_omissions(&not_saved);
     if was_deleted {
