@@ -5,6 +5,7 @@
 mod agents;
 mod agents_real;
 mod api;
+mod bisect;
 mod children;
 mod core;
 mod cost;

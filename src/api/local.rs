@@ -164,7 +164,7 @@ impl Api for Repository {
                 // Half a restore must not be carried over.
                 Target::find(sessions, MAIN)?.workspace()?;
             }
-            Ok(sessions.add(&request)?.session)
+            Ok(ops::sessions::add(sessions, &request)?.0.session)
         })
     }
 

@@ -1,6 +1,7 @@
 //! What is built on the engine, one topic a folder.
 
 pub mod agents;
+pub mod bisect;
 pub mod guard;
 pub mod health;
 pub mod install;

@@ -31,12 +31,7 @@ impl Repo {
         if base == ours || base == theirs || ours == theirs {
             return Ok(Merged { tree: if base == ours { theirs } else { ours }, conflicts: Vec::new() });
         }
-        // Git 2.39 takes the base only from history, so the trees get a small one.
-        let commit = |tree, parents: &[Oid], message| {
-            self.write_commit(tree, parents, message, chrono::DateTime::UNIX_EPOCH.into())
-        };
-        let parent = [commit(base, &[], "base")?];
-        let tips = [commit(ours, &parent, "current")?, commit(theirs, &parent, "restored")?];
+        let tips = self.on_common_base(base, [ours, theirs])?;
         self.flush()?;
         let outcome = self
             .git(["merge-tree", "--write-tree", "--no-messages", "-z"])
@@ -69,6 +64,47 @@ impl Repo {
         }
         paths.dedup();
         Ok(Merged { tree: self.edit_tree(tree, &edits)?, conflicts: paths })
+    }
+
+    /// A commit for each of two trees, with `base` as all of their history. Git 2.39 takes a merge's base only from there.
+    pub fn on_common_base(&self, base: TreeId, [ours, theirs]: [TreeId; 2]) -> Result<[Oid; 2]> {
+        let parent = [self.throwaway_commit(base, &[], "base")?];
+        Ok([self.throwaway_commit(ours, &parent, "current")?, self.throwaway_commit(theirs, &parent, "restored")?])
+    }
+
+    /// The same arguments give the same commit.
+    pub fn throwaway_commit(&self, tree: TreeId, parents: &[Oid], message: &str) -> Result<Oid> {
+        self.write_commit(tree, parents, message, chrono::DateTime::UNIX_EPOCH.into())
+    }
+
+    /// For each pair of commits, the files that would conflict in their merge. No result is stored.
+    pub fn conflicts_between(&self, pairs: &[[Oid; 2]]) -> Result<Vec<Vec<BytePath>>> {
+        if pairs.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.flush()?;
+        let results = self.scratch()?.directory()?;
+        std::fs::create_dir(results.path().join("info"))?;
+        std::fs::write(
+            results.path().join("info/alternates"),
+            &crate::base::shown(&self.location.common_dir.join("objects"))[..],
+        )?;
+        let git =
+            self.git(["merge-tree", "--stdin", "--name-only", "--no-messages", "--allow-unrelated-histories", "-z"]);
+        let lines: String = pairs.iter().map(|[one, other]| format!("{one} {other}\n")).collect();
+        let output = git.env("GIT_OBJECT_DIRECTORY", results.path()).input(lines).output()?;
+        // Each merge prints its status, its tree, the files, and an empty field.
+        let mut fields = output.split(|&byte| byte == 0);
+        let next = |pair: &[Oid; 2]| {
+            // Where a file meets a directory, git parks the file at `<path>~<commit>`.
+            let real = |path: &[u8]| {
+                BytePath::from(
+                    pair.iter().find_map(|tip| path.strip_suffix(format!("~{tip}").as_bytes())).unwrap_or(path),
+                )
+            };
+            fields.by_ref().take_while(|field| !field.is_empty()).skip(2).map(real).collect()
+        };
+        Ok(pairs.iter().map(next).collect())
     }
 
     /// `base` with only the matching paths taken from `changed`.

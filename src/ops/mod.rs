@@ -1,6 +1,7 @@
 //! One file for each use case. An operation takes what [`open`] returns and a typed request. It returns
 //! a typed result, and gives its warnings to the repository's caller.
 
+pub mod bisect;
 pub mod diff;
 pub mod doctor;
 pub mod grep;

@@ -41,9 +41,11 @@ pub fn worktree(repo: Repo) -> Result<Workspace> {
 
 /// Works in a bare repository too.
 pub fn sessions(repo: Repo) -> Result<Sessions> {
-    let Loaded { settings, unapproved, mistake } = load_settings(&repo);
-    check_settings(&repo, mistake, &unapproved)?;
-    recovered(Sessions::around(repo, settings.session)?)
+    let sessions = Sessions::around(repo, Default::default())?;
+    let stand_in = if sessions.here.root().is_ok() { None } else { sessions.default_worktree()? };
+    let Loaded { settings, unapproved, mistake } = load_settings(stand_in.as_ref().unwrap_or(&sessions.here));
+    check_settings(&sessions.here, mistake, &unapproved)?;
+    recovered(Sessions { settings: settings.session, ..sessions })
 }
 
 /// For a caller who stands in this worktree, which is therefore opened too.
@@ -55,10 +57,14 @@ pub fn sessions_from(repo: Repo) -> Result<Sessions> {
     recovered(Sessions::around(repo, settings.session)?)
 }
 
-/// Finishes or undoes what a killed session command left.
+/// Finds the sessions that have moved, and finishes or undoes what a killed session command left.
 fn recovered(sessions: Sessions) -> Result<Sessions> {
     let sessions = Sessions { pass_on_hooks, ..sessions };
+    if sessions.here.caller.access != Access::Inspect {
+        sessions.repair_links()?;
+    }
     if sessions.here.caller.access == Access::Write {
+        sessions.refuse_copy()?;
         sessions.recover()?;
     }
     Ok(sessions)

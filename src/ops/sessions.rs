@@ -1,11 +1,15 @@
-//! Listing and finishing sessions. What takes a single step is a method of [`Sessions`].
+//! Making, listing, comparing and finishing sessions. What takes a single step is a method of [`Sessions`].
 
 use std::io::ErrorKind;
 
 use anyhow::Result;
 
 use crate::base::io_kind;
-use crate::features::session::{Overview, RemoveOptions, Removed, Session, Sessions, expire_records};
+use crate::features::agents::{self, Conversation, PromptHistory};
+use crate::features::session::{
+    AddRequest, Added, Overview, RemoveOptions, Removed, Session, Sessions, expire_records,
+};
+use crate::git::TreeId;
 
 pub struct SessionList {
     /// Newest activity first.
@@ -16,8 +20,40 @@ pub struct SessionList {
     pub unreadable: Vec<(String, anyhow::Error)>,
 }
 
+/// A session that is made from a prompt gets the conversation up to there.
+pub fn add(sessions: &Sessions, request: &AddRequest) -> Result<(Added, Conversation)> {
+    let added = sessions.add(request)?;
+    let Some(snapshot) = &added.snapshot else { return Ok((added, Conversation::Untouched)) };
+    let conversation = agents::fork_into(&sessions.home, snapshot, &added.session)?;
+    if let Conversation::Failed(error) = &conversation {
+        sessions.here.caller.warn(format!("the session has the files, but not the conversation: {error:#}"));
+    }
+    Ok((Added { session: sessions.store().require(&added.session.id)?, ..added }, conversation))
+}
+
+/// The trees between which lies a session's work. In a checkout that it shares, that is what its tool calls did.
+pub fn work(sessions: &Sessions, session: &Session) -> Result<(TreeId, TreeId)> {
+    if !session.has_own_worktree() {
+        let repo = sessions.workspace(session)?.repo;
+        if let Some(trees) = PromptHistory::load(&repo)?.work_of(&session.id)? {
+            return repo.flush().map(|()| trees);
+        }
+    }
+    sessions.work(session)
+}
+
+/// With the conflicts between them. Failing to find those is no reason to show nothing.
+pub fn list_with_conflicts(sessions: &Sessions, with_closed: bool) -> Result<SessionList> {
+    let mut list = list(sessions, with_closed)?;
+    if let Err(error) = sessions.find_conflicts(&mut list.shown) {
+        sessions.here.caller.warn(format!("cannot look for conflicts: {error:#}"));
+    }
+    Ok(list)
+}
+
 pub fn list(sessions: &Sessions, with_closed: bool) -> Result<SessionList> {
     let mut listing = sessions.store().listing()?;
+    listing.sessions.retain(|session| !session.checkout.as_ref().is_some_and(|own| own.is_trial));
     let closed = listing.sessions.extract_if(.., |session| !with_closed && !session.is_open()).count();
     // In a shared repository, other users' sessions are none of ours.
     listing.unreadable.retain(|(_, error)| io_kind(error) != Some(ErrorKind::PermissionDenied));

@@ -3,13 +3,14 @@
 use anyhow::Result;
 
 use crate::base::{BytePath, Fault, Problem, count, printable, words};
-use crate::engine::actions::{self, Action};
+use crate::engine::actions::{self, Action, Side};
 use crate::engine::history::resolve;
 use crate::engine::restore::{HeadChoice, Landing, Outcome, Plan, Planner, RestoreOptions};
 use crate::engine::store::{ActionId, Kind, Record, RecordMeta};
 use crate::engine::workspace::Workspace;
 use crate::features::agents::{self, PromptHistory, RewindRequest};
-use crate::git::RefMove;
+use crate::features::session::Sessions;
+use crate::git::{Head, IndexState, Layer, Oid, RefMove, Repo};
 
 /// How many records are read at first. Few undos go further back.
 pub(super) const FIRST_WINDOW: usize = 8;
@@ -94,7 +95,49 @@ fn carry_out(planner: Planner<'_>, action: Action, plan: Plan, options: &Restore
 
 fn plan(planner: &Planner<'_>, action: &Action, request: &RewindRequest) -> Result<Plan> {
     let options = &request.options;
-    planner.plan_undo(action, request.conflict, options.head != HeadChoice::Keep && options.paths.is_empty())
+    let may_move_refs = options.head != HeadChoice::Keep && options.paths.is_empty();
+    let reverting = if may_move_refs { as_revert(planner, action, options.dry_run)? } else { None };
+    planner.plan_undo(reverting.as_ref().unwrap_or(action), request.conflict, may_move_refs)
+}
+
+/// If other commits have followed a session's landing, or others have it, its undo leads forward, to a commit that reverses it.
+fn as_revert(planner: &Planner<'_>, action: &Action, dry_run: bool) -> Result<Option<Action>> {
+    let (repo, record) = (planner.repo(), &action.record);
+    let is_landing = action.has_own_record() && record.meta.message.starts_with("git session-worktree merge ");
+    let Some(landed @ RefMove { name, to: Some(to), .. }) = record.at_risk.moves.first().filter(|_| is_landing) else {
+        return Ok(None);
+    };
+    let has_it = |tip: &Oid| repo.has(*to) && repo.is_ancestor(*to, *tip).unwrap_or(false);
+    let Some(tip) = repo.refs.get(name)?.filter(has_it) else { return Ok(None) };
+    let sessions = Sessions::around(Repo::open_for(repo.location.clone(), &repo.caller)?, Default::default())?;
+    let session = record.meta.session.as_ref().map(|id| sessions.store().get(id)).transpose()?.flatten();
+    let is_forward = landed.from.is_some_and(|from| repo.is_ancestor(from, *to).unwrap_or(false));
+    if tip == *to && !(is_forward && sessions.is_built_upon(session.as_ref(), landed)?) {
+        return Ok(None);
+    }
+    let reverted = sessions.revert(session.as_ref(), landed, tip, dry_run)?;
+
+    let now = Side::of(repo, &planner.current().state)?;
+    let side = |commit| {
+        if now.head.branch.as_ref() != Some(name) {
+            return Ok(now.clone());
+        }
+        let (files, mut index) = (repo.tree_of(Some(commit))?, IndexState::default());
+        index.0[Layer::Staged as usize] = files;
+        anyhow::Ok(Side {
+            head: Head { branch: Some(name.clone()), commit: Some(commit) },
+            files,
+            index,
+            ..now.clone()
+        })
+    };
+    let refs =
+        Vec::from_iter((reverted != tip).then(|| RefMove { name: name.clone(), from: Some(reverted), to: Some(tip) }));
+    let mut before = side(reverted)?;
+    if now.head.branch.as_ref() == Some(name) {
+        before.files = sessions.with_replaced_edits(session.as_ref(), *to, repo, before.files)?;
+    }
+    Ok(Some(Action { before, after: side(tip)?, refs, ..action.clone() }))
 }
 
 /// `<snapshot>` is that record's own command, and `<snapshot>+<n>` something that the log shows after it.

@@ -140,6 +140,19 @@ impl Bench {
         self.assert_model_saw(&["task-enter", "hello", "git-milestone restore these paths", "- lib/a.txt"], &[]);
     }
 
+    fn a_fork_goes_on_in_a_new_worktree(mut self) {
+        self.prompt(self.agent, "task-one");
+        self.prompt(&self.resume_command(), "task-two");
+        let prompt = text(&self.repo.rewind(&["--prompts", "--list"]).json()[0]["id"]);
+        let added = self.command("git").args(&["session-worktree", "add", "fork", "--json", "--from", &prompt]);
+        let session = added.ok().err_lacks("warning").json();
+        let original = std::mem::replace(&mut self.repo.root, text(&session["path"]).into());
+        assert_eq!(self.repo.sh("git status --short"), "?? one.txt");
+        self.prompt(&text(&session["resume_command"]), "hello");
+        self.assert_model_saw(&["task-one", "hello", &format!("began in {}", original.display())], &["task-two"]);
+        assert_eq!(self.repo.rewind(&["--prompts", "--list"]).json()[0]["session"], "fork");
+    }
+
     #[track_caller]
     fn assert_model_saw(&self, present: &[&str], absent: &[&str]) {
         let seen = self.mock.last_conversation();
@@ -211,5 +224,13 @@ fn opencode() {
 fn each_agents_whole_effect() {
     for agent in ["claude", "codex", "gemini", "opencode"] {
         Bench::new(agent, &["--global"]).work_in_children_is_taken_back_and_the_model_is_told();
+    }
+}
+
+#[test]
+#[ignore = "needs the agents: run .ci/agents"]
+fn each_agents_fork_into_a_session() {
+    for agent in ["claude", "codex", "gemini", "opencode"] {
+        Bench::new(agent, &["--global"]).a_fork_goes_on_in_a_new_worktree();
     }
 }

@@ -231,6 +231,7 @@ pub fn transcript(input: &[u8]) -> bool {
         let original = directory.path().join("old.jsonl");
         fs::write(&original, input).unwrap();
         let forked = adapter(agent).fork(&ForkPoint {
+            destination: None,
             conversation: "old",
             prompt_id: Some("second"),
             transcript: Some(&original),

@@ -129,8 +129,12 @@ fn every_command_does_what_the_readme_says() {
                 run();
                 assert!(repo.sh("cat .claude/settings*.json").contains("agent-hook"));
             }
-            ["git", "rewind", "--prompts", "3"] => {
+            ["git", "milestone", "bisect", ..] => {
+                repo.write_script("check", "! grep -q 'step [34]' agent.txt");
                 let_an_agent_work(&repo);
+                run().out_has("prompt: step 3");
+            }
+            ["git", "rewind", "--prompts", "3"] => {
                 run();
                 assert_eq!(repo.read("agent.txt"), "step 1");
             }

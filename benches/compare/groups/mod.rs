@@ -1,6 +1,7 @@
 //! One module per group. A new group needs only its line in [`ALL`].
 
 mod agents;
+mod bisect;
 mod checkpoint;
 mod cost;
 mod guard;
@@ -26,6 +27,7 @@ pub const ALL: &[(&str, Group)] = &[
     ("cost", cost::run),
     ("undo", undo::run),
     ("sessions", sessions::run),
+    ("bisect", bisect::run),
     ("agents", agents::run),
     ("retention", retention::run),
     ("vault", vault::run),

@@ -78,9 +78,24 @@ fn list(lab: &Lab, report: &mut Report) -> Result<()> {
     let is_right =
         |session: &&Value| session["ahead"] == 1 && session["changed_files"] == 1 && session["merged"] == false;
     ensure!(listed.iter().filter(is_right).count() == SESSIONS, "the list is wrong");
+    race_lists(lab, report, &root, "20 sessions of 5,000 files")?;
+
+    // Now each conflicts with the base and with all the others.
+    for (number, place) in sessions.iter().chain([&root]).enumerate() {
+        fs::write(file(place, 300), format!("version {number}\n"))?;
+    }
+    commit(&root)?;
+    let listed: Vec<Value> = serde_json::from_str(&user.git(&root, &["session-worktree", "list", "--json"])?)?;
+    let rivals = |session: &Value| session["conflicts"]["sessions"].as_array().map_or(0, Vec::len);
+    ensure!(listed.iter().all(|session| rivals(session) == SESSIONS - 1), "conflicts are missing");
+    race_lists(lab, report, &root, "The same, all in conflict")
+}
+
+fn race_lists(lab: &Lab, report: &mut Report, root: &Path, case: &str) -> Result<()> {
+    let user = &lab.plain;
     let list_with = |command: &[&str]| {
         let mut shown = String::new();
-        let time = timed(|| user.run(&root, command).map(|output| shown = output))?;
+        let time = timed(|| user.run(root, command).map(|output| shown = output))?;
         ensure!(shown.lines().filter(|line| line.contains("work-")).count() == SESSIONS, "sessions are missing");
         Ok(time)
     };
@@ -89,6 +104,6 @@ fn list(lab: &Lab, report: &mut Report) -> Result<()> {
         if lab.has("wt") { list_with(&["wt", "list"]) } else { Err(Missing("worktrunk").into()) }
     });
     let [ours, peer] = race(7, [ours, peer]);
-    report.ratio("20 sessions of 5,000 files", &ours, &peer, Some(1.0));
+    report.ratio(case, &ours, &peer, Some(1.0));
     Ok(())
 }

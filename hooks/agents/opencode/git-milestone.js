@@ -113,6 +113,9 @@ export const GitMilestone = async ({ directory }) => {
       if (event.type === "session.created" || event.type === "session.updated") {
         const { id, parentID } = event.properties.info;
         if (parentID) roots.set(id, rootOf(parentID));
+      } else if (/** @type {string} */ (event.type) === "permission.asked") {
+        // The plugin's types do not have this event yet.
+        await report("permission", /** @type {{ sessionID: string }} */ (event.properties).sessionID);
       } else if (event.type === "session.idle" && prompted.has(event.properties.sessionID)) {
         await report("turn-end", event.properties.sessionID);
       }

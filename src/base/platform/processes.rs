@@ -13,6 +13,10 @@ use rustix::process::{Pid, Signal};
 pub struct Process(i32);
 
 impl Process {
+    pub fn ours() -> Process {
+        Process(Pid::as_raw(Some(rustix::process::getpid())))
+    }
+
     pub fn our_parent() -> Process {
         Process(Pid::as_raw(rustix::process::getppid()))
     }
@@ -98,6 +102,12 @@ impl Ending {
             !Process::is_running(&self.identity)
         })
     }
+}
+
+/// The same for two processes to which a process id means the same: on one machine, and in one container.
+pub fn numbering() -> String {
+    let namespace = std::fs::read_link("/proc/self/ns/pid").unwrap_or_default();
+    format!("{} {}", gethostname::gethostname().display(), namespace.display())
 }
 
 pub fn is_owned_by_us(path: &Path) -> bool {

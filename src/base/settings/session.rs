@@ -11,6 +11,8 @@ pub struct SessionSettings {
     pub directory: String,
     /// A shell command that makes a new worktree ready. Empty for none.
     pub setup: String,
+    /// A shell command that must succeed on the result of a merge. Empty for none.
+    pub verify: String,
     /// How many completed records stay.
     pub keep: usize,
     /// The largest ignored file that an archive holds.
@@ -27,6 +29,7 @@ impl Default for SessionSettings {
         SessionSettings {
             directory: SessionSettings::BESIDE.to_owned(),
             setup: String::new(),
+            verify: String::new(),
             keep: 50,
             ignored_max_file_size: 8 << 20,
         }
@@ -36,6 +39,7 @@ impl Default for SessionSettings {
 pub const KEYS: &[Key] = &[
     key!(session.directory, template, |_, new| new.session.directory == SessionSettings::INSIDE),
     key!(session.setup, command, if_approved),
+    key!(session.verify, command, if_approved),
     key!(session.keep, number, if_raised),
     key!(session.ignored_max_file_size, size, if_raised),
 ];

@@ -92,7 +92,7 @@ pub fn reconnect_submodules(parent: &Repo, link: &Link) -> Result<()> {
 }
 
 /// Makes a worktree and a git directory name each other, as git does for a submodule.
-fn connect(parent: &Repo, root: &Path, git_dir: &Path) -> Result<()> {
+pub fn connect(parent: &Repo, root: &Path, git_dir: &Path) -> Result<()> {
     let relative = |to: &Path, from: &Path| pathdiff::diff_paths(to, from).context("the path is not absolute");
     if !exists(&git_dir.join("commondir")) {
         let config = parent.git(["config", "--file"]).arg(git_dir.join("config"));

@@ -123,6 +123,18 @@ pub struct RecordMeta {
 }
 
 impl RecordMeta {
+    /// Why it was taken, in one line.
+    pub fn title(&self) -> String {
+        let message = self.message.lines().next().unwrap_or_default();
+        match self.kind {
+            Kind::Guard | Kind::Add | Kind::Commit => format!("before \"{message}\""),
+            Kind::Background if message.is_empty() => "edits noticed".to_owned(),
+            Kind::Watch if message.is_empty() => "edits settled".to_owned(),
+            _ if message.is_empty() => "checkpoint".to_owned(),
+            _ => message.to_owned(),
+        }
+    }
+
     pub fn now(kind: Kind, message: impl Into<String>) -> RecordMeta {
         RecordMeta { time: Local::now().fixed_offset(), kind, message: message.into(), ..RecordMeta::default() }
     }

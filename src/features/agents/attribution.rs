@@ -7,7 +7,7 @@ use super::note::WriteScope;
 use super::prompt_history::{AgentStep, Prompt, PromptHistory};
 use crate::base::BytePath;
 use crate::engine::store::{AtRisk, Kind, Record, Timelines};
-use crate::git::{Pathspec, Repo};
+use crate::git::{Pathspec, Repo, TreeId};
 
 /// Two records between which a session was at work.
 #[derive(Clone)]
@@ -68,6 +68,26 @@ impl PromptHistory<'_> {
     /// What one prompt changed.
     pub fn changes_of(&self, prompt: &Prompt) -> Result<Changes> {
         self.changes(&self.steps_of(prompt), &Pathspec::all())
+    }
+
+    /// The changed files of all of a session's tool calls, before and after. `None` if it had no prompt here.
+    pub fn work_of(&self, session: &str) -> Result<Option<(TreeId, TreeId)>> {
+        let steps: Vec<_> = self.steps_since(session, 0).collect();
+        let has_prompts = self.prompts.iter().any(|prompt| prompt.session == session);
+        has_prompts.then(|| self.changes(&steps, &Pathspec::all())?.trees(self.repo)).transpose()
+    }
+
+    /// If a tool call made all of these changes, which a record is the first to have: the record after that call, and its prompt.
+    pub fn call_behind(&self, record: &Record, changes: &[crate::git::Change]) -> Option<(&Record, Option<&Prompt>)> {
+        let sequence = record.sequence()?;
+        let is_around = |step: &&AgentStep| {
+            changes.iter().all(|change| step.work.reach.covers(&change.path))
+                && (step.from + 1..=step.to).contains(&sequence)
+                && record.meta.time.timestamp_millis() >= step.work.began
+        };
+        let step = self.steps.iter().filter(is_around).min_by_key(|step| self.doubt(step))?;
+        let prompt = self.prompts.iter().rfind(|prompt| prompt.session == step.session && prompt.sequence <= step.from);
+        Some((&self.records[&step.to], prompt))
     }
 
     pub(super) fn changes(&self, steps: &[&AgentStep], paths: &Pathspec) -> Result<Changes> {

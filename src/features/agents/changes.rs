@@ -12,7 +12,7 @@ use crate::engine::restore::LeftAlone;
 use crate::engine::snapshot::{Link, PastIgnores, SkipReason, Skipped, Snapshot};
 use crate::engine::store::outside::OutsideFile;
 use crate::engine::store::{HeldFile, Record};
-use crate::git::{Change, Item, Mode, Pathspec, Repo, TreeId};
+use crate::git::{Change, ConflictChoice, Item, Mode, Pathspec, Repo, TreeId};
 
 /// A file before and after changes that nobody else interrupted.
 #[derive(Clone, Copy, PartialEq)]
@@ -214,6 +214,13 @@ impl Changes {
             repo.edit_tree(None, &files.collect::<Vec<_>>())
         };
         let mut trees = [side(|runs| runs.first()?.before)?, side(|runs| runs.last()?.after)?];
+        // What others did to a file between two runs is in both versions.
+        for (path, runs) in self.files.iter().filter(|(_, runs)| runs.len() > 1) {
+            let pending = BTreeMap::from([(path.clone(), runs.clone())]);
+            let (before, _) =
+                super::revert::revert_files(repo, trees[1], pending, trees[1], Some(ConflictChoice::Overwrite))?;
+            trees[0] = repo.edit_tree(trees[0], &[(path.clone(), repo.find_leaf(before, path)?)])?;
+        }
         for (path, child) in &self.children {
             // One that came or went shows as its commit, as in git.
             let ends = [

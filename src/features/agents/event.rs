@@ -25,6 +25,10 @@ pub enum Moment {
     AfterTool,
     /// The agent has answered, and waits for the next prompt.
     TurnEnd,
+    /// It asks the user whether a tool may run.
+    Permission,
+    /// It has waited for a prompt for a while, perhaps after an interruption that it did not report.
+    Idle,
     End,
 }
 

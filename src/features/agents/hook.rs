@@ -13,12 +13,13 @@ use super::recording::{Recording, checkpoint};
 use super::routing::{Route, Visit, route, session_of};
 use super::tracker::{ToolCall, Tracker};
 use super::{news, prompt_history};
+use crate::base::platform::processes::Process;
 use crate::base::{BytePath, some_of, trace};
 use crate::engine::restore::journal_path;
 use crate::engine::spare::large::LargeCopies;
 use crate::engine::store::{Kind, RecordMeta};
 use crate::engine::workspace::LockedWorkspace;
-use crate::features::session::{Phase, Session, SessionStore};
+use crate::features::session::{Doing, Phase, Session, SessionStore};
 use crate::git::{Location, Repo};
 
 const FIRST_WORDS_BYTES: usize = 72;
@@ -61,6 +62,11 @@ impl Shared<'_> {
     fn record(&mut self, visit: &Visit) -> Result<()> {
         let (event, workspace) = (self.event, &visit.workspace);
         let (repo, store) = (&workspace.repo, SessionStore::new(&workspace.repo));
+        if let Some(doing) = waiting_in(event.moment) {
+            session_of(repo, &event.conversation)?
+                .inspect(|session| store.note_activity(session, doing, agent_process()));
+            return Ok(());
+        }
         let locked = if event.is_hurried { workspace.lock_if_possible()? } else { workspace.lock()? };
         let session = match session_of(repo, &event.conversation)? {
             Some(session) => session,
@@ -81,11 +87,20 @@ impl Shared<'_> {
             self.repeat_prompt(&locked, &mut tracker)?;
         }
         if event.moment == Moment::Prompt && event.reply.is_some() {
+            self.news.extend(session.forked_from.as_ref().map(|origin| news::of_move(origin, &session.directory)));
             self.news.extend(news::since_last_prompt(repo, &session.id, event)?);
         }
 
         let outside = tracker.open.iter().flat_map(|call| &call.outside).chain(&visit.outside).cloned().collect();
         let mut note = advance(&mut tracker, event, visit, self.now);
+        match event.moment {
+            // Another worktree of this session has had the event already.
+            _ if followed.is_some() => {}
+            Moment::End => store.clear_activity(&session),
+            _ if !tracker.open.is_empty() => store.note_activity(&session, Doing::ToolCall, agent_process()),
+            Moment::Start | Moment::TurnEnd => store.note_activity(&session, Doing::AwaitingPrompt, agent_process()),
+            _ => store.note_activity(&session, Doing::Thinking, agent_process()),
+        }
         if let Some(mut meta) = describe(event, visit, &note, &tracker) {
             meta.message_index = Some(message_index);
             note.asked = (event.moment == Moment::Prompt).then(|| self.prompt_location());
@@ -142,6 +157,26 @@ impl Shared<'_> {
     }
 }
 
+/// For the events that say only that the agent waits.
+fn waiting_in(moment: Moment) -> Option<Doing> {
+    match moment {
+        Moment::Permission => Some(Doing::AskingPermission),
+        Moment::Idle => Some(Doing::AwaitingPrompt),
+        _ => None,
+    }
+}
+
+/// Our nearest ancestor that is not there just to run this hook.
+fn agent_process() -> Process {
+    let runs_hook = |process: &Process| {
+        process
+            .arguments()
+            .is_some_and(|words| words.iter().any(|word| word.to_string_lossy().contains(super::HOOK_WORD)))
+    };
+    let mut ancestors = std::iter::successors(Some(Process::our_parent()), |process| process.parent()).take(4);
+    ancestors.find(|process| !runs_hook(process)).unwrap_or_else(Process::our_parent)
+}
+
 /// Opens and closes tool calls, and returns their part in the changes since the last record.
 fn advance(tracker: &mut Tracker, event: &AgentEvent, visit: &Visit, now: i64) -> AgentNote {
     let heard = std::mem::replace(&mut tracker.heard, now);
@@ -157,6 +192,7 @@ fn advance(tracker: &mut Tracker, event: &AgentEvent, visit: &Visit, now: i64) -
         tracker.has_background |= event.is_background;
     }
     let work = match event.moment {
+        Moment::Permission | Moment::Idle => None,
         // A call that is still open was refused or interrupted, and the user has had the keyboard since.
         Moment::Start | Moment::Prompt => {
             if tracker.open.iter().any(|call| is_ours(call) && is_shell(call)) {
@@ -216,7 +252,7 @@ fn describe(event: &AgentEvent, visit: &Visit, note: &AgentNote, tracker: &Track
         Moment::TurnEnd => RecordMeta::now(Kind::Turn, "end of turn"),
         Moment::End if has_news => RecordMeta::now(Kind::Turn, "end of session"),
         Moment::Start if note.suspect.is_some() => RecordMeta::now(Kind::Turn, "after a restart"),
-        Moment::Start | Moment::End => return None,
+        Moment::Start | Moment::End | Moment::Permission | Moment::Idle => return None,
     })
 }
 
@@ -236,6 +272,7 @@ fn follow(session: &mut Session, event: &AgentEvent, started_in: &Path) {
         _ => session.mark_active(),
     }
     if event.moment == Moment::Prompt {
+        session.forked_from = None;
         if session.task.is_none() {
             session.set_task(&event.prompt);
         }

@@ -27,14 +27,16 @@ mod tracker;
 mod unscanned;
 
 pub use adapters::{INSTALLABLE, adapter, event_from};
-pub use conversation::Conversation;
+pub use conversation::{Conversation, fork_into};
 pub use event::Payload;
 pub use hook::handle;
 pub use install::{HookState, Installation, pass_on_hooks};
 pub use itinerary::directory as itineraries;
 pub use note::{forget_words, prompt_of};
 pub use prompt_history::{Answer, Prompt, PromptHistory, RewindScope};
-pub use rewind::{RewindRequest, Rewound, restore_conversation, rewind_only, rewind_outside, rewind_prompts};
+pub use rewind::{
+    RewindRequest, Rewound, restore_conversation, rewind_between, rewind_only, rewind_outside, rewind_prompts,
+};
 
 /// The first argument of `git-milestone` in every line that we put into an agent's settings.
 pub const HOOK_WORD: &str = "agent-hook";

@@ -43,3 +43,11 @@ fn wording(root: BytePath, paths: &BTreeSet<BytePath>, unnamed: usize) -> String
     lines.extend((more > 0).then(|| format!("- and {more} more")));
     lines.join("\n")
 }
+
+/// For the first prompt of a conversation that was forked into a new worktree.
+pub fn of_move(from: &BytePath, to: &BytePath) -> String {
+    format!(
+        "This conversation began in {from}, and the user has had git-milestone fork it into {to}, which has the files as \
+         they were at this point. Work only there from now on: for every path in {from}, use the same one in {to}."
+    )
+}

@@ -145,7 +145,7 @@ fn todays_files(
 }
 
 /// Reverses each file's newest run, then the one before, and so on. `then` lets git follow renames.
-fn revert_files(
+pub(super) fn revert_files(
     repo: &Repo,
     mut tree: TreeId,
     mut pending: Pending,

@@ -123,7 +123,7 @@ pub fn rewind_outside(workspace: &Workspace, options: &RestoreOptions) -> Result
 
 /// Takes back the one prompt, tool call or change that a record stands for.
 pub fn rewind_only(workspace: &Workspace, target: Record, request: &RewindRequest) -> Result<Rewound> {
-    let (repo, options) = (&workspace.repo, &request.options);
+    let options = &request.options;
     if target.meta.kind == Kind::Guard {
         return undo_guarded_command(workspace, target, request);
     }
@@ -158,11 +158,7 @@ pub fn rewind_only(workspace: &Workspace, target: Record, request: &RewindReques
                         words("see the timeline with: ").command("milestone log"),
                     )
                 })?;
-                let mut changes =
-                    Changes::of(repo, vec![Span::whole([earlier.clone(), target.clone()])], planner.paths())?;
-                changes.stretches.clear();
-                let plan = revert::plan(&planner, &earlier, &changes, options.head, request.conflict)?;
-                with_plan(unchanged(target.clone(), options), plan)
+                reversed(&planner, [earlier, target], request)?
             }
         };
         if let Some(prompt) = prompt {
@@ -176,6 +172,25 @@ pub fn rewind_only(workspace: &Workspace, target: Record, request: &RewindReques
             ..rewound
         })
     })
+}
+
+/// Takes back what differs between two snapshots' files.
+pub fn rewind_between(workspace: &Workspace, ends: [Record; 2], request: &RewindRequest) -> Result<Rewound> {
+    let planner = Planner::new(workspace, &request.options.paths)?;
+    let rewound = reversed(&planner, ends, request)?;
+    if rewound.outcome.plan.effect.is_empty() {
+        return Ok(rewound);
+    }
+    let outcome = land(planner, rewound.outcome, &TakenBack::default(), request, ["taking back", "took back"])?;
+    Ok(Rewound { outcome, ..rewound })
+}
+
+fn reversed(planner: &Planner<'_>, ends: [Record; 2], request: &RewindRequest) -> Result<Rewound> {
+    let mut changes = Changes::of(planner.repo(), vec![Span::whole(ends.clone())], planner.paths())?;
+    changes.stretches.clear();
+    let ([earlier, later], options) = (ends, &request.options);
+    let plan = revert::plan(planner, &earlier, &changes, options.head, request.conflict)?;
+    Ok(with_plan(unchanged(later, options), plan))
 }
 
 /// Names the other worktrees in which one prompt changed something.

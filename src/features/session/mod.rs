@@ -12,8 +12,11 @@ use std::path::Path;
 use anyhow::Result;
 
 pub use landing::commit::Strategy;
-pub use landing::merge::{MergeRequest, Undo};
+pub use landing::conflicts::Conflicts;
+pub use landing::merge::{Landed, MergeRequest};
 pub use landing::overview::{Overview, Presence, uncommitted};
+pub use landing::steps::Undo;
+pub use record::activity::{Activity, AgentState, Doing};
 pub use record::model::{Phase, Session, Stage};
 pub use record::pinned::PinnedRecords;
 pub use record::state::{MAX_STATE_SIZE, SessionState};
@@ -23,6 +26,7 @@ pub use worktree::exclude;
 pub use worktree::linked::{LinkedWorktree, all as linked_worktrees};
 pub use worktree::prune::expire_records;
 pub use worktree::remove::{RemoveOptions, Removed};
+pub use worktree::trial::Trial;
 
 use crate::base::settings::SessionSettings;
 use crate::base::{Fault, Message, words};
@@ -82,6 +86,20 @@ impl Sessions {
             (session.completed, session.idle) = (true, false);
             session.touch();
         })
+    }
+
+    /// The files are half written then. The agent itself may ask, from within its call.
+    fn refuse_during_call(&self, session: &Session, verb: &str) -> Result<()> {
+        let store = self.store();
+        if !store.is_in_call(session) || store.callers()?.iter().any(|caller| caller.id == session.id) {
+            return Ok(());
+        }
+        Err(Fault::Conflict.error(
+            format!("the agent of {} is in the middle of a tool call", session.name),
+            words("nothing was changed; wait until it has finished")
+                .words(format!(", or {verb} it all the same with "))
+                .option("force"),
+        ))
     }
 
     fn warn(&self, message: impl Into<Message>) {

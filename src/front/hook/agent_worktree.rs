@@ -46,6 +46,8 @@ pub fn run(args: Args) -> Result<()> {
         }
     };
     let program = executables::find(executables::SESSION_WORKTREE)?;
-    Err(detached_command(&program).args([subcommand, &id]).current_dir(directory).exec())
+    // The agent has let go of the worktree, even if one of its calls never reported its end.
+    let force = (subcommand == "remove").then_some("--force");
+    Err(detached_command(&program).args([subcommand, &id]).args(force).current_dir(directory).exec())
         .with_context(|| format!("cannot run {}", program.display()))
 }

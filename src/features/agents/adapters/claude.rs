@@ -1,4 +1,6 @@
-//! Claude Code. A fork is a cut copy of the transcript, filed beside it under a new id.
+//! Claude Code. A fork is a cut copy of the transcript, filed under a new id.
+
+use std::path::Path;
 
 use anyhow::Result;
 use serde::Deserialize;
@@ -7,6 +9,7 @@ use super::transcript::{Draft, lines, unrecognised};
 use super::{
     Adapter, ForkPoint, Forked, Layout, SettingsFile, command_with, common_moment, edited_file, user_directory,
 };
+use crate::base::files::create_with_mode;
 use crate::features::agents::event::{AgentEvent, Moment, Payload, Reply};
 
 #[derive(Default, Deserialize)]
@@ -69,7 +72,15 @@ fn fork(place: &ForkPoint<'_>) -> Result<Forked> {
     let Some(last) = last_message_before(place)? else {
         return Ok(Forked { command: command_with("claude --session-id", &id), conversation: id });
     };
-    let mut draft = Draft::beside(original, place.conversation, &id)?;
+    let folder =
+        place.destination.and_then(|directory| Some(original.parent()?.with_file_name(folder_name(directory)?)));
+    folder.iter().try_for_each(|folder| create_with_mode(folder, 0o700))?;
+    let name = format!("{id}.jsonl");
+    let copy = folder.map_or_else(|| original.with_file_name(&name), |folder| folder.join(&name));
+    let mut draft = Draft::beside(&copy, place.conversation, &id)?;
+    if let Some(directory) = place.destination {
+        draft.change("cwd", &place.directory.to_string_lossy(), &directory.to_string_lossy());
+    }
     for line in lines::<Entry>(original)? {
         let line = line?;
         // The other lines are bookkeeping, such as queued prompts and the title.
@@ -77,11 +88,17 @@ fn fork(place: &ForkPoint<'_>) -> Result<Forked> {
             draft.copy(&line.bytes)?;
         }
         if line.fields.uuid.as_ref() == Some(&last) {
-            draft.finish(&original.with_file_name(format!("{id}.jsonl")))?;
+            draft.finish(&copy)?;
             return Ok(Forked { command: command_with("claude --resume", &id), conversation: id });
         }
     }
     Err(unrecognised())
+}
+
+/// Where Claude Code files the conversations of a directory. A longer name would end in a hash of its own.
+fn folder_name(directory: &Path) -> Option<String> {
+    let letter = |unit| char::from_u32(u32::from(unit)).filter(char::is_ascii_alphanumeric).unwrap_or('-');
+    Some(directory.to_str()?.encode_utf16().map(letter).collect()).filter(|name: &String| name.len() <= 200)
 }
 
 /// The message that the prompt follows. After Claude Code's own rewind that is not the line above it.

@@ -72,7 +72,10 @@ fn fork(place: &ForkPoint<'_>) -> Result<Forked> {
     let client = json!({"name": "git-milestone", "version": env!("CARGO_PKG_VERSION")});
     let hello = json!({"clientInfo": client, "capabilities": {"experimentalApi": true}});
     ask(&[json!({"id": 1, "method": "initialize", "params": hello})])?;
-    let wish = json!({"threadId": place.conversation, "beforeTurnId": turn, "excludeTurns": true});
+    let mut wish = json!({"threadId": place.conversation, "beforeTurnId": turn, "excludeTurns": true});
+    if let Some(directory) = place.destination {
+        wish["cwd"] = directory.to_string_lossy().into();
+    }
     let forked = ask(&[json!({"method": "initialized"}), json!({"id": 2, "method": "thread/fork", "params": wish})])?;
     let id = forked["thread"]["id"].as_str().context("the answer of `codex app-server` is not recognised")?;
     drop(input);

@@ -56,6 +56,9 @@ fn event(payload: &Payload) -> Result<Option<AgentEvent>> {
         Some("BeforeAgent") => Moment::Prompt,
         Some("BeforeTool") => Moment::BeforeTool,
         Some("AfterTool") => Moment::AfterTool,
+        Some("Notification") if payload.word("notification_type").is_some_and(|kind| kind == "ToolPermission") => {
+            Moment::Permission
+        }
         Some("AfterAgent") => Moment::TurnEnd,
         Some("SessionEnd") => Moment::End,
         _ => return Ok(None),
@@ -85,6 +88,15 @@ fn fork(place: &ForkPoint<'_>) -> Result<Forked> {
     }
     if !has_answer {
         return Ok(Forked { command: command_with("gemini --session-id", &id), conversation: id });
+    }
+    // Gemini CLI files a directory's conversations under a name of its own choice, so it imports this one itself.
+    if place.destination.is_some() {
+        let file = original.with_file_name(format!("fork-{id}.jsonl"));
+        draft.finish(&file)?;
+        return Ok(Forked {
+            command: command_with("gemini --session-file", &file.to_string_lossy()),
+            conversation: id,
+        });
     }
     let name = format!("session-{}-{}.jsonl", chrono::Utc::now().format("%FT%H-%M"), &id[..8]);
     draft.finish(&original.with_file_name(name))?;

@@ -20,9 +20,10 @@ pub fn event(payload: &Payload) -> Result<Option<AgentEvent>> {
         Some("prompt") => Moment::Prompt,
         Some("before-tool") => Moment::BeforeTool,
         Some("after-tool") => Moment::AfterTool,
+        Some("permission") => Moment::Permission,
         Some("turn-end") => Moment::TurnEnd,
         Some("end") => Moment::End,
-        _ => bail!("\"event\" is none of start, prompt, before-tool, after-tool, turn-end and end"),
+        _ => bail!("\"event\" is none of start, prompt, before-tool, after-tool, permission, turn-end and end"),
     };
     Ok(Some(AgentEvent {
         files: payload.get("files"),

@@ -75,6 +75,8 @@ pub struct ForkPoint<'a> {
     pub length: u64,
     /// Where the agent was started.
     pub directory: &'a Path,
+    /// Where the fork goes on, if that is another directory.
+    pub destination: Option<&'a Path>,
 }
 
 pub struct Forked {
@@ -109,6 +111,8 @@ fn common_moment(payload: &Payload) -> Option<Moment> {
         "PreToolUse" => Moment::BeforeTool,
         "PostToolUse" | "PostToolUseFailure" => Moment::AfterTool,
         "Stop" | "StopFailure" | "Interrupt" => Moment::TurnEnd,
+        "PermissionRequest" => Moment::Permission,
+        "Notification" if payload.word("notification_type")? == "idle_prompt" => Moment::Idle,
         "SessionEnd" => Moment::End,
         _ => return None,
     })

@@ -37,7 +37,10 @@ fn fork(place: &ForkPoint<'_>) -> Result<Forked> {
     let id = cut(&mut session, place)?;
     let mut file = tempfile::Builder::new().suffix(".json").tempfile()?;
     file.write_all(session.to_string().as_bytes())?;
-    let said = output_of(&["opencode", "import", "--pure", &file.path().to_string_lossy()], place.directory)?;
+    let said = output_of(
+        &["opencode", "import", "--pure", &file.path().to_string_lossy()],
+        place.destination.unwrap_or(place.directory),
+    )?;
     // It reports a file that it cannot read with exit status 0.
     anyhow::ensure!(std::io::read_to_string(said)?.contains(&id), "`opencode import` did not take the fork");
     Ok(Forked { command: command_with("opencode --session", &id), conversation: id })
@@ -62,6 +65,7 @@ fn cut(session: &mut Value, place: &ForkPoint<'_>) -> Result<String> {
     if let Some(Value::String(title)) = info.get_mut("title") {
         title.push_str(" (rewound)");
     }
+    info.extend(place.destination.map(|directory| ("directory".to_owned(), directory.to_string_lossy().into())));
     info.insert("time".into(), serde_json::json!({"created": now, "updated": now}));
     rename(session, &ids);
     anyhow::ensure!(session["info"]["id"] == id, unrecognised());

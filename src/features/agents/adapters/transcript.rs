@@ -48,8 +48,8 @@ pub fn lines<T: DeserializeOwned>(path: &Path) -> Result<impl Iterator<Item = Re
 /// A transcript for another conversation, private and invisible until it is complete.
 pub struct Draft {
     file: BufWriter<NamedTempFile>,
-    /// The field with the conversation's id, as it is and as it will be.
-    id_field: [String; 2],
+    /// Fields with their values, as they are and as they will be.
+    changes: Vec<[String; 2]>,
 }
 
 impl Draft {
@@ -57,18 +57,21 @@ impl Draft {
         let directory = original.parent().ok_or_else(unrecognised)?;
         let file = atomic::temporary_in(directory, 0o600)
             .with_context(|| format!("cannot write in {}", directory.display()))?;
-        Ok(Draft { file: BufWriter::new(file), id_field: [old_id, new_id].map(|id| serde_json::json!(id).to_string()) })
+        let mut draft = Draft { file: BufWriter::new(file), changes: Vec::new() };
+        draft.change("sessionId", old_id, new_id);
+        Ok(draft)
     }
 
-    /// Copies a line byte for byte, but for its `sessionId`. Inside a string the quotes are escaped,
-    /// so no message is touched.
+    /// Inside a string the quotes are escaped, so no message is touched.
+    pub fn change(&mut self, field: &str, old: &str, new: &str) {
+        let with = |gap| [old, new].map(|value| format!("\"{field}\":{gap}{}", serde_json::json!(value)));
+        self.changes.extend(["", " "].map(with));
+    }
+
+    /// Copies a line byte for byte, but for the changed fields.
     pub fn copy(&mut self, line: &[u8]) -> Result<()> {
         use bstr::ByteSlice;
-        let mut line = line.to_vec();
-        for key in ["\"sessionId\":", "\"sessionId\": "] {
-            let [old, new] = self.id_field.each_ref().map(|id| format!("{key}{id}"));
-            line = line.replace(old, new);
-        }
+        let mut line = self.changes.iter().fold(line.to_vec(), |line, [old, new]| line.replace(old, new));
         line.push(b'\n');
         Ok(self.file.write_all(&line)?)
     }

@@ -19,7 +19,13 @@ pub enum Strategy {
 /// The result, or the files that conflict.
 pub type Attempt<T> = std::result::Result<T, Vec<BytePath>>;
 
-pub fn merge(repo: &Repo, target: Oid, tip: Oid) -> Result<Attempt<TreeId>> {
+/// Without a `base`, git finds one.
+pub fn merge(repo: &Repo, target: Oid, tip: Oid, base: Option<Oid>) -> Result<Attempt<TreeId>> {
+    if base.is_some() {
+        let [base, ours, theirs] = [base, Some(target), Some(tip)].map(|commit| repo.tree_of(commit));
+        let merged = repo.merge_trees(base?, ours?, theirs?, ConflictChoice::Markers)?;
+        return Ok(if merged.conflicts.is_empty() { Ok(merged.tree) } else { Err(merged.conflicts) });
+    }
     let git = repo.git(["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"]);
     let outcome = git.args([target.to_string(), tip.to_string()]).outcome()?;
     let mut fields = nul_separated(&outcome.stdout);
@@ -34,15 +40,21 @@ pub fn merge(repo: &Repo, target: Oid, tip: Oid) -> Result<Attempt<TreeId>> {
 }
 
 /// The commits that a rebase replays, oldest first.
-pub fn own_commits(repo: &Repo, target: Oid, tip: Oid) -> Result<Vec<Oid>> {
+pub fn own_commits(repo: &Repo, upstream: Oid, tip: Oid) -> Result<Vec<Oid>> {
     let git = repo.git(["rev-list", "--reverse", "--topo-order", "--no-merges", "--cherry-pick", "--right-only"]);
-    Ok(git.args([&format!("{target}...{tip}"), "--"]).text()?.lines().filter_map(Oid::parse).collect())
+    Ok(git.args([&format!("{upstream}...{tip}"), "--"]).text()?.lines().filter_map(Oid::parse).collect())
+}
+
+/// The tree that a rebase ends with.
+pub fn replayed(repo: &Repo, target: Oid, upstream: Oid, tip: Oid) -> Result<Attempt<TreeId>> {
+    let unchanged = repo.tree_of(Some(target))?;
+    Ok(replay(repo, target, upstream, tip)?.map(|steps| steps.last().map_or(unchanged, |(_, tree)| *tree)))
 }
 
 /// Each commit with the tree that it has on top of `target`. Those that become empty are left out.
-pub fn replay(repo: &Repo, target: Oid, tip: Oid) -> Result<Attempt<Vec<(Oid, TreeId)>>> {
+pub fn replay(repo: &Repo, target: Oid, upstream: Oid, tip: Oid) -> Result<Attempt<Vec<(Oid, TreeId)>>> {
     let (mut tree, mut steps) = (repo.tree_of(Some(target))?, Vec::new());
-    for oid in own_commits(repo, target, tip)? {
+    for oid in own_commits(repo, upstream, tip)? {
         let commit = repo.commit(oid)?;
         let before = repo.tree_of(commit.parents.first().copied())?;
         let merged = repo.merge_trees(before, tree, commit.tree, ConflictChoice::Markers)?;

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result};
 
+use super::base::Base;
 use crate::base::BytePath;
 use crate::features::session::{Session, Sessions};
 use crate::git::{Oid, Pathspec, Repo};
@@ -30,14 +31,25 @@ impl Sessions {
         Some(format!("refs/remotes/{}/{}", setting("remote")?, setting("merge")?.strip_prefix("refs/heads/")?).into())
     }
 
-    /// Where a session's own work starts: after what `sync` brought in, and not at its tip once merged.
-    pub fn fork_point(&self, session: &Session, tip: Oid, branch: Option<&BytePath>) -> Result<Option<Oid>> {
+    /// Where a session's own work starts: after what `sync` brought in, and after what has landed. One that was merged
+    /// whole and has no edits since counts from its start.
+    pub fn fork_point(
+        &self,
+        session: &Session,
+        tip: Oid,
+        branch: Option<&BytePath>,
+        has_edits: bool,
+    ) -> Result<Option<Oid>> {
         let repo = &self.home;
         let started = session.base.filter(|base| repo.is_ancestor(*base, tip).unwrap_or(false));
         let target = self.targets(session)?.into_iter().next().filter(|_| session.has_own_worktree());
-        let shared = target.map(|(_, target)| merge_base(repo, target, tip)).transpose()?.flatten();
+        let target = target.map(|(_, target)| target);
+        if let Some(Base::Landed(base)) = target.map(|target| self.base(session, tip, target)).transpose()? {
+            return Ok(Some(base));
+        }
+        let shared = target.map(|target| merge_base(repo, target, tip)).transpose()?.flatten();
         Ok(match shared.zip(started) {
-            Some((shared, _)) if shared == tip && self.has_committed(session, tip, branch)? => started,
+            Some((shared, _)) if shared == tip && !has_edits && self.has_committed(session, tip, branch)? => started,
             Some((shared, base)) if repo.is_ancestor(shared, base)? => started,
             _ => shared.or(started).or(session.base.filter(|base| repo.has(*base))),
         })
@@ -49,12 +61,12 @@ impl Sessions {
             return Ok(false);
         }
         let log = branch.map(|branch| self.home.refs.reflog(branch)).transpose()?.unwrap_or_default();
-        let starts = ["rebase", "pull --rebase", "reset: ", "Branch: renamed"];
+        let starts = ["rebase", "pull --rebase", "reset: ", "Branch: renamed", "milestone: "];
         let follows =
-            |message: &str| message.ends_with("Fast-forward") || starts.iter().any(|start| message.starts_with(start));
-        Ok(match log.split_first() {
-            Some((first, later)) if first.from.is_none() && first.to == session.base => {
-                !later.iter().all(|entry| follows(&entry.message.lossy()))
+            |message: &str| message.contains(": Fast-forward") || starts.iter().any(|start| message.starts_with(start));
+        Ok(match log.iter().position(|entry| entry.to == session.base) {
+            Some(start) if log[0].from.is_none() => {
+                !log[start + 1..].iter().all(|entry| follows(&entry.message.lossy()))
             }
             _ => true,
         })
@@ -108,14 +120,15 @@ pub fn has_landed(repo: &Repo, tip: Oid, target: Oid, distance: Distance) -> Res
             there => is_same &= there == change.after,
         }
     }
-    if is_same {
+    // A file that both lack may have been renamed there.
+    if is_same && changes.iter().all(|change| change.after.is_some()) {
         return Ok(!changes.is_empty());
     }
     // The target has changed the same files further.
-    if super::commit::merge(repo, target, tip)?.is_ok_and(|merged| merged == target_tree) {
+    if super::commit::merge(repo, target, tip, None)?.is_ok_and(|merged| merged == target_tree) {
         return Ok(true);
     }
-    let squashed = repo.write_commit(tree, &[base], "squashed", chrono::DateTime::UNIX_EPOCH.into())?;
+    let squashed = repo.throwaway_commit(tree, &[base], "squashed")?;
     repo.flush()?;
     let has_twins = |commit: Oid| {
         let git = repo.git(["rev-list", "--cherry-pick", "--right-only", "-1", &format!("{target}...{commit}"), "--"]);

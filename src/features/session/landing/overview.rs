@@ -4,13 +4,14 @@ use anyhow::Result;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::merge_status::{Distance, has_landed, short_name};
+use super::conflicts::Conflicts;
+use super::merge_status::{Distance, short_name};
 use crate::base::BytePath;
 use crate::engine::history::{current_tree, shareable_tree};
 use crate::engine::snapshot::State;
 use crate::engine::store::revive_commits;
 use crate::features::session::worktree::linked::{self, LinkedWorktree};
-use crate::features::session::{Phase, Session, SessionStore, Sessions, Stage};
+use crate::features::session::{Activity, AgentState, Phase, Session, SessionStore, Sessions, Stage};
 use crate::git::{Head, Location, Oid, Pathspec, Repo, TreeId, nul_separated};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, strum::Display)]
@@ -38,6 +39,7 @@ pub struct Overview {
     pub branch: Option<String>,
     pub completed: bool,
     pub phase: Phase,
+    pub activity: Option<Activity>,
     pub started: bool,
     pub task: Option<String>,
     pub worktree: Presence,
@@ -52,6 +54,9 @@ pub struct Overview {
     pub behind: usize,
     /// It made commits, and they have all landed.
     pub merged: bool,
+    /// Only `list` looks for them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub conflicts: Option<Conflicts>,
     pub port: Option<u16>,
     pub agent: Option<String>,
     pub resume_command: Option<String>,
@@ -64,13 +69,21 @@ pub struct Overview {
     #[serde(skip)]
     pub session: Session,
     #[serde(skip)]
+    pub is_in_call: bool,
+    #[serde(skip)]
     has_work: bool,
+    #[serde(skip)]
+    pub(super) uncommitted: Vec<BytePath>,
 }
 
 impl Overview {
     /// Edits or commits that are nowhere else. A session that cannot be looked at counts as having some.
     pub fn has_unmerged_work(&self) -> bool {
         self.worktree != Presence::Shared && (self.has_work || self.changed_files > 0 || self.error.is_some())
+    }
+
+    pub fn is_dead(&self) -> bool {
+        self.activity.is_some_and(|activity| activity.state == AgentState::Dead)
     }
 
     pub fn active_at(&self) -> chrono::DateTime<chrono::FixedOffset> {
@@ -89,6 +102,8 @@ impl Sessions {
         let look = |session: Session| {
             let linked = linked::find(&all, &session).filter(|_| session.has_own_worktree());
             let mut overview = outline(session, linked);
+            overview.activity = self.store().activity(&overview.session);
+            overview.is_in_call = self.store().is_in_call(&overview.session);
             overview.current = current.as_ref().is_some_and(|current| current.id == overview.id);
             overview.error = self.look_closer(&mut overview, linked).err().map(|error| format!("{error:#}"));
             overview.last_activity = overview.active_at().to_rfc3339();
@@ -115,7 +130,12 @@ impl Sessions {
                 (workspace.repo.refs.head()?, tree)
             }
         };
-        let start = head.commit.map(|tip| self.fork_point(session, tip, head.branch.as_ref())).transpose()?.flatten();
+        let has_edits = tree != self.home.tree_of(head.commit)?;
+        let start = head
+            .commit
+            .map(|tip| self.fork_point(session, tip, head.branch.as_ref(), has_edits))
+            .transpose()?
+            .flatten();
         Ok((self.home.tree_of(start)?, tree))
     }
 
@@ -131,7 +151,8 @@ impl Sessions {
         };
         let head = if let Some(repo) = location.map(Repo::open).transpose()? {
             if overview.worktree == Presence::Present || !session.completed {
-                overview.changed_files = uncommitted(&repo)?.len();
+                overview.uncommitted = uncommitted(&repo)?;
+                overview.changed_files = overview.uncommitted.len();
             }
             if overview.worktree == Presence::Present {
                 let written = repo.location.git_dir.join("logs/HEAD").metadata().and_then(|log| log.modified());
@@ -159,6 +180,12 @@ impl Sessions {
 
         let mut targets = self.targets(session)?;
         targets.retain(|(name, _)| Some(name) != head.branch.as_ref());
+        // The remote branch may not have heard yet that a landing was taken back.
+        if let Some(revert) = session.landings().last().filter(|last| last.is_revert)
+            && targets.iter().any(|(name, _)| *name == revert.branch)
+        {
+            targets.retain(|(name, _)| *name == revert.branch);
+        }
         let mut targets: Vec<Oid> = targets.into_iter().map(|(_, commit)| commit).collect();
         targets.dedup();
         let Some(base) = targets.first().copied().or(session.base) else {
@@ -171,11 +198,11 @@ impl Sessions {
             for &target in &targets {
                 let is_known = (commit, target) == (tip, base);
                 let distance = if is_known { distance } else { Distance::between(&self.home, commit, target)? };
-                if has_landed(&self.home, commit, target, distance)? {
+                if self.has_all_landed(session, commit, target, distance)? {
                     return anyhow::Ok(true);
                 }
             }
-            Ok(Some(commit) == session.base)
+            Ok(Some(commit) == session.base && session.landings().is_empty())
         };
         tips.retain(|other| *other != tip);
         let mut are_all_landed = true;

@@ -2,11 +2,14 @@
 
 use anyhow::Result;
 
-use super::merge::{Undo, checkpoint_before, meets_untracked_file, unguarded_git};
+use super::commit;
 use super::merge_status::{Distance, merge_base, short_name};
+use super::steps::{Undo, checkpoint_before, meets_untracked_file, unguarded_git};
 use crate::base::{BytePath, Fault, count, printable, shown, some_of, words};
 use crate::features::session::{Session, Sessions};
-use crate::git::{Change, Pathspec, nul_separated};
+use crate::git::{Change, Oid, Pathspec, RefMove, Repo, nul_separated};
+
+const WITH_STAND_INS: [&str; 3] = ["core.useReplaceRefs=true", "gc.auto=0", "maintenance.auto=false"];
 
 pub struct Synced {
     /// The branch or revision, as git shows it.
@@ -37,9 +40,27 @@ impl Sessions {
             return Ok(Synced { from, commits, undo: None });
         }
 
+        let landed = self.base(&session, tip, source)?.commit();
+        let upstream = self.upstream_of_rebase(&session, tip, source, landed)?;
+        if rebase && !session.landings().is_empty() {
+            // Git cannot see what was landed by a squash or taken back by a commit, so compare its result with a merge's.
+            let is_safe = match commit::merge(repo, source, tip, landed)? {
+                Ok(tree) => commit::replayed(repo, source, upstream, tip)? == Ok(tree),
+                Err(_) => {
+                    has_merges()?.is_empty() && landed.map_or(Ok(true), |landed| repo.is_ancestor(landed, tip))?
+                }
+            };
+            if !is_safe {
+                return Err(Fault::Conflict.error(
+                    format!("a rebase would lose changes that {} made around an earlier landing", session.name),
+                    words("nothing was changed; leave out ").option("rebase"),
+                ));
+            }
+        }
+        let had_work = self.has_committed(&session, tip, repo.refs.head()?.branch.as_ref())?;
         let mut in_the_way =
             repo.diff_trees(repo.tree_of(Some(tip))?, repo.tree_of(Some(source))?, &Pathspec::all())?;
-        let shared = repo.tree_of(merge_base(repo, tip, source)?)?;
+        let shared = repo.tree_of(landed.or(merge_base(repo, tip, source)?))?;
         // What the base still has as it was, and the session stopped tracking, is not coming back.
         let arrives =
             |change: &Change| rebase || repo.find_leaf(shared, &change.path).is_ok_and(|old| old != change.after);
@@ -54,12 +75,23 @@ impl Sessions {
 
         let undo = checkpoint_before(&workspace, &session, "sync", None)?;
         let message = format!("Merge '{from}' into session '{}'", session.name);
+        let stand_ins =
+            landed.filter(|_| !rebase).map(|base| StandIns::new(repo, &session, base, [tip, source])).transpose()?;
         let attempt = |stashing: &str| {
-            let arguments: &[&str] = match rebase {
-                true => &["rebase", "--no-update-refs"],
-                false => &["merge", "--ff", "--no-edit", "--no-overwrite-ignore", "-m", &message],
+            let (git, source) = (unguarded_git(root), source.to_string());
+            let git = match &stand_ins {
+                Some(stand_ins) => git
+                    .env("GIT_REPLACE_REF_BASE", &stand_ins.prefix)
+                    .args(WITH_STAND_INS.iter().flat_map(|setting| ["-c", setting])),
+                None => git,
             };
-            unguarded_git(root).args(arguments).args([stashing, &source.to_string()]).run()
+            match rebase {
+                true => git.args(["rebase", "--no-update-refs", stashing, "--onto", &source]).arg(upstream.to_string()),
+                false => {
+                    git.args(["merge", "--ff", "--no-edit", "--no-overwrite-ignore", "-m", &message, stashing, &source])
+                }
+            }
+            .run()
         };
         // A stash forgets what was staged, so it is the second choice.
         let is_untouched = || {
@@ -67,7 +99,11 @@ impl Sessions {
         };
         let outcome = attempt("--no-autostash")
             .or_else(|error| if is_untouched()? { attempt("--autostash") } else { Err(error) });
-        self.store().update(&session.id, Session::touch)?;
+        let has_followed = !had_work && repo.refs.head()?.commit == Some(source);
+        self.store().update(&session.id, |session| {
+            session.base = if has_followed { Some(source) } else { session.base };
+            session.touch();
+        })?;
         let unmerged = repo.git(["diff", "--name-only", "-z", "--diff-filter=U"]).output()?;
         let conflicts: Vec<BytePath> = nul_separated(&unmerged).map(BytePath::from).collect();
         if !conflicts.is_empty() {
@@ -84,5 +120,42 @@ impl Sessions {
             ));
         }
         outcome.map(|()| Synced { from, commits, undo: Some(undo) })
+    }
+}
+
+/// `git merge` cannot be given a base. These replace refs, which only that one git sees, make it find ours.
+struct StandIns<'r> {
+    repo: &'r Repo,
+    prefix: String,
+}
+
+impl<'r> StandIns<'r> {
+    fn new(repo: &'r Repo, session: &Session, base: Oid, commits: [Oid; 2]) -> Result<Self> {
+        let stand_ins = StandIns { repo, prefix: format!("refs/milestones-sync/{}/", session.name) };
+        stand_ins.clear()?;
+        let [base, ours, theirs] = [base, commits[0], commits[1]].map(|commit| repo.tree_of(Some(commit)));
+        let replacements = commits.into_iter().zip(repo.on_common_base(base?, [ours?, theirs?])?);
+        let create = |(real, stand_in)| RefMove {
+            name: format!("{}{real}", stand_ins.prefix).into(),
+            from: None,
+            to: Some(stand_in),
+        };
+        repo.flush()?;
+        repo.move_refs(&replacements.map(create).collect::<Vec<_>>(), "milestone: session")?;
+        Ok(stand_ins)
+    }
+
+    fn clear(&self) -> Result<()> {
+        let delete = |(name, commit)| RefMove { name, from: Some(commit), to: None };
+        self.repo.move_refs(
+            &self.repo.refs.list(&self.prefix)?.into_iter().map(delete).collect::<Vec<_>>(),
+            "milestone: session",
+        )
+    }
+}
+
+impl Drop for StandIns<'_> {
+    fn drop(&mut self) {
+        let _ = self.clear();
     }
 }

@@ -17,10 +17,8 @@ impl SessionStore<'_> {
             return Ok(Some(session));
         }
         let is_here = |session: &Session| Some(session.path()) == self.repo.location.work_dir.as_deref();
-        let ids = VARIABLES.iter().filter_map(|name| std::env::var(name).ok());
-        let callers = ids.map(|id| self.of_conversation(&id)).collect::<Result<Vec<_>>>()?;
         // An agent that another one started inherits that one's variable too.
-        if let Some(session) = callers.into_iter().flatten().filter(is_here).max_by_key(|one| one.last_activity) {
+        if let Some(session) = self.callers()?.into_iter().filter(is_here).max_by_key(|one| one.last_activity) {
             return Ok(Some(session));
         }
 
@@ -35,6 +33,12 @@ impl SessionStore<'_> {
             here.retain(|session| session.last_activity > prompt.time);
         }
         Ok(here.pop().filter(|_| here.is_empty()))
+    }
+
+    /// The sessions whose agents or programs have started this process.
+    pub fn callers(&self) -> Result<Vec<Session>> {
+        let ids = VARIABLES.iter().filter_map(|name| std::env::var(name).ok());
+        ids.filter_map(|id| self.of_conversation(&id).transpose()).collect()
     }
 
     fn last_prompt(&self) -> Result<Option<RecordMeta>> {

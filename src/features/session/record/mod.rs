@@ -1,5 +1,6 @@
 //! What is stored about a session.
 
+pub mod activity;
 mod current;
 pub mod journal;
 pub mod milestone_messages;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::BytePath;
 use crate::engine::store::{Position, TimelineId};
-use crate::git::Oid;
+use crate::git::{Change, Oid};
 
 /// More of a task than this is kept in the [`crate::features::session::SessionState`] only.
 const MAX_TASK_CHARS: usize = 200;
@@ -42,6 +42,12 @@ pub struct Session {
     /// The ids of the agent conversations that belong to it, oldest first.
     #[serde(default)]
     pub conversations: Vec<String>,
+    /// Without a worktree of its own, it works in the main checkout, wherever that moves.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub follows_main: bool,
+    /// Until its first prompt: the worktree that its conversation was forked from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub forked_from: Option<BytePath>,
     /// Fields that this release does not know, or that only an agent's hooks need.
     #[serde(flatten)]
     pub other: serde_json::Map<String, serde_json::Value>,
@@ -63,6 +69,30 @@ pub struct Checkout {
     pub landed_on: Option<BytePath>,
     /// While `enable` runs: the directory to go back to if it fails.
     pub shared_before: Option<BytePath>,
+    /// Oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub landings: Vec<Landing>,
+    /// The tree of the files that it started with, if some of them were uncommitted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub started_with: Option<Oid>,
+    /// It exists only while one command runs a program in it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_trial: bool,
+}
+
+/// A merge of the session, or the commit that took one back.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Landing {
+    pub branch: BytePath,
+    pub from: Oid,
+    pub to: Oid,
+    /// The commit of the session up to which the branch had its changes before, and has them now.
+    pub had: Oid,
+    pub has: Oid,
+    pub is_revert: bool,
+    /// The uncommitted edits in the branch's checkout that made way for it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub replaced: Vec<Change>,
 }
 
 /// Written before each step, so that the next command can finish or undo one that was killed.
@@ -105,6 +135,10 @@ impl Session {
     /// It has a worktree, or is unfinished in a shared one.
     pub fn is_open(&self) -> bool {
         self.stage().map_or(!self.completed, |stage| stage != Stage::Removed)
+    }
+
+    pub fn landings(&self) -> &[Landing] {
+        self.checkout.as_ref().map_or(&[], |own| &own.landings)
     }
 
     pub fn phase(&self) -> Phase {

@@ -3,11 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::Result;
+use chrono::{TimeDelta, Utc};
 
 use super::model::Stage;
 use super::store::SessionStore;
 use crate::engine::store::{Entry, Kind, Position, TimelineId, Timelines};
 use crate::git::Repo;
+
+/// Until then, someone may well resume a dead agent and rewind it by prompts.
+const KEPT_AFTER_DEATH: TimeDelta = TimeDelta::days(7);
 
 #[derive(Default)]
 pub struct PinnedRecords {
@@ -25,6 +29,8 @@ impl PinnedRecords {
         let (listing, timelines) = (SessionStore::new(repo).listing()?, Timelines::load(repo)?);
         let mut needed = PinnedRecords { keeps_all_archives: !listing.unreadable.is_empty(), ..Default::default() };
         for session in listing.sessions {
+            let dead_since = SessionStore::new(repo).dead_since(&session);
+            let is_long_dead = dead_since.is_some_and(|since| Utc::now() - since.to_utc() > KEPT_AFTER_DEATH);
             let checkout = session.checkout.unwrap_or_default();
             needed.positions.extend(checkout.archive);
             needed.named.extend(checkout.timeline.map(|timeline| (timeline, checkout.archive)));
@@ -33,7 +39,7 @@ impl PinnedRecords {
             if !session.completed {
                 let newest = checkout.timeline.and_then(|timeline| timelines.entries(timeline).next());
                 needed.positions.extend(newest.transpose()?.map(|entry| entry.position));
-                needed.incomplete.insert(session.id);
+                needed.incomplete.extend((!is_long_dead).then_some(session.id));
             }
         }
         Ok(needed)

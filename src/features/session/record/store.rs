@@ -195,6 +195,7 @@ impl<'r> SessionStore<'r> {
             id: id.to_owned(),
             name,
             directory: location.work_dir.as_deref().unwrap_or(&location.git_dir).into(),
+            follows_main: !location.is_linked_worktree(),
             base: head.commit,
             base_branch: head.branch,
             port: names::ports(id).find(|port| others.iter().all(|other| other.port != Some(*port))),

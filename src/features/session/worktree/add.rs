@@ -5,23 +5,21 @@ use std::fs;
 use anyhow::{Context, Result};
 
 use super::linked;
+use super::start::Start;
 use crate::base::files;
 use crate::base::platform::Uninterrupted;
-use crate::base::{BytePath, Fault, printable, some_of, words};
-use crate::engine::restore::{Planner, RefPlan, Step};
-use crate::engine::snapshot::{Limits, operation};
-use crate::engine::store::{Kind, Record, RecordMeta, TimelineId};
-use crate::engine::workspace::Workspace;
+use crate::base::{Fault, words};
+use crate::engine::store::{Record, TimelineId};
 use crate::features::session::Sessions;
 use crate::features::session::record::model::{Checkout, Session, Stage};
 use crate::features::session::record::names;
-use crate::git::{ConflictChoice, Head, Oid, PathPatterns, RefMove};
+use crate::git::{Head, RefMove};
 
 #[derive(Clone, Debug, Default)]
 pub struct AddRequest {
     /// Made up if there is none.
     pub id: Option<String>,
-    /// The base. By default, the caller's HEAD.
+    /// A revision or a snapshot. By default, the caller's HEAD.
     pub from: Option<String>,
     pub task: Option<String>,
     /// Copy the caller's uncommitted changes.
@@ -34,6 +32,8 @@ pub struct Added {
     pub session: Session,
     /// False if the session existed. One that had been removed is back.
     pub is_new: bool,
+    /// The one that it was made from.
+    pub snapshot: Option<Record>,
 }
 
 impl Sessions {
@@ -64,12 +64,12 @@ impl Sessions {
             if let Some(task) = &request.task {
                 session = self.store().update(&id, |session| session.set_task(task))?;
             }
-            return Ok(Added { session, is_new: false });
+            return Ok(Added { session, is_new: false, snapshot: None });
         }
 
-        let (base, base_branch) = self.base_named(request.from.as_deref())?;
+        let start = self.start_named(request.from.as_deref(), request.carry)?;
         let describe = |session: &mut Session| {
-            (session.base, session.base_branch) = (Some(base), base_branch.clone());
+            (session.base, session.base_branch) = (Some(start.commit), start.branch.clone());
             session.set_task(request.task.as_deref().unwrap_or_default());
         };
         let session = if request.no_worktree {
@@ -79,10 +79,9 @@ impl Sessions {
                 (session.directory, session.base, session.base_branch) = (root.into(), head.commit, head.branch);
             })?
         } else {
-            let carried = request.carry.then(|| self.uncommitted_here()).transpose()?;
-            self.make_worktree(&id, describe, carried, request.no_setup)?
+            self.make_worktree(&id, describe, &start, request.no_setup)?
         };
-        Ok(Added { session, is_new: true })
+        Ok(Added { session, is_new: true, snapshot: start.files.filter(|_| !request.carry) })
     }
 
     /// Gives a session that has not started a worktree of its own.
@@ -94,8 +93,8 @@ impl Sessions {
         refuse_if_started(&session, "get a worktree")?;
         // Its base has moved on with the checkout that it shared.
         let tip = session.base_branch.as_ref().map(|branch| self.home.refs.get(branch)).transpose()?.flatten();
-        let base = tip.or(session.base).map_or_else(|| self.base_named(None).map(|(commit, _)| commit), Ok)?;
-        self.make_worktree(&session.id, |session| session.base = Some(base), None, no_setup)
+        let base = tip.or(session.base).map_or_else(|| self.start_named(None, false).map(|start| start.commit), Ok)?;
+        self.make_worktree(&session.id, |session| session.base = Some(base), &Start::at(base, None), no_setup)
     }
 
     /// Moves a session that has not started to the main checkout.
@@ -119,31 +118,12 @@ impl Sessions {
         self.store().update_durably(&session.id, |session| (session.checkout, session.directory) = (None, root.into()))
     }
 
-    fn base_named(&self, revision: Option<&str>) -> Result<(Oid, Option<BytePath>)> {
-        let Some(revision) = revision else {
-            let Head { branch, commit } = self.here.refs.head()?;
-            let hint = || {
-                words("a session starts from a commit: make the first one").words(", or name one with ").option("from")
-            };
-            return Ok((commit.ok_or_else(|| Fault::Conflict.error("there is no commit here yet", hint()))?, branch));
-        };
-        let commit = self.here.resolve_commit(revision)?.ok_or_else(|| {
-            Fault::NotFound.error(
-                format!("\"{}\" names no commit", printable(revision)),
-                words("give ").option("from").words(" a branch, a tag or a commit"),
-            )
-        })?;
-        let git = self.here.git(["rev-parse", "-q", "--verify", "--symbolic-full-name", "--end-of-options", revision]);
-        let name = BytePath::from(git.outcome()?.stdout.trim_ascii_end());
-        Ok((commit, (name.is_within(b"refs/heads") || name.is_within(b"refs/remotes")).then_some(name)))
-    }
-
     /// All of it or nothing. Hold the session's claim.
     fn make_worktree(
         &self,
         id: &str,
         describe: impl FnOnce(&mut Session),
-        carried: Option<Record>,
+        start: &Start,
         no_setup: bool,
     ) -> Result<Session> {
         let uninterrupted = Uninterrupted::begin();
@@ -153,9 +133,18 @@ impl Sessions {
             self.create_branch(&branch, base)?;
             let head = Head { branch: Some(branch), commit: Some(base) };
             let workspace = self.check_out(&self.register(&session, session.path(), &head, base)?)?;
-            carried.map(|source| carry(&workspace, source)).transpose()?;
-            self.prepare(&session, &workspace, no_setup, &uninterrupted)?;
-            self.update_checkout(&session, |own| (own.stage, own.shared_before) = (Stage::Present, None))
+            let started_with = self.fill(&workspace, start)?;
+            self.set_up(&session, &workspace.repo, no_setup, &uninterrupted)?;
+            // What its parent had landed by then is not this session's to land again.
+            let inherited = start.parent.iter().flat_map(|parent| parent.landings());
+            let landings: Vec<_> = inherited
+                .filter(|landing| self.home.is_ancestor(landing.has, base).unwrap_or(false))
+                .cloned()
+                .collect();
+            self.update_checkout(&session, |own| {
+                (own.stage, own.shared_before, own.started_with) = (Stage::Present, None, started_with);
+                own.landings.clone_from(&landings);
+            })
         };
         build().inspect_err(|_| {
             if let Err(error) = self.unmake(&session) {
@@ -165,7 +154,7 @@ impl Sessions {
     }
 
     /// Picks a free name, branch and directory, and records them before anything else is made.
-    fn reserve(&self, id: &str, describe: impl FnOnce(&mut Session)) -> Result<Session> {
+    pub(super) fn reserve(&self, id: &str, describe: impl FnOnce(&mut Session)) -> Result<Session> {
         let (store, registered) = (self.store(), linked::all(&self.home));
         let _lock = store.lock()?;
         let mut place = None;
@@ -243,41 +232,6 @@ impl Sessions {
     pub fn update_checkout(&self, session: &Session, change: impl FnMut(&mut Checkout)) -> Result<Session> {
         self.store().update_durably(&session.id, |session| session.checkout.iter_mut().for_each(change))
     }
-
-    fn uncommitted_here(&self) -> Result<Record> {
-        let workspace = self.workspace_at(self.here.location.clone())?;
-        let snapshot = workspace.lock()?.scan_own_files(Limits::NONE)?.snapshot;
-        if let Some(operation) = operation::name(&workspace.repo, snapshot.state.operation)? {
-            return Err(Fault::Conflict.error(
-                format!("cannot carry changes in the middle of a {operation}"),
-                words("finish or abort it first").words(", or leave out ").option("carry"),
-            ));
-        }
-        if !snapshot.skipped.is_empty() {
-            self.warn(format!("not carried: {}", some_of(snapshot.skipped.iter().map(|skipped| &skipped.path))));
-        }
-        workspace.repo.flush()?;
-        Ok(Record::new(RecordMeta::now(Kind::Checkpoint, ""), snapshot, Default::default()))
-    }
-}
-
-/// On the same commit the index comes along too. On another, the changes are merged.
-fn carry(workspace: &Workspace, source: Record) -> Result<()> {
-    let planner = Planner::new(workspace, &PathPatterns::default())?;
-    let (head, source_commit) = (&planner.current().state.head, source.state().head.commit);
-    let plan = match head.commit == source_commit {
-        true => planner.plan(&source, &[], RefPlan::none(head))?,
-        false => planner.plan_merge(workspace.repo.tree_of(source_commit)?, &source, Some(ConflictChoice::Markers))?,
-    };
-    if !plan.conflicts.is_empty() {
-        return Err(Fault::Conflict.error(
-            format!("the changes to carry conflict with the base in {}", some_of(&plan.conflicts)),
-            words("leave out ").option("from").words(" or ").option("carry").words("; no session was made"),
-        ));
-    }
-    planner
-        .execute(source, plan, Step { action: "carrying changes over".into(), dry_run: false, landing: None })
-        .map(drop)
 }
 
 fn refuse_if_started(session: &Session, change: &str) -> Result<()> {

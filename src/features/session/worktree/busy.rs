@@ -83,7 +83,8 @@ impl Sessions {
             self.warn(format!("{outcome} the interrupted removal of {}", session.name));
         } else {
             // Someone may have started to work in it since.
-            let saved = self.archive_if_checked_out(session)?;
+            let is_trial = session.checkout.as_ref().is_some_and(|own| own.is_trial);
+            let saved = if is_trial { None } else { self.archive_if_checked_out(session)? };
             self.unmake(session)?;
             let saved = saved.map(|record| format!("; its files are in the checkpoint {}", record.short_id()));
             self.warn(format!("cleared the half-made worktree of {}{}", session.name, saved.unwrap_or_default()));

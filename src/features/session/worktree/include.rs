@@ -10,7 +10,7 @@ use crate::base::files;
 use crate::base::{BytePath, Fault, Unit, decode_typed, size};
 use crate::git::{IgnoreList, Repo, nul_separated};
 
-const FILE: &str = ".worktreeinclude";
+pub const FILE: &str = ".worktreeinclude";
 const MAX_FILE_SIZE: u64 = 256 << 10;
 
 /// Copies what matches and is ignored in `source`. Whatever is at the destination already stays.

@@ -142,6 +142,14 @@ impl Sessions {
             scratch.replace(&file, format!("{timeline}\n").as_bytes(), true)?;
         }
         scratch.replace(&owner_file(&linked.git_dir), session.id.as_bytes(), true)?;
+        // Git-crypt looks for its keys in each worktree's own git directory.
+        let keys = [&from.location.git_dir, &self.home.location.git_dir].map(|git_dir| git_dir.join("git-crypt"));
+        let others = all(&self.home).into_iter().map(|other| other.git_dir.join("git-crypt"));
+        if let Some(keys) =
+            keys.into_iter().chain(others.filter(|_| from.root().is_err())).find(|keys| keys.join("keys").is_dir())
+        {
+            files::copy(&keys, &linked.git_dir.join("git-crypt"), &|_, _| true)?;
+        }
         if head.branch.is_some() {
             Repo::open(location)?.switch_head(head, "milestone: session")?;
         }

@@ -11,6 +11,8 @@ use crate::git::Repo;
 pub struct PrunedSessions {
     /// Worktrees that were archived and removed.
     pub removed: Vec<Decision>,
+    /// Sessions without a worktree that were marked finished.
+    pub completed: Vec<Decision>,
     /// Records that were deleted.
     pub deleted: Vec<Decision>,
     /// Sessions that look finished and stay all the same.
@@ -57,6 +59,14 @@ impl Sessions {
                 Ok(reason) => pruned.removed.push(Decision::new(session, reason)),
                 Err(reason) => pruned.kept.push(Decision::new(session, format!("{reason:#}"))),
             }
+        }
+        for session in
+            all.iter().filter(|session| !session.has_own_worktree() && self.store().dead_since(session).is_some())
+        {
+            if !dry_run {
+                self.complete(session)?;
+            }
+            pruned.completed.push(Decision::new(session, "its agent is dead"));
         }
         // Use the list from before pruning, so that a session that was just completed keeps its record.
         let mut surplus = surplus(all, keep);
@@ -107,7 +117,8 @@ fn verdict(overview: &Overview) -> Option<Result<&'static str, &'static str>> {
         Overview { worktree: Presence::Missing, .. } => Ok(reason),
         Overview { changed_files: 1.., .. } => Err("it has uncommitted changes"),
         _ if overview.has_unmerged_work() => Err("it has unmerged commits"),
-        Overview { phase: Phase::Active, .. } => Err("it is still active"),
+        Overview { phase: Phase::Active, .. } if !overview.is_dead() => Err("it is still active"),
+        Overview { is_in_call: true, .. } => Err("its agent is in the middle of a tool call"),
         Overview { current: true, .. } => Err("you are in it"),
         _ => Ok(reason),
     })

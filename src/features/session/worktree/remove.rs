@@ -20,7 +20,7 @@ use crate::git::{Head, Location, Oid, RefMove};
 pub struct RemoveOptions {
     /// Delete the record and the archive too.
     pub purge: bool,
-    /// Also a locked worktree whose directory is missing.
+    /// Also in the middle of a tool call, and a locked worktree whose directory is missing.
     pub force: bool,
 }
 
@@ -35,18 +35,20 @@ pub struct Removed {
 impl Sessions {
     pub fn remove(&self, session: &Session, options: RemoveOptions) -> Result<Removed> {
         let (_busy, session) = self.claim_existing(session)?;
+        if session.has_own_worktree() && !options.force {
+            self.refuse_during_call(&session, "remove")?;
+        }
         self.remove_claimed(&session, options)
     }
 
     pub fn remove_claimed(&self, session: &Session, options: RemoveOptions) -> Result<Removed> {
+        let is_at_work = session.phase() == Phase::Active && self.store().dead_since(session).is_none();
         let archived = self.remove_worktree(session, options.force)?;
         let mut session = self.store().get(&session.id)?.context("the session is gone")?;
         if options.purge {
             self.note_unmerged_work(&session);
             self.purge(&session)?;
-        } else if !session.has_own_worktree()
-            || (session.phase() != Phase::Active && !self.overview(&session)?.has_unmerged_work())
-        {
+        } else if !session.has_own_worktree() || (!is_at_work && !self.overview(&session)?.has_unmerged_work()) {
             session = self
                 .store()
                 .update_durably(&session.id, |session| (session.completed, session.idle) = (true, false))?;

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use super::linked;
+use super::{linked, submodules};
 use crate::base::files;
 use crate::base::platform::Uninterrupted;
 use crate::base::{BytePath, Fault, words};
@@ -38,6 +38,13 @@ impl Sessions {
             }
         }
         if session.stage() == Some(Stage::Removed) {
+            // The folder around it has been moved or deleted.
+            if !session.path().parent().is_some_and(files::exists) {
+                let directory = self.directory_for(&session.name)?;
+                session = self
+                    .store()
+                    .update_durably(&session.id, |session| session.directory = directory.as_path().into())?;
+            }
             self.bring_back(&session, no_setup)?;
         }
         self.store().update_durably(&session.id, |session| {
@@ -104,7 +111,11 @@ impl Sessions {
         })?;
         let session = self.set_stage(&session, Stage::Present)?;
         self.return_kept(&session, &linked)?;
-        if let Err(error) = self.prepare(&session, &workspace, no_setup, &uninterrupted) {
+        let repo = &workspace.repo;
+        submodules::reconnect(repo)?;
+        if let Err(error) =
+            self.furnish(repo, None).and_then(|()| self.set_up(&session, repo, no_setup, &uninterrupted))
+        {
             self.warn(format!("{error:#}"));
         }
         // A setup command often writes `.env` afresh, and the session's own must win.

@@ -1,30 +1,53 @@
-//! Checking out in a new worktree the submodules that another one has, without the network.
+//! A session's submodules. A new worktree gets those that another one has, without the network.
 
 use anyhow::{Context, Result};
+use bstr::ByteSlice;
 
-use crate::base::{BytePath, words};
+use crate::base::{BytePath, as_path, words};
 use crate::engine::children::location_at;
+use crate::engine::children::moving::{connect, has_room};
 use crate::git::{Repo, nul_separated};
 
 /// Each comes from the first of `sources` that has it. One that fails is named, and stays empty.
 pub fn initialise(sources: &[&Repo], repo: &Repo) -> Result<()> {
-    if !repo.root()?.join(".gitmodules").is_file() {
-        return Ok(());
-    }
-    let listed =
-        repo.git(["config", "--file", ".gitmodules", "-z", "--get-regexp", r"^submodule\..*\.path$"]).outcome()?.stdout;
-    for entry in nul_separated(&listed) {
-        let [key, path] = entry.splitn(2, |&byte| byte == b'\n').collect::<Vec<_>>()[..] else { continue };
-        let (section, path) = (key.strip_suffix(b".path").unwrap_or(key), BytePath::from(path));
+    for (section, path) in listed(repo)? {
         let source = sources.iter().find_map(|source| location_at(source, &path));
         let Some(source) = source.filter(|_| location_at(repo, &path).is_none()) else { continue };
-        if let Err(error) = Repo::open_for(source, &repo.caller).and_then(|source| clone(&source, repo, section, &path))
+        if let Err(error) =
+            Repo::open_for(source, &repo.caller).and_then(|source| clone(&source, repo, &section, &path))
         {
             let cause = format!("the submodule {path} is not checked out: {error:#}");
             repo.caller.warn(words(cause).words("; to fetch it, run in the session: git submodule update --init"));
         }
     }
     Ok(())
+}
+
+/// After the git directory has moved, each submodule and its own must name each other anew.
+pub fn reconnect(repo: &Repo) -> Result<()> {
+    for (section, path) in listed(repo)? {
+        let name = as_path(section.strip_prefix(b"submodule.").unwrap_or_default());
+        let (root, git_dir) = (repo.root()?.join(path.as_path()), repo.location.git_dir.join("modules").join(name));
+        let is_plain = name.iter().chain(path.as_path()).all(|part| part != ".." && part != "/");
+        if is_plain && has_room(repo.root()?, &path) && root.join(".git").is_file() && git_dir.is_dir() {
+            connect(repo, &root, &git_dir)?;
+            location_at(repo, &path).map_or(Ok(()), |child| reconnect(&Repo::open_for(child, &repo.caller)?))?;
+        }
+    }
+    Ok(())
+}
+
+/// Each one's section in `.gitmodules`, and its path.
+fn listed(repo: &Repo) -> Result<Vec<(BytePath, BytePath)>> {
+    if !repo.root()?.join(".gitmodules").is_file() {
+        return Ok(Vec::new());
+    }
+    let git = repo.git(["config", "--file", ".gitmodules", "-z", "--get-regexp", r"^submodule\..*\.path$"]);
+    let parse = |entry: &[u8]| {
+        let (key, path) = entry.split_once_str("\n")?;
+        Some((key.strip_suffix(b".path")?.into(), path.into()))
+    };
+    Ok(nul_separated(&git.outcome()?.stdout).filter_map(parse).collect())
 }
 
 fn clone(source: &Repo, repo: &Repo, section: &[u8], path: &BytePath) -> Result<()> {

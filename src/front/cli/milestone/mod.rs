@@ -1,6 +1,7 @@
 //! `git milestone`: named snapshots, the timeline, and the hooks that feed it.
 
 mod agent_hooks;
+mod bisect;
 mod checkpoint;
 mod delete;
 mod diff;
@@ -55,6 +56,7 @@ enum Command {
     Show(show::Args),
     Diff(diff::Args),
     Grep(grep::Args),
+    Bisect(bisect::Args),
     Restore(restore::Args),
     Name(name::Args),
     Rename(rename::Args),
@@ -101,6 +103,7 @@ fn run(cli: Cli) -> ExitCode {
         Command::Show(args) => show::run(args),
         Command::Diff(args) => diff::run(args),
         Command::Grep(args) => grep::run(args),
+        Command::Bisect(args) => bisect::run(args),
         Command::Restore(args) => restore::run(args),
         Command::Name(args) => name::run(args),
         Command::Rename(args) => rename::run(args),

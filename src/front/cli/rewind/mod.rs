@@ -59,7 +59,7 @@ struct Cli {
     /// Rewind the conversation, and leave the files as they are
     #[arg(long, requires = "prompts", conflicts_with_all = ["files_only", "paths", "head", "conflict"])]
     conversation_only: bool,
-    /// Take back this one prompt or step, and keep the later ones
+    /// Take back this one prompt or step, or the changes in <A>..<B>, and keep the later ones
     #[arg(long, value_name = "SNAPSHOT", groups = ["way", "merging"], conflicts_with = "head")]
     only: Option<String>,
     /// Also take back the files outside the repository that an agent edited; alone, those that a rewind left

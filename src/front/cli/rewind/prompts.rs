@@ -85,12 +85,17 @@ pub fn run(workspace: &Workspace, cli: &Cli, number: Option<usize>, request: &Re
 
 pub fn only(workspace: &Workspace, word: &str, request: &RewindRequest, as_json: bool) -> Result<()> {
     let repo = &workspace.repo;
+    let (earlier, word) = word.split_once("..").map_or((None, word), |(earlier, later)| (Some(earlier), later));
     let target = history::resolve(repo, word)?;
     let (done, planned) = match target.meta.kind {
+        _ if earlier.is_some() => ("Took back the changes up to", "Would take back the changes up to"),
         Kind::Guard => ("Brought back the work of", "Would bring back the work of"),
         _ => ("Took back", "Would take back"),
     };
-    let Rewound { outcome, doubts, .. } = agents::rewind_only(workspace, target, request)?;
+    let Rewound { outcome, doubts, .. } = match earlier {
+        Some(earlier) => agents::rewind_between(workspace, [history::resolve(repo, earlier)?, target], request)?,
+        None => agents::rewind_only(workspace, target, request)?,
+    };
     warn_of(&doubts);
     if outcome.plan.effect.is_empty() && !as_json {
         let what =

@@ -6,11 +6,14 @@ use crate::features::session::Sessions;
 use crate::front::cli::common::diff::Format;
 use crate::git::{PathPatterns, Pathspec};
 
-/// Show all that a session did since its base, committed or not
+/// Show a session's own work, committed or not, or compare two sessions
 #[derive(clap::Args)]
 pub struct Args {
     /// The session [default: the one that you are in]
     id: Option<String>,
+    /// Show how this session's files differ from the first one's
+    #[arg(value_name = "ID")]
+    other: Option<String>,
     #[command(flatten)]
     format: Format,
     /// Only these paths
@@ -24,6 +27,10 @@ pub fn run(sessions: &Sessions, args: Args) -> Result<()> {
         [] => Pathspec::all(),
         typed => Pathspec::new(repo, &PathPatterns::typed(repo, typed)?)?,
     };
-    let (from, to) = sessions.work(&sessions.named_or_current(args.id.as_deref())?)?;
+    let session = sessions.named_or_current(args.id.as_deref())?;
+    let (from, to) = match &args.other {
+        Some(other) => (sessions.work(&session)?.1, sessions.work(&sessions.store().require(other)?)?.1),
+        None => crate::ops::sessions::work(sessions, &session)?,
+    };
     args.format.print(repo, from, repo.take_paths(from, to, &paths)?)
 }

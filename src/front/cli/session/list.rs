@@ -1,16 +1,22 @@
+use std::io::IsTerminal;
+use std::time::Duration;
+
 use anstyle::Style;
 use anyhow::Result;
 use unicode_width::UnicodeWidthStr;
 
 use crate::base::{ago, count, printable};
-use crate::features::session::{Overview, Presence, SessionStore, Sessions};
+use crate::features::session::{Activity, AgentState, Conflicts, Overview, Presence, SessionStore, Sessions};
+use crate::front::terminal::open;
 use crate::front::terminal::output::{self, BOLD, CYAN, DIM, GREEN, PLAIN, Paint, RED, YELLOW};
 use crate::front::terminal::snapshots::fit;
 use crate::git::Location;
 use crate::ops;
 use crate::ops::sessions::SessionList;
 
-const HEADINGS: [&str; 9] = ["", "SESSION", "BRANCH", "STATE", "CHANGED", "AHEAD", "BEHIND", "ACTIVE", "TASK"];
+const HEADINGS: [&str; 10] =
+    ["", "SESSION", "BRANCH", "STATE", "CHANGED", "AHEAD", "BEHIND", "CONFLICTS", "ACTIVE", "TASK"];
+const WATCH_PAUSE: Duration = Duration::from_secs(2);
 const MIN_TASK_WIDTH: usize = 12;
 
 type Cells = [(String, Style); HEADINGS.len()];
@@ -24,6 +30,9 @@ pub struct Args {
     /// Print only the short ids, quickly
     #[arg(long, conflicts_with = "json")]
     pub names: bool,
+    /// Keep the list on screen, and up to date
+    #[arg(short, long, conflicts_with = "names")]
+    watch: bool,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
@@ -36,15 +45,16 @@ pub fn names(all: bool) -> Result<()> {
 }
 
 pub fn run(sessions: &Sessions, args: Args) -> Result<()> {
-    let SessionList { shown: overviews, closed, unreadable } = ops::sessions::list(sessions, args.all)?;
+    if args.watch {
+        return watch(&args);
+    }
+    let SessionList { shown: overviews, closed, unreadable } = ops::sessions::list_with_conflicts(sessions, args.all)?;
     unreadable.iter().for_each(|(_, error)| output::warn(printable(&format!("{error:#}"))));
     if args.json {
         return output::print_json(&overviews);
     }
     if !overviews.is_empty() {
-        let rows = [HEADINGS.map(|heading| (heading.to_owned(), DIM))].into_iter().chain(overviews.iter().map(cells));
-        let lines = align(&rows.collect::<Vec<_>>(), Paint::stdout(), output::columns());
-        output::page(&sessions.here, &(lines.join("\n") + "\n"))?;
+        output::page(&sessions.here, &table(&overviews))?;
     } else if closed == 0 {
         output::say("No sessions yet. Make one with: git session-worktree add <name>");
     }
@@ -55,6 +65,41 @@ pub fn run(sessions: &Sessions, args: Args) -> Result<()> {
         output::say(format!("{} not shown: git session-worktree list --all", count(closed, "closed session")));
     }
     Ok(())
+}
+
+/// Prints the list whenever it has changed: at a terminal in place of the last one, and as JSON on one line.
+fn watch(args: &Args) -> Result<()> {
+    const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
+    let (mut shown, stdout) = (String::new(), std::io::stdout());
+    let lead = if !args.json && stdout.is_terminal() && output::is_capable(&stdout) { CLEAR_SCREEN } else { "" };
+    loop {
+        let overviews = ops::sessions::list_with_conflicts(&open::sessions()?, args.all)?.shown;
+        let text = if args.json { serde_json::to_string(&overviews)? + "\n" } else { table(&overviews) };
+        if text != shown {
+            output::print(format!("{lead}{text}"))?;
+            shown = text;
+        }
+        std::thread::sleep(WATCH_PAUSE);
+    }
+}
+
+fn table(overviews: &[Overview]) -> String {
+    let mut rows = vec![HEADINGS.map(|heading| (heading.to_owned(), DIM))];
+    rows.extend(overviews.iter().map(cells));
+    if overviews.iter().all(|overview| conflicts(overview).is_empty()) {
+        rows[0].iter_mut().filter(|(heading, _)| heading == "CONFLICTS").for_each(|(heading, _)| heading.clear());
+    }
+    align(&rows, Paint::stdout(), output::columns()).join("\n") + "\n"
+}
+
+/// The base branch, and the other sessions.
+fn conflicts(overview: &Overview) -> String {
+    const SHOWN: usize = 3;
+    let Some(Conflicts { base, sessions }) = &overview.conflicts else { return String::new() };
+    let base = (!base.is_empty()).then(|| overview.base_branch.as_deref().unwrap_or("its base"));
+    let names: Vec<_> = base.into_iter().chain(sessions.iter().map(|rival| &*rival.name)).collect();
+    let more = names.len().checked_sub(SHOWN + 1).map(|more| format!(" +{}", more + 1));
+    names[..names.len().min(SHOWN)].join(", ") + &more.unwrap_or_default()
 }
 
 pub fn plain_rows(overviews: &[Overview]) -> Vec<String> {
@@ -79,6 +124,7 @@ fn cells(overview: &Overview) -> Cells {
         number(overview.changed_files, YELLOW),
         number(overview.ahead, GREEN),
         number(overview.behind, RED),
+        (words(Some(&conflicts(overview))), RED),
         (ago(overview.active_at()), DIM),
         (words(overview.task.as_deref()), PLAIN),
     ]
@@ -94,8 +140,19 @@ fn state(overview: &Overview) -> (String, Style) {
     };
     let flags = [(overview.merged, "merged"), (overview.locked, "locked"), (overview.damaged, "damaged")];
     let words = presence.into_iter().chain(flags.into_iter().filter_map(|(is_set, word)| is_set.then_some(word)));
-    let words: Vec<_> =
-        (overview.started || overview.completed).then(|| overview.phase.into()).into_iter().chain(words).collect();
+    let (progress, style) = match overview.activity {
+        Some(Activity { state, since, asks_permission, .. }) => {
+            let what = if asks_permission { "waiting for permission".to_owned() } else { state.to_string() };
+            let style = match state {
+                AgentState::Working => style,
+                AgentState::Waiting => YELLOW,
+                AgentState::Dead => RED,
+            };
+            (Some(ago(since).strip_suffix(" ago").map_or(what.clone(), |time| format!("{what} ({time})"))), style)
+        }
+        None => ((overview.started || overview.completed).then(|| overview.phase.to_string()), style),
+    };
+    let words: Vec<_> = progress.as_deref().into_iter().chain(words.map(|word| -> &str { word })).collect();
     (if words.is_empty() { "open".to_owned() } else { words.join(", ") }, style)
 }
 

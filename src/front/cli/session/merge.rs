@@ -1,9 +1,9 @@
 use anyhow::Result;
 
-use super::context::undo_command;
+use super::context::{quoted, undo_command};
 use super::remove;
-use crate::base::count;
-use crate::features::session::{MergeRequest, RemoveOptions, Sessions, Strategy};
+use crate::base::{count, printable};
+use crate::features::session::{Landed, MergeRequest, RemoveOptions, Session, Sessions, Strategy};
 use crate::front::terminal::output::{print_json, report, say};
 
 /// Land a session on its base branch
@@ -32,6 +32,15 @@ pub struct Args {
     /// Then complete the session and remove its worktree
     #[arg(long, conflicts_with = "dry_run")]
     remove: bool,
+    /// Also in the middle of an agent's tool call
+    #[arg(short, long)]
+    force: bool,
+    /// Do not run the verify command
+    #[arg(long)]
+    no_verify: bool,
+    /// Take its last landing off the branch, and keep the commits that came later
+    #[arg(long, conflicts_with_all = ["into", "strategy", "commit", "message", "remove", "no_verify"])]
+    undo: bool,
     /// Show what would change, and change nothing
     #[arg(short = 'n', long)]
     pub dry_run: bool,
@@ -48,9 +57,15 @@ pub fn run(sessions: &Sessions, args: Args) -> Result<()> {
         Args { no_ff: true, .. } => Strategy::MergeCommit,
         _ => Strategy::Merge,
     };
-    let Args { into, commit, message, dry_run, .. } = args;
-    let landed = sessions.merge(&session, &MergeRequest { into, strategy, commit, message, dry_run })?;
-    let undo = landed.undo.as_ref().map(|undo| undo_command(sessions, undo));
+    let Args { into, commit, message, force, no_verify, dry_run, .. } = args;
+    let is_task_published = strategy == Strategy::Squash && message.is_none() && session.task.is_some();
+    let landed = match args.undo {
+        true => sessions.take_back(&session, dry_run)?,
+        false => {
+            sessions.merge(&session, &MergeRequest { into, strategy, commit, message, force, no_verify, dry_run })?
+        }
+    };
+    let undo = way_back(sessions, &session, &landed, args.undo);
     let (name, branch, files) = (&session.name, landed.branch.short_ref(), count(landed.files_changed, "file"));
     if args.json {
         print_json(&serde_json::json!({
@@ -59,15 +74,38 @@ pub fn run(sessions: &Sessions, args: Args) -> Result<()> {
         }))?;
     } else if let Some(undo) = undo {
         let (from, to) = (landed.from.short(), landed.to.short());
-        say(format_args!("Merged {name} into {branch}: {from} -> {to}, {files} changed"));
+        let what = if args.undo { format!("Took {name} off {branch}") } else { format!("Merged {name} into {branch}") };
+        say(format_args!("{what}: {from} -> {to}, {files} changed"));
+        if is_task_published {
+            say(format_args!(
+                "  with the session's task as its message: {}",
+                printable(session.task.as_deref().unwrap_or_default())
+            ));
+        }
         say(format_args!("To take this back: {undo}"));
     } else if landed.files_changed > 0 {
-        report(true, format_args!("Would merge {name} into {branch} without conflicts: {files} changed"))?;
+        let what = if args.undo { format!("take {name} off {branch}") } else { format!("merge {name} into {branch}") };
+        report(true, format_args!("Would {what} without conflicts: {files} changed"))?;
+    } else if args.undo {
+        say(format_args!("Nothing to change: {branch} has nothing left of that landing"));
     } else {
         say(format_args!("Nothing to merge: {branch} has all the work of {name}"));
     }
     if args.remove {
-        remove::remove(sessions, &sessions.complete(&session)?, RemoveOptions::default())?;
+        remove::remove(sessions, &sessions.complete(&session)?, RemoveOptions { force, purge: false })?;
     }
     Ok(())
+}
+
+/// `None` if the branch did not move.
+fn way_back(sessions: &Sessions, session: &Session, landed: &Landed, was_undo: bool) -> Option<String> {
+    let Landed { branch, from, to, undo, .. } = landed;
+    let git = format!("git -C {}", quoted(sessions.home_directory()));
+    Some(match undo {
+        _ if from == to => return None,
+        // The session's own worktree may be gone by then.
+        Some(undo) if undo.directory != sessions.path(session) => undo_command(sessions, undo),
+        _ if was_undo => format!("{git} update-ref {} {} {}", quoted(branch.as_path()), from.short(), to.short()),
+        _ => format!("{git} session-worktree merge --undo {}", session.name),
+    })
 }

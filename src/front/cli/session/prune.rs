@@ -26,16 +26,17 @@ pub fn run(sessions: &Sessions, args: Args) -> Result<()> {
         return print_json(&json);
     }
     let verbs = match args.dry_run {
-        true => ["Would remove", "Would delete the record of", "Would keep"],
-        false => ["Removed", "Deleted the record of", "Kept"],
+        true => ["Would remove", "Would complete", "Would delete the record of", "Would keep"],
+        false => ["Removed", "Completed", "Deleted the record of", "Kept"],
     };
-    for (verb, decisions) in verbs.into_iter().zip([&pruned.removed, &pruned.deleted, &pruned.kept]) {
+    for (verb, decisions) in verbs.into_iter().zip([&pruned.removed, &pruned.completed, &pruned.deleted, &pruned.kept])
+    {
         for decision in decisions {
             report(args.dry_run, format_args!("{verb} {}: {}", decision.name, printable(&decision.reason)))?;
         }
     }
     let has_record = |id: &String| pruned.deleted.iter().all(|deleted| deleted.id != *id);
-    if pruned.removed.is_empty() && pruned.deleted.is_empty() {
+    if pruned.removed.is_empty() && pruned.completed.is_empty() && pruned.deleted.is_empty() {
         say("Nothing to prune");
     } else if !args.dry_run && pruned.removed.iter().any(|removed| has_record(&removed.id)) {
         say("To bring a worktree back: git session-worktree resume <id>");

@@ -15,7 +15,7 @@ pub struct Args {
     /// Delete the record and the archive too, for good
     #[arg(long)]
     purge: bool,
-    /// Also remove a worktree that is locked and missing
+    /// Also in the middle of an agent's tool call, or if the worktree is locked and missing
     #[arg(short, long)]
     force: bool,
     /// Print the result as JSON

@@ -9,10 +9,11 @@ use signal_hook::consts::{SIGCHLD, SIGHUP, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use crate::base::platform::Uninterrupted;
+use crate::base::platform::processes::Process;
 use crate::base::printable;
 use crate::engine::store::{Kind, RecordMeta};
 use crate::engine::workspace::Workspace;
-use crate::features::session::{Phase, Session, Sessions};
+use crate::features::session::{Doing, Phase, Session, Sessions};
 use crate::features::watch;
 use crate::front::terminal::output::{RED, hint, labelled, warn};
 
@@ -42,6 +43,10 @@ pub fn start(sessions: &Sessions, session: &Session, command: &[OsString], is_wa
         watch::keep_on(&workspace.repo.location).inspect_err(|error| warn(format!("not watching: {error:#}")))
     });
     let store = sessions.store();
+    let is_taken = session.phase() == Phase::Active && store.dead_since(session).is_none();
+    if !is_taken {
+        store.note_activity(session, Doing::Thinking, Process::ours());
+    }
     store.update(&session.id, |session| {
         (session.started, session.idle) = (true, false);
         session.touch();
@@ -67,7 +72,7 @@ pub fn start(sessions: &Sessions, session: &Session, command: &[OsString], is_wa
     // It stays active if the program was killed, or if something else was at work there before.
     // The program may also have purged the session.
     let _ = store.update(&session.id, |now| {
-        now.idle |= status.code().is_some() && session.phase() != Phase::Active && !now.completed;
+        now.idle |= status.code().is_some() && !is_taken && !now.completed;
         now.touch();
     });
     std::process::exit(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default()))
