@@ -1,20 +1,25 @@
 // One file of a diff: its heading, and its lines once they have been fetched.
 
+import { drawLine } from "./diff-line.js";
 import { button, element, set } from "./dom.js";
 import { icon } from "./icons.js";
-import { aroundChange, parsePatch } from "./patch.js";
+import { parsePatch } from "./patch.js";
 import { lineCounts, problem, statusLetter } from "./pieces.js";
-import { count } from "./words.js";
+import { capitalized, shortId } from "./words.js";
 
 /** @import { FileChange, Patch } from "./api.js" */
-/** @import { Line } from "./patch.js" */
 /** @import { Row } from "./virtual-list.js" */
 /** @typedef {Row & {file: DiffFile}} FileRow */
-/** @typedef {{onToggle: () => void, onRestore: (change: FileChange) => void}} Listeners */
+
+/**
+ * @typedef {object} Listeners
+ * @property {() => void} onResize
+ * @property {(change: FileChange) => boolean} canRestore
+ * @property {(change: FileChange) => void} onRestore
+ * @property {(change: FileChange) => void} onHistory
+ */
 
 const LINE_HEIGHT = 20;
-const CHARACTERS_SHOWN = 2000;
-const SIGNS = { added: "+", deleted: "−", context: "", hunk: "", remark: "" };
 
 export class DiffFile {
   /** @type {FileRow[] | undefined} */
@@ -34,7 +39,9 @@ export class DiffFile {
 
   /** The rows under the heading. */
   get body() {
-    return (this.#body ??= [this.needsPatch ? this.#placeholder() : this.#remark(0, whyNoLines(this.change))]);
+    return (this.#body ??= this.needsPatch
+      ? [this.#placeholder()]
+      : this.#remarks([...factsOf(this.change), ...whyNoLines(this.change)]));
   }
 
   /** Shows an earlier version's lines until its own arrive, so that the list does not jump. @param {DiffFile} earlier */
@@ -43,10 +50,16 @@ export class DiffFile {
   }
 
   /** @param {Patch} answer */
-  receive({ patch, truncated, binary }) {
-    const rows = parsePatch(patch).map((line, index) => this.#row(index, () => drawLine(line)));
+  receive({ patch, marked_patch, truncated, binary }) {
+    const facts = this.#remarks(factsOf(this.change));
+    const options = { hasMarkedBytes: Boolean(marked_patch), onGrow: this.#listeners.onResize };
+    const lines = parsePatch(marked_patch ?? patch);
+    const rows = [
+      ...facts,
+      ...lines.map((line, index) => this.#row(facts.length + index, () => drawLine(line, options))),
+    ];
     if (truncated) rows.push(this.#remark(rows.length, "Cut off at 1 MiB. git milestone diff shows all of it."));
-    if (rows.length === 0) rows.push(this.#remark(0, binary ? "A binary file." : "An empty file."));
+    else if (lines.length === 0) rows.push(this.#remark(rows.length, binary ? "A binary file." : "An empty file."));
     [this.#body, this.needsPatch] = [rows, false];
   }
 
@@ -69,6 +82,11 @@ export class DiffFile {
     return this.#row(index, () => element("div", "remark", text));
   }
 
+  /** @param {string[]} texts */
+  #remarks(texts) {
+    return texts.map((text, index) => this.#remark(index, text));
+  }
+
   /** About as tall as the lines will be, so that only the files in view are fetched. */
   #placeholder() {
     const height = Math.min(this.change.insertions + this.change.deletions + 7, 60) * LINE_HEIGHT;
@@ -85,49 +103,55 @@ export class DiffFile {
     const onToggle = () => {
       this.isOpen = !this.isOpen;
       set(toggle, { "aria-expanded": this.isOpen });
-      this.#listeners.onToggle();
+      this.#listeners.onResize();
     };
     const toggle = button("toggle", onToggle, icon("chevron"), ...fileLabel(change));
-    const restore = button("quiet restore-file", () => this.#listeners.onRestore(change), "Restore…");
+    const restore = button("quiet", () => this.#listeners.onRestore(change), "Restore…");
     set(toggle, { "aria-expanded": this.isOpen });
-    return element("div", "file", toggle, set(restore, { "aria-label": `Restore ${change.path}` }));
+    const history = button("quiet", () => this.#listeners.onHistory(change), "History");
+    set(history, { "aria-label": `History of ${change.path}` });
+    set(restore, { "aria-label": `Restore ${change.path}` });
+    return element("div", "file", toggle, history, this.#listeners.canRestore(change) && restore);
   }
 }
 
+/** @type {Record<string, string>} */
+const MODES = { 100644: "a plain file", 100755: "an executable file", 120000: "a symlink", 160000: "a submodule" };
+
+/** What changed that no line shows. @param {FileChange} change */
+function factsOf({ old_mode, new_mode, old_commit, new_commit, not_compared }) {
+  if (not_compared) return [`Not compared: ${not_compared.replaceAll(/[-_]/g, " ")}.`];
+  const facts = [];
+  const mode = new_mode ?? old_mode;
+  if (old_mode && new_mode && old_mode !== new_mode)
+    facts.push(`Was ${MODES[old_mode]}, and is now ${MODES[new_mode]}.`);
+  else if (mode === "120000" || (mode === "100755" && !old_mode)) facts.push(`${capitalized(MODES[mode])}.`);
+  const commits = [old_commit, new_commit].map((commit) => (commit ? shortId(commit) : "none"));
+  if (old_commit || new_commit) facts.push(`The submodule’s commit: ${commits.join(" → ")}`);
+  return facts;
+}
+
 /** @param {FileChange} change */
-function whyNoLines({ binary, old_blob, new_blob, status }) {
-  if (!old_blob && !new_blob) return "A submodule.";
-  if (binary && old_blob !== new_blob) return "A binary file.";
-  return status === "renamed" ? "The content is the same." : "Only the mode changed.";
+function whyNoLines({ old_blob, new_blob }) {
+  if (!old_blob && !new_blob) return [];
+  return [old_blob === new_blob ? "The content is the same." : "A binary file."];
 }
 
 /** @param {FileChange} change */
 export function fileLabel(change) {
   const { path, old_path, status } = change;
   const slash = path.lastIndexOf("/") + 1;
-  const lead = (old_path ? `${old_path} → ` : "") + path.slice(0, slash);
-  const label = element("span", "path", element("span", "folder", lead), element("bdi", "", path.slice(slash)));
-  return [statusLetter(status), set(label, { title: lead + path.slice(slash) }), lineCounts(change)];
-}
-
-/** @param {Line} line */
-function drawLine({ kind, text, before, after, partner }) {
-  const shown = text.slice(0, CHARACTERS_SHOWN);
-  const [head, changed, tail] = partner ? aroundChange(shown, partner.text.slice(0, CHARACTERS_SHOWN)) : [shown];
-  const rest = text.length - shown.length;
-  return element(
-    "div",
-    `line ${kind === "remark" ? "hunk" : kind}`,
-    element("span", "number", before?.toString()),
-    element("span", "number", after?.toString()),
-    element("span", "sign", SIGNS[kind]),
+  const label = element(
+    "span",
+    "path",
+    old_path && element("span", "source", old_path),
+    old_path && element("span", "arrow", " → "),
     element(
-      "code",
-      "",
-      head,
-      changed && element("mark", "", changed),
-      tail,
-      rest > 0 && element("span", "cut", `… and ${count(rest, "more character")}`),
+      "span",
+      "destination",
+      element("span", "folder", path.slice(0, slash)),
+      element("bdi", "", path.slice(slash)),
     ),
   );
+  return [statusLetter(status), set(label, { title: old_path ? `${old_path} → ${path}` : path }), lineCounts(change)];
 }

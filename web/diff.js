@@ -11,7 +11,7 @@ import { count, number } from "./words.js";
 /** @import { FileRow, Listeners } from "./diff-file.js" */
 
 /** With more files than this, all start folded. */
-const FILES_UNFOLDED = 100;
+export const FILES_UNFOLDED = 100;
 /** A file with more changed lines starts folded, unless it is the only one. */
 const LINES_UNFOLDED = 2000;
 const PARALLEL_FETCHES = 4;
@@ -29,9 +29,9 @@ export class Diff {
   /** @type {Listeners} */
   #listeners;
 
-  /** @param {(change: FileChange) => void} onRestore */
-  constructor(onRestore) {
-    this.#listeners = { onRestore, onToggle: () => this.#list.update(this.#rows()) };
+  /** @param {Omit<Listeners, "onResize">} listeners */
+  constructor(listeners) {
+    this.#listeners = { ...listeners, onResize: () => this.#list.update(this.#rows()) };
     this.#pathFilter.addEventListener("input", () => this.#list.reset(this.#rows()));
   }
 
@@ -75,6 +75,18 @@ export class Diff {
     this.#box.focus();
   }
 
+  /** Shows only the files whose path has this text. @param {string} text */
+  narrowTo(text) {
+    this.#pathFilter.value = text;
+    this.#list.reset(this.#rows());
+  }
+
+  /** The file whose heading has the focus, or else the one at the top. */
+  get currentFile() {
+    const focused = [...this.#list.drawn].find(([, drawn]) => drawn.contains(document.activeElement))?.[0];
+    return /** @type {FileRow | undefined} */ (focused ?? this.#topRow)?.file.change;
+  }
+
   /** Goes to the heading of the next or the previous file. @param {1 | -1} step */
   move(step) {
     const files = this.#matching();
@@ -94,7 +106,10 @@ export class Diff {
 
   #matching() {
     const wanted = this.#pathFilter.value.trim().toLowerCase();
-    return wanted ? this.#files.filter(({ change }) => change.path.toLowerCase().includes(wanted)) : this.#files;
+    const isWanted = (/** @type {string | null | undefined} */ path) => path?.toLowerCase().includes(wanted);
+    return wanted
+      ? this.#files.filter(({ change }) => isWanted(change.path) || isWanted(change.old_path))
+      : this.#files;
   }
 
   #rows() {
@@ -141,4 +156,4 @@ export class Diff {
 }
 
 /** @param {FileChange} a @param {FileChange} b */
-const isSame = (a, b) => a.old_blob === b.old_blob && a.new_blob === b.new_blob && a.old_path === b.old_path;
+const isSame = (a, b) => JSON.stringify(a) === JSON.stringify(b);

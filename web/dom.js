@@ -59,6 +59,9 @@ export function button(classes, onClick, ...children) {
   return created;
 }
 
+/** Unlike a disabled button, it keeps the focus. @param {HTMLElement} target @param {boolean} isDisabled */
+export const disable = (target, isDisabled) => set(target, { "aria-disabled": isDisabled });
+
 /** @template {HTMLElement} E @param {string} id @param {new () => E} type */
 export function find(id, type) {
   const found = document.getElementById(id);

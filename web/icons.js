@@ -11,6 +11,7 @@ const PATHS = {
   back: "M2.5 2.8v3.4h3.4M2.8 6.2A5.5 5.5 0 1 1 2.7 9.5",
   box: "M2 3h12v3H2ZM3 6v7h10V6M6.5 8.8h3",
   folder: "M2 3.5h4l1.5 1.8H14v7.2H2Z",
+  branch: "M4.5 2v12M11.5 2v3c0 3-7 2.5-7 6",
   chevron: "m6 4 4 4-4 4",
 };
 

@@ -15,8 +15,10 @@ import { element, fill, part, set } from "./dom.js";
 export function bindCommands(groups) {
   const commands = Object.values(groups).flat();
   for (const { key, help, run, button } of commands) {
-    if (button)
-      set(part(button), { "aria-keyshortcuts": key, title: `${help} (${key})` }).addEventListener("click", run);
+    if (!button) continue;
+    set(part(button), { "aria-keyshortcuts": key, title: `${help} (${key})` });
+    // By the second click of a double click, another button may have taken the first one's place.
+    part(button).addEventListener("click", ({ detail }) => detail > 1 || run());
   }
   document.addEventListener("keydown", (event) => {
     const command = commands.find(({ key }) => key === event.key);
@@ -31,7 +33,10 @@ export function bindCommands(groups) {
 function isMeantAsCommand(event) {
   // Some layouts need AltGr for a bracket, and report it as Control with Alt.
   const hasModifier = event.metaKey || ((event.ctrlKey || event.altKey) && !event.getModifierState("AltGraph"));
-  const field = event.target instanceof HTMLInputElement && event.target.type !== "radio" ? event.target : undefined;
+  const field =
+    event.target instanceof HTMLInputElement && !["radio", "checkbox"].includes(event.target.type)
+      ? event.target
+      : undefined;
   const isTyping = field && (event.key !== "Escape" || field.value !== "");
   return !hasModifier && !isTyping && !document.querySelector("dialog[open]");
 }

@@ -1,39 +1,63 @@
 // Joins the parts of the page, and lists what the user can do.
 
-import * as api from "./api.js";
+import { listActions } from "./action-list.js";
+import { onTravel, readAddress, writeAddress } from "./address.js";
 import { Connection } from "./connection.js";
+import { searchContents } from "./content-search.js";
 import { Detail } from "./detail.js";
 import { Diff } from "./diff.js";
-import { fill, find, part, spelledOut } from "./dom.js";
+import { find, part } from "./dom.js";
+import { backTo, fileFrom, fileInDiff, undoing } from "./journeys.js";
 import { bindCommands } from "./keys.js";
 import { deleteName, nameSnapshot, saveMilestone } from "./naming.js";
-import { announce, complain, takeBack } from "./notices.js";
+import { takeBack } from "./notices.js";
 import { offer } from "./restore.js";
+import { SessionActions } from "./session-actions.js";
+import { drawSessionHeader } from "./session-header.js";
 import { Sessions } from "./sessions.js";
-import { handleOf, hasFiles } from "./snapshots.js";
+import { hasFiles, WORK } from "./snapshots.js";
 import { applyTheme, toggleTheme } from "./theme.js";
 import { Timeline } from "./timeline.js";
 
-/** @import { FileChange, Session, Snapshot } from "./api.js" */
+/** @import { Cause, Place } from "./address.js" */
+/** @import { FileChange, Found, Session, Snapshot } from "./api.js" */
+/** @import { Journey } from "./journeys.js" */
 
-const diff = new Diff((change) => withSelection(restoreFile, change));
+/** @type {Diff} */
+const diff = new Diff({
+  canRestore: (change) => Boolean(fileJourney(change)),
+  onRestore: (change) => goBack(fileJourney(change)),
+  onHistory: ({ path }) => showHistory(path),
+});
 const detail = new Detail(diff);
 const timeline = new Timeline({ onSelect: showSelection, onOpen: openDiff });
 const sessions = new Sessions(showSession);
+const sessionActions = new SessionActions(sessions, () => refresh());
+/** What the address asks for, until its session is shown. @type {Place | undefined} */
+let destination;
 
-/** @param {Session} session */
-function showSession(session) {
-  document.title = `${spelledOut(session.name)} · git milestone`;
-  fill(part("session-name"), session.name);
-  part("save").hidden = !hasFiles(session);
-  part("resume").hidden = session.kind !== "session" || !["removed", "missing"].includes(session.worktree);
-  timeline.show(session);
+/** @param {Place} place */
+function travel(place) {
+  destination = place;
+  sessions.goTo(place.session);
 }
 
-function showSelection() {
+/** @param {Session} session @param {boolean} isPicked */
+function showSession(session, isPicked) {
+  const snapshot = destination?.session === session.id ? destination.snapshot : undefined;
+  destination = undefined;
+  if (isPicked && readAddress().session !== session.id) writeAddress({ session: session.id }, "jump");
+  drawSessionHeader(session);
+  timeline.show(session, snapshot);
+}
+
+/** @param {Cause} cause */
+function showSelection(cause) {
   const [session, { selected: snapshot, marked }] = [sessions.selected, timeline];
-  detail.show(session && snapshot && { session, snapshot, pair: marked && timeline.inOrder(marked, snapshot) });
-  if (!snapshot) document.body.classList.remove("reading");
+  const pair = marked && snapshot && snapshot !== WORK ? timeline.inOrder(marked, snapshot) : undefined;
+  detail.show(session && snapshot && { session, snapshot, pair });
+  if (snapshot) writeAddress({ session: session?.id, snapshot: snapshot.id }, cause);
+  else document.body.classList.remove("reading");
 }
 
 /** In a narrow window the diff takes the timeline's place. @param {boolean} takesFocus */
@@ -50,48 +74,47 @@ function openTimeline() {
 
 /** @param {Snapshot} [snapshot] One to select. */
 function refresh(snapshot) {
-  if (snapshot) timeline.selectOnArrival(snapshot.id);
+  if (snapshot) timeline.arriveAt(snapshot, "jump");
   void sessions.refresh();
   timeline.refresh();
   detail.refresh();
 }
 
-/** @template T @param {(session: Session, snapshot: Snapshot, argument: T) => unknown} action @param {T} argument */
-function withSelection(action, argument) {
-  if (sessions.selected && timeline.selected) action(sessions.selected, timeline.selected, argument);
+/** @param {(session: Session) => unknown} action */
+const onSession = (action) => () => void (sessions.selected && action(sessions.selected));
+
+/** @param {(snapshot: Snapshot, session: Session) => unknown} action */
+const onSnapshot = (action) => onSession((session) => timeline.selected && action(timeline.selected, session));
+
+/** @param {Journey | undefined} journey */
+function goBack(journey) {
+  if (journey && sessions.selected) offer(sessions.selected, journey, refresh);
 }
 
-/** @param {Session} session @param {Snapshot} snapshot @param {"restore" | "rewind"} way */
-function goBack(session, snapshot, way) {
-  offer({
-    session,
-    id: snapshot.id,
-    title: `Go back to ${handleOf(snapshot)}`,
-    way,
-    offersWays: true,
-    onDone: refresh,
-  });
+/** @param {FileChange} change */
+function fileJourney(change) {
+  const [session, snapshot] = [sessions.selected, timeline.selected];
+  return session && snapshot && hasFiles(session) ? fileInDiff(change, detail.sides, snapshot) : undefined;
 }
 
-/** @param {Session} session @param {Snapshot} snapshot @param {FileChange} change */
-function restoreFile(session, snapshot, { path, old_path }) {
-  const title = `Restore ${path} as it is in ${handleOf(snapshot)}`;
-  offer({
-    session,
-    id: snapshot.id,
-    title,
-    way: "restore",
-    paths: old_path ? [path, old_path] : [path],
-    onDone: refresh,
-  });
+/** @param {string | undefined} path None for the whole timeline. */
+function showHistory(path) {
+  timeline.filter.reset(path);
+  diff.narrowTo(path ?? "");
+  openTimeline();
 }
 
-/** @param {Session} session */
-async function resume({ id, name }) {
-  const { warnings } = await api.resume(id);
-  announce([`Brought back the worktree of ${name}.`, ...warnings].join(" "));
-  refresh();
+/** @param {Found} found */
+function showFound({ id, path }) {
+  timeline.filter.reset();
+  detail.browseAgainstDisk();
+  diff.narrowTo(path);
+  timeline.goTo(id, "jump");
+  openDiff(true);
 }
+
+/** @param {Found} found */
+const restoreFound = ({ id, path }) => goBack(fileFrom(id, path));
 
 function compare() {
   timeline.toggleMark();
@@ -127,7 +150,18 @@ bindCommands({
   ],
   Look: [
     { key: "/", help: "Search", run: search },
-    { key: "f", help: "Next kind of snapshot", run: () => timeline.nextKind() },
+    {
+      key: "g",
+      help: "Search in files",
+      run: onSession((session) => searchContents(session, { onShow: showFound, onRestore: restoreFound })),
+      button: "grep",
+    },
+    {
+      key: "h",
+      help: "A file’s history, or all again",
+      run: () => showHistory(timeline.filter.value.path ? undefined : diff.currentFile?.path),
+    },
+    { key: "f", help: "Next kind of snapshot", run: () => timeline.filter.nextKind() },
     { key: "d", help: "Next kind of diff", run: () => detail.nextComparison() },
     { key: "c", help: "Compare with another", run: compare, button: "compare" },
     { key: "u", help: "Look at the disk again", run: () => refresh() },
@@ -138,22 +172,88 @@ bindCommands({
     {
       key: "s",
       help: "Save a milestone",
-      run: () => sessions.selected && saveMilestone(sessions.selected, refresh),
+      run: onSession((session) => saveMilestone(session, refresh)),
       button: "save",
     },
-    { key: "m", help: "Name this snapshot", run: () => withSelection(nameSnapshot, refresh), button: "name" },
-    { key: "x", help: "Delete its name", run: () => withSelection(deleteName, refresh), button: "delete-name" },
-    { key: "r", help: "Restore its files", run: () => withSelection(goBack, "restore"), button: "restore" },
-    { key: "w", help: "Rewind to it, branches too", run: () => withSelection(goBack, "rewind"), button: "rewind" },
+    {
+      key: "m",
+      help: "Name this snapshot",
+      run: onSnapshot((snapshot, session) => nameSnapshot(session, snapshot, refresh)),
+      button: "name",
+    },
+    {
+      key: "x",
+      help: "Delete its name",
+      run: onSnapshot((snapshot, session) => deleteName(session, snapshot, refresh)),
+      button: "delete-name",
+    },
+    {
+      key: "r",
+      help: "Restore its files",
+      run: onSnapshot((snapshot) => goBack(backTo(snapshot, "restore"))),
+      button: "restore",
+    },
+    {
+      key: "w",
+      help: "Rewind to it",
+      run: onSnapshot((snapshot) => goBack(backTo(snapshot, "rewind"))),
+      button: "rewind",
+    },
+    {
+      key: "b",
+      help: "Undo only its action",
+      run: onSnapshot(({ id }) => goBack(undoing(id, "Undo"))),
+      button: "undo",
+    },
+    {
+      key: "a",
+      help: "List the actions to undo",
+      run: onSession((session) => listActions(session, ({ id }) => goBack(undoing(id, "Undo")))),
+      button: "actions",
+    },
     { key: "z", help: "Take back the last change", run: takeBack, button: "take-back" },
+  ],
+  Sessions: [
+    { key: "N", help: "New session", run: () => sessionActions.create(), button: "new-session" },
+    {
+      key: "F",
+      help: "Fork this snapshot",
+      run: onSnapshot((snapshot) => sessionActions.fork(snapshot)),
+      button: "fork",
+    },
+    {
+      key: "W",
+      help: "Worktree on or off",
+      run: onSession((session) => sessionActions.switchWorktree(session)),
+      button: "switch-worktree",
+    },
+    { key: "S", help: "Sync with its base", run: onSession((session) => sessionActions.sync(session)), button: "sync" },
+    {
+      key: "M",
+      help: "Merge the session",
+      run: onSession((session) => sessionActions.merge(session)),
+      button: "merge",
+    },
+    {
+      key: "X",
+      help: "Remove the session",
+      run: onSession((session) => sessionActions.remove(session)),
+      button: "remove",
+    },
+    {
+      key: "B",
+      help: "Bring its worktree back",
+      run: onSession((session) => sessionActions.resume(session)),
+      button: "resume",
+    },
   ],
 });
 
-part("resume").addEventListener("click", () => sessions.selected && resume(sessions.selected).catch(complain));
+part("file-history-end").addEventListener("click", () => showHistory(undefined));
 for (const closer of document.querySelectorAll("dialog .close")) {
   closer.addEventListener("click", () => closer.closest("dialog")?.close());
 }
-// Edits that no checkpoint has caught do not show in the poll, and are made in another window.
+// Edits that no checkpoint has caught raise no event, and are made in another window.
 addEventListener("focus", () => {
   if (!sessions.selected) return;
   sessions.refreshSoon();
@@ -162,6 +262,8 @@ addEventListener("focus", () => {
 
 applyTheme();
 timeline.focus();
+travel(readAddress());
+onTravel(travel);
 new Connection((isReconnected) => {
   if (isReconnected) return refresh();
   sessions.refreshSoon();

@@ -1,13 +1,15 @@
 // Saving a milestone, naming a checkpoint, and deleting a name.
 
 import * as api from "./api.js";
-import { fill, find, part } from "./dom.js";
+import { element, fill, find, part } from "./dom.js";
+import { ask as askInForm } from "./form-dialog.js";
 import { announce, complain } from "./notices.js";
 import { problem } from "./pieces.js";
-import { handleOf } from "./snapshots.js";
+import { handleOf, isFetched, keyOf } from "./snapshots.js";
+import { dayAndClock, shortId } from "./words.js";
 
 /** @import { Session, Snapshot } from "./api.js" */
-/** @typedef {(snapshot: Snapshot) => void} OnDone */
+/** @typedef {(snapshot?: Snapshot) => void} OnDone */
 
 const dialog = find("name-dialog", HTMLDialogElement);
 const input = find("name-input", HTMLInputElement);
@@ -15,6 +17,7 @@ const submit = find("name-submit", HTMLButtonElement);
 const replace = find("name-replace", HTMLButtonElement);
 /** @type {((words: string, force: boolean) => Promise<void>) | undefined} */
 let send;
+let isDeleting = false;
 
 /** @param {{title: string, verb: string, isRequired: boolean}} wording @param {typeof send} onSubmit */
 function ask({ title, verb, isRequired }, onSubmit) {
@@ -32,6 +35,21 @@ function forgetError() {
   fill(part("name-error"));
 }
 
+/** @param {Snapshot} holder */
+function whoHasTheName(holder) {
+  const { name, id, timestamp, message } = holder;
+  const fate = isFetched(holder)
+    ? "It was fetched, so it would leave this repository."
+    : "It would become a checkpoint, which expires.";
+  return element(
+    "div",
+    "warning",
+    element("strong", "", `The name ${name} belongs to ${shortId(id)}`),
+    element("p", "", [dayAndClock(timestamp), message.split("\n", 1)[0]].filter(Boolean).join(" · ")),
+    element("p", "", fate),
+  );
+}
+
 input.addEventListener("input", forgetError);
 dialog.addEventListener("submit", async (event) => {
   event.preventDefault();
@@ -40,9 +58,9 @@ dialog.addEventListener("submit", async (event) => {
     await send?.(input.value.trim(), event.submitter === replace);
     dialog.close();
   } catch (error) {
-    replace.hidden = !api.hasStatus(error, 409);
-    // The hint for a taken name speaks of --force, which the button stands for.
-    fill(part("name-error"), problem(replace.hidden || !(error instanceof Error) ? error : error.message));
+    const holder = error instanceof api.ApiError ? error.existing : undefined;
+    replace.hidden = !holder;
+    fill(part("name-error"), holder ? whoHasTheName(holder) : problem(error));
     if (dialog.open) input.focus();
     else complain(error);
   }
@@ -53,7 +71,7 @@ dialog.addEventListener("submit", async (event) => {
 export function saveMilestone(session, onDone) {
   ask({ title: "Save the files on disk as a milestone", verb: "Save", isRequired: false }, async (words, force) => {
     const saved = await api.save(session.id, { name: words || undefined, force });
-    announce(`Saved the milestone ${saved.name}.`);
+    announce(`Saved the milestone ${saved.name}.`, saved);
     onDone(saved);
   });
 }
@@ -66,21 +84,41 @@ export function nameSnapshot(session, snapshot, onDone) {
 }
 
 /** @param {Session} session @param {Snapshot} snapshot @param {OnDone} onDone */
-export async function deleteName(session, { id, name }, onDone) {
-  if (!name) return;
+export async function deleteName(session, snapshot, onDone) {
+  const { id, name } = snapshot;
+  if (!name || isDeleting) return;
+  if (isFetched(snapshot)) return deleteFetched(session, snapshot, onDone);
+  isDeleting = true;
   try {
-    const unnamed = await api.deleteName(session.id, name);
+    const unnamed = await api.deleteName(session.id, id);
     const undo = () => giveName(session, { oid: id, name, force: false }, onDone).catch(complain);
-    announce(`Deleted the name ${name}. The snapshot stays as a checkpoint, which expires.`, undo);
-    onDone(unnamed);
+    announce(`Deleted the name ${name}. The snapshot stays as a checkpoint, which expires.`, { undo });
+    // The answer may describe it as it was.
+    onDone({ ...unnamed, name: null });
   } catch (error) {
     complain(error);
+    onDone();
   }
+  isDeleting = false;
+}
+
+/** @param {Session} session @param {Snapshot} snapshot @param {OnDone} onDone */
+function deleteFetched(session, snapshot, onDone) {
+  askInForm({
+    title: `Delete the fetched milestone ${snapshot.name}`,
+    lead: "It is on no timeline here, so you cannot take this back.",
+    verb: "Delete",
+    async submit() {
+      await api.deleteName(session.id, keyOf(snapshot));
+      announce(`Deleted the milestone ${snapshot.name}.`);
+      onDone();
+    },
+  });
 }
 
 /** @param {Session} session @param {Parameters<typeof api.name>[1]} request @param {OnDone} onDone */
 async function giveName(session, request, onDone) {
   const named = await api.name(session.id, request);
-  announce(`Named it ${named.name}. It will not expire.`);
+  announce(`Named it ${named.name}. It will not expire.`, named);
   onDone(named);
 }

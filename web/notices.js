@@ -1,9 +1,10 @@
 // What the last action did, and the way to take it back.
 
-import { fill, part } from "./dom.js";
+import { element, fill, part } from "./dom.js";
 import { problem } from "./pieces.js";
+import { capitalized } from "./words.js";
 
-/** A notice with nothing to take back leaves by itself. */
+/** A notice with no warning and nothing to take back leaves by itself. */
 const LINGER_MS = 6000;
 
 const notice = part("notice");
@@ -19,8 +20,8 @@ export function dismiss() {
   fill(part("notice-text"));
 }
 
-/** @param {Node | string} content @param {() => void} [undo] */
-function show(content, undo) {
+/** It stays until it is dismissed. @param {Node | string} content @param {() => void} [undo] */
+export function showNotice(content, undo) {
   clearTimeout(timer);
   notice.hidden = false;
   undoButton.hidden = !undo;
@@ -28,15 +29,15 @@ function show(content, undo) {
   fill(part("notice-text"), content);
 }
 
-/** @param {string} text @param {() => void} [undo] */
-export function announce(text, undo) {
-  show(text, undo);
-  if (!undo) timer = setTimeout(dismiss, LINGER_MS);
+/** @param {string} text @param {{undo?: () => void, warnings?: string[]}} [more] */
+export function announce(text, { undo, warnings = [] } = {}) {
+  showNotice(element("div", "", text, ...warnings.map((warning) => element("p", "muted", capitalized(warning)))), undo);
+  if (!undo && warnings.length === 0) timer = setTimeout(dismiss, LINGER_MS);
 }
 
 export const takeBack = () => onTakeBack?.();
 
 /** @param {unknown} error */
-export const complain = (error) => show(problem(error));
+export const complain = (error) => showNotice(problem(error));
 
 part("dismiss").addEventListener("click", dismiss);

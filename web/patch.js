@@ -9,6 +9,11 @@
  * @property {Line} [partner] The line that it replaces, or that replaces it.
  */
 
+/** A longer line is cut. */
+export const CHARACTERS_SHOWN = 2000;
+/** What a cut line keeps before its first change. */
+const LEAD = 80;
+
 /** @param {string} patch @returns {Line[]} */
 export function parsePatch(patch) {
   /** @type {Line[]} */
@@ -25,7 +30,7 @@ export function parsePatch(patch) {
     else if (line[0] === " ") lines.push({ kind: "context", text, before: before++, after: after++ });
     else if (line[0] === "\\") lines.push({ kind: "remark", text: text.trim() });
   }
-  pairUp(lines);
+  pairUp(lines.filter(({ kind }) => kind !== "remark"));
   return lines;
 }
 
@@ -36,12 +41,33 @@ function pairUp(lines) {
     while (lines[index]?.kind === "deleted") index++;
     const middle = index;
     while (lines[index]?.kind === "added") index++;
-    if (index - middle !== middle - start) continue;
+    if (index - middle !== middle - start) {
+      pairLongLines(lines.slice(start, middle), lines.slice(middle, index));
+      continue;
+    }
     for (let offset = 0; start + offset < middle; offset++) {
       const [deleted, added] = [lines[start + offset], lines[middle + offset]];
       [deleted.partner, added.partner] = [added, deleted];
     }
   }
+}
+
+/** Pairs the lines that would look the same once they are cut. @param {Line[]} deleted @param {Line[]} added */
+function pairLongLines(deleted, added) {
+  const long = deleted.filter(({ text }) => text.length >= CHARACTERS_SHOWN);
+  const byStart = new Map(long.map((line) => [line.text.slice(0, CHARACTERS_SHOWN), line]));
+  for (const line of added) {
+    const partner = byStart.get(line.text.slice(0, CHARACTERS_SHOWN));
+    if (partner) [line.partner, partner.partner] = [partner, line];
+  }
+}
+
+/** Where to start showing a line, so that its first change is not cut off. @param {Line} line */
+export function startOfInterest({ text, partner }) {
+  if (!partner || Math.max(text.length, partner.text.length) <= CHARACTERS_SHOWN) return 0;
+  let same = 0;
+  while (same < text.length && text[same] === partner.text[same]) same++;
+  return same < CHARACTERS_SHOWN - LEAD ? 0 : same - LEAD;
 }
 
 const WORDS = /[\p{L}\p{M}\p{N}_]+|[^]/gu;

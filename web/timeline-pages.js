@@ -4,6 +4,7 @@
 // that are looked at are fetched again.
 
 import * as api from "./api.js";
+import { withPreview } from "./latest.js";
 
 /** @import { Filter, Snapshot } from "./api.js" */
 
@@ -22,6 +23,8 @@ export class TimelinePages {
   #changes = 0;
   /** @type {Set<string>} */
   #watched = new Set();
+  /** A snapshot to fetch pages down to. @type {Snapshot | undefined} */
+  #sought;
   #isFetching = false;
   #controller = new AbortController();
   #session;
@@ -51,6 +54,19 @@ export class TimelinePages {
     void this.#catchUp();
   }
 
+  /** @param {Snapshot | undefined} snapshot */
+  seek(snapshot) {
+    this.#sought = snapshot;
+    void this.#catchUp();
+  }
+
+  /** Whether a page that is not loaded yet may have it. @param {Snapshot} snapshot */
+  mayYetList({ id, timestamp }) {
+    const oldest = this.snapshots.at(-1);
+    if (this.isComplete || this.snapshots.some((loaded) => loaded.id === id)) return false;
+    return !oldest || Date.parse(oldest.timestamp) >= Date.parse(timestamp);
+  }
+
   async #catchUp() {
     if (this.#isFetching) return;
     this.#isFetching = true;
@@ -72,6 +88,7 @@ export class TimelinePages {
     if (!fresh) return 0;
     const stale = this.snapshots.findIndex(({ id }) => this.#watched.has(id) && !fresh.has(id));
     if (stale >= 0) return stale;
+    if (this.#sought && this.mayYetList(this.#sought)) return this.snapshots.length;
     const isNearEnd = this.snapshots.slice(-LOOKAHEAD).some(({ id }) => this.#watched.has(id));
     return isNearEnd && !this.isComplete ? this.snapshots.length : -1;
   }
@@ -86,7 +103,10 @@ export class TimelinePages {
     let older;
     while (!older) {
       const query = { ...this.#filter, limit: PAGE, before: (fetched.at(-1) ?? newer.at(-1))?.id };
-      const page = await api.timeline(this.#session, query, this.#controller.signal);
+      const ask = (/** @type {boolean} */ quick) =>
+        api.timeline(this.#session, { ...query, quick }, this.#controller.signal);
+      const isFirst = this.snapshots.length + fetched.length === 0;
+      const page = await (isFirst ? withPreview(ask, (rough) => this.#preview(rough)) : ask(false));
       fetched.push(...page);
       older = this.#olderThan(page, loaded);
     }
@@ -99,6 +119,12 @@ export class TimelinePages {
     if (changes !== this.#changes) return;
     this.#fresh ??= new Set();
     for (const { id } of fetched) this.#fresh.add(id);
+  }
+
+  /** Counting the lines of a huge step takes seconds, so the rows come first. @param {Snapshot[]} snapshots */
+  #preview(snapshots) {
+    this.snapshots = snapshots;
+    this.#onChange();
   }
 
   /**

@@ -1,18 +1,19 @@
 //! The operations, over HTTP.
 
 use std::fmt;
-use std::time::Duration;
+use std::io::{BufRead, BufReader};
+use std::time::{Duration, Instant};
 
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use ureq::http::{Method, Request, header};
 
-use super::{
-    Api, Error, ErrorKind, FileChange, Name, NewSession, Patch, Prompt, Removed, Restore, Restored, Result, Rewind,
-    Save, Session, SessionDetails, Snapshot, TimelineQuery,
-};
+use super::*;
 
+/// The server matches a route's own words, such as `git-status`, before it decodes anything.
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-');
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const NOTHING: [(&str, &str); 0] = [];
 
@@ -55,8 +56,14 @@ impl Client {
     }
 
     fn send<T: DeserializeOwned>(&self, method: Method, path: &[&str], query: &str, body: Vec<u8>) -> Result<T> {
-        let path: String =
-            path.iter().map(|part| format!("/{}", utf8_percent_encode(part, NON_ALPHANUMERIC))).collect();
+        let content = self.open(method, path, query, body)?.with_config().read_to_vec();
+        serde_json::from_slice(&content.map_err(|error| self.unreachable(error))?)
+            .map_err(|error| self.unreachable(error))
+    }
+
+    /// The body of a successful answer.
+    fn open(&self, method: Method, path: &[&str], query: &str, body: Vec<u8>) -> Result<ureq::Body> {
+        let path: String = path.iter().map(|part| format!("/{}", utf8_percent_encode(part, ESCAPED))).collect();
         let request = Request::builder()
             .method(method)
             .uri(format!("{}{path}?{query}", self.url))
@@ -67,11 +74,11 @@ impl Client {
             false => self.agent.run(request.body(body).map_err(unsendable)?),
         };
         let mut response = response.map_err(|error| self.unreachable(error))?;
-        let content = response.body_mut().with_config().read_to_vec().map_err(|error| self.unreachable(error))?;
-        match response.status().is_success() {
-            true => serde_json::from_slice(&content).map_err(|error| self.unreachable(error)),
-            false => Err(serde_json::from_slice(&content).unwrap_or_else(|_| self.unreachable(response.status()))),
+        if response.status().is_success() {
+            return Ok(response.into_body());
         }
+        let content = response.body_mut().with_config().read_to_vec().map_err(|error| self.unreachable(error))?;
+        Err(serde_json::from_slice(&content).unwrap_or_else(|_| self.unreachable(response.status())))
     }
 
     fn unreachable(&self, cause: impl fmt::Display) -> Error {
@@ -145,10 +152,6 @@ impl Api for Client {
     }
 
     fn diff(&self, session: &str, from: Option<&str>, to: Option<&str>) -> Result<Vec<FileChange>> {
-        #[derive(Deserialize)]
-        struct Diff {
-            files: Vec<FileChange>,
-        }
         self.get(&["sessions", session, "diff"], [("from", from), ("to", to)]).map(|diff: Diff| diff.files)
     }
 
@@ -170,5 +173,111 @@ impl Api for Client {
             revision: String,
         }
         self.get(&["revision"], NOTHING).map(|answer: Revision| answer.revision)
+    }
+
+    fn sessions_with_conflicts(&self, all: bool) -> Result<Vec<Session>> {
+        self.get(&["sessions"], [("all", all), ("conflicts", true)])
+    }
+
+    fn force_remove_session(&self, session: &str) -> Result<Removed> {
+        self.send(Method::DELETE, &["sessions", session], "force=true", Vec::new())
+    }
+
+    fn complete_session(&self, session: &str) -> Result<SessionDetails> {
+        self.post(&["sessions", session, "complete"], serde_json::Map::new())
+    }
+
+    fn work(&self, session: &str, query: &WorkQuery) -> Result<Diff> {
+        self.get(&["sessions", session, "work"], query)
+    }
+
+    fn sync(&self, session: &str, request: &SyncSession) -> Result<Synced> {
+        self.post(&["sessions", session, "sync"], request)
+    }
+
+    fn merge(&self, session: &str, request: &Merge) -> Result<Merged> {
+        self.post(&["sessions", session, "merge"], request)
+    }
+
+    fn state(&self, session: &str, at: Option<&str>) -> Result<String> {
+        self.get(&["sessions", session, "state"], [("at", at)]).map(|state: Box<RawValue>| state.get().to_owned())
+    }
+
+    fn save_state(&self, session: &str, json: &str) -> Result<SessionDetails> {
+        self.send(Method::POST, &["sessions", session, "state"], "", json.into())
+    }
+
+    fn post_event(&self, session: &str, agent: Option<&str>, json: &str) -> Result<EventReply> {
+        let query = serde_urlencoded::to_string([("agent", agent)]).map_err(unsendable)?;
+        self.send(Method::POST, &["sessions", session, "events"], &query, json.into())
+    }
+
+    fn checkpoint(&self, session: &str, request: &Checkpoint) -> Result<Checkpointed> {
+        self.post(&["sessions", session, "checkpoint"], request)
+    }
+
+    fn status(&self, session: &str) -> Result<Status> {
+        self.get(&["sessions", session, "status"], NOTHING)
+    }
+
+    fn compare(&self, session: &str, query: &DiffQuery) -> Result<Diff> {
+        self.get(&["sessions", session, "diff"], query)
+    }
+
+    fn grep(&self, session: &str, query: &Grep) -> Result<Matches> {
+        self.get(&["sessions", session, "grep"], query)
+    }
+
+    fn tree(&self, session: &str, query: &Listing) -> Result<Entries> {
+        self.get(&["sessions", session, "tree"], query)
+    }
+
+    fn files(&self, session: &str, query: &Listing) -> Result<Entries> {
+        self.get(&["sessions", session, "files"], query)
+    }
+
+    fn file(&self, session: &str, query: &FileQuery) -> Result<FileContent> {
+        self.get(&["sessions", session, "file"], query)
+    }
+
+    fn git_status(&self, session: &str, page: &Page) -> Result<GitStatus> {
+        self.get(&["sessions", session, "git-status"], page)
+    }
+
+    fn actions(&self, session: &str, limit: usize) -> Result<Vec<Action>> {
+        self.get(&["sessions", session, "actions"], [("limit", limit)])
+    }
+
+    fn undo(&self, session: &str, request: &Undo) -> Result<Restored> {
+        self.post(&["sessions", session, "undo"], request)
+    }
+
+    fn redo(&self, session: &str, request: &Redo) -> Result<Restored> {
+        self.post(&["sessions", session, "redo"], request)
+    }
+
+    fn rewind_prompts(&self, session: &str, request: &RewindPrompts) -> Result<Restored> {
+        self.post(&["sessions", session, "rewind-prompts"], request)
+    }
+
+    fn wait_for_change(&self, known: &str, patience: Duration) -> Result<String> {
+        #[derive(Deserialize)]
+        struct Change {
+            revision: String,
+        }
+        let (started, mut has_heard) = (Instant::now(), false);
+        let events = self.open(Method::GET, &["events"], "", Vec::new())?.into_reader();
+        // The server sends a line every two seconds.
+        for line in BufReader::new(events).lines() {
+            let line = line.map_err(|error| self.unreachable(error))?;
+            match line.strip_prefix("data: ").and_then(|data| serde_json::from_str(data).ok()) {
+                Some(Change { revision }) if revision != known => return Ok(revision),
+                change => has_heard |= change.is_some(),
+            }
+            if has_heard && started.elapsed() >= patience {
+                return Ok(known.to_owned());
+            }
+        }
+        Err(self.unreachable("the stream of events has ended"))
     }
 }

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::Snapshot;
 use crate::base::{Fault, hint};
 
 /// The result of every operation.
@@ -25,6 +26,9 @@ pub struct Error {
     /// What the user should hear, such as that an interrupted restore was finished first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+    /// If a name was refused because it is taken, the milestone that has it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub existing: Option<Box<Snapshot>>,
 }
 
 /// Words and not a JSON `enum`, because later releases may add kinds.
@@ -46,7 +50,7 @@ pub enum ErrorKind {
     NotFound,
     /// It cannot be done as things stand, for example because a name is taken (409).
     Conflict,
-    /// The request's body is over 1 MiB (413).
+    /// The request's body is over its route's limit, which is 1 MiB for most (413).
     TooLarge,
     /// The server could not be reached, or its answer could not be read. It may have done the work.
     Unreachable,
@@ -57,7 +61,7 @@ pub enum ErrorKind {
 
 impl ErrorKind {
     pub(crate) fn error(self, message: impl Into<String>, hint: impl Into<String>) -> Error {
-        Error { message: message.into(), hint: Some(hint.into()), kind: self, warnings: Vec::new() }
+        Error { message: message.into(), hint: Some(hint.into()), kind: self, warnings: Vec::new(), existing: None }
     }
 }
 
@@ -71,7 +75,7 @@ impl Error {
             Fault::Failed => ErrorKind::Failed,
         };
         let hint = hint(&error).as_ref().map(super::wording::spelled).filter(|hint| !hint.is_empty());
-        Error { message: format!("{error:#}"), hint, kind, warnings: Vec::new() }
+        Error { message: format!("{error:#}"), hint, kind, warnings: Vec::new(), existing: None }
     }
 }
 

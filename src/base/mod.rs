@@ -17,6 +17,7 @@ pub use error::{Fault, Problem, check_version, closest, hint, if_present, io_kin
 pub use message::{Message, Part, words};
 pub use progress::{Progress, ProgressPhase, Unit};
 pub use text::{
-    BytePath, acts_on_terminal, ago, as_path, count, decode_stream, decode_typed, printable, shown, size, some_of,
+    BytePath, acts_on_terminal, ago, as_path, count, decode_stream, decode_typed, printable, shell_word, shown, size,
+    some_of,
 };
 pub(crate) use tracing::trace;

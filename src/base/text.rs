@@ -220,6 +220,11 @@ pub fn some_of<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
     }
 }
 
+/// A path as one word of a shell command that is shown to the user.
+pub fn shell_word(path: &std::path::Path) -> String {
+    printable(&shell_words::quote(&path.to_string_lossy())).into_owned()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::{Oid, Pathspec, Repo, TreeId};
+use super::{Change, Item, Mode, Oid, Pathspec, Repo, TreeId};
 use crate::base::BytePath;
 
 /// In a list, the lines of a larger file are not counted.
@@ -82,13 +82,31 @@ pub struct FileDiff {
     pub insertions: usize,
     pub deletions: usize,
     pub is_binary: bool,
-    /// The content before and after. A submodule has none.
-    pub blobs: [Option<Oid>; 2],
+    /// Before and after.
+    pub items: [Option<Item>; 2],
 }
 
 impl Repo {
     pub fn file_diffs(&self, from: TreeId, to: TreeId, find_renames: bool) -> Result<Vec<FileDiff>> {
         Ok(self.diff_pairs(&[(from, to)], &[], find_renames)?.pop().unwrap_or_default())
+    }
+
+    /// Without line counts or renames, and so without reading any file.
+    pub fn changed_files(&self, from: TreeId, to: TreeId) -> Result<Vec<FileDiff>> {
+        let as_file = |Change { path, before, after }| {
+            let status = FileStatus::between(before.is_some(), after.is_some());
+            FileDiff {
+                path,
+                old_path: None,
+                status,
+                insertions: 0,
+                deletions: 0,
+                is_binary: false,
+                items: [before, after],
+            }
+        };
+        self.flush()?;
+        Ok(self.diff_trees(from, to, &Pathspec::all())?.into_iter().map(as_file).collect())
     }
 
     /// The totals for each pair of trees. They are counted once, and then remembered.
@@ -177,7 +195,10 @@ fn parse_files<'a>(rest: &mut &'a [u8]) -> Option<Vec<FileDiff>> {
     while rest.first() == Some(&b':') {
         let words: Vec<_> = field(rest)?[1..].split(|&byte| byte == b' ').collect();
         let [old_mode, new_mode, old, new, letter] = words[..] else { return None };
-        let blob = |mode: &[u8], hex| Oid::parse(hex).and_then(Oid::unless_null).filter(|_| mode != b"160000");
+        let item = |mode, hex| {
+            let mode = Mode::of_entry(u32::from_str_radix(str::from_utf8(mode).ok()?, 8).ok()?);
+            Some(Item { mode, oid: Oid::parse(hex)?.unless_null()? })
+        };
         let status = match letter.first()? {
             b'A' => FileStatus::Added,
             b'D' => FileStatus::Deleted,
@@ -192,7 +213,7 @@ fn parse_files<'a>(rest: &mut &'a [u8]) -> Option<Vec<FileDiff>> {
             insertions: 0,
             deletions: 0,
             is_binary: false,
-            blobs: [blob(old_mode, old), blob(new_mode, new)],
+            items: [item(old_mode, old), item(new_mode, new)],
         });
     }
     for file in &mut files {

@@ -32,6 +32,7 @@ mod rule_files;
 mod scratch;
 mod setup;
 mod stale_entries;
+mod status;
 mod tree;
 mod usage;
 

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use crate::base::{BytePath, Fault};
 use crate::engine::children;
-use crate::engine::store::{Entry, Timelines};
+use crate::engine::store::{Entry, TimelineId, Timelines};
 use crate::git::{Oid, Pathspec, Repo, TreeId};
 
 /// Keeps a command line within every system's limit.
@@ -24,9 +24,20 @@ pub struct Found {
     pub lines: Vec<(usize, BytePath)>,
 }
 
-/// Newest first. `flags` are for `git grep`.
-pub fn grep(repo: &Repo, pattern: &OsString, flags: &[&str], paths: &Pathspec) -> Result<Vec<Found>> {
-    let entries = Timelines::load(repo)?.own_entries()?.map(|entry| entry.map(|entry| [entry; 2]));
+/// Newest first. `timeline` is by default this worktree's, and `flags` are for `git grep`.
+pub fn grep(
+    repo: &Repo,
+    timeline: Option<TimelineId>,
+    pattern: &OsString,
+    flags: &[&str],
+    paths: &Pathspec,
+) -> Result<Vec<Found>> {
+    let timelines = Timelines::load(repo)?;
+    let entries = timeline
+        .or(timelines.own()?)
+        .into_iter()
+        .flat_map(|timeline| timelines.entries(timeline))
+        .map(|entry| entry.map(|entry| [entry; 2]));
     let mut found = search(repo, &entries.collect::<Result<Vec<_>>>()?, pattern, flags, paths)?;
     found.sort_by_key(|found| std::cmp::Reverse(found.entry.position));
     Ok(found)

@@ -15,8 +15,9 @@ use crate::engine::history::{Summary, base_of, resolve, summarize, summarize_qui
 use crate::engine::milestone::{self, REF_PREFIX};
 use crate::engine::snapshot::Snapshot;
 use crate::engine::store::{Entry, Kind, Position, Record, SHORT_LENGTH, TimelineId, Timelines};
+use crate::features::agents::{PromptHistory, prompt_of};
 use crate::features::session::{SessionStore, linked_worktrees};
-use crate::git::{Item, Mode, Pathspec, Repo};
+use crate::git::{Item, Mode, Pathspec, Repo, Stats};
 
 #[derive(Default)]
 pub struct LogQuery {
@@ -27,7 +28,7 @@ pub struct LogQuery {
     /// Empty for any. A guard's checkpoint that was given a name is both a milestone and the guard's.
     pub kinds: Vec<Kind>,
     pub session: Option<String>,
-    /// Text in the name or the message, in any letter case, or the start of the id.
+    /// Words in the title, the name or the prompt, in any order and letter case, or the start of the id.
     pub search: String,
     /// Only those that hold a new version of one of these.
     pub paths: Pathspec,
@@ -91,11 +92,7 @@ pub fn records(repo: &Repo, query: &LogQuery) -> Result<Vec<Record>> {
 
 impl LogQuery {
     fn matches(&self, repo: &Repo, timelines: &Timelines<'_>, record: &Record) -> Result<bool> {
-        let search = self.search.trim().to_lowercase();
-        let mentions = |text: &str| text.to_lowercase().contains(&search);
-        let is_found = record.id.starts_with(&search)
-            || mentions(&record.meta.message)
-            || milestone::naming_of(repo, record)?.is_some_and(|naming| mentions(&naming.name));
+        let is_found = self.search.trim().is_empty() || is_found_by(repo, record, &self.search.trim().to_lowercase())?;
         let is_its_own = self.session.is_none() || self.session == record.meta.session;
         Ok(is_found
             && is_its_own
@@ -109,6 +106,27 @@ impl LogQuery {
     pub(super) fn covers(&self, time: DateTime<FixedOffset>) -> bool {
         self.since.is_none_or(|since| time >= since) && self.until.is_none_or(|until| time <= until)
     }
+}
+
+fn is_found_by(repo: &Repo, record: &Record, search: &str) -> Result<bool> {
+    let name = milestone::naming_of(repo, record)?.map(|naming| naming.name).unwrap_or_default();
+    let text =
+        format!("{name} {} {} {}", record.meta.title(), record.meta.message, prompt_of(&record.meta)).to_lowercase();
+    // A front end may show other quotation marks around a command.
+    let mut words = search.split_whitespace().map(|word| word.trim_matches(['"', '“', '”']));
+    Ok(record.id.starts_with(search) || words.all(|word| text.contains(word)))
+}
+
+/// For each of these that is a prompt of this worktree, what the agent's answer changed.
+pub fn answers(repo: &Repo, summaries: &[Summary]) -> Result<Vec<Option<Stats>>> {
+    let is_prompt = |summary: &Summary| summary.record.meta.kind == Kind::Prompt;
+    let history = summaries.iter().any(is_prompt).then(|| PromptHistory::load(repo)).transpose()?;
+    let answer = |summary: &Summary| {
+        history.as_ref().filter(|_| is_prompt(summary)).map_or(Ok(None), |all| all.answer(&summary.record))
+    };
+    let answers = summaries.iter().map(answer).collect::<Result<Vec<_>>>()?;
+    let mut counts = repo.stats(&answers.iter().flatten().map(|answer| answer.change).collect::<Vec<_>>())?.into_iter();
+    Ok(answers.iter().map(|answer| answer.as_ref().and_then(|_| counts.next())).collect())
 }
 
 /// As in `git log -S`, a file that is only renamed changes nothing.
@@ -233,13 +251,19 @@ pub fn prompt(repo: &Repo, word: &str) -> Result<(Record, Option<String>)> {
     Ok((asked, answered))
 }
 
-/// A word that changes whenever a snapshot, a milestone's name or a session's record does.
+/// A word that changes whenever a snapshot, a milestone's name, a session's record, a HEAD, a branch or an agent's state does.
 pub fn revision(repo: &Repo) -> Result<String> {
-    let mut hasher = Xxh3::new();
-    (Timelines::load(repo)?.root(), repo.refs.list(REF_PREFIX)?).hash(&mut hasher);
-    serde_json::to_vec(&SessionStore::new(repo).list()?)?.hash(&mut hasher);
+    let (mut hasher, store) = (Xxh3::new(), SessionStore::new(repo));
+    (Timelines::load(repo)?.root(), repo.refs.list(REF_PREFIX)?, repo.refs.list("refs/heads/")?).hash(&mut hasher);
+    let sessions = store.list()?;
+    serde_json::to_vec(&(&sessions, sessions.iter().map(|session| store.activity(session)).collect::<Vec<_>>()))?
+        .hash(&mut hasher);
     for linked in linked_worktrees(repo) {
         linked.root.hash(&mut hasher);
+    }
+    // With reftable, every change to a ref rewrites the list of tables.
+    for file in repo.git_dirs().flat_map(|git_dir| ["HEAD", "reftable/tables.list"].map(|name| git_dir.join(name))) {
+        std::fs::read(file).ok().hash(&mut hasher);
     }
     Ok(format!("{:016x}", hasher.finish()))
 }

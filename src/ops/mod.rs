@@ -4,6 +4,8 @@
 pub mod bisect;
 pub mod diff;
 pub mod doctor;
+pub mod events;
+pub mod files;
 pub mod grep;
 pub mod hooks;
 pub mod log;

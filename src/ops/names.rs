@@ -13,6 +13,12 @@ pub fn name(repo: &Repo, snapshot: &str, name: &str, force: bool) -> Result<NewM
     NewMilestone::of(repo, milestone::name(repo, resolve(repo, snapshot)?, name, force)?)
 }
 
+/// The milestone that has the name which these words give.
+pub fn holder_of(repo: &Repo, words: &str) -> Result<Option<Summary>> {
+    let found = milestone::slug(words).map(|name| milestone::named(repo, &name)).transpose()?.flatten();
+    found.map(|milestone| summarize_one(repo, milestone.record(repo)?)).transpose()
+}
+
 pub fn rename(repo: &Repo, old: &str, new: &str) -> Result<Summary> {
     summarize_one(repo, milestone::rename(repo, &name_of(repo, old)?, new)?)
 }

@@ -1,13 +1,14 @@
 //! Making, listing, comparing and finishing sessions. What takes a single step is a method of [`Sessions`].
 
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Read};
 
 use anyhow::Result;
 
-use crate::base::io_kind;
+use crate::base::{Fault, io_kind, printable};
+use crate::engine::history::resolve;
 use crate::features::agents::{self, Conversation, PromptHistory};
 use crate::features::session::{
-    AddRequest, Added, Overview, RemoveOptions, Removed, Session, Sessions, expire_records,
+    AddRequest, Added, Overview, RemoveOptions, Removed, Session, SessionState, SessionStore, Sessions, expire_records,
 };
 use crate::git::TreeId;
 
@@ -32,7 +33,11 @@ pub fn add(sessions: &Sessions, request: &AddRequest) -> Result<(Added, Conversa
 }
 
 /// The trees between which lies a session's work. In a checkout that it shares, that is what its tool calls did.
-pub fn work(sessions: &Sessions, session: &Session) -> Result<(TreeId, TreeId)> {
+/// With `other`, they are the two sessions' files.
+pub fn compare(sessions: &Sessions, session: &Session, other: Option<&Session>) -> Result<(TreeId, TreeId)> {
+    if let Some(other) = other {
+        return Ok((sessions.work(session)?.1, sessions.work(other)?.1));
+    }
     if !session.has_own_worktree() {
         let repo = sessions.workspace(session)?.repo;
         if let Some(trees) = PromptHistory::load(&repo)?.work_of(&session.id)? {
@@ -58,6 +63,25 @@ pub fn list(sessions: &Sessions, with_closed: bool) -> Result<SessionList> {
     // In a shared repository, other users' sessions are none of ours.
     listing.unreadable.retain(|(_, error)| io_kind(error) != Some(ErrorKind::PermissionDenied));
     Ok(SessionList { shown: sessions.overviews(listing.sessions)?, closed, unreadable: listing.unreadable })
+}
+
+/// A new id makes a session in the caller's worktree.
+pub fn save_state(sessions: &Sessions, id: &str, json: impl Read) -> Result<Session> {
+    let session = SessionStore::new(&sessions.here).save_state(id, &SessionState::read(json)?)?;
+    if session.completed {
+        expire_old_records(sessions);
+    }
+    Ok(session)
+}
+
+/// The session's record as it was when a milestone was saved.
+pub fn state_at(sessions: &Sessions, milestone: &str) -> Result<SessionState> {
+    sessions.store().state_at(&resolve(&sessions.here, milestone)?)?.ok_or_else(|| {
+        Fault::NotFound.error(
+            format!("\"{}\" keeps no session record", printable(milestone)),
+            "a milestone keeps one if it is saved in a session after git session-worktree state save",
+        )
+    })
 }
 
 pub fn complete(sessions: &Sessions, session: &Session) -> Result<Session> {

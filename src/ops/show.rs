@@ -9,7 +9,7 @@ use crate::engine::children::holder_of;
 use crate::engine::history::age::parse_time;
 use crate::engine::history::resolve_moment;
 use crate::engine::store::{Record, held_path};
-use crate::git::{Mode, PathPatterns, Repo};
+use crate::git::{Mode, Oid, PathPatterns, Repo};
 
 pub enum Shown {
     Snapshot(Box<Record>),
@@ -34,7 +34,7 @@ pub fn find(repo: &Repo, word: &[u8]) -> Result<Shown> {
 }
 
 /// As in git, the path starts at the worktree's root, unless it starts with `./` or `../`.
-fn file(repo: &Repo, record: &Record, typed: &[u8]) -> Result<Shown> {
+pub(super) fn file(repo: &Repo, record: &Record, typed: &[u8]) -> Result<Shown> {
     let is_relative = typed.starts_with(b"./") || typed.starts_with(b"../");
     let start = if is_relative { PathPatterns::typed(repo, &[".".into()])?.directory } else { BytePath::default() };
     let mut path = start.as_path().to_owned();
@@ -53,6 +53,9 @@ fn file(repo: &Repo, record: &Record, typed: &[u8]) -> Result<Shown> {
 }
 
 fn held_in(repo: &Repo, record: &Record, path: &BytePath) -> Result<Option<Shown>> {
+    if let Some(item) = repo.find_leaf(record.state().files.in_git_form, path)?.filter(|item| item.mode.is_regular()) {
+        return checked_out(repo, path, item.oid).map(Some);
+    }
     for tree in [record.state().files.disk, record.at_risk.files] {
         if let Some(item) = repo.find_leaf(tree, path)?.filter(|item| item.mode != Mode::Gitlink) {
             return Ok(Some(Shown::Content(repo.read(item.oid)?)));
@@ -60,4 +63,17 @@ fn held_in(repo: &Repo, record: &Record, path: &BytePath) -> Result<Option<Shown
     }
     let held = record.at_risk.held.iter().find(|file| file.path == *path).map(|file| held_path(repo, &file.name));
     Ok(held.filter(|file| file.exists()).map(Shown::Held))
+}
+
+/// What a checkout would write. LFS content is never downloaded: if it is not here, its pointer stands for it.
+fn checked_out(repo: &Repo, path: &BytePath, stored: Oid) -> Result<Shown> {
+    match repo.lfs_pointer(stored).map(|pointer| repo.lfs_content_path(&pointer.id)) {
+        Some(content) if content.is_file() => Ok(Shown::Held(content)),
+        None if repo.root().is_ok() => {
+            let converted = tempfile::NamedTempFile::new()?;
+            repo.smudge(path, stored, None, converted.as_file())?;
+            Ok(Shown::Content(std::fs::read(converted.path())?))
+        }
+        _ => Ok(Shown::Content(repo.read(stored)?)),
+    }
 }

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use crate::base::Fault;
+use crate::engine::history::is_time;
 use crate::engine::store::TimelineId;
 use crate::engine::workspace::Workspace;
 use crate::features::session::{LinkedWorktree, Session, Sessions, linked_worktrees};
@@ -87,6 +88,15 @@ impl<'s> Target<'s> {
             TargetKind::Main => None,
         };
         Repo::open_for(location.unwrap_or_else(|| home.clone()), &self.sessions.home.caller)
+    }
+
+    /// For reading the snapshots that these words name. A time needs the worktree, or it would mean the main checkout's.
+    pub fn repo_for<'w>(&self, words: impl IntoIterator<Item = &'w str>) -> Result<Repo> {
+        let repo = self.repo()?;
+        if words.into_iter().any(|word| is_time(&repo, word)) {
+            self.workspace()?;
+        }
+        Ok(repo)
     }
 
     /// A session's timeline, which outlives its worktree.

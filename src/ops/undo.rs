@@ -51,6 +51,19 @@ pub fn undo(workspace: &Workspace, word: Option<&str>, request: RewindRequest) -
     }
 }
 
+/// The last `count` actions that have not been taken back, newest first.
+pub fn in_force(workspace: &Workspace, count: usize) -> Result<Vec<Action>> {
+    let (now, mut window) = (Planner::new(workspace, &Default::default())?.present(), count.max(FIRST_WINDOW));
+    loop {
+        let (actions, is_all) = actions::recent(&workspace.repo, window, &now)?;
+        let found: Vec<_> = actions::in_force(actions).into_iter().take(count).collect();
+        if is_all || found.len() == count {
+            return Ok(found);
+        }
+        window = window.saturating_mul(8);
+    }
+}
+
 fn carry_out(planner: Planner<'_>, action: Action, plan: Plan, options: &RestoreOptions) -> Result<Undone> {
     let (repo, has_remotes) = (planner.repo(), planner.current().refs.has_remotes(planner.repo()));
     let Action { title, time, record, id, before, after, refs, .. } = action;
@@ -178,7 +191,8 @@ fn last(planner: &Planner<'_>, request: &RewindRequest) -> Result<Option<Last>> 
                 return Ok(Some(prompt));
             }
             let plan = plan(planner, &action, request).map_err(|error| with_way_past(error, in_force.peek()))?;
-            if !(plan.effect.is_empty() && plan.left_alone.is_empty()) {
+            // Keeping today's lines in every overlap is a choice about this action, not a wish for the one before.
+            if !(plan.effect.is_empty() && plan.left_alone.is_empty() && plan.conflicts.is_empty()) {
                 return Ok(Some(Last::Action(Box::new((action, plan)))));
             }
         }

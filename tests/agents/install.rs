@@ -35,7 +35,7 @@ fn other_hooks_comments_and_unknown_keys_stay_byte_for_byte() {
     assert_eq!(hooks(&repo, "install", "claude").arg("--worktrees").json()["worktrees"], true);
     let installed = repo.read("real.json");
     assert!(["// mine", "say done", "1.50"].iter().all(|kept| installed.contains(kept)));
-    assert_eq!(installed.matches("agent-hook").count(), 8);
+    assert_eq!(installed.matches("agent-hook").count(), 10);
     hooks(&repo, "uninstall", "claude").ok();
     assert_eq!((repo.read("real.json"), repo.read(".claude/commands/milestone.md")), (theirs.into(), "mine".into()));
     assert_eq!(repo.sh("ls -l real.json | cut -c1-10"), "-rw-------");

@@ -84,3 +84,21 @@ fn it_listens_on_loopback_alone() {
     let port = server.address.rsplit(':').next().unwrap();
     assert_eq!(repo.sh(&format!("ss -Hltn 'sport = :{port}' | awk '{{print $4}}'")), format!("127.0.0.1:{port}"));
 }
+
+#[test]
+fn an_allowed_origin_gets_its_preflight_and_still_needs_the_token() {
+    let repo = Repo::new();
+    let server = Server::with(&repo, "--allow-origin vscode-webview://View/", |command| command);
+    let (host, origin) = (server.host(), "Origin: vscode-webview://view");
+    let preflight = server.raw("OPTIONS /sessions", &[&host, origin, "Access-Control-Request-Method: POST"], b"");
+    assert!(preflight.head.contains("allow-headers: authorization") && preflight.body.is_empty());
+    let [without, with] =
+        ["X-Nothing: offered", &server.bearer()].map(|offer| server.raw("GET /sessions", &[&host, origin, offer], b""));
+    for (answer, status) in [(preflight, 200), (without, 401), (with, 200)] {
+        assert_eq!((answer.status, answer.head.contains("allow-origin: vscode-webview://view\r")), (status, true));
+    }
+    server.raw("OPTIONS /sessions", &[&host, "Origin: vscode-webview://other"], b"").refused(403, "Origin");
+    for origin in ["*", "null", "http://*.example", "http://localhost/page"] {
+        repo.milestone(&["serve", "--allow-origin", origin]).exits(2).err_has("expected one origin");
+    }
+}

@@ -82,23 +82,41 @@ fn every_described_operation_succeeds_and_answers_as_described() {
         ("POST /sessions", r#"{"id": "s", "task": "t", "from": "main", "carry": false, "no_worktree": false}"#),
         ("POST /sessions/s/disable", ""),
         ("POST /sessions/s/enable", ""),
-        ("DELETE /sessions/s", ""),
+        ("DELETE /sessions/s?force=true", ""),
         ("POST /sessions/s/resume", ""),
-        ("GET /sessions?all=true", ""),
+        ("GET /sessions?all=true&conflicts=true", ""),
         ("GET /sessions/main", ""),
         ("POST /sessions/main/name", &name),
         ("GET /sessions/agent/prompts/named", ""),
         ("POST /sessions/s/save", r#"{"message": "m", "name": "saved", "force": true}"#),
         ("GET /sessions/s/milestones?limit=5", ""),
-        ("GET /sessions/s/timeline?limit=5&before=&kind=milestone&search=m", ""),
-        ("GET /sessions/s/diff?from=named&to=saved", ""),
+        ("GET /sessions/s/timeline?limit=5&before=&kind=milestone&search=m&path=a.txt&quick=true", ""),
+        ("GET /sessions/s/diff?from=named&to=saved&against=&quick=true", ""),
         (&format!("GET /patch?from={}&to=", repo.rev("HEAD:a.txt")), ""),
         (
             "POST /sessions/s/restore",
             r#"{"oid": "named", "dry_run": false, "head": false, "merge": false, "paths": []}"#,
         ),
         ("POST /sessions/s/rewind", r#"{"oid": "saved", "dry_run": false}"#),
+        ("GET /sessions/s/actions?limit=5", ""),
+        ("POST /sessions/s/undo", r#"{"conflict": "keep", "dry_run": false}"#),
+        ("POST /sessions/s/redo", r#"{"dry_run": false}"#),
         ("DELETE /sessions/s/milestones/saved", ""),
+        ("POST /sessions/s/checkpoint", r#"{"message": "m"}"#),
+        ("GET /sessions/s/status", ""),
+        ("GET /sessions/main/grep?pattern=E&ignore_case=true&word=false&fixed=true&extended=&path=a.txt&limit=5", ""),
+        ("GET /sessions/s/tree?path=dir&at=named&search=c&offset=0&limit=5", ""),
+        ("GET /sessions/s/files?path=dir&at=named&search=c&offset=0&limit=5", ""),
+        ("GET /sessions/s/file?path=a.txt&at=named&offset=1", ""),
+        ("GET /sessions/main/git-status?offset=0&limit=5", ""),
+        ("GET /sessions/s/work?other=&quick=false", ""),
+        ("POST /sessions/s/sync", r#"{"from": "main", "rebase": false}"#),
+        ("POST /sessions/s/merge", r#"{"into": "main", "strategy": "squash", "dry_run": true}"#),
+        ("POST /sessions/s/state", r#"{"messages": []}"#),
+        ("GET /sessions/s/state?at=", ""),
+        ("POST /sessions/s/complete", ""),
+        ("POST /sessions/main/events?agent=mine", r#"{"event": "turn-end", "session_id": "agent"}"#),
+        ("POST /sessions/agent/rewind-prompts", r#"{"count": 1, "scope": "files", "outside": false, "dry_run": true}"#),
         ("GET /revision", ""),
     ] {
         match body {
@@ -107,5 +125,7 @@ fn every_described_operation_succeeds_and_answers_as_described() {
         };
         done.insert(operation(request).unwrap()["operationId"].to_string());
     }
+    assert_eq!(server.stream().next().unwrap(), "event: change");
+    done.insert(operation("GET /events").unwrap()["operationId"].to_string());
     assert_eq!(done.len(), operations().len());
 }

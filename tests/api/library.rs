@@ -8,9 +8,11 @@ mod client_example;
 mod in_process_example;
 
 use std::fs;
+use std::time::Duration;
 
 use git_milestone::api::{
-    Api, Client, ErrorKind, MAIN, Name, NewSession, Repository, Restore, Rewind, Save, TimelineQuery,
+    Api, Client, DiffQuery, ErrorKind, FileQuery, Grep, Listing, MAIN, Merge, Name, NewSession, Repository, Restore,
+    Rewind, Save, TimelineQuery,
 };
 
 use super::server::Server;
@@ -56,9 +58,49 @@ fn use_every_operation(api: &dyn Api, id: &str) {
     assert_eq!(api.timeline(id, &query).unwrap(), [named]);
 
     assert!(api.remove_session(id).unwrap().archive.is_some());
-    assert_eq!(api.sessions(true).unwrap().len(), api.sessions(false).unwrap().len() + 1);
+    let is_listed = |all| api.sessions(all).unwrap().iter().any(|session| session.id == id);
+    assert!(is_listed(true) && !is_listed(false));
     assert_eq!(api.resume_session(id).unwrap().files[0].path, "a.txt");
-    assert_ne!(api.revision().unwrap(), revision);
+    assert_ne!(api.wait_for_change(&revision, Duration::from_secs(60)).unwrap(), revision);
+    let revision = api.revision().unwrap();
+    assert_eq!(api.wait_for_change(&revision, Duration::ZERO).unwrap(), revision);
+
+    let event = |event| {
+        let json = format!(r#"{{"event": "{event}", "session_id": "{id}", "prompt": "Edit"}}"#);
+        assert_eq!(api.post_event(id, None, &json).unwrap().reply, None);
+    };
+    let content = || api.file(id, &FileQuery::new("a.txt")).unwrap().content;
+    ["prompt", "before-tool"].into_iter().for_each(event);
+    fs::write(&file, "agent\n").unwrap();
+    ["after-tool", "turn-end"].into_iter().for_each(event);
+    let prompts = api.rewind_prompts(id, &Default::default()).unwrap().prompts;
+    assert_eq!((api.prompt(id, &prompts[0].id).unwrap().text.as_str(), content().as_str()), ("Edit", "later\n"));
+    api.redo(id, &Default::default()).unwrap();
+    assert_eq!(content(), "agent\n");
+    api.restore(id, &Restore::new(&saved.id)).unwrap();
+    let last = api.actions(id, 1).unwrap().remove(0);
+    assert_eq!(api.undo(id, &Default::default()).unwrap().action, Some(last.title));
+    assert_eq!(content(), "agent\n");
+
+    fs::write(&file, id).unwrap();
+    assert_eq!(api.compare(id, &DiffQuery::default()).unwrap().files.len(), 1);
+    let taken = api.checkpoint(id, &Default::default()).unwrap().snapshot;
+    assert_eq!(api.status(id).unwrap().latest.unwrap().id, taken.id);
+    assert_eq!(api.grep(id, &Grep::new(id)).unwrap().results[0].id, taken.id);
+    assert_eq!(api.tree(id, &Listing::default()).unwrap().entries[2].path, "dir");
+    assert_eq!(api.files(id, &Listing::default()).unwrap().entries[2].path, "dir/c.txt");
+    assert_eq!(api.git_status(id, &Default::default()).unwrap().files[0].worktree, "M");
+
+    assert_eq!(api.work(id, &Default::default()).unwrap().files[0].path, "a.txt");
+    assert!(api.sessions_with_conflicts(false).unwrap()[1].conflicts.is_some());
+    let mut merge = Merge::default();
+    merge.commit = true;
+    assert_eq!(api.merge(id, &merge).unwrap().files_changed, 1);
+    assert_eq!(api.sync(id, &Default::default()).unwrap().commits, 0);
+    api.save_state(id, r#"{"user_task": "Stored"}"#).unwrap();
+    assert!(api.state(id, None).unwrap().contains("Stored"));
+    assert!(api.complete_session(id).unwrap().session.completed);
+    assert!(api.force_remove_session(id).unwrap().archive.is_some());
 }
 
 #[test]

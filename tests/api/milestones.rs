@@ -68,7 +68,7 @@ fn a_deleted_milestone_stays_on_the_timeline_and_can_be_named_again() {
 fn a_diff_has_gits_counts_and_its_defaults_mean_one_step() {
     let repo = Repo::new();
     let server = Server::of(&repo);
-    assert_eq!(server.get("/sessions/main/diff"), json!({"files": []}));
+    assert_eq!(server.get("/sessions/main/diff"), json!({"files": [], "from": null}));
     let first = text(&repo.write("a.txt", "first\n").save("first")["oid"]);
     repo.write("a.txt", "second\nmore\n").remove("b.txt").write("image", b"\0\x01");
     repo.sh("mv dir/c.txt dir/moved.txt");
@@ -139,4 +139,26 @@ fn parallel_saves_beside_the_command_lose_nothing() {
     assert_eq!(objects(&["for-each-ref", "--format=%(objectname)", "refs/milestones/"]), saved);
     assert_eq!(objects(&["notes", "--ref=milestones", "list"]).len(), 41);
     repo.fsck();
+}
+
+#[test]
+fn a_deleted_name_comes_back_as_the_same_commit_and_a_taken_one_names_its_holder() {
+    let repo = Repo::new();
+    let server = Server::of(&repo);
+    repo.write("a.txt", "edited\n");
+    let saved = server.post("/sessions/main/save", json!({"name": "wip", "message": "Half done"}));
+    let named = json!({"oid": repo.write("a.txt", "later\n").checkpoint(), "name": "Some words"});
+    for milestone in [&saved, &server.post("/sessions/main/name", named)] {
+        server.delete(&format!("/sessions/main/milestones/{}", milestone["id"].as_str().unwrap()));
+        // A commit that is made again in the same second is the same anyway.
+        std::thread::sleep(std::time::Duration::from_secs(1));
+        let again = server.post("/sessions/main/name", json!({"oid": milestone["id"], "name": milestone["name"]}));
+        assert_eq!(again, *milestone);
+    }
+    let other = json!({"oid": repo.write("a.txt", "other\n").checkpoint(), "name": "WIP"}).to_string();
+    for (request, body) in [("POST /sessions/main/name", &*other), ("POST /sessions/main/save", r#"{"name": "wip"}"#)] {
+        assert_eq!(server.send(request, body).json(409)["existing"], saved);
+    }
+    repo.write(".milestone.toml", "broken =");
+    assert_eq!(server.send("POST /sessions/main/save", r#"{"name": "wip"}"#).json(409).get("existing"), None);
 }

@@ -15,7 +15,10 @@ fn edited_since_a_milestone() -> (Repo, Server) {
 #[test]
 fn what_does_not_exist_is_404() {
     let (repo, server) = edited_since_a_milestone();
-    for (method, path) in operations().into_iter().filter(|(_, path)| path.contains("{id}")) {
+    // Storing a state makes the session.
+    let needs_session =
+        |(method, path): &(String, String)| path.contains("{id}") && !(method == "POST" && path.ends_with("state"));
+    for (method, path) in operations().into_iter().filter(needs_session) {
         let body = match path.rsplit('/').next() {
             Some("restore" | "rewind") => r#"{"oid": "kept"}"#,
             Some("name") => r#"{"oid": "kept", "name": "n"}"#,

@@ -25,6 +25,7 @@ fn a_restore_has_a_plan_a_safety_checkpoint_and_a_way_back() {
     let restored = server.post("/sessions/main/restore", json!({"oid": saved["oid"]}));
     repo.assert_state(&then);
     assert_eq!(restored["files"], plan["files"]);
+    assert_eq!(plan["files"][0], json!({"path": "a.txt", "status": "modified", "insertions": 1, "deletions": 1}));
     server.post("/sessions/main/rewind", json!({"oid": restored["safety"]}));
     repo.assert_state(&now);
 }

@@ -1,11 +1,11 @@
 //! A real `git milestone serve`, and requests written byte by byte.
 
-use std::io::{Read, Write};
+use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
 use std::net::TcpStream;
 use std::time::Duration;
 
 use git_milestone::api::Client;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::description;
 use crate::support::{Cmd, Repo, Running, text, wait_until};
@@ -69,7 +69,11 @@ impl Server {
         let mut whole = String::new();
         while !is_complete(&whole) {
             let mut chunk = [0; 1 << 16];
-            let length = stream.read(&mut chunk).unwrap();
+            let length = match stream.read(&mut chunk) {
+                // With a timeout set, the signal of any child's exit can end a read.
+                Err(error) if error.kind() == ErrorKind::Interrupted => continue,
+                read => read.unwrap(),
+            };
             assert_ne!(length, 0, "{request} was cut off: {whole}");
             // One character for each byte, so that lengths stay right.
             whole.extend(chunk[..length].iter().map(|&byte| char::from(byte)));
@@ -101,6 +105,39 @@ impl Server {
     pub fn delete(&self, target: &str) -> Value {
         self.send(&format!("DELETE {target}"), "").json(200)
     }
+
+    /// Posts an event of the generic protocol, in a conversation with the session's id.
+    #[track_caller]
+    pub fn event(&self, session: &str, event: &str) -> Value {
+        let event = json!({"event": event, "session_id": session, "tool_use_id": "call"});
+        self.post(&format!("/sessions/{session}/events"), event)
+    }
+
+    /// The lines of `GET /events`, without the empty ones. With HTTP/1.0 they do not come in chunks.
+    pub fn stream(&self) -> impl Iterator<Item = String> + use<> {
+        let mut stream = TcpStream::connect(&self.address).unwrap();
+        stream.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+        write!(stream, "GET /events HTTP/1.0\r\n{}\r\n{}\r\n\r\n", self.host(), self.bearer()).unwrap();
+        let mut lines = BufReader::new(stream).lines().map(Result::unwrap);
+        let head: Vec<_> = lines.by_ref().take_while(|line| !line.is_empty()).collect();
+        assert!(head[0].ends_with("200 OK") && head.contains(&"content-type: text/event-stream".into()), "{head:?}");
+        lines.filter(|line| !line.is_empty())
+    }
+}
+
+/// A diff's files with only the fields that the commands print.
+pub fn as_printed(files: &Value) -> Value {
+    let printed = ["path", "old_path", "status", "insertions", "deletions", "binary"];
+    let mut files = files.clone();
+    for file in files.as_array_mut().unwrap() {
+        file.as_object_mut().unwrap().retain(|field, value| printed.contains(&field.as_str()) && !value.is_null());
+    }
+    files
+}
+
+/// Where a session works.
+pub fn worktree(repo: &Repo, session: &Value) -> Repo {
+    Repo::at(repo.sandbox.clone(), text(&session["path"]).into())
 }
 
 fn is_complete(received: &str) -> bool {

@@ -1,14 +1,10 @@
 //! Sessions, the main checkout and other worktrees.
 
 use git_milestone::api::{Api, ErrorKind, NewSession, Save};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::server::{Server, each};
+use super::server::{Server, each, worktree};
 use crate::support::{Repo, text};
-
-fn worktree(repo: &Repo, session: &Value) -> Repo {
-    Repo::at(repo.sandbox.clone(), text(&session["path"]).into())
-}
 
 #[test]
 fn a_session_is_created_read_removed_and_resumed() {
@@ -34,6 +30,12 @@ fn a_session_is_created_read_removed_and_resumed() {
     let step = server.get(&format!("/sessions/fix-login/diff?to={}", text(&removed["archive"])));
     assert_eq!(step["files"], read["files"]);
     server.send("POST /sessions/fix-login/save", "").refused(409, "is not at");
+    repo.checkpoint();
+    for query in ["diff?to=0s", "tree?at=0s", "file?path=a.txt&at=0s"] {
+        server.send(&format!("GET /sessions/fix-login/{query}"), "").refused(409, "is not at");
+    }
+    let archived = server.get(&format!("/sessions/fix-login/file?path=a.txt&at={}", text(&removed["archive"])));
+    assert_eq!(archived["content"], "edited\n");
 
     server.post("/sessions/fix-login/resume", json!({}));
     own.assert_state(&at_work);

@@ -63,10 +63,8 @@ fn a_prompt_has_its_whole_text_and_its_own_sessions_answer() {
     let second = event("mine", "prompt", "5");
 
     let server = Server::of(&repo);
-    assert_eq!(
-        server.get(&format!("/sessions/mine/prompts/{first}")),
-        json!({"text": long.trim_end(), "answered": answer})
-    );
+    let asked = server.get(&format!("/sessions/mine/prompts/{first}"));
+    assert_eq!([&asked["text"], &asked["answered"]], [long.trim_end(), &answer]);
     assert_eq!(server.client().prompt("main", &second).unwrap().answered, None);
     event("mine", "after-tool", "6");
     assert_eq!(server.client().prompt("main", &first).unwrap().answered.as_ref(), Some(&answer));
@@ -93,4 +91,17 @@ fn the_revision_changes_with_every_change_and_never_by_reading() {
         repo.script(change).ok();
         assert_ne!(std::mem::replace(&mut last, server.get("/revision")), last, "{change}");
     }
+}
+
+#[test]
+fn a_search_finds_words_in_any_order_and_a_guards_title() {
+    let repo = Repo::new();
+    repo.milestone(&["hooks", "install"]).ok();
+    repo.sh("git milestone save -m 'Parse all the dates'; echo edited >a.txt; git reset -q --hard");
+    let server = Server::of(&repo);
+    let kinds = |words: &str| each(&server.get(&format!("/sessions/main/timeline?search={words}")), "kind");
+    assert_eq!(kinds("DATES+parse"), ["milestone"]);
+    assert_eq!(kinds("before+git+reset"), ["guard"]);
+    assert_eq!(kinds("before+%22git+reset"), ["guard"]);
+    assert!(kinds("dates+reset").is_empty());
 }

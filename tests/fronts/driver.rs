@@ -1,6 +1,7 @@
 //! One way to ask each front end for an operation.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 
 use git_milestone::api::{Api, Repository};
 use regex::Regex;
@@ -128,9 +129,13 @@ impl Driver {
                 answer = answer.as_array().unwrap().iter().map(|file| only(file, &fields)).collect();
             }
             Ask::Restore(_) => drop(answer.as_object_mut().unwrap().shift_remove("conversation")),
-            // A command is taken back by `--redo`, which the API lacks.
+            // The command names `--redo`, and the API `--undo`.
             Ask::Rewind(_) => answer["undo"] = answer["undo"].is_string().into(),
             _ => {}
+        }
+        // They are in the order of their commits' ids.
+        if let Some(subjects) = answer.get_mut("subjects") {
+            *subjects = json!(subjects.as_object().unwrap().values().map(text).collect::<BTreeSet<_>>());
         }
         let answer = answer.to_string().replace(self.repo.sandbox.root().to_str().unwrap(), "");
         Regex::new(r"\b[0-9a-f]{7,}\b|\d{4}-[\d-]+T[\d:.+-]+").unwrap().replace_all(&answer, "_").into_owned()

@@ -143,11 +143,17 @@ fn a_hint_names_options_and_commands_as_its_front_end_has_them() {
         r#"pick another name, or replace it with "force""#
     );
     assert_eq!(hint("GET /sessions/nobody", "", 404), "see them with: GET /sessions?all=true");
-    assert_eq!(hint("POST /sessions", r#"{"from": "nowhere"}"#, 404), r#"give "from" a branch, a tag or a commit"#);
+    assert_eq!(
+        hint("POST /sessions", r#"{"from": "nowhere"}"#, 404),
+        r#"give "from" a branch, a tag, a commit, or a snapshot from: GET /sessions/{id}/timeline"#
+    );
     repo.write("a.txt", "overlapping\n");
     assert_eq!(
         hint("POST /sessions/main/restore", r#"{"oid": "taken", "merge": true}"#, 409),
-        "nothing was changed; edit those lines first"
+        concat!(
+            r#"nothing was changed; edit those lines first, or choose with "conflict": "markers", "#,
+            r#""conflict": "keep" (today's lines) or "conflict": "overwrite""#
+        )
     );
     server.post("/sessions", json!({"id": "gone"}));
     server.delete("/sessions/gone");

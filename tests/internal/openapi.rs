@@ -5,17 +5,16 @@ use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema};
 use serde_json::{Map, Value};
 
-use crate::api::{
-    Error, Name, NewSession, Patch, Prompt, Removed, Restore, Restored, Rewind, Save, Session, SessionDetails,
-};
-use crate::front::server::routes::{Diff, Revision};
+use crate::api::*;
+use crate::front::server::routes::Revision;
 
 const FILE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/share/openapi.json");
 /// The schemas are the last thing in the file.
 const OPENING: &str = "\n    \"schemas\": {\n";
 
-type Replies = (Restored, Prompt, Patch, Session, SessionDetails, Removed, Diff, Revision, Error);
-type Requests = (NewSession, Save, Name, Restore, Rewind);
+type Replies = (Restored, Prompt, Patch, Session, SessionDetails, Removed, Diff, Revision, Error, MoreReplies);
+type MoreReplies = (Checkpointed, Action, Matches, Status, Synced, Merged, EventReply, Entries, FileContent, GitStatus);
+type Requests = (NewSession, Save, Name, Restore, Rewind, Checkpoint, Undo, Redo, RewindPrompts, SyncSession, Merge);
 
 /// The schemas of these types, and of those inside them.
 fn schemas_of<Types: JsonSchema>(mut settings: SchemaSettings) -> Map<String, Value> {

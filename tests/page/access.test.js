@@ -25,6 +25,9 @@ for (const colorScheme of /** @type {const} */ (["light", "dark"])) {
     for (const [key, content] of [
       ["r", "#plan li"],
       ["s", "#name-input"],
+      ["a", "#action-list .result >> nth=0"],
+      ["g", "#grep-input"],
+      ["N", "#form-fields"],
       ["?", "#keys"],
     ]) {
       await view.press(key);
@@ -84,4 +87,22 @@ pageTest("a narrow window shows the timeline or the diff, and nothing sticks out
   assert.deepEqual(await stickingOut(), []);
   await view.button("‹ Timeline").click();
   await eventually(visible, [true, false]);
+});
+
+pageTest("a low window leaves the diff some height, and a rename keeps its destination", async (repository, open) => {
+  const [source, text] = [`${"deep/".repeat(30)}old.txt`, "a line that stays\n".repeat(9)];
+  repository.commit({ [source]: text });
+  repository.agent("prompt", { prompt: "A long prompt, with many words. ".repeat(100) });
+  repository.agent("before-tool", { tool_name: "Bash", tool_use_id: "1" });
+  repository.write({ "kept/a.txt": "" });
+  repository.git("mv", source, "kept/new.txt");
+  repository.agent("after-tool", { tool_name: "Bash", tool_use_id: "1" });
+  const view = await open({ viewport: { width: 683, height: 384 } });
+  await view.choose("Prompts");
+  await view.page.locator(".snapshot.prompt").click();
+  await view.says("#message", /^(A long prompt, with many words\. ?){100}$/);
+  assert.ok(((await view.page.locator("#diff").boundingBox())?.height ?? 0) >= 100);
+  const destination = view.page.locator(".file .path:has(.source) .destination > *");
+  await eventually(() => destination.allTextContents(), ["kept/", "new.txt"]);
+  assert.ok(await destination.evaluateAll((all) => all.every((one) => one.scrollWidth <= one.clientWidth)));
 });

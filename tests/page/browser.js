@@ -9,7 +9,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { chromium } from "playwright-core";
 import { Repository } from "./repository.js";
 
-/** @import { Browser, BrowserContextOptions, Page } from "playwright-core" */
+/** @import { Browser, BrowserContextOptions, Page, Request } from "playwright-core" */
 /** @import { Server } from "./repository.js" */
 
 /** Only a failing test waits this long. */
@@ -90,6 +90,14 @@ export class View {
     return eventually(read, expected);
   }
 
+  /** Each after its status letter. @param {string[]} expected */
+  showsPlannedFiles(expected) {
+    const files = this.page.locator("#plan li:has(.status)");
+    const read = () =>
+      files.evaluateAll((all) => all.map(({ children }) => children[0].textContent + children[1].textContent));
+    return eventually(read, expected);
+  }
+
   /** @param {string} title */
   row(title) {
     return this.page
@@ -131,24 +139,49 @@ export class View {
     return this.requests.filter((request) => request.includes(part)).length;
   }
 
-  /** Keeps back the answers to matching requests, until the function that it returns is called. @param {string} part */
-  async hold(part) {
+  /**
+   * Keeps back the answers to matching requests, until the function that it returns is called.
+   * @param {string} part @param {(request: Request) => boolean} [isHeld]
+   */
+  async hold(part, isHeld = () => true) {
     const gate = new AbortController();
     const released = once(gate.signal, "abort");
     await this.page.route(
       (url) => url.href.includes(part),
       async (route) => {
-        await released;
+        if (isHeld(route.request())) await released;
         await route.fallback();
       },
     );
     return () => gate.abort();
   }
 
-  /** Waits until the page has polled twice, and so has dealt with whatever came before. */
-  async settle() {
-    const polls = this.requestCount("/revision");
-    await eventually(() => this.requestCount("/revision") >= polls + 2, true);
+  /** Waits for a request of the page's own and for a frame, so that the page has dealt with earlier answers. */
+  settle() {
+    return this.page.evaluate(async () => {
+      await fetch("/openapi.json");
+      await new Promise(requestAnimationFrame);
+    });
+  }
+
+  /** Agrees to the dialog that asks a few things. */
+  async submit() {
+    await this.page.locator("#form-confirm").click();
+    await this.page.locator("#form-dialog").waitFor({ state: "hidden" });
+  }
+
+  /** @param {string} label The start of a radio button's label. */
+  choose(label) {
+    return this.page.getByRole("radio", { name: new RegExp(`^${label}`) }).check();
+  }
+
+  /** @param {string} selector @param {RegExp} pattern */
+  async says(selector, pattern) {
+    const read = async () => {
+      const text = (await this.texts(selector)).join("\n");
+      return pattern.test(text) ? String(pattern) : text;
+    };
+    await eventually(read, String(pattern));
   }
 }
 

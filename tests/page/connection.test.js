@@ -5,7 +5,7 @@ pageTest("the token leaves the address bar and outlasts a reload", async (reposi
   repository.checkpoint("first", { "a.txt": "two\n" });
   const view = await open({ token: "with+signs/and=0123456789abcdef" });
   await view.showsTimeline(["Files on disk", "first"]);
-  assert.equal(view.page.url(), new URL(view.server.url).href);
+  assert.doesNotMatch(view.page.url(), /token|0123456789abcdef/);
   assert.equal(view.requestCount("0123456789abcdef"), 0);
   await view.page.reload();
   await view.showsTimeline(["Files on disk", "first"]);
@@ -39,18 +39,39 @@ pageTest("it says when the server is gone, and goes on when it is back", async (
   await view.shows("#diff-note strong", ["The server does not answer"]);
 
   repository.checkpoint("meanwhile", { "a.txt": "four\n" });
-  const again = await repository.serve({ port, token: view.server.token });
+  await repository.serve({ flags: ["--port", port], token: view.server.token });
   await view.showsTimeline(["Files on disk", "meanwhile", "second", "first"]);
   await view.showsChanges(["−one", "+two"]);
   await view.shows("#trouble", [""]);
+});
 
-  await again.stop();
-  const withNewToken = await repository.serve({ port });
-  const isAsking = () => view.page.locator("#token-dialog").isVisible();
-  await eventually(isAsking, true);
-  await view.page.goto(withNewToken.page);
-  await eventually(isAsking, false);
+pageTest("after the banner's own command, it says that the token is new", async (repository, open) => {
+  repository.checkpoint("first", { "a.txt": "two\n" });
+  const view = await open();
   await view.showsChanges(["−one", "+two"]);
+  await view.server.stop();
+  await view.says("#trouble p", /git milestone serve /);
+  const [advice] = await view.texts("#trouble p");
+  const flags = advice.split("git milestone serve ")[1].split(" ");
+  assert.ok(flags.includes("--open"), "the command opens a page that has the new token");
+  const again = await repository.serve({ flags });
+  await view.shows("#token-error", ["The server was started again, and has a new token"]);
+  await view.page.goto(again.page);
+  await view.page.locator("#token-dialog").waitFor({ state: "hidden" });
+  repository.checkpoint("second", { "a.txt": "three\n" });
+  await view.showsTimeline(["Files on disk", "second", "first"]);
+});
+
+pageTest("changes come over one stream, whose silence reports a suspended server", async (repository, open) => {
+  const view = await open();
+  await view.showsTimeline(["Files on disk"]);
+  view.server.signal("SIGSTOP");
+  await view.shows("#trouble strong", ["The server does not answer"]);
+  repository.checkpoint("meanwhile", { "a.txt": "two\n" });
+  view.server.signal("SIGCONT");
+  await view.showsTimeline(["Files on disk", "meanwhile"]);
+  await view.shows("#trouble", [""]);
+  assert.deepEqual([view.requestCount("/events"), view.requestCount("/revision")], [1, 0]);
 });
 
 pageTest("a late answer does not replace a newer one", async (repository, open) => {
@@ -62,10 +83,10 @@ pageTest("a late answer does not replace a newer one", async (repository, open) 
   const releases = [await view.hold(`to=${slow}`), await view.hold("search=slow")];
 
   await view.row("slow").click();
-  await eventually(() => view.requestCount(`to=${slow}`), 1);
+  await eventually(() => view.requestCount(`to=${slow}`) > 0, true);
   await view.row("quick").click();
   await view.page.getByLabel("Search the timeline").fill("slow");
-  await eventually(() => view.requestCount("search=slow"), 1);
+  await eventually(() => view.requestCount("search=slow") > 0, true);
   await view.page.getByLabel("Search the timeline").fill("quick");
   await view.showsTimeline(["quick"]);
 

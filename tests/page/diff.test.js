@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { chmodSync } from "node:fs";
+import { chmodSync, rmSync, symlinkSync } from "node:fs";
 import { eventually, pageTest } from "./browser.js";
 
 /** @param {number} count @param {string} word */
@@ -29,7 +29,8 @@ pageTest("a change without lines says what it is", async (repository, open) => {
     "A binary file.",
     "An empty file.",
     "The content is the same.",
-    "Only the mode changed.",
+    "Was a plain file, and is now an executable file.",
+    "The content is the same.",
   ]);
 });
 
@@ -159,4 +160,70 @@ pageTest("a file of 100,000 lines and a line of a megabyte draw few elements", a
     }, [last]);
     assert.ok((await view.elementCount()) < 2000);
   }
+});
+
+pageTest("modes, symlinks and a submodule's commits show beside edits and renames", async (repository, open) => {
+  const inner = `${repository.root}/module`;
+  repository.git("init", "-q", inner);
+  const first = repository.within(inner, () => repository.commit({ "in.txt": "one\n" }));
+  repository.commit({ link: "text\n", "old.sh": lines(9, "kept") });
+  const second = repository.within(inner, () => repository.commit({ "in.txt": "two\n" }));
+  repository.git("mv", "old.sh", "new.sh");
+  rmSync(`${repository.root}/link`);
+  symlinkSync("a.txt", `${repository.root}/link`);
+  for (const name of ["a.txt", "new.sh"]) chmodSync(`${repository.root}/${name}`, 0o755);
+  repository.checkpoint("odd", { "a.txt": "two\n" });
+  const view = await open();
+  await view.shows(".remark", [
+    "Was a plain file, and is now an executable file.",
+    "Was a plain file, and is now a symlink.",
+    `The submodule’s commit: ${first.slice(0, 7)} → ${second.slice(0, 7)}`,
+    "Was a plain file, and is now an executable file.",
+    "The content is the same.",
+  ]);
+});
+
+pageTest("a change at the end of a long line shows, and so does one in Latin-1", async (repository, open) => {
+  const start = "word ".repeat(1000);
+  repository.commit({ "latin.txt": Buffer.from("un caf\u00e9 noir\n", "latin1"), "long.txt": `${start}old` });
+  repository.checkpoint("edit", {
+    "latin.txt": Buffer.from("un caf\u00e8 noir\n", "latin1"),
+    "long.txt": `${start}new\nmore\n`,
+  });
+  const view = await open();
+  await view.shows(".line mark", ["\\xE9", "\\xE8", "old", "new"]);
+  await view.page.locator(".line.added .cut").click();
+  await view.says(".line.added code", new RegExp(`^${start}new$`, "m"));
+});
+
+pageTest("an untracked file that grew too large is not shown as deleted", async (repository, open) => {
+  repository.checkpoint("small", { "data.bin": "small\n" });
+  repository.checkpoint("large", { "a.txt": "two\n", "data.bin": Buffer.alloc(33 << 20) });
+  const view = await open();
+  await view.says(".remark", /^Not compared: /);
+  await view.shows(".file .status", ["M", "M"]);
+});
+
+pageTest("the first milestone shows the files that its row counts", async (repository, open) => {
+  repository.checkpoint("both", { "a.txt": "two\n", "b.txt": "new\n" });
+  repository.milestone("save", "first");
+  const view = await open();
+  await view.says(".snapshot[aria-selected=true]", /first.*2 files/);
+  await view.showsChanges(["−one", "+two", "+new"]);
+  await view.shows("#caption", ["From HEAD at that time to first"]);
+});
+
+pageTest("a long list of files is painted before its lines are counted", async (repository, open) => {
+  const view = await open();
+  await view.showsTimeline(["Files on disk"]);
+  const release = await view.hold("/diff?to=", (request) => !request.url().includes("quick=true"));
+  repository.checkpoint(
+    "many",
+    Object.fromEntries(Array.from({ length: 150 }, (_, index) => [`${index}.txt`, "line\n"])),
+  );
+  await view.row("many").click();
+  await view.shows("#totals", ["150 files"]);
+  await view.says("#caption", /counting lines/);
+  release();
+  await view.shows("#totals", ["150 files+150"]);
 });

@@ -20,7 +20,7 @@ auto = 0
 auto = false
 `;
 
-/** @typedef {{url: string, token: string, page: string, stop: () => Promise<void>}} Server */
+/** @typedef {{url: string, token: string, page: string, stop: () => Promise<void>, signal: (name: NodeJS.Signals) => void}} Server */
 
 export class Repository {
   #sandbox = fs.realpathSync(fs.mkdtempSync(path.join(tmpdir(), "git-milestone-page-")));
@@ -28,6 +28,8 @@ export class Repository {
   #env = { HOME: this.#home, PATH: EXECUTABLES + path.delimiter + process.env.PATH, GIT_CONFIG_NOSYSTEM: "1" };
   /** @type {Server["stop"][]} */
   #stops = [];
+  /** @type {string | null} */
+  #lastMessage = null;
   /** Where commands run. A test can point it at another worktree. */
   root = path.join(this.#sandbox, "project");
 
@@ -102,6 +104,46 @@ export class Repository {
     this.#run("git-milestone", ["agent-hook", "agent"], JSON.stringify({ event, session_id: "chat", ...fields }));
   }
 
+  /** One prompt to Claude Code and its answer, with the transcript that a fork is cut from. @param {string} prompt @param {Record<string, string>} files */
+  claudeAnswers(prompt, files) {
+    const id = "11111111-2222-4333-8444-555555555555";
+    const transcript = path.join(this.#home, ".claude/projects/project", `${id}.jsonl`);
+    const promptId = crypto.randomUUID();
+    const common = { session_id: id, cwd: this.root, transcript_path: transcript, prompt_id: promptId };
+    const send = (/** @type {string} */ event, /** @type {object} */ fields) =>
+      this.#run(
+        "git-milestone",
+        ["agent-hook", "claude"],
+        JSON.stringify({ hook_event_name: event, ...common, ...fields }),
+      );
+    const record = (/** @type {string} */ type, /** @type {string} */ content) => {
+      const [parentUuid, uuid] = [this.#lastMessage, crypto.randomUUID()];
+      const line = { type, uuid, parentUuid, promptId, sessionId: id, message: { role: type, content } };
+      fs.appendFileSync(transcript, `${JSON.stringify(line)}\n`);
+      this.#lastMessage = uuid;
+    };
+    const call = { tool_name: "Bash", tool_use_id: crypto.randomUUID(), tool_input: { command: "make" } };
+    fs.mkdirSync(path.dirname(transcript), { recursive: true });
+    send("UserPromptSubmit", { prompt });
+    record("user", prompt);
+    send("PreToolUse", call);
+    this.write(files);
+    send("PostToolUse", call);
+    record("assistant", "Done.");
+    send("Stop", {});
+  }
+
+  /** Runs commands in another worktree. @template T @param {string} directory @param {() => T} work */
+  within(directory, work) {
+    const { root } = this;
+    this.root = directory;
+    try {
+      return work();
+    } finally {
+      this.root = root;
+    }
+  }
+
   /** One call of an agent's tool. @param {string} tool @param {Record<string, string>} files */
   agentEdits(tool, files) {
     const call = { tool_name: tool, tool_use_id: crypto.randomUUID() };
@@ -110,15 +152,17 @@ export class Repository {
     this.agent("after-tool", call);
   }
 
-  /** @param {{port?: string, token?: string}} [options] @returns {Promise<Server>} */
-  async serve({ port, token } = {}) {
-    const child = spawn("git-milestone", ["serve", "--json", ...(port ? ["--port", port] : [])], {
+  /** @param {{flags?: string[], token?: string}} [options] @returns {Promise<Server>} */
+  async serve({ flags = [], token } = {}) {
+    const child = spawn("git-milestone", ["serve", "--json", ...flags], {
       cwd: this.root,
-      env: { ...this.#env, GIT_MILESTONE_TOKEN: token },
+      env: { ...this.#env, GIT_MILESTONE_TOKEN: token, BROWSER: "true" },
     });
     const closed = once(child, "close");
     const stop = async () => {
       child.kill();
+      // A suspended server ends only once it goes on.
+      child.kill("SIGCONT");
       await closed;
     };
     this.#stops.push(stop);
@@ -126,7 +170,7 @@ export class Repository {
     child.stderr.on("data", (chunk) => (messages += chunk));
     for await (const line of createInterface(child.stdout)) {
       output += line;
-      if (line.endsWith("}")) return { ...JSON.parse(output), stop };
+      if (line.endsWith("}")) return { ...JSON.parse(output), stop, signal: (name) => child.kill(name) };
     }
     await closed;
     throw new Error(`the server did not start: ${messages}`);

@@ -98,6 +98,17 @@ pageTest("a long timeline is paged, and updates keep the selection, focus and po
   assert.equal(await view.focused(), "timeline");
   await view.press("Home", "j");
   await view.showsChanges(["−338", "+339"]);
+
+  // What a search found stays selected, though it is pages away.
+  const search = view.page.getByLabel("Search the timeline");
+  await search.fill("elsewhere");
+  await view.showsTimeline(["named-elsewhere"]);
+  await search.fill("");
+  for (let round = 0; round < 2; round++) {
+    await view.row("step 10").waitFor();
+    await view.shows(".snapshot[aria-selected=true] .title, #detail-title", ["named-elsewhere", "named-elsewhere"]);
+    await view.page.reload();
+  }
 });
 
 pageTest("each session has its own timeline, and a removed one can be brought back", async (repository, open) => {
@@ -111,7 +122,7 @@ pageTest("each session has its own timeline, and a removed one can be brought ba
   await view.shows(".session .title", ["main", "fix-login"]);
   await view.showsTimeline(["Files on disk", "in main"]);
   await view.press("]");
-  await view.showsTimeline(["Files on disk", "in the session"]);
+  await view.showsTimeline(["The session’s work", "Files on disk", "in the session"]);
   await view.showsChanges(["−one", "+session"]);
 
   repository.git("session-worktree", "remove", "fix-login");
@@ -123,4 +134,15 @@ pageTest("each session has its own timeline, and a removed one can be brought ba
   await view.button("Save milestone…").waitFor();
   repository.root = worktree;
   assert.deepEqual(repository.files(), { "a.txt": "session\n" });
+});
+
+pageTest("rows are shown before a slow count of their lines", async (repository, open) => {
+  repository.checkpoint("first", { "a.txt": "two\n" });
+  const view = await open();
+  await view.showsTimeline(["Files on disk", "first"]);
+  const release = await view.hold("/timeline", (request) => !request.url().includes("quick=true"));
+  await view.page.getByLabel("Search the timeline").fill("first");
+  await view.showsTimeline(["first"]);
+  release();
+  await view.shows(".snapshot .counts", ["+1−1"]);
 });

@@ -151,13 +151,23 @@ fn objects_get_the_permissions_that_git_gives_them() {
     {
         let repo = Repo::new();
         repo.write(".git/config", repo.read(".git/config") + &format!("[core]\nsharedRepository{line}\n"));
-        repo.sh("umask 027; echo ours >ours; git milestone save; echo gits | git hash-object -w --stdin");
-        let modes = |content: &str| {
+        let file_of = |content: &str| {
             let id = repo.git(&["hash-object", "--stdin"]).stdin(content).text();
-            let file = repo.path(format!(".git/objects/{}/{}", &id[..2], &id[2..]));
+            repo.path(format!(".git/objects/{}/{}", &id[..2], &id[2..]))
+        };
+        // A directory that is there already was made with other permissions.
+        let mut fresh =
+            (0..).map(|number| format!("{number}\n")).filter(|text| !file_of(text).parent().unwrap().exists());
+        let (ours, gits) = (fresh.next().unwrap(), fresh.next().unwrap());
+        repo.write("ours", &ours)
+            .script("umask 027; git milestone save </dev/null; git hash-object -w --stdin")
+            .stdin(&gits)
+            .ok();
+        let modes = |content: &str| {
+            let file = file_of(content);
             [&*file, file.parent().unwrap()].map(|path| format!("{:o}", path.metadata().unwrap().permissions().mode()))
         };
-        assert_eq!(modes("ours\n"), modes("gits\n"), "{line}");
+        assert_eq!(modes(&ours), modes(&gits), "{line}");
     }
 }
 

@@ -91,3 +91,13 @@ fn the_post_checkout_hook_runs_as_for_any_new_worktree() {
     repo.write_script(".git/hooks/post-checkout", r#"echo "$@" >hooked"#);
     assert_eq!(repo.add(&["work"]).read("hooked"), repo.worktree("plain").read("hooked"));
 }
+
+#[test]
+fn disabling_names_the_ignored_files_that_go_and_the_way_to_get_them() {
+    let repo = super::common::with_ignores();
+    repo.add(&["one"]).write(".env", "key");
+    let output = repo.sessions(&["disable", "one"]).ok().says("went with the worktree: .env");
+    let command = output.stderr.lines().find_map(|line| line.split_once("to get one back: ")).unwrap().1;
+    repo.sh(&command.replace("<path>", ".env"));
+    assert_eq!(repo.read(".env"), "key");
+}

@@ -8,7 +8,7 @@ use crate::engine::snapshot::{SkipReason, Skipped};
 use anyhow::Result;
 
 pub use lookup::resolve;
-pub use moment::resolve_moment;
+pub use moment::{is_time, resolve_moment};
 
 use crate::base::BytePath;
 use crate::engine::milestone;

@@ -32,6 +32,13 @@ pub fn resolve_moment(repo: &Repo, word: &str) -> Result<Record> {
     Ok(record)
 }
 
+/// False for a name or an id that only looks like one.
+pub fn is_time(repo: &Repo, word: &str) -> bool {
+    parse_time(word, Local::now()).is_some()
+        && !milestone::find(repo, word).is_ok_and(|found| found.is_some())
+        && !resolve(repo, word).is_ok_and(|record| record.id.starts_with(word))
+}
+
 /// The files on disk are read only if no later record tells what a command did.
 fn present(repo: &Repo, record: &Record) -> Result<Record> {
     let newest = Timelines::load(repo)?.newest()?.unwrap_or_default();

@@ -8,7 +8,7 @@ mod rewritten;
 use anyhow::Result;
 
 pub use names::slug;
-pub use naming::{SaveRequest, delete, deletion_note, name, remake, rename, save};
+pub use naming::{SaveRequest, counted_from, delete, deletion_note, name, remake, rename, save};
 pub use rewritten::with_surviving_head;
 
 use crate::base::{Fault, Message, closest, printable, words};

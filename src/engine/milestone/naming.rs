@@ -74,9 +74,16 @@ pub fn name(repo: &Repo, mut record: Record, words: &str, force: bool) -> Result
     }
     revive_commits(repo, record.state().head.commit)?;
     let mut draft = Draft::of(repo, &record)?;
+    let earlier = record.meta.milestone.clone().filter(|earlier| earlier.name == name && repo.has(earlier.commit));
     let mut editor = Editor::begin(repo)?;
     if !force {
         refuse_if_taken(repo, &name, true)?;
+    }
+    // A deleted milestone comes back as the same commit, so that a remote which has it gets no second one.
+    if let Some(MilestoneInfo { commit, .. }) = earlier {
+        publish(repo, editor, &record, &Milestone { name, commit })?;
+        let _ = std::fs::remove_file(deletion_note(repo, commit));
+        return Ok(record);
     }
     // An automatic message can quote a command or a prompt, and a milestone's message is shared.
     if !matches!(record.meta.kind, Kind::Checkpoint | Kind::Milestone) {
@@ -154,16 +161,8 @@ impl Draft {
     fn of(repo: &Repo, record: &Record) -> Result<Draft> {
         let tree = record.snapshot.staged_tree(repo)?;
         kept_lfs::keep_tree(repo, tree, record.state().files.staged)?;
-        let is_earlier = |other: &Record| other.meta.time <= record.meta.time;
-        let mut previous = newest(repo, 1)?.pop();
-        if previous.as_ref().is_some_and(|newest| !is_earlier(newest)) {
-            previous = newest(repo, usize::MAX)?.into_iter().find(is_earlier);
-        }
-        let base = previous
-            .and_then(|previous| previous.meta.milestone)
-            .map(|naming| naming.commit)
-            .filter(|commit| repo.has(*commit))
-            .or(record.state().head.commit);
+        let base = counted_from(repo, record)?.and_then(|previous| previous.meta.milestone).map(|naming| naming.commit);
+        let base = base.or(record.state().head.commit);
         Ok(Draft { tree, stats: repo.stats(&[(repo.tree_of(base)?, tree)])?[0], message: None })
     }
 
@@ -178,6 +177,16 @@ impl Draft {
             Some(MilestoneInfo { name: name.clone(), commit, message: self.message, stats: self.stats });
         Ok(Milestone { name, commit })
     }
+}
+
+/// The milestone before this record, in any worktree. Without one, a milestone's changes count from HEAD.
+pub fn counted_from(repo: &Repo, record: &Record) -> Result<Option<Record>> {
+    let is_earlier = |other: &Record| other.meta.time <= record.meta.time && other.id != record.id;
+    let mut previous = newest(repo, 1)?.pop();
+    if previous.as_ref().is_some_and(|newest| !is_earlier(newest)) {
+        previous = newest(repo, usize::MAX)?.into_iter().find(is_earlier);
+    }
+    Ok(previous.filter(|previous| previous.meta.milestone.as_ref().is_some_and(|naming| repo.has(naming.commit))))
 }
 
 fn publish(repo: &Repo, editor: Editor<'_>, record: &Record, milestone: &Milestone) -> Result<()> {

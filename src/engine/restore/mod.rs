@@ -1,6 +1,7 @@
 //! Going back. A [`Planner`] makes a [`Plan`], which `--dry-run` prints, and executes it.
 
 mod children;
+mod counts;
 mod databases;
 mod disk;
 mod execute;
@@ -23,7 +24,9 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 pub use children::in_child;
+pub use counts::count_lines;
 pub use execute::Step;
+pub use files::check_path;
 pub use journal::{check_journal, finish_interrupted, journal_path};
 pub use landing::Landing;
 pub use merge::overlap_hint;

@@ -1,14 +1,15 @@
 //! What a restore will do, as plain data.
 
+use anyhow::Result;
 use chrono::{DateTime, FixedOffset};
 use serde::{Deserialize, Serialize};
 
 use super::HeadChoice;
 use crate::base::{BytePath, Message};
-use crate::engine::snapshot::Link;
+use crate::engine::snapshot::{Link, operation};
 use crate::engine::store::outside::OutsideFile;
 use crate::engine::store::{AtRisk, HeldFile, Record, RefChanges};
-use crate::git::{Change, FileStatus, Head, IndexChange, IndexState, Item, Oid, TreeId};
+use crate::git::{Change, FileStatus, Head, IndexChange, IndexState, Item, Oid, Repo, TreeId};
 
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
@@ -52,6 +53,19 @@ impl Plan {
             all.extend(child.plan.with_children().into_iter().map(|(inner, plan)| (child.path.join(&inner), plan)));
         }
         all
+    }
+
+    /// If it ends or brings back a merge, a rebase or the like: the name of the one in progress before, and after.
+    pub fn operations(&self, repo: &Repo, target: &Record) -> Result<Option<[Option<&'static str>; 2]>> {
+        let changes = &self.effect.operation;
+        if changes.iter().all(|change| change.path.starts_with(b"BISECT_")) {
+            return Ok(None);
+        }
+        let is_ending = changes.iter().all(|change| change.after.is_none());
+        let after = target.state().operation.filter(|_| !is_ending);
+        let before = repo
+            .edit_tree(after, &changes.iter().map(|change| (change.path.clone(), change.before)).collect::<Vec<_>>())?;
+        Ok(Some([operation::name(repo, before)?, operation::name(repo, after)?]))
     }
 
     /// What was written in a child's directory after the child went, at `time`, is somebody's later work.

@@ -12,7 +12,7 @@ use super::planner::Planner;
 use super::refs::{RefPlan, RefPlanner};
 use super::{HeadChoice, Outcome, RestoreOptions, name_pushes};
 use crate::base::platform::FileStat;
-use crate::base::{BytePath, Fault, Message, count, some_of, words};
+use crate::base::{BytePath, Fault, count, some_of, words};
 use crate::engine::actions::finishes_operation;
 use crate::engine::store::{ActionId, Kind, Position, Record, RecordMeta, RedoEntry, RewindCursor, Timelines};
 use crate::engine::workspace::{LockedWorkspace, Workspace};
@@ -151,10 +151,7 @@ pub fn redo(workspace: &Workspace, options: &RestoreOptions) -> Result<Outcome> 
     else {
         return Err(Fault::Conflict.error(
             "nothing to redo",
-            Message::default()
-                .option("redo")
-                .words(" takes back a rewind; see the timeline with: ")
-                .command("milestone log"),
+            words("a redo takes back a rewind; see the timeline with: ").command("milestone log"),
         ));
     };
     let target = rewinder.record(redo_entry.from)?.ok_or_else(|| {

@@ -207,6 +207,13 @@ impl Changes {
         }
     }
 
+    /// The changes that [`Changes::trees`] cannot show.
+    pub fn beyond_trees(&self) -> Vec<LeftAlone> {
+        let large = self.held.keys().map(|path| LeftAlone::new(path, "a large file that was deleted or replaced"));
+        let outside = self.outside.keys().map(|path| LeftAlone::new(path, "outside the repository"));
+        large.chain(outside).chain(self.left_alone.iter().cloned()).collect()
+    }
+
     /// The changed files alone, as they were before and after.
     pub fn trees(&self, repo: &Repo) -> Result<(TreeId, TreeId)> {
         let side = |pick: fn(&[Run]) -> Option<Item>| {

@@ -13,7 +13,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::base::{decode_stream, size};
 
-const MAX_PAYLOAD_SIZE: u64 = 64 << 20;
+pub const MAX_PAYLOAD_SIZE: u64 = 64 << 20;
 /// For ids, names and paths.
 const MAX_FIELD_BYTES: usize = 4096;
 
@@ -56,6 +56,8 @@ pub struct AgentEvent {
     pub is_background: bool,
     /// The agent gives this hook only a second or so.
     pub is_hurried: bool,
+    /// It came through the API, so our parent is not the agent.
+    pub is_relayed: bool,
     /// How to tell the model something at this prompt, if there is a way.
     pub reply: Option<Reply>,
     /// Tells this event from a later one that looks the same, if the agent gives a way to.
@@ -168,6 +170,7 @@ impl Payload {
             command: input.text("command"),
             is_background: ["run_in_background", "is_background"].iter().any(|field| input.get(field) == Some(true)),
             is_hurried: moment == Moment::End,
+            is_relayed: false,
             reply: None,
             message_index: None,
             resume_command: None,

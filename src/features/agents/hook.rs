@@ -64,7 +64,7 @@ impl Shared<'_> {
         let (repo, store) = (&workspace.repo, SessionStore::new(&workspace.repo));
         if let Some(doing) = waiting_in(event.moment) {
             session_of(repo, &event.conversation)?
-                .inspect(|session| store.note_activity(session, doing, agent_process()));
+                .inspect(|session| store.note_activity(session, doing, agent_process(event)));
             return Ok(());
         }
         let locked = if event.is_hurried { workspace.lock_if_possible()? } else { workspace.lock()? };
@@ -97,9 +97,11 @@ impl Shared<'_> {
             // Another worktree of this session has had the event already.
             _ if followed.is_some() => {}
             Moment::End => store.clear_activity(&session),
-            _ if !tracker.open.is_empty() => store.note_activity(&session, Doing::ToolCall, agent_process()),
-            Moment::Start | Moment::TurnEnd => store.note_activity(&session, Doing::AwaitingPrompt, agent_process()),
-            _ => store.note_activity(&session, Doing::Thinking, agent_process()),
+            _ if !tracker.open.is_empty() => store.note_activity(&session, Doing::ToolCall, agent_process(event)),
+            Moment::Start | Moment::TurnEnd => {
+                store.note_activity(&session, Doing::AwaitingPrompt, agent_process(event))
+            }
+            _ => store.note_activity(&session, Doing::Thinking, agent_process(event)),
         }
         if let Some(mut meta) = describe(event, visit, &note, &tracker) {
             meta.message_index = Some(message_index);
@@ -167,14 +169,14 @@ fn waiting_in(moment: Moment) -> Option<Doing> {
 }
 
 /// Our nearest ancestor that is not there just to run this hook.
-fn agent_process() -> Process {
+fn agent_process(event: &AgentEvent) -> Option<Process> {
     let runs_hook = |process: &Process| {
         process
             .arguments()
             .is_some_and(|words| words.iter().any(|word| word.to_string_lossy().contains(super::HOOK_WORD)))
     };
     let mut ancestors = std::iter::successors(Some(Process::our_parent()), |process| process.parent()).take(4);
-    ancestors.find(|process| !runs_hook(process)).unwrap_or_else(Process::our_parent)
+    ancestors.find(|process| !runs_hook(process)).filter(|_| !event.is_relayed)
 }
 
 /// Opens and closes tool calls, and returns their part in the changes since the last record.

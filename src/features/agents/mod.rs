@@ -28,7 +28,7 @@ mod unscanned;
 
 pub use adapters::{INSTALLABLE, adapter, event_from};
 pub use conversation::{Conversation, fork_into};
-pub use event::Payload;
+pub use event::{MAX_PAYLOAD_SIZE, Payload};
 pub use hook::handle;
 pub use install::{HookState, Installation, pass_on_hooks};
 pub use itinerary::directory as itineraries;

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
 
-use super::note::{self, AgentNote, PromptLocation, TakenBack, Work, WriteScope};
+use super::note::{self, AgentNote, PromptLocation, Suspect, TakenBack, Work, WriteScope};
 use super::tracker::Tracker;
-use crate::base::{Fault, printable, words};
+use crate::base::{Fault, count, printable, words};
+use crate::engine::restore::LeftAlone;
 use crate::engine::store::{Kind, Record, RedoEntry, Timelines};
 use crate::features::session::SessionStore;
 use crate::git::{Pathspec, Repo, TreeId};
@@ -145,6 +146,28 @@ impl<'r> PromptHistory<'r> {
             .collect()
     }
 
+    /// The session's last `number` prompts that can still be taken back, newest first.
+    pub fn last(&self, session: &str, number: usize, scope: RewindScope) -> Result<Vec<&Prompt>> {
+        let all = self.prompts(session, scope);
+        all.get(..number).map(<[_]>::to_vec).ok_or_else(|| {
+            let (wanted, there) = (count(number, "prompt"), count(all.len(), "prompt"));
+            let hint = words("see them with: ").command("rewind --prompts --list");
+            Fault::Conflict
+                .error(format!("cannot go {wanted} back: the session {} has {there}", printable(session)), hint)
+        })
+    }
+
+    /// The prompt with this record and its session's later ones, newest first.
+    pub fn back_to(&self, asked: &Record, scope: RewindScope) -> Result<Vec<&Prompt>> {
+        let session = asked.meta.session.as_deref().unwrap_or_default();
+        let place =
+            self.prompts(session, scope).iter().position(|prompt| prompt.record.id == asked.id).ok_or_else(|| {
+                let cause = format!("{} is no prompt of this worktree that can still be taken back", asked.short_id());
+                Fault::Conflict.error(cause, words("see the timeline with: ").command("milestone log"))
+            })?;
+        self.last(session, place + 1, scope)
+    }
+
     /// The newest prompt whose changes are still there, and the sequence number at which they end.
     pub fn last_with_changes(&self) -> Result<Option<(&Prompt, u32)>> {
         for prompt in self.prompts.iter().rev() {
@@ -190,8 +213,23 @@ impl<'r> PromptHistory<'r> {
             |step: &&AgentStep| step.session == prompt.session && step.from >= prompt.sequence && step.to <= end;
         let steps: Vec<_> = self.steps.iter().filter(is_its).collect();
         let commands = self.commands(prompt, end)?;
-        let change = self.changes(&steps, &Pathspec::all())?.trees(self.repo)?;
-        Ok(Some(Answer { prompt: prompt.text().to_owned(), commands, change }))
+        let changes = self.changes(&steps, &Pathspec::all())?;
+        let is_in_call = end == u32::MAX && !Tracker::load(self.repo, &prompt.session)?.open.is_empty();
+        let is_cut_off = |(_, record): (_, &Record)| {
+            record.meta.session.as_ref() == Some(&prompt.session)
+                && AgentNote::of(&record.meta)
+                    .is_some_and(|note| matches!(note.suspect, Some(Suspect::UnfinishedCommand)))
+        };
+        Ok(Some(Answer {
+            prompt: prompt.text().to_owned(),
+            commands,
+            change: changes.trees(self.repo)?,
+            left_out: changes.beyond_trees(),
+            is_unfinished: is_in_call
+                || steps.iter().any(|step| step.work.is_unfinished)
+                || self.records.range(prompt.sequence..=end).skip(1).any(is_cut_off),
+            is_taken_back: self.gone.dropped.contains(&prompt.sequence),
+        }))
     }
 
     /// The shell commands that the session ran from a prompt up to the record `end`.
@@ -210,6 +248,11 @@ pub struct Answer {
     pub prompt: String,
     pub commands: Vec<String>,
     pub change: (TreeId, TreeId),
+    /// What it changed too, and those trees do not show.
+    pub left_out: Vec<LeftAlone>,
+    /// A tool call has not reported its end.
+    pub is_unfinished: bool,
+    pub is_taken_back: bool,
 }
 
 /// The last prompt of a conversation in this worktree.

@@ -32,8 +32,6 @@ pub struct RewindRequest {
 pub struct Rewound {
     pub outcome: Outcome,
     pub conversation: Conversation,
-    /// Why changes of others may have been taken back too.
-    pub doubts: Vec<&'static str>,
     /// In the other worktrees that the conversation has entered.
     pub elsewhere: Vec<(Workspace, Outcome)>,
 }
@@ -71,9 +69,8 @@ pub fn rewind_prompts(
         conversation::adopt(repo, prompt, fork)?;
     }
     for other in others {
-        let Rewound { outcome, doubts, .. } =
+        let Rewound { outcome, .. } =
             rewind_there(&other, request, matches!(rewound.conversation, Conversation::Forked(_)))?;
-        rewound.doubts.extend(doubts);
         let has_news = !(outcome.plan.effect.is_empty() && outcome.plan.left_alone.is_empty());
         rewound.elsewhere.extend(has_news.then_some((other.0, outcome)));
     }
@@ -266,9 +263,9 @@ pub fn restore_conversation(
 }
 
 fn cannot_fork(error: &anyhow::Error) -> anyhow::Error {
-    Fault::Failed.error(
+    Fault::Conflict.error(
         format!("cannot restore the conversation: {error:#}"),
-        words("nothing was changed").words("; ").option("files-only").words(" restores the files without it"),
+        words("nothing was changed").words("; to restore the files without it, use ").option("files-only"),
     )
 }
 
@@ -324,7 +321,7 @@ fn with_calls_settled(
 
 fn unchanged(target: Record, options: &RestoreOptions) -> Rewound {
     let outcome = Outcome { target, plan: Plan::default(), safety: None, dry_run: options.dry_run, failed: Vec::new() };
-    Rewound { outcome, conversation: Conversation::Untouched, doubts: Vec::new(), elsewhere: Vec::new() }
+    Rewound { outcome, conversation: Conversation::Untouched, elsewhere: Vec::new() }
 }
 
 fn with_plan(rewound: Rewound, plan: Plan) -> Rewound {
@@ -348,8 +345,10 @@ fn planned(
         (steps.iter().any(|step| step.work.is_unfinished), "a command never reported its end"),
         (steps.iter().any(|step| step.is_guess), "some of the session's checkpoints have expired"),
     ];
-    let doubts = doubts.into_iter().filter(|(holds, _)| *holds).map(|(_, doubt)| doubt).collect();
-    Ok(Rewound { doubts, ..with_plan(unchanged(target, options), plan) })
+    for (_, doubt) in doubts.into_iter().filter(|(holds, _)| *holds) {
+        history.repo.caller.warn(format!("{doubt}, so everything that changed meanwhile counts as the agent's"));
+    }
+    Ok(with_plan(unchanged(target, options), plan))
 }
 
 /// Carries out the plan, and records what it took back so that `--redo` returns it.

@@ -16,6 +16,7 @@ pub use landing::conflicts::Conflicts;
 pub use landing::merge::{Landed, MergeRequest};
 pub use landing::overview::{Overview, Presence, uncommitted};
 pub use landing::steps::Undo;
+pub use landing::sync::Synced;
 pub use record::activity::{Activity, AgentState, Doing};
 pub use record::model::{Phase, Session, Stage};
 pub use record::pinned::PinnedRecords;

@@ -50,14 +50,31 @@ impl Token {
     }
 }
 
-pub(super) fn check_host_and_origin(headers: &HeaderMap, port: u16) -> Result<()> {
+/// As a browser sends it: a scheme and a host, and nothing else. `null` would be every sandboxed page's.
+pub fn parse_origin(typed: &str) -> std::result::Result<String, &'static str> {
+    let origin = typed.trim().trim_end_matches('/').to_ascii_lowercase();
+    let is_host =
+        |host: &str| !host.is_empty() && host.bytes().all(|byte| byte.is_ascii_graphic() && !b"/?#*@".contains(&byte));
+    match origin.split_once("://") {
+        Some((scheme, host)) if is_host(scheme) && is_host(host) => Ok(origin),
+        _ => Err("expected one origin, such as http://localhost:5173 or vscode-webview://<id>"),
+    }
+}
+
+/// The request's origin, if it is one of these.
+pub(super) fn allowed_origin<'h>(headers: &'h HeaderMap, allowed: &[String]) -> Option<&'h str> {
+    only(headers, header::ORIGIN).filter(|origin| allowed.iter().any(|known| known.eq_ignore_ascii_case(origin)))
+}
+
+pub(super) fn check_host_and_origin(headers: &HeaderMap, port: u16, allowed: &[String]) -> Result<()> {
     let refuse = |what: &str| {
         ErrorKind::Forbidden
             .error(format!("the request's {what} is not this server's"), format!("use http://127.0.0.1:{port}"))
     };
     let host = only(headers, header::HOST).filter(|host| is_ours(host, port)).ok_or_else(|| refuse("Host"))?;
-    let is_same = |origin: &str| origin.eq_ignore_ascii_case(&format!("http://{host}"));
-    if headers.contains_key(header::ORIGIN) && !only(headers, header::ORIGIN).is_some_and(is_same) {
+    let is_allowed =
+        allowed_origin(headers, allowed).or(allowed_origin(headers, &[format!("http://{host}")])).is_some();
+    if headers.contains_key(header::ORIGIN) && !is_allowed {
         return Err(refuse("Origin"));
     }
     Ok(())

@@ -2,6 +2,7 @@
 
 mod access;
 mod assets;
+mod events;
 mod incoming;
 mod launcher;
 pub mod routes;
@@ -9,11 +10,15 @@ pub mod routes;
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
-pub use access::{TOKEN_VARIABLE, Token};
+pub use access::{TOKEN_VARIABLE, Token, parse_origin};
 
 use crate::api::Repository;
 use crate::base::Fault;
@@ -21,6 +26,8 @@ use crate::git::Location;
 
 /// More requests than this at once wait their turn.
 const MAX_WORKERS: usize = 32;
+/// A connection is closed if no whole request head arrives in this time.
+const HEAD_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub struct Server {
     listener: TcpListener,
@@ -31,11 +38,13 @@ struct Shared {
     repository: Repository,
     port: u16,
     token: Token,
+    /// Other origins than our own whose pages may ask.
+    origins: Vec<String>,
 }
 
 impl Server {
     /// Listens on loopback. Port 0 is any free one.
-    pub fn bind(location: Location, port: u16, token: Token) -> Result<Server> {
+    pub fn bind(location: Location, port: u16, token: Token, origins: Vec<String>) -> Result<Server> {
         let repository = Repository::at(location)?;
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(|error| {
             Fault::Failed.error(
@@ -44,7 +53,7 @@ impl Server {
             )
         })?;
         let port = listener.local_addr()?.port();
-        Ok(Server { listener, shared: Arc::new(Shared { repository, port, token }) })
+        Ok(Server { listener, shared: Arc::new(Shared { repository, port, token, origins }) })
     }
 
     pub fn url(&self) -> String {
@@ -73,7 +82,15 @@ impl Server {
         self.listener.set_nonblocking(true)?;
         runtime.context("cannot start the server")?.block_on(async {
             let listener = tokio::net::TcpListener::from_std(self.listener)?;
-            axum::serve(listener, routes::router(self.shared)).await.context("the server stopped")
+            let (service, mut http) = (TowerToHyperService::new(routes::router(self.shared)), http1::Builder::new());
+            http.timer(TokioTimer::new()).header_read_timeout(HEAD_TIMEOUT);
+            loop {
+                match listener.accept().await {
+                    Ok((stream, _)) => _ = tokio::spawn(http.serve_connection(TokioIo::new(stream), service.clone())),
+                    // Such as too many open files, which passes.
+                    Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
+                }
+            }
         })
     }
 }

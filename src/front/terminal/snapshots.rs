@@ -19,14 +19,7 @@ const MIN_REASON_WIDTH: usize = 20;
 
 /// Why a record was taken, on one line.
 pub fn reason(record: &Record) -> String {
-    let message = printable(record.meta.message.lines().next().unwrap_or_default());
-    match record.meta.kind {
-        Kind::Guard | Kind::Add | Kind::Commit => format!("before \"{message}\""),
-        Kind::Background if message.is_empty() => "edits noticed".to_owned(),
-        Kind::Watch if message.is_empty() => "edits settled".to_owned(),
-        _ if message.is_empty() => "checkpoint".to_owned(),
-        _ => message.into_owned(),
-    }
+    printable(&record.meta.title()).into_owned()
 }
 
 /// A milestone's name, with its message if that says more; otherwise [`reason`].

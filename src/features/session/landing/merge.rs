@@ -36,6 +36,10 @@ pub struct Landed {
     /// Equal to `from` if the branch had it all, and in a dry run.
     pub to: Oid,
     pub files_changed: usize,
+    /// The branch's files afterwards, also in a dry run.
+    pub tree: Oid,
+    /// The end of the landing that this takes back.
+    pub takes_back: Option<Oid>,
     /// `None` also where there is no worktree to hold a checkpoint.
     pub undo: Option<Undo>,
 }
@@ -81,14 +85,15 @@ impl Sessions {
             tip = repo.throwaway_commit(current_tree(&workspace)?, &[tip], "uncommitted")?;
             repo.flush()?;
         }
-        let mut landed = Landed { branch: target.branch.clone(), from, to: from, files_changed: 0, undo: None };
+        let (branch, tree) = (target.branch.clone(), repo.tree_oid(repo.tree_of(Some(from))?));
+        let mut landed = Landed { branch, from, to: from, files_changed: 0, tree, takes_back: None, undo: None };
         if changed.is_empty() && self.has_all_landed(&session, tip, from, Distance::between(repo, tip, from)?)? {
             return Ok(landed);
         }
         let mut tree = merge.check(tip)?;
         landed.files_changed = repo.diff_trees(repo.tree_of(Some(from))?, tree, &Pathspec::all())?.len();
         if request.dry_run {
-            return Ok(landed);
+            return Ok(Landed { tree: repo.tree_oid(tree), ..landed });
         }
         if !changed.is_empty() {
             // Don't use the task as the message: it can be a prompt, and only a squash is known to publish that.
@@ -114,7 +119,7 @@ impl Sessions {
             session.checkout.iter_mut().for_each(|own| own.landed_on = Some(target.branch.clone()));
             session.touch();
         })?;
-        Ok(Landed { to, undo, ..landed })
+        Ok(Landed { to, undo, tree: repo.tree_oid(tree), ..landed })
     }
 
     /// A session may drop an edit that it started with just to keep it out of its commits, so the original is not ours to remove.

@@ -53,7 +53,7 @@ impl Sessions {
                 repo.git(restore).input(listed).run()?;
             }
         }
-        Ok(Landed { branch, from, to, files_changed, undo })
+        Ok(Landed { branch, from, to, files_changed, tree: repo.tree_oid(tree), takes_back: Some(landing.to), undo })
     }
 
     /// Whether a remote or another branch has the landing. It would come back from there if the branch only went back.

@@ -103,17 +103,20 @@ impl SessionStore<'_> {
         self.activity(session).filter(|activity| activity.state == AgentState::Dead).map(|activity| activity.since)
     }
 
-    /// A failure costs only this line of `list`.
-    pub fn note_activity(&self, session: &Session, doing: Doing, agent: Process) {
+    /// `agent` is `None` if its process is not known. A failure costs only this line of `list`.
+    pub fn note_activity(&self, session: &Session, doing: Doing, agent: Option<Process>) {
         let (path, now) = (self.activity_file(session), Local::now().fixed_offset());
         let write = || {
             let content = std::fs::read(&path).unwrap_or_default();
             refuse_newer("the session's activity", &content)?;
-            let (earlier, process) = (serde_json::from_slice::<Stored>(&content).ok(), [agent.identity(), numbering()]);
+            let (earlier, process) = (
+                serde_json::from_slice::<Stored>(&content).ok(),
+                [agent.map(Process::identity).unwrap_or_default(), numbering()],
+            );
             let is_same = earlier.as_ref().is_some_and(|earlier| earlier.process == process);
             let goes_on = |earlier: &Stored| earlier.doing.state() == doing.state() && (is_same || !earlier.is_lasting);
             let since = earlier.filter(goes_on).map_or(now, |earlier| earlier.since);
-            let is_lasting = is_same || agent == Process::ours();
+            let is_lasting = agent.is_some_and(|agent| is_same || agent == Process::ours());
             let content =
                 serde_json::to_vec(&Stored { version: FORMAT_VERSION, doing, since, heard: now, process, is_lasting })?;
             // In place: ext4 would sync a file that is renamed over another.

@@ -4,16 +4,17 @@ use std::fs;
 
 use anyhow::{Context, Result};
 
+use super::archive::Archived;
 use super::linked;
 use super::start::Start;
 use crate::base::files;
 use crate::base::platform::Uninterrupted;
-use crate::base::{Fault, words};
+use crate::base::{Fault, some_of, words};
 use crate::engine::store::{Record, TimelineId};
 use crate::features::session::Sessions;
 use crate::features::session::record::model::{Checkout, Session, Stage};
 use crate::features::session::record::names;
-use crate::git::{Head, RefMove};
+use crate::git::{Head, Pathspec, RefMove};
 
 #[derive(Clone, Debug, Default)]
 pub struct AddRequest {
@@ -114,7 +115,20 @@ impl Sessions {
                     .command(format!("session-worktree remove {}", session.name)),
             ));
         }
-        self.remove_worktree(&session, false)?;
+        if let Some(Archived { record, dropped }) = self.remove_worktree(&session, false)? {
+            let small = self.home.leaves(record.at_risk.files, &Pathspec::all())?.into_iter().map(|(path, _)| path);
+            let kept: Vec<_> = small.chain(record.at_risk.held.iter().map(|file| file.path.clone())).collect();
+            if !kept.is_empty() {
+                let lead = format!("ignored files went with the worktree: {}; to get one back: ", some_of(&kept));
+                self.warn(words(lead).command(format!("milestone restore {} -- <path>", record.short_id())));
+            }
+            if !dropped.is_empty() {
+                self.warn(format!(
+                    "deleted and not archived: {}",
+                    some_of(dropped.iter().map(|skipped| &skipped.path))
+                ));
+            }
+        }
         self.store().update_durably(&session.id, |session| (session.checkout, session.directory) = (None, root.into()))
     }
 

@@ -1,7 +1,6 @@
 //! Telling the user what became of a conversation. `git milestone restore` shares this.
 
 use anyhow::Result;
-use serde_json::{Value, json};
 
 use crate::api;
 use crate::base::printable;
@@ -37,26 +36,9 @@ pub fn print_json(
     fork: Option<(&Prompt, &Conversation)>,
     elsewhere: Vec<api::Restored>,
 ) -> Result<()> {
-    let mut json = serde_json::to_value(restored)?;
-    json["conversation"] = fork.map(|(prompt, conversation)| to_json(prompt, conversation)).into();
-    if !elsewhere.is_empty() {
-        json["elsewhere"] = serde_json::to_value(elsewhere)?;
-    }
+    let here = std::env::current_dir().unwrap_or_default();
+    let mut json = serde_json::to_value(api::Restored { elsewhere, ..restored })?;
+    // Here it is null, not absent, if there is none.
+    json["conversation"] = serde_json::to_value(fork.map(|(prompt, fork)| api::Conversation::of(prompt, fork, &here)))?;
     output::print_json(&json)
-}
-
-fn to_json(prompt: &Prompt, conversation: &Conversation) -> Value {
-    let (fork, error) = match conversation {
-        Conversation::Untouched => (None, None),
-        Conversation::Forked(fork) => (Some(fork), None),
-        Conversation::Failed(error) => (None, Some(format!("{error:#}"))),
-    };
-    json!({
-        "session": prompt.session,
-        "agent": prompt.agent(),
-        "prompt": prompt.text(),
-        "fork": fork.map(|fork| &fork.id),
-        "resume_command": fork.map(|fork| fork.command_from(&std::env::current_dir().unwrap_or_default())),
-        "error": error,
-    })
 }

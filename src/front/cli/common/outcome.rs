@@ -1,23 +1,18 @@
 //! What a restore did, or would do.
 
-use std::collections::HashMap;
-
 use anyhow::Result;
 
 use crate::api;
 use crate::base::{BytePath, ago, count, printable, size, some_of};
 use crate::engine::children::{self, moving::aside_directory};
-use crate::engine::restore::{Departure, FileChange, LeftAlone, Outcome, Plan};
-use crate::engine::snapshot::operation;
+use crate::engine::restore::{Departure, LeftAlone, Outcome, Plan, count_lines};
 use crate::engine::store::{Kind, Record};
 use crate::front::terminal::output::{CYAN, GREEN, Paint, RED, YELLOW, hint, print, print_json, say, spelled, warn};
 use crate::front::terminal::snapshots::{fit, line_counts, reason};
-use crate::git::{FileDiff, FileStatus, Head, Oid, Repo};
+use crate::git::{FileStatus, Head, Oid, Repo};
 
 const FILES_SHOWN: usize = 20;
 const COMMITS_SHOWN: usize = 10;
-/// Counting lines is skipped for a change of more files than this.
-const FILES_COUNTED: usize = 500;
 
 /// The wording that differs between commands.
 pub struct Wording<'a> {
@@ -103,8 +98,7 @@ fn plan_lines(repo: &Repo, plan: &Plan, target: &Record, paint: Paint, limit: us
     let files: Vec<_> =
         effect.files.iter().filter(|change| effect.held.iter().all(|file| file.path != change.path)).cloned().collect();
     let shown = &files[..files.len().min(limit)];
-    let counts =
-        if shown.len() <= FILES_COUNTED { count_lines(repo, shown).unwrap_or_default() } else { HashMap::new() };
+    let counts = count_lines(repo, shown);
     let width =
         shown.iter().map(|change| unicode_width::UnicodeWidthStr::width(&*change.path.to_string())).max().unwrap_or(0);
     for change in shown {
@@ -123,9 +117,7 @@ fn plan_lines(repo: &Repo, plan: &Plan, target: &Record, paint: Paint, limit: us
     if !effect.index.is_empty() {
         lines.push(format!("index: {}", count(effect.index.len(), "path")));
     }
-    if effect.operation.iter().any(|change| !change.path.starts_with(b"BISECT_")) {
-        let is_ending = effect.operation.iter().all(|change| change.after.is_none());
-        let name = operation::name(repo, target.state().operation.filter(|_| !is_ending))?;
+    if let Some([_, name]) = plan.operations(repo, target)? {
         lines.push(
             name.map_or_else(|| "no merge or rebase in progress".to_owned(), |name| format!("{name} in progress")),
         );
@@ -193,15 +185,4 @@ fn ref_lines(repo: &Repo, plan: &Plan, paint: Paint) -> Result<Vec<String>> {
         lines.push(format!("and {} more commits", plan.leaving.len() - COMMITS_SHOWN));
     }
     Ok(lines)
-}
-
-/// It writes two small trees, so it can fail where the restore itself did not.
-fn count_lines(repo: &Repo, changes: &[FileChange]) -> Result<HashMap<BytePath, FileDiff>> {
-    // A dry run does not store the ignored files that are in its way.
-    let changes: Vec<_> = changes.iter().filter(|change| change.before.is_none_or(|item| repo.has(item.oid))).collect();
-    let side = |pick: fn(&FileChange) -> _| {
-        repo.edit_tree(None, &changes.iter().map(|change| (change.path.clone(), pick(change))).collect::<Vec<_>>())
-    };
-    let files = repo.file_diffs(side(|change| change.before)?, side(|change| change.after)?, false)?;
-    Ok(files.into_iter().map(|file| (file.path.clone(), file)).collect())
 }

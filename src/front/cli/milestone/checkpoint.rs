@@ -24,13 +24,6 @@ pub struct Args {
     background: bool,
 }
 
-#[derive(serde::Serialize)]
-struct Report {
-    #[serde(flatten)]
-    snapshot: api::Snapshot,
-    created: bool,
-}
-
 pub fn run(args: Args) -> Result<()> {
     if args.background {
         return guard::take_background_checkpoint(&ops::open::worktree(open::repository(Access::Inspect)?)?);
@@ -39,8 +32,7 @@ pub fn run(args: Args) -> Result<()> {
     let repo = &workspace.repo;
     let taken = workspace.checkpoint(RecordMeta::now(Kind::Checkpoint, args.message.unwrap_or_default()))?;
     if args.json {
-        let snapshot = api::Snapshot::of(&history::summarize_one(repo, taken.record)?);
-        print_json(&Report { snapshot, created: taken.is_new })?;
+        print_json(&api::Checkpointed::of(repo, taken.record, taken.is_new)?)?;
     } else if taken.is_new {
         let (timelines, record) = (workspace.timelines()?, &taken.record);
         let trees = [history::base_of(repo, &timelines, record)?, record.state().files.staged];

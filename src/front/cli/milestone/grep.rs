@@ -2,8 +2,8 @@ use std::ffi::OsString;
 
 use anyhow::Result;
 use chrono::{DateTime, Local};
-use serde_json::json;
 
+use crate::api::MatchingFile;
 use crate::base::{Fault, ago, printable};
 use crate::engine::store::short_id;
 use crate::front::terminal::open;
@@ -41,17 +41,13 @@ pub fn run(args: Args) -> Result<()> {
     let flags =
         [(args.ignore_case, "-i"), (args.word_regexp, "-w"), (args.fixed_strings, "-F"), (args.extended_regexp, "-E")];
     let flags: Vec<_> = flags.into_iter().filter_map(|(is_set, flag)| is_set.then_some(flag)).collect();
-    let found = grep(repo, &args.pattern, &flags, &Pathspec::new(repo, &PathPatterns::typed(repo, &args.paths)?)?)?;
+    let found =
+        grep(repo, None, &args.pattern, &flags, &Pathspec::new(repo, &PathPatterns::typed(repo, &args.paths)?)?)?;
     let time = |one: &Found| {
         DateTime::from_timestamp(one.entry.time, 0).unwrap_or_default().with_timezone(&Local).fixed_offset()
     };
     if args.json {
-        let as_json = |one: &Found| {
-            let lines: Vec<_> =
-                one.lines.iter().map(|(line, text)| json!({"line": line, "text": text.lossy()})).collect();
-            json!({"id": one.entry.id(), "timestamp": time(one).to_rfc3339(), "path": one.path.lossy(), "matches": lines})
-        };
-        output::print_json(&found.iter().map(as_json).collect::<Vec<_>>())?;
+        output::print_json(&found.iter().map(MatchingFile::of).collect::<Vec<_>>())?;
     } else {
         let (paint, mut text) = (Paint::stdout(), String::new());
         for one in &found {

@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use crate::front::server::{Server, TOKEN_VARIABLE, Token};
+use crate::front::server::{Server, TOKEN_VARIABLE, Token, parse_origin};
 use crate::front::terminal::output::{hint, print_line, say, warn};
 use crate::git::Location;
 
@@ -15,6 +15,9 @@ pub struct Args {
     /// Show the timeline in a browser
     #[arg(long)]
     open: bool,
+    /// Let pages from this origin call the API too, such as an editor's web view; they still need the token
+    #[arg(long, value_name = "ORIGIN", value_parser = parse_origin)]
+    allow_origin: Vec<String>,
     /// Print the URL and the token as one line of JSON
     #[arg(long)]
     json: bool,
@@ -24,7 +27,7 @@ pub fn run(args: Args) -> Result<()> {
     let chosen = Token::from_environment()?;
     let is_chosen = chosen.is_some();
     let token = chosen.unwrap_or_else(Token::random);
-    let server = Server::bind(Location::from_environment()?, args.port.unwrap_or(0), token)?;
+    let server = Server::bind(Location::from_environment()?, args.port.unwrap_or(0), token, args.allow_origin)?;
     crate::features::install::register::note_current_repository();
     // A request may remove the worktree that we were started in.
     std::env::set_current_dir(server.home_directory())?;

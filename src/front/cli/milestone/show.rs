@@ -56,7 +56,7 @@ pub fn run(args: Args) -> Result<()> {
     let answer = is_prompt.then(|| PromptHistory::load(repo)?.answer(&summary.record)).transpose()?.flatten();
     let stats = answer.as_ref().map_or(Ok(summary.stats), |answer| anyhow::Ok(repo.stats(&[answer.change])?[0]))?;
     if args.json {
-        let as_json = |Answer { prompt, commands, change: (from, to) }| {
+        let as_json = |Answer { prompt, commands, change: (from, to), .. }| {
             let files = repo.file_diffs(from, to, true)?.iter().map(FileJson::of).collect();
             anyhow::Ok(AnswerJson { prompt, commands, stats, files })
         };
@@ -68,7 +68,7 @@ pub fn run(args: Args) -> Result<()> {
     output::page(repo, &(heading + &body))
 }
 
-fn answer_body(repo: &Repo, Answer { prompt, commands, change: (from, to) }: &Answer) -> Result<String> {
+fn answer_body(repo: &Repo, Answer { prompt, commands, change: (from, to), left_out, .. }: &Answer) -> Result<String> {
     let quoted = |text: &str, first: &str, further: &str| -> String {
         let marks = std::iter::once(first).chain(std::iter::repeat(further));
         text.lines()
@@ -78,7 +78,8 @@ fn answer_body(repo: &Repo, Answer { prompt, commands, change: (from, to) }: &An
     };
     let commands: String = commands.iter().map(|command| quoted(command, "$", " ")).collect();
     let patch = if from == to { String::new() } else { diff::patch(repo, *from, *to)? };
-    Ok([quoted(prompt, ">", ">"), commands, patch]
+    let others = left_out.iter().map(|left| format!("Not shown: {} ({})\n", left.path, left.reason)).collect();
+    Ok([quoted(prompt, ">", ">"), commands, others, patch]
         .iter()
         .filter(|part| !part.is_empty())
         .map(|part| format!("\n{part}"))

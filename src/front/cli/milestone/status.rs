@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use crate::api::Snapshot;
+use crate::api::Status;
 use crate::base::{ago, count, printable, size, some_of};
 use crate::front::terminal::output::{self, GREEN, Paint, RED, YELLOW};
 use crate::front::terminal::{open, snapshots};
@@ -15,6 +15,10 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
+    let status = status(&open::worktree()?)?;
+    if args.json {
+        return output::print_json(&Status::of(&status, output::spelled));
+    }
     let WorktreeStatus {
         gaps,
         hazard,
@@ -28,25 +32,7 @@ pub fn run(args: Args) -> Result<()> {
         failure,
         upkeep_failure,
         vault,
-    } = status(&open::worktree()?)?;
-    let as_json = |gap: &anyhow::Error| serde_json::json!({"cause": gap.to_string(), "hint": output::next_step(gap)});
-    if args.json {
-        return output::print_json(&serde_json::json!({
-            "protected": gaps.is_empty(),
-            "gaps": gaps.iter().map(as_json).collect::<Vec<_>>(),
-            "warnings": hazard.iter().map(as_json).collect::<Vec<_>>(),
-            "not_covered": not_covered.iter().map(|(what, hint)| serde_json::json!({"cause": what, "hint": output::spelled(hint)})).collect::<Vec<_>>(),
-            "watched": is_watched,
-            "restless": restless.iter().map(|path| path.lossy()).collect::<Vec<_>>(),
-            "latest": latest.as_ref().map(Snapshot::of),
-            "milestones": milestones,
-            "disk_bytes": disk_bytes,
-            "low_disk": low_disk.is_some(),
-            "failure": failure,
-            "upkeep_failure": upkeep_failure,
-            "vault": vault,
-        }));
-    }
+    } = status;
     let paint = Paint::stdout();
     let mut lines = Vec::new();
     if gaps.is_empty() {

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Cli;
 use crate::api;
-use crate::base::{BytePath, Fault, ago, count, printable};
+use crate::base::{BytePath, ago, count, printable};
 use crate::engine::history::{self, Summary};
 use crate::engine::store::Kind;
 use crate::engine::workspace::Workspace;
@@ -34,17 +34,6 @@ pub fn run(workspace: &Workspace, cli: &Cli, number: Option<usize>, request: &Re
             output::page(repo, &table(&summaries, Layout::Steps))
         };
     }
-    let too_few = || {
-        Fault::Conflict.error(
-            format!(
-                "cannot go {} back: the session {} has {}",
-                count(number.unwrap_or(1), "prompt"),
-                printable(&session),
-                count(prompts.len(), "prompt")
-            ),
-            "see them with: git rewind --prompts --list",
-        )
-    };
     let row = match number {
         None if !prompts.is_empty() => choose(repo, &prompt_history, &prompts)?,
         _ => Some(number.unwrap_or(1) - 1),
@@ -53,10 +42,8 @@ pub fn run(workspace: &Workspace, cli: &Cli, number: Option<usize>, request: &Re
         output::say("Nothing was changed.");
         return Ok(());
     };
-    let prompt = prompts.get(row).ok_or_else(too_few)?;
-    let Rewound { outcome, conversation, doubts, elsewhere } =
-        agents::rewind_prompts(workspace, prompt, scope, request)?;
-    warn_of(&doubts);
+    let prompt = prompt_history.last(&session, row + 1, scope)?[row];
+    let Rewound { outcome, conversation, elsewhere } = agents::rewind_prompts(workspace, prompt, scope, request)?;
     if cli.json {
         let others =
             elsewhere.iter().map(|(there, outcome)| api::Restored::of(&there.repo, outcome)).collect::<Result<_>>()?;
@@ -92,11 +79,10 @@ pub fn only(workspace: &Workspace, word: &str, request: &RewindRequest, as_json:
         Kind::Guard => ("Brought back the work of", "Would bring back the work of"),
         _ => ("Took back", "Would take back"),
     };
-    let Rewound { outcome, doubts, .. } = match earlier {
+    let Rewound { outcome, .. } = match earlier {
         Some(earlier) => agents::rewind_between(workspace, [history::resolve(repo, earlier)?, target], request)?,
         None => agents::rewind_only(workspace, target, request)?,
     };
-    warn_of(&doubts);
     if outcome.plan.effect.is_empty() && !as_json {
         let what =
             if outcome.plan.left_alone.is_empty() { "nothing to take back" } else { "nothing that can be taken back" };
@@ -105,12 +91,6 @@ pub fn only(workspace: &Workspace, word: &str, request: &RewindRequest, as_json:
         return Ok(());
     }
     outcome::report(repo, &outcome, &Wording { done, planned }, as_json)
-}
-
-fn warn_of(doubts: &[&str]) {
-    for doubt in doubts {
-        output::warn(format_args!("{doubt}, so everything that changed meanwhile counts as the agent's"));
-    }
 }
 
 /// With the counts of what each prompt changed, not of what changed before it.

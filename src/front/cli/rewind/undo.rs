@@ -18,12 +18,11 @@ use crate::ops::surprise::Surprise;
 use crate::ops::undo::{Undone, undo};
 
 pub fn run(workspace: &Workspace, word: Option<&str>, request: RewindRequest, as_json: bool) -> Result<()> {
-    let (repo, Undone { outcome, action, time }) = (&workspace.repo, undo(workspace, word, request)?);
+    let (repo, undone) = (&workspace.repo, undo(workspace, word, request)?);
     if as_json {
-        let mut json = serde_json::to_value(Restored::of(repo, &outcome)?)?;
-        json["action"] = action.into();
-        return output::print_json(&json);
+        return output::print_json(&Restored::of_undo(repo, undone)?);
     }
+    let Undone { outcome, action, time } = undone;
     let described = format!("\"{}\" ({})", printable(&action), ago(time));
     if outcome.plan.effect.is_empty() {
         say(format_args!("Nothing to change: nothing of {described} can be taken back now"));

@@ -28,9 +28,7 @@ pub fn run(sessions: &Sessions, args: Args) -> Result<()> {
         typed => Pathspec::new(repo, &PathPatterns::typed(repo, typed)?)?,
     };
     let session = sessions.named_or_current(args.id.as_deref())?;
-    let (from, to) = match &args.other {
-        Some(other) => (sessions.work(&session)?.1, sessions.work(&sessions.store().require(other)?)?.1),
-        None => crate::ops::sessions::work(sessions, &session)?,
-    };
+    let other = args.other.map(|word| sessions.store().require(&word)).transpose()?;
+    let (from, to) = crate::ops::sessions::compare(sessions, &session, other.as_ref())?;
     args.format.print(repo, from, repo.take_paths(from, to, &paths)?)
 }

@@ -1,9 +1,9 @@
 use anyhow::Result;
 
-use super::context::{quoted, undo_command};
 use super::remove;
+use crate::api::Merged;
 use crate::base::{count, printable};
-use crate::features::session::{Landed, MergeRequest, RemoveOptions, Session, Sessions, Strategy};
+use crate::features::session::{MergeRequest, RemoveOptions, Sessions, Strategy};
 use crate::front::terminal::output::{print_json, report, say};
 
 /// Land a session on its base branch
@@ -65,14 +65,11 @@ pub fn run(sessions: &Sessions, args: Args) -> Result<()> {
             sessions.merge(&session, &MergeRequest { into, strategy, commit, message, force, no_verify, dry_run })?
         }
     };
-    let undo = way_back(sessions, &session, &landed, args.undo);
+    let merged = Merged::of(sessions, &session, &landed, args.undo, dry_run);
     let (name, branch, files) = (&session.name, landed.branch.short_ref(), count(landed.files_changed, "file"));
     if args.json {
-        print_json(&serde_json::json!({
-            "id": session.id, "name": name, "branch": branch.lossy(), "from": landed.from, "to": landed.to,
-            "files_changed": landed.files_changed, "dry_run": dry_run, "undo": undo,
-        }))?;
-    } else if let Some(undo) = undo {
+        print_json(&merged)?;
+    } else if let Some(undo) = merged.undo {
         let (from, to) = (landed.from.short(), landed.to.short());
         let what = if args.undo { format!("Took {name} off {branch}") } else { format!("Merged {name} into {branch}") };
         say(format_args!("{what}: {from} -> {to}, {files} changed"));
@@ -95,17 +92,4 @@ pub fn run(sessions: &Sessions, args: Args) -> Result<()> {
         remove::remove(sessions, &sessions.complete(&session)?, RemoveOptions { force, purge: false })?;
     }
     Ok(())
-}
-
-/// `None` if the branch did not move.
-fn way_back(sessions: &Sessions, session: &Session, landed: &Landed, was_undo: bool) -> Option<String> {
-    let Landed { branch, from, to, undo, .. } = landed;
-    let git = format!("git -C {}", quoted(sessions.home_directory()));
-    Some(match undo {
-        _ if from == to => return None,
-        // The session's own worktree may be gone by then.
-        Some(undo) if undo.directory != sessions.path(session) => undo_command(sessions, undo),
-        _ if was_undo => format!("{git} update-ref {} {} {}", quoted(branch.as_path()), from.short(), to.short()),
-        _ => format!("{git} session-worktree merge --undo {}", session.name),
-    })
 }

@@ -1,7 +1,6 @@
 use anyhow::Result;
 
-use super::context::quoted;
-use crate::base::some_of;
+use crate::base::{shell_word, some_of};
 use crate::features::session::{RemoveOptions, Removed, Session, Sessions};
 use crate::front::terminal::output::{print_json, say};
 use crate::ops;
@@ -65,7 +64,7 @@ pub fn remove(sessions: &Sessions, session: &Session, options: RemoveOptions) ->
         }
     }
     if is_here {
-        say(format_args!("Your shell is in the removed directory: cd {}", quoted(sessions.home_directory())));
+        say(format_args!("Your shell is in the removed directory: cd {}", shell_word(sessions.home_directory())));
     }
     Ok(removed)
 }

@@ -2,9 +2,9 @@ use std::ffi::OsString;
 
 use anyhow::Result;
 
-use super::context::{print_session, quoted};
+use super::context::print_session;
 use super::run;
-use crate::base::{Fault, printable, some_of};
+use crate::base::{Fault, printable, shell_word, some_of};
 use crate::features::session::{Session, Sessions};
 use crate::front::terminal::output::{BOLD, Paint, say};
 
@@ -42,7 +42,11 @@ pub fn run(sessions: &Sessions, args: Args) -> Result<()> {
         say(format_args!("Also incomplete: {}", some_of(others.iter().map(|other| &other.name))));
     }
     if let Some(command) = &session.resume_command {
-        say(format_args!("To go on with its agent: cd {} && {}", quoted(&sessions.path(&session)), printable(command)));
+        say(format_args!(
+            "To go on with its agent: cd {} && {}",
+            shell_word(&sessions.path(&session)),
+            printable(command)
+        ));
     }
     print_session(sessions, &session, args.json)?;
     run::start(sessions, &session, &args.command, false)

@@ -45,7 +45,7 @@ pub fn start(sessions: &Sessions, session: &Session, command: &[OsString], is_wa
     let store = sessions.store();
     let is_taken = session.phase() == Phase::Active && store.dead_since(session).is_none();
     if !is_taken {
-        store.note_activity(session, Doing::Thinking, Process::ours());
+        store.note_activity(session, Doing::Thinking, Some(Process::ours()));
     }
     store.update(&session.id, |session| {
         (session.started, session.idle) = (true, false);

@@ -2,9 +2,8 @@ use std::io::{self, IsTerminal};
 
 use anyhow::Result;
 
-use crate::base::{Fault, printable};
-use crate::engine::history;
-use crate::features::session::{SessionState, SessionStore, Sessions};
+use crate::base::Fault;
+use crate::features::session::Sessions;
 use crate::front::terminal::output::print_json;
 use crate::ops;
 
@@ -41,7 +40,7 @@ enum Command {
 pub fn run(sessions: &Sessions, args: Args) -> Result<()> {
     match args.command {
         Command::Save { id, json } => save(sessions, &id, json),
-        Command::Show { at: Some(milestone), .. } => show_at(sessions, &milestone),
+        Command::Show { at: Some(milestone), .. } => print_json(&ops::sessions::state_at(sessions, &milestone)?),
         Command::Show { id, .. } => show(sessions, id.as_deref()),
     }
 }
@@ -51,14 +50,8 @@ fn save(sessions: &Sessions, id: &str, as_json: bool) -> Result<()> {
         return Err(Fault::Invalid
             .error("the record comes on stdin", "pipe it in: git session-worktree state save <id> < record.json"));
     }
-    let session = SessionStore::new(&sessions.here).save_state(id, &SessionState::read(io::stdin().lock())?)?;
-    if as_json {
-        print_json(&sessions.overview(&session)?)?;
-    }
-    if session.completed {
-        ops::sessions::expire_old_records(sessions);
-    }
-    Ok(())
+    let session = ops::sessions::save_state(sessions, id, io::stdin().lock())?;
+    if as_json { print_json(&sessions.overview(&session)?) } else { Ok(()) }
 }
 
 fn show(sessions: &Sessions, word: Option<&str>) -> Result<()> {
@@ -69,14 +62,4 @@ fn show(sessions: &Sessions, word: Option<&str>) -> Result<()> {
         store.list()?.into_iter().next().ok_or_else(none)
     };
     print_json(&store.state(&word.map_or_else(latest, |word| store.require(word))?)?)
-}
-
-fn show_at(sessions: &Sessions, milestone: &str) -> Result<()> {
-    let state = sessions.store().state_at(&history::resolve(&sessions.here, milestone)?)?;
-    print_json(&state.ok_or_else(|| {
-        Fault::NotFound.error(
-            format!("\"{}\" keeps no session record", printable(milestone)),
-            "a milestone keeps one if it is saved in a session after git session-worktree state save",
-        )
-    })?)
 }

@@ -41,7 +41,7 @@ fn choose(sessions: &Sessions) -> Result<Option<Session>> {
         .map(|(label, overview)| Row { label, keywords: overview.id.clone(), stands_out: overview.current })
         .collect();
     let preview = |row: usize| {
-        let (from, to) = ops::sessions::work(sessions, &overviews[row].session)?;
+        let (from, to) = ops::sessions::compare(sessions, &overviews[row].session, None)?;
         diff::preview(&sessions.home, from, to)
     };
     Ok(pick("change into", &rows, preview)?.map(|row| overviews[row].session.clone()))

@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use super::context::undo_command;
+use crate::api::Synced;
 use crate::base::{count, printable};
 use crate::features::session::Sessions;
 use crate::front::terminal::output::{print_json, say};
@@ -23,15 +23,12 @@ pub struct Args {
 
 pub fn run(sessions: &Sessions, args: Args) -> Result<()> {
     let session = sessions.named_or_current(args.id.as_deref())?;
-    let synced = sessions.sync(&session, args.from.as_deref(), args.rebase)?;
-    let undo = synced.undo.as_ref().map(|undo| undo_command(sessions, undo));
+    let synced = Synced::of(sessions, &session, sessions.sync(&session, args.from.as_deref(), args.rebase)?);
     if args.json {
-        return print_json(
-            &serde_json::json!({"id": session.id, "name": session.name, "from": synced.from, "commits": synced.commits, "undo": undo}),
-        );
+        return print_json(&synced);
     }
     let (name, from) = (&session.name, printable(&synced.from));
-    say(match undo {
+    say(match &synced.undo {
         Some(undo) => {
             format!("Brought {} from {from} into {name}\nTo take this back: {undo}", count(synced.commits, "commit"))
         }
