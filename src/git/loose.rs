@@ -38,6 +38,15 @@ struct Queued {
     kind: ObjectKind,
     size: u64,
     body: Body,
+    /// Its place in the queue, which is after every object that it names.
+    turn: usize,
+}
+
+impl Queue {
+    fn push(&mut self, oid: Oid, kind: ObjectKind, size: u64, body: Body) {
+        let turn = self.objects.len();
+        self.objects.entry(oid).or_insert(Queued { kind, size, body, turn });
+    }
 }
 
 enum Body {
@@ -82,7 +91,7 @@ impl Repo {
                 Body::Spilled(spill.push(&entry)?)
             }
         };
-        self.pending.queue().objects.insert(oid, Queued { kind, size: size as u64, body });
+        self.pending.queue().push(oid, kind, size as u64, body);
         Ok(())
     }
 
@@ -112,14 +121,14 @@ impl Repo {
         let oid = Oid(hasher.try_finalize()?);
         if !reachable.contains(&Some(oid)) {
             let body = Body::Compressed(file.into_temp_path());
-            self.pending.queue().objects.insert(oid, Queued { kind: ObjectKind::Blob, size, body });
+            self.pending.queue().push(oid, ObjectKind::Blob, size, body);
         }
         Ok(Some(oid))
     }
 
     pub(super) fn read_pending(&self, oid: Oid) -> Result<Option<(ObjectKind, Vec<u8>)>> {
         let queue = self.pending.queue();
-        let Some(Queued { kind, size, body }) = queue.objects.get(&oid) else { return Ok(None) };
+        let Some(Queued { kind, size, body, .. }) = queue.objects.get(&oid) else { return Ok(None) };
         let content = match body {
             Body::Memory(content) => content.clone(),
             Body::Compressed(path) => {
@@ -156,7 +165,9 @@ impl Repo {
         if objects.is_empty() {
             return Ok(());
         }
-        let objects: Vec<_> = objects.into_par_iter().filter(|(oid, _)| !self.freshen(*oid)).collect();
+        let mut objects: Vec<_> = objects.into_par_iter().filter(|(oid, _)| !self.freshen(*oid)).collect();
+        // If this is cut short, a tree that is on disk must not lack its files.
+        objects.sort_unstable_by_key(|(_, object)| object.turn);
         // They stay together: upkeep finds a superseded loose tree only through the loose one above it.
         let are_packed = objects.len() > MANY_OBJECTS
             || (objects.iter().any(|(oid, _)| packs::is_in_sample(*oid)) && self.maintains_itself());
@@ -170,15 +181,18 @@ impl Repo {
             Body::Memory(content) => packs::entry(object.kind, content),
             Body::Compressed(_) => bail!("a large object belongs in no pack"),
         };
-        self.write_pack(packed, entry)?;
-        self.write_loose(loose)
+        // Whichever has the trees comes last.
+        match are_packed {
+            true => self.write_loose(loose).and_then(|()| self.write_pack(packed, entry)),
+            false => self.write_pack(packed, entry).and_then(|()| self.write_loose(loose)),
+        }
     }
 
     /// Writes a copy of a packed object as a file of its own.
     pub fn loosen(&self, objects: &[Oid]) -> Result<()> {
         let read = |oid: &Oid| {
             let (kind, content) = self.try_read(*oid)?.with_context(|| format!("cannot read object {oid}"))?;
-            Ok((*oid, Queued { kind, size: content.len() as u64, body: Body::Memory(content) }))
+            Ok((*oid, Queued { kind, size: content.len() as u64, body: Body::Memory(content), turn: 0 }))
         };
         objects
             .chunks(MANY_OBJECTS)

@@ -232,3 +232,22 @@ fn a_restore_that_spans_repositories() {
         },
     );
 }
+
+/// Git's `fsck` passes over an unreachable tree that lacks a file, but `diff-tree` does not.
+#[test]
+fn no_tree_is_written_before_its_files() {
+    if !intercept::is_available() {
+        return crate::support::skip("this kernel cannot intercept system calls");
+    }
+    let every_tree = "git cat-file --batch-all-objects --batch-check | awk '$2 == \"tree\" { print $1 }'";
+    let repo = Repo::new();
+    for failing in 0..12 {
+        repo.sh(&format!("mkdir -p new; for n in 1 2 3 4; do echo {failing} $n >new/$n; done"));
+        let mut moves = 0;
+        intercept(repo.milestone(&["checkpoint"]), &[Action::Rename], |call| {
+            moves += usize::from(call.path.to_string_lossy().contains("/objects/"));
+            if moves > failing { Verdict::Kill } else { Verdict::Allow }
+        });
+        repo.sh(&format!("{every_tree} | git rev-list --objects --stdin >/dev/null"));
+    }
+}
