@@ -94,8 +94,11 @@ impl Sessions {
         let mut merges = with_base.iter().map(against_base).collect::<Result<Vec<_>>>()?;
         merges.extend(pairs.iter().map(|pair| pair.map(|at| work[at])));
 
-        let (mut results, mut found) =
-            (repo.conflicts_between(&merges)?.into_iter(), vec![Conflicts::default(); overviews.len()]);
+        repo.flush()?;
+        let per_core = merges.len().div_ceil(rayon::current_num_threads()).max(1);
+        let results = merges.par_chunks(per_core).map(|some| repo.conflicts_between(some));
+        let mut results = results.collect::<Result<Vec<_>>>()?.into_iter().flatten();
+        let mut found = vec![Conflicts::default(); overviews.len()];
         let text = |path: &BytePath| path.lossy().into_owned();
         for (at, files) in with_base.into_iter().zip(&mut results) {
             found[all[at].row].base = files.iter().map(text).collect();
