@@ -10,6 +10,7 @@ mod children;
 mod core;
 mod cost;
 mod faults;
+mod folding;
 mod format;
 mod fronts;
 mod guard;

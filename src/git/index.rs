@@ -85,6 +85,14 @@ impl IndexDirectory {
         IndexState(self.0.each_ref().map(|tree| tree.get(name)?.as_tree()))
     }
 
+    /// Whether the file or directory that is on disk under this name is tracked, or has tracked files in it.
+    pub fn tracks(&self, name: &[u8], is_dir: bool) -> bool {
+        match self.entry(name).item() {
+            Some(item) if !is_dir || item.mode == Mode::Gitlink => true,
+            _ => is_dir && !self.subdirectory(name).is_empty(),
+        }
+    }
+
     pub fn layer(&self, layer: Layer) -> &Tree {
         &self.0[layer as usize]
     }

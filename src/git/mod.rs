@@ -31,6 +31,7 @@ mod refs;
 mod rule_files;
 mod scratch;
 mod setup;
+mod spelling;
 mod stale_entries;
 mod status;
 mod tree;
@@ -63,6 +64,7 @@ pub use reflog::{ReflogEntry, ReflogMark, StashEntry};
 pub use refs::{Head, RefMove, Refs, is_valid_ref_name};
 pub use rule_files::read_rule_file;
 pub use scratch::Scratch;
+pub use spelling::{Folding, is_one_file, precomposed};
 pub use stale_entries::stale_paths;
 pub use tree::{Change, Item, Mode, Tree, TreeId, is_safe_name, passes_fsck};
 
@@ -86,6 +88,7 @@ pub struct Repo {
     pending: loose::Pending,
     trees: tree::TreeCache,
     scratch: OnceLock<Scratch>,
+    folding: OnceLock<Folding>,
 }
 
 impl Repo {
@@ -130,6 +133,7 @@ impl Repo {
             pending: Default::default(),
             trees: Default::default(),
             scratch: OnceLock::new(),
+            folding: OnceLock::new(),
         })
     }
 

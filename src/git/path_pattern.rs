@@ -1,11 +1,13 @@
 //! One pattern of a pathspec. gix reads several kinds differently from git, `.` among them.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use gix::bstr::ByteSlice;
 use gix::glob::wildmatch::Mode;
 
+use super::Folding;
 use super::config::is_variable_true;
 use crate::base::{BytePath, as_path};
 
@@ -20,6 +22,7 @@ pub struct Pattern {
     directory_length: usize,
     /// How much of `text` comes before the first wildcard.
     literal_length: usize,
+    folding: Folding,
 }
 
 #[derive(Default)]
@@ -34,7 +37,7 @@ struct Magic {
 }
 
 impl Pattern {
-    pub fn parse(typed: &[u8], directory: &[u8], root: &Path) -> Result<Pattern> {
+    pub fn parse(typed: &[u8], directory: &[u8], root: &Path, folding: Folding) -> Result<Pattern> {
         ensure!(!typed.is_empty(), "it is empty");
         let (magic, rest) = Magic::parse(typed)?;
         let (text, directory_length) = match magic.prefix.or(magic.top.then_some(0)) {
@@ -45,7 +48,7 @@ impl Pattern {
         .context("it is outside the worktree")?;
         let wildcard = text[directory_length..].find_byteset(br"*?[\").filter(|_| !magic.literal);
         let literal_length = wildcard.map_or(text.len(), |at| directory_length + at);
-        Ok(Pattern { magic, text, directory_length, literal_length })
+        Ok(Pattern { magic, text, directory_length, literal_length, folding })
     }
 
     pub fn excludes(&self) -> bool {
@@ -53,7 +56,7 @@ impl Pattern {
     }
 
     pub fn matches(&self, path: &[u8]) -> bool {
-        let (text, literal) = (&self.text, self.literal_length);
+        let (text, literal, path) = (&self.text, self.literal_length, &*self.in_own_spelling(path));
         // Even a pattern with wildcards matches the file or directory that is spelled like it.
         let ends_at_name =
             text.last().is_none_or(|&last| last == b'/') || path.get(text.len()).is_none_or(|&next| next == b'/');
@@ -70,12 +73,26 @@ impl Pattern {
 
     /// Whether the pattern is this path with a slash after it.
     pub fn names_directory(&self, path: &[u8]) -> bool {
+        let path = &*self.in_own_spelling(path);
         self.text.get(path.len()..) == Some(b"/") && self.agrees_up_to(path.len(), path)
     }
 
     pub fn may_match_below(&self, directory: &[u8]) -> bool {
-        let start = [directory, b"/"].concat();
+        let start = [&self.in_own_spelling(directory)[..], b"/"].concat();
         self.agrees_up_to(self.literal_length.min(start.len()), &start)
+    }
+
+    /// A name without wildcards means the file that it leads to on disk, however a tree spells that.
+    fn in_own_spelling<'p>(&self, path: &'p [u8]) -> Cow<'p, [u8]> {
+        if self.folding == Folding::None {
+            return path.into();
+        }
+        let mut own: Vec<&[u8]> = self.text[..self.literal_length].split_str("/").collect();
+        own.truncate(own.len() - usize::from(self.literal_length < self.text.len()));
+        let choose = |(depth, name): (usize, &'p [u8])| {
+            own.get(depth).copied().filter(|own| self.folding.equates(own, name)).unwrap_or(name)
+        };
+        path.split_str("/").enumerate().map(choose).collect::<Vec<_>>().join(&b'/').into()
     }
 
     fn agrees_up_to(&self, length: usize, path: &[u8]) -> bool {

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::Repo;
 use super::path_pattern::Pattern;
+use super::{Repo, precomposed};
 use crate::base::{BytePath, Fault};
 
 /// Pathspecs as they were typed, with the directory that they were typed in.
@@ -52,7 +52,9 @@ impl Pathspec {
 
     pub fn new(repo: &Repo, typed: &PathPatterns) -> Result<Pathspec> {
         let parse = |text: &BytePath| {
-            Pattern::parse(text, &typed.directory, repo.root()?).map_err(|why| {
+            let [pattern, directory] = [text, &typed.directory]
+                .map(|text| if repo.precomposes() { precomposed(text) } else { text[..].into() });
+            Pattern::parse(&pattern, &directory, repo.root()?, repo.folding()).map_err(|why| {
                 Fault::Invalid.error(
                     format!("cannot use the path {text}: {why}"),
                     "give a path or a pathspec inside this worktree",

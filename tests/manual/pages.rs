@@ -25,11 +25,34 @@ fn share_is_current() {
     }
 }
 
-/// The first words of the lines under a heading of `-h`.
-fn listed<'a>(help: &'a str, heading: &str) -> Vec<&'a str> {
-    let lines = help.lines().skip_while(|line| *line != heading).skip(1).take_while(|line| !line.is_empty());
+/// The first words of the lines under the headings of `-h` that `is_wanted` picks.
+fn listed(help: &str, is_wanted: fn(&str) -> bool) -> Vec<&str> {
+    let sections = help.split("\n\n").filter_map(|section| section.split_once(":\n"));
+    let lines = sections.filter(|(heading, _)| is_wanted(heading)).flat_map(|(_, text)| text.lines());
     let entries = lines.filter(|line| !line.starts_with("       ")).map(str::trim_start);
     entries.flat_map(|line| line.split("  ").next().unwrap().split([' ', ',', '['])).collect()
+}
+
+fn is_of_commands(heading: &str) -> bool {
+    !["Options", "Arguments"].contains(&heading) && !heading.contains(['\n', ','])
+}
+
+#[test]
+fn the_help_has_every_subcommand_once_under_a_heading_with_the_everyday_ones_first() {
+    let root = Sandbox::new().dir("");
+    for (command, first) in [("milestone", "save"), ("session-worktree", "add")] {
+        let help = root.sh(&format!("git {command} -h"));
+        assert_eq!(root.script(&format!("git {command}")).exits(2).stderr.trim(), help);
+        let mut shown = listed(&help, is_of_commands);
+        assert_eq!(shown[0], first);
+        assert!(help.split("\n\n").all(|section| section.lines().count() < 12), "{help}");
+
+        let page = page(command).replace(r"\-", "-");
+        let sections = page.lines().filter_map(|line| line.strip_prefix(".SS ")?.trim_matches('"').split(' ').next());
+        let all: std::collections::BTreeSet<_> = sections.chain(["help"]).collect();
+        shown.sort_unstable();
+        assert_eq!(shown, Vec::from_iter(all));
+    }
 }
 
 #[test]
@@ -40,10 +63,11 @@ fn every_subcommand_and_flag_of_the_help_is_in_the_page() {
         let (mut waiting, mut flags) = (vec![command.to_owned()], 0);
         while let Some(words) = waiting.pop() {
             let help = root.sh(&format!("git {words} -h"));
-            let subcommands = listed(&help, "Commands:").into_iter().filter(|name| *name != "help");
+            let subcommands = listed(&help, is_of_commands).into_iter().filter(|name| *name != "help");
             waiting.extend(subcommands.map(|name| format!("{words} {name}")));
             assert!(page.contains(&format!("git {words}")), "git {words}");
-            for flag in listed(&help, "Options:").into_iter().filter(|word| word.starts_with("--")) {
+            for flag in listed(&help, |heading| heading == "Options").into_iter().filter(|word| word.starts_with("--"))
+            {
                 assert!(page.contains(flag), "git {words} {flag}");
                 flags += 1;
             }

@@ -1,6 +1,8 @@
 //! What the tests share: a hermetic sandbox, repositories in it, and ways to look at them.
 
 mod command;
+#[cfg(target_os = "linux")]
+mod folding;
 mod inheritance;
 mod placeholders;
 mod repo;

@@ -2,6 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::fs::{PermissionsExt, symlink};
+use std::panic::RefUnwindSafe;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, LazyLock};
@@ -13,6 +14,9 @@ use super::{Cmd, Repo, inheritance};
 pub(super) const NOBODY: u32 = 65534;
 
 pub(super) const RERUN: &str = "GIT_MILESTONE_TEST_RERUN";
+
+/// Puts every sandbox on the file system of [`Sandbox::folding`].
+const ALL_FOLDING: &str = "GIT_MILESTONE_TEST_FOLDING";
 
 const EXECUTABLES: [&str; 4] = ["git-milestone", "git-milestone-vault", "git-rewind", "git-session-worktree"];
 
@@ -60,10 +64,34 @@ fn built_executables() -> &'static Path {
     Path::new(env!("CARGO_BIN_EXE_git-milestone")).parent().unwrap()
 }
 
-struct Root(PathBuf);
+/// With the file system that is mounted on it, if any.
+struct Root(PathBuf, Option<Box<dyn Send + Sync + RefUnwindSafe>>);
+
+impl Root {
+    fn new() -> Root {
+        Root(tempfile::tempdir().unwrap().keep().canonicalize().unwrap(), None)
+    }
+
+    #[cfg(target_os = "linux")]
+    fn folding() -> Root {
+        let mut root = Root::new();
+        root.1 = super::folding::mount(&root.0).ok().map(|mount| Box::new(std::sync::Mutex::new(mount)) as _);
+        root
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    fn folding() -> Root {
+        Root::new()
+    }
+}
 
 impl Drop for Root {
     fn drop(&mut self) {
+        if let Some(mount) = self.1.take() {
+            // Emptying it first ends the watchers that run there.
+            let _ = fs::remove_dir_all(&self.0);
+            drop(mount);
+        }
         if fs::remove_dir_all(&self.0).is_err() {
             // A test left directories read-only.
             let _ = Command::new("chmod").args(["-R", "u+rwX"]).arg(&self.0).status();
@@ -81,9 +109,28 @@ pub struct Sandbox {
 
 impl Sandbox {
     pub fn new() -> Self {
+        match std::env::var_os(ALL_FOLDING) {
+            Some(_) => Self::folding().expect("cannot mount a file system that ignores letter case"),
+            None => Self::at(Root::new()),
+        }
+    }
+
+    /// On a file system that ignores letter case and Unicode normal form, as that of macOS does.
+    /// `None`, after saying that the test is skipped, if there can be none here.
+    pub fn folding() -> Option<Self> {
+        let sandbox = Self::at(Root::folding());
+        if !sandbox.folds() {
+            super::skip("cannot mount a file system that ignores letter case");
+            return None;
+        }
+        let config = format!("{GIT_CONFIG}[fsmonitor]\n\tallowRemote = true\n");
+        fs::write(sandbox.home().join(".gitconfig"), config).unwrap();
+        Some(sandbox)
+    }
+
+    fn at(root: Root) -> Self {
         inheritance::reset();
-        let temporary = tempfile::tempdir().unwrap().keep();
-        let sandbox = Self { root: Arc::new(Root(temporary.canonicalize().unwrap())), unprivileged: false };
+        let sandbox = Self { root: Arc::new(root), unprivileged: false };
         fs::set_permissions(sandbox.root(), fs::Permissions::from_mode(0o755)).unwrap();
         for directory in ["home/.config", "bin", "tmp"] {
             fs::create_dir_all(sandbox.path(directory)).unwrap();
@@ -91,6 +138,10 @@ impl Sandbox {
         symlink(&*GIT, sandbox.path("bin/git")).unwrap();
         fs::write(sandbox.home().join(".gitconfig"), GIT_CONFIG).unwrap();
         sandbox
+    }
+
+    pub fn folds(&self) -> bool {
+        self.path("HOME").exists()
     }
 
     pub fn root(&self) -> &Path {

@@ -25,10 +25,7 @@ pub const RULES: &[&str] = &[
 pub const CONTESTED: &[&[u8]] =
     &[b".env", b"src/app.log", b"build/out.js", b"docs/data.log", b"src/two\nlines.log", b"cache", b"old.log/kept"];
 
-pub const ODD_NAMES: &[&[u8]] = &[b"with space.txt", b"-dash.txt", b"src/[a]*.txt", NOT_UTF8];
-
-/// The file systems of macOS refuse such a name.
-const NOT_UTF8: &[u8] = if cfg!(target_os = "macos") { b"docs/cafe.txt" } else { b"docs/caf\xe9.txt" };
+pub const ODD_NAMES: &[&[u8]] = &[b"with space.txt", b"-dash.txt", b"src/[a]*.txt", b"docs/caf\xe9.txt"];
 
 /// In the way of the contested paths.
 const COLLIDING: &[&[u8]] =
@@ -49,14 +46,21 @@ pub fn word(path: &[u8]) -> String {
     quote(Path::new(OsStr::from_bytes(path)))
 }
 
+/// The file systems that ignore letter case refuse a name that is not UTF-8.
+pub fn storable(path: &[u8], folds: bool) -> Vec<u8> {
+    if folds { String::from_utf8_lossy(path).into_owned().into_bytes() } else { path.to_vec() }
+}
+
 pub struct Editor {
     rng: Rng,
+    /// Whether the file system ignores letter case.
+    folds: bool,
     texts: usize,
 }
 
 impl Editor {
-    pub fn new(rng: Rng) -> Self {
-        Self { rng, texts: 0 }
+    pub fn new(rng: Rng, folds: bool) -> Self {
+        Self { rng, folds, texts: 0 }
     }
 
     /// Edits that leave tracked files alone, since many commands refuse to run otherwise.
@@ -67,6 +71,10 @@ impl Editor {
                 let top = path.strip_suffix(b"/entry").unwrap_or(path);
                 edits.push(format!("[ -n \"$(git ls-files {})\" ] || {}", word(top), self.put(path, 3)));
             }
+        }
+        for _ in 0..if self.folds { 2 } else { 0 } {
+            let path = self.pick(&[TRACKED, UNTRACKED, COLLIDING, SWAPPED, &[b"src", b"docs"]]);
+            edits.push(format!("respell {} {}", word(path), self.any_spelling(path)));
         }
         let path = self.pick(&[IGNORED]);
         edits.push(self.put(path, 4));
@@ -94,7 +102,7 @@ impl Editor {
 
     /// A path for a command to work on.
     pub fn path(&mut self) -> String {
-        word(self.pick(&[TRACKED, TRACKED, ODD_NAMES]))
+        word(&storable(self.pick(&[TRACKED, TRACKED, ODD_NAMES]), self.folds))
     }
 
     pub fn colliding_path(&mut self) -> String {
@@ -103,7 +111,7 @@ impl Editor {
 
     fn any_edit(&mut self) -> String {
         let path = self.pick(&[TRACKED, TRACKED, ODD_NAMES, UNTRACKED, COLLIDING]);
-        let name = word(path);
+        let name = word(&storable(path, self.folds));
         let add = format!("git --literal-pathspecs add -f --sparse -- {name}");
         match self.rng.u8(..16) {
             0..=5 => self.put(path, 5),
@@ -123,7 +131,12 @@ impl Editor {
     /// One write in `odds` is oversized.
     fn put(&mut self, path: &[u8], odds: u8) -> String {
         let padding = if self.rng.u8(..odds) == 0 { format!(" {MAX_FILE_SIZE}") } else { String::new() };
-        format!("put {} {}{padding}", word(path), self.text())
+        format!("put {} {}{padding}", self.any_spelling(path), self.text())
+    }
+
+    fn any_spelling(&mut self, path: &[u8]) -> String {
+        let path = storable(path, self.folds);
+        word(&if self.folds && self.rng.bool() { path.to_ascii_uppercase() } else { path })
     }
 
     fn pick(&mut self, lists: &[&[&'static [u8]]]) -> &'static [u8] {

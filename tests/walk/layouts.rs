@@ -2,10 +2,10 @@
 
 use gix::hash::Kind as Hash;
 
-use super::edits::{CONTESTED, MAX_DIRECTORY_SIZE, MAX_FILE_SIZE, ODD_NAMES, RULES, word};
+use super::edits::{CONTESTED, MAX_DIRECTORY_SIZE, MAX_FILE_SIZE, ODD_NAMES, RULES, storable, word};
 use super::shell::Shell;
 use super::worktree::Worktree;
-use crate::support::git_at_least;
+use crate::support::{Sandbox, git_at_least};
 
 /// `history` commits this graph, and leaves HEAD on the branch `work`, whose upstream is `ahead`.
 /// The commits with a star track the contested paths. `side` and `clash` conflict with `main`.
@@ -19,7 +19,8 @@ use crate::support::git_at_least;
 const HISTORY: &str = r#"
 commit() { git commit -qam "$1"; git tag "$1"; }
 change() { put "$1" "$1 in $2"; git --literal-pathspecs add -f -- "$1"; }
-contest() { for path in CONTESTED; do change "$path" "$1"; done; commit "$1"; }
+spell() { case $(git config core.ignoreCase):$2 in true:?*-tracks) printf %s "$1" | tr a-z A-Z ;; *) printf %s "$1" ;; esac; }
+contest() { for path in CONTESTED; do change "$(spell "$path" "$1")" "$1"; done; commit "$1"; }
 history() {
     rules .gitignore 'RULES'; git add .gitignore
     for path in a.txt b.txt config src/c.txt src/deep/d.txt docs/e.txt ODD_NAMES; do change "$path" base; done
@@ -62,6 +63,8 @@ pub enum Shape {
     Sparse,
     Sha256,
     Reftable,
+    /// The file system ignores letter case. Commits and edits spell the same files in different ways.
+    Folding,
 }
 
 #[derive(Clone, Copy)]
@@ -74,6 +77,7 @@ impl Layout {
     pub fn all() -> Vec<Self> {
         use Shape::*;
         let mut shapes = vec![Submodules, Plain, Linked, Separate, Dotfiles, Nested, Sparse, Sha256];
+        shapes.extend(Sandbox::folding().map(|_| Folding));
         shapes.extend(git_at_least(2, 45).then_some(Reftable));
         let layouts = shapes.into_iter().flat_map(|shape| [false, true].map(|is_watched| Self { shape, is_watched }));
         // The watcher refuses to watch a home directory.
@@ -86,7 +90,9 @@ impl Layout {
 
     /// Makes the repositories and turns the guard on. Returns their worktrees, the outermost first.
     pub fn build(self, shell: &mut Shell) -> Vec<Worktree> {
-        let words = |paths: &[&[u8]]| paths.iter().copied().map(word).collect::<Vec<_>>().join(" ");
+        let folds = shell.sandbox.folds();
+        let words =
+            |paths: &[&[u8]]| paths.iter().map(|path| word(&storable(path, folds))).collect::<Vec<_>>().join(" ");
         let history = HISTORY.replace("CONTESTED", &words(CONTESTED)).replace("ODD_NAMES", &words(ODD_NAMES));
         shell.define(&history.replace("RULES", RULES[0]));
         shell.run(".", &format!("set -e; {}\ncd \"$top\"; {}", self.creation(), configuration())).exited(0);
@@ -113,7 +119,7 @@ impl Layout {
     fn creation(self) -> &'static str {
         match self.shape {
             Shape::Submodules => SUBMODULES,
-            Shape::Plain => "git init -q repo; cd repo; history",
+            Shape::Plain | Shape::Folding => "git init -q repo; cd repo; history",
             Shape::Linked => {
                 "git init -q first; cd first; history; git checkout -q --detach; git worktree add -q ../repo work"
             }
@@ -143,6 +149,7 @@ ignored_max_size = {MAX_DIRECTORY_SIZE}
 [watch]
 settle = '100ms'
 exit_when_idle = '2m'
+trust_file_system = true
 END
 git config --global advice.detachedHead false
 git config --global help.autocorrect immediate

@@ -47,7 +47,7 @@ pub fn losses(worktree: &Worktree, before: &View, after: &View) -> Vec<Loss> {
 pub fn is_named(stderr: &str, path: &Path) -> bool {
     let lines = stderr.lines().filter(|line| line.trim_start_matches("milestone:").trim().starts_with("not saved"));
     let mut words = lines.flat_map(|line| line.split(' ')).map(|word| word.trim_end_matches([',', ';', ':', '.']));
-    words.any(|word| !word.is_empty() && path.starts_with(word))
+    words.any(|word| !word.is_empty() && path.starts_with(word.to_ascii_lowercase()))
 }
 
 /// Whether a restore from one state to another may leave this path as it is in `actual`.
@@ -81,7 +81,7 @@ pub fn differences(expected: &View, actual: &View, is_excused: impl Fn(&Path) ->
     }
     for entry in expected.index.symmetric_difference(&actual.index) {
         let how = if expected.index.contains(entry) { "lacks" } else { "has an unexpected" };
-        writeln!(report, "the index {how} {:?} at stage {}", entry.path, entry.stage).unwrap();
+        writeln!(report, "the index {how} {:?} at stage {}", entry.spelling, entry.stage).unwrap();
     }
     if expected.head != actual.head {
         writeln!(report, "HEAD: expected {:?}, found {:?}", expected.head, actual.head).unwrap();

@@ -17,6 +17,7 @@ directory() {
 room() { directory "${1%/*}"; if [ -L "$1" ] || [ -d "$1" ]; then rm -rf "$1"; fi; }
 put() { room "./$1"; printf "%s%${3:-0}s\n" "$2" '' >"./$1"; }
 link() { room "./$1"; ln -sf "$2" "./$1"; }
+respell() { [ ! -e "./$1" ] || { mv "./$1" ./aside; mv ./aside "./$2"; }; }
 rules() { put "$1.new" "$(printf '%s\n' "$2" | tr ' ' '\n')"; mv "$1.new" "$1"; }
 judge() { eval "$1" 2>"$top/said"; status=$?; cat "$top/said" >&2; return $status; }
 offered() { grep -Eo 'git rewind --undo [0-9a-f]+' "$top/said" | head -n 1 | cut -d ' ' -f 3-; }
@@ -42,8 +43,7 @@ pub struct Shell {
 }
 
 impl Shell {
-    pub fn new() -> Self {
-        let sandbox = Sandbox::new();
+    pub fn new(sandbox: Sandbox) -> Self {
         let config = std::fs::read_to_string(sandbox.home().join(".gitconfig")).unwrap();
         let script = format!("{REPLAY_HEADER}cat >home/.gitconfig <<'END'\n{config}END\n{FUNCTIONS}");
         Self { sandbox, functions: FUNCTIONS.into(), script }

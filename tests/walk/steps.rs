@@ -7,12 +7,12 @@ use fastrand::Rng;
 
 use super::commands::{BRANCHES, COMMITS, Step, placeholders, scenes};
 use super::edits::{BULKY_DIRECTORY, Editor};
-use super::layouts::Layout;
+use super::layouts::{Layout, Shape};
 use super::oracle::{Loss, Secrets, differences, is_left_alone, is_named, losses};
 use super::shell::Shell;
 use super::tally::{Kind, Outcome, Tally};
 use super::worktree::{View, Worktree};
-use crate::support::Output;
+use crate::support::{Output, Sandbox};
 
 /// The rewinds that prove a loss restorable destroy things too, and are counted under this name.
 const PROOF: &str = "(a rewind that the walk went on from)";
@@ -20,8 +20,9 @@ const PROOF: &str = "(a rewind that the walk went on from)";
 /// Takes a walk of at least this many steps. A failure is a shell script that repeats it.
 pub fn take(seed: u64, layout: Layout, steps: u64, tally: &Tally) -> Result<(), String> {
     let mut rng = Rng::with_seed(xxhash_rust::xxh3::xxh3_64_with_seed(layout.name().as_bytes(), seed));
-    let editor = Editor::new(rng.fork());
-    let mut walk = Walk { layout, rng, editor, shell: Shell::new(), places: Vec::new(), tally };
+    let sandbox = if layout.shape == Shape::Folding { Sandbox::folding().unwrap() } else { Sandbox::new() };
+    let editor = Editor::new(rng.fork(), sandbox.folds());
+    let mut walk = Walk { layout, rng, editor, shell: Shell::new(sandbox), places: Vec::new(), tally };
     let result = catch_unwind(AssertUnwindSafe(|| walk.run(steps)));
     let mut script = walk.shell.script().to_owned();
     for Place { worktree, .. } in walk.places.iter().filter(|_| layout.is_watched) {

@@ -23,10 +23,13 @@ pub struct File {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct IndexEntry {
     pub path: PathBuf,
+    /// The path as git has it.
+    pub spelling: PathBuf,
     pub stage: String,
     pub blob: String,
 }
 
+/// Where the file system ignores letter case, every path is in lower case.
 #[derive(Clone, Default)]
 pub struct View {
     pub files: BTreeMap<PathBuf, File>,
@@ -53,11 +56,12 @@ pub struct Worktree {
     /// What lies in the root and is not this worktree's content, such as a git directory or a submodule.
     foreign: &'static [&'static str],
     hash: Hash,
+    folds: bool,
 }
 
 impl Worktree {
     pub fn new(sandbox: &Sandbox, directory: &'static str, foreign: &'static [&'static str], hash: Hash) -> Self {
-        Self { directory, repo: sandbox.dir(directory), foreign, hash }
+        Self { directory, repo: sandbox.dir(directory), foreign, hash, folds: sandbox.folds() }
     }
 
     pub fn is_home(&self) -> bool {
@@ -73,15 +77,20 @@ impl Worktree {
         self.repo.peek(location).args(arguments)
     }
 
+    fn key(&self, path: &Path) -> PathBuf {
+        if self.folds { path.as_os_str().to_ascii_lowercase().into() } else { path.into() }
+    }
+
     pub fn view(&self) -> View {
         let mut view = View::default();
         self.read_directory(Path::new(""), &mut view.files);
         let ignored = self.peek(&["ls-files", "-z", "--others", "--ignored", "--exclude-standard"]).ok().bytes;
-        view.ignored = ignored.split(|&byte| byte == 0).map(path_of).collect();
-        for ([tag, mode, blob, stage], path) in listing(self.peek(&["ls-files", "-zt", "--stage"])) {
+        view.ignored = ignored.split(|&byte| byte == 0).map(|path| self.key(&path_of(path))).collect();
+        for ([tag, mode, blob, stage], spelling) in listing(self.peek(&["ls-files", "-zt", "--stage"])) {
+            let path = self.key(&spelling);
             view.sparse.extend((tag == "S").then(|| path.clone()));
             if mode != "160000" {
-                view.index.insert(IndexEntry { path, stage, blob });
+                view.index.insert(IndexEntry { path, spelling, stage, blob });
             }
         }
         view.tips = self.peek(&["rev-parse", "--branches", "HEAD", "--symbolic-full-name", "HEAD"]).lines();
@@ -97,7 +106,7 @@ impl Worktree {
             }
             match entry.file_type().unwrap().is_dir() {
                 true => self.read_directory(&path, files),
-                false => drop(files.insert(path, self.read_file(&entry.path()))),
+                false => drop(files.insert(self.key(&path), self.read_file(&entry.path()))),
             }
         }
     }
@@ -123,7 +132,7 @@ impl Worktree {
     }
 
     pub fn paths_in(&self, commit: &str) -> Vec<PathBuf> {
-        listing::<3>(self.peek(&["ls-tree", "-rz", commit])).into_iter().map(|(_, path)| path).collect()
+        listing::<3>(self.peek(&["ls-tree", "-rz", commit])).into_iter().map(|(_, path)| self.key(&path)).collect()
     }
 
     /// Those of these objects that are in the object store.
@@ -141,7 +150,7 @@ impl Worktree {
             match inside_record.next().and_then(OsStr::to_str) {
                 Some("meta.toml") => metadata += &format!("{blob}\n"),
                 Some("files" | "disk" | "extra" | "index" | "index-base" | "index-ours" | "index-theirs") => {
-                    found.insert((inside_record.collect(), blob));
+                    found.insert((self.key(&inside_record.collect::<PathBuf>()), blob));
                 }
                 _ => {}
             }
@@ -155,7 +164,7 @@ impl Worktree {
                 let [path, name] = ["path", "name"].map(|key| file[key].as_str().unwrap());
                 let path: Vec<u8> = percent_encoding::percent_decode_str(path).collect();
                 let kept = Path::new(&held).join(name);
-                found.extend(kept.exists().then(|| (path_of(&path), self.read_file(&kept).blob)));
+                found.extend(kept.exists().then(|| (self.key(&path_of(&path)), self.read_file(&kept).blob)));
             }
         }
         found

@@ -131,7 +131,8 @@ fn a_temporary_watcher_ends_with_its_last_lease_unless_it_is_told_to_stay() {
 fn service_files_name_this_executable_and_worktree() {
     let repo = Sandbox::new().init("R&D <new>");
     let executable = env!("CARGO_BIN_EXE_git-milestone");
-    repo.milestone(&["watch", "service", "launchd"]).ok().out_has("R&amp;D &lt;new&gt;</string>").out_has(executable);
+    let agent = repo.milestone(&["watch", "service", "launchd"]).ok().out_has("R&amp;D &lt;new&gt;</string>");
+    agent.out_has(executable).out_has(&format!("<key>PATH</key>\n    <string>{}</string>", repo.sh("echo $PATH")));
     let unit = repo.milestone(&["watch", "service", "systemd"]).ok().out_has(executable).stdout;
     if has_tool("systemd-analyze") {
         repo.write("git-milestone-watch@.service", unit);

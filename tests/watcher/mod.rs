@@ -3,7 +3,7 @@
 mod answers;
 mod differential;
 mod failures;
-mod helpers;
+pub mod helpers;
 mod lifecycle;
 mod settled;
 mod snapshots;

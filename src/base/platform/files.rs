@@ -179,10 +179,21 @@ pub fn sync_file_system(any_file: &File) -> io::Result<()> {
     Ok(rustix::fs::syncfs(any_file)?)
 }
 
+/// Writes out one volume and waits for it. A plain `sync` would start on all of them, and not wait.
 #[cfg(not(target_os = "linux"))]
+#[allow(unsafe_code)]
 pub fn sync_file_system(any_file: &File) -> io::Result<()> {
-    rustix::fs::sync();
-    any_file.sync_all()
+    use std::os::fd::AsRawFd;
+    const FLUSH_THE_DRIVE: i32 = 1;
+    const WAIT: i32 = 2;
+    unsafe extern "C" {
+        fn fsync_volume_np(descriptor: i32, flags: i32) -> i32;
+    }
+    // SAFETY: the descriptor is open and no memory is passed.
+    match unsafe { fsync_volume_np(any_file.as_raw_fd(), FLUSH_THE_DRIVE | WAIT) } {
+        0 => Ok(()),
+        code => Err(io::Error::from_raw_os_error(code)),
+    }
 }
 
 /// Maps one of our own files, which are appended to or replaced but never shortened.

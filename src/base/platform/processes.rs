@@ -162,14 +162,30 @@ mod system {
 #[cfg(not(target_os = "linux"))]
 #[allow(unsafe_code)]
 mod system {
-    use std::ptr::null_mut;
+    use std::os::fd::{AsRawFd, OwnedFd};
+    use std::ptr::{null, null_mut};
 
-    pub fn sleeps_and_children(_: i32) -> Option<(u64, Vec<i32>)> {
-        None
+    /// Git runs only a few children at once.
+    const MAX_CHILDREN: usize = 256;
+
+    /// If it is asleep: how often it has given up the processor, and its children.
+    pub fn sleeps_and_children(pid: i32) -> Option<(u64, Vec<i32>)> {
+        let task = query::<libc::proc_taskinfo>(pid, libc::PROC_PIDTASKINFO).filter(|task| task.pti_numrunning == 0)?;
+        let mut children = [0; MAX_CHILDREN];
+        // SAFETY: the size is that of `children`, in bytes.
+        let count =
+            unsafe { libc::proc_listchildpids(pid, children.as_mut_ptr().cast(), size_of_val(&children) as i32) };
+        let children = children.get(..usize::try_from(count).ok().filter(|&count| count < MAX_CHILDREN)?)?;
+        Some((u64::try_from(task.pti_csw).ok()?, children.to_vec()))
     }
 
-    pub fn handle(_: i32) -> Option<std::os::fd::OwnedFd> {
-        None
+    /// An event queue that waits for nothing but the process's end.
+    pub fn handle(pid: i32) -> Option<OwnedFd> {
+        let queue = rustix::event::kqueue::kqueue().ok()?;
+        let (filter, flags, fflags) = (libc::EVFILT_PROC, libc::EV_ADD, libc::NOTE_EXIT);
+        let wish = libc::kevent { ident: pid as usize, filter, flags, fflags, data: 0, udata: null_mut() };
+        // SAFETY: one event is passed in, and none is asked for.
+        (unsafe { libc::kevent(queue.as_raw_fd(), &wish, 1, null_mut(), 0, null()) } == 0).then_some(queue)
     }
 
     /// The kernel gives a count, the executable's path, padding, the arguments and the environment.

@@ -20,6 +20,9 @@ pub use inotify::Inotify as Native;
 #[cfg(not(target_os = "linux"))]
 pub use portable::Portable as Native;
 
+/// On macOS a write causes an event only when its file is closed, which a database or a log may never be.
+pub const REPORTS_WRITES_AT_ONCE: bool = cfg!(target_os = "linux");
+
 /// Paths are relative to the root.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum FileEvent {

@@ -18,6 +18,8 @@ pub struct WatchSettings {
     /// Zero means never.
     pub exit_when_idle: Duration,
     pub max_directories: usize,
+    /// The user's word that only this machine writes to the worktree's file system.
+    pub trust_file_system: bool,
 }
 
 impl Default for WatchSettings {
@@ -30,6 +32,7 @@ impl Default for WatchSettings {
             interval: Duration::from_secs(60),
             exit_when_idle: Duration::from_secs(8 * 3600),
             max_directories: 100_000,
+            trust_file_system: false,
         }
     }
 }
@@ -42,4 +45,5 @@ pub const KEYS: &[Key] = &[
     key!(watch.interval, duration, if_approved),
     key!(watch.exit_when_idle, duration, if_approved),
     key!(watch.max_directories, number, if_approved),
+    key!(watch.trust_file_system, boolean, if_approved),
 ];

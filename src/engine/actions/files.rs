@@ -87,6 +87,18 @@ pub fn after(repo: &Repo, effect: &FileEffect, before: &Side, index: &IndexState
             _ => false,
         })
     };
+    // Whether git wrote over an untracked file whose name it spells otherwise.
+    let is_overwritten = |path: &BytePath| {
+        let mut places = path.parents().map(|parent| (parent, true)).chain([(&path[..], false)]);
+        places.try_fold(false, |is_taken, (place, must_be_file)| {
+            let is_written = |(other, item): &(BytePath, Item)| {
+                **other != *place
+                    && !(must_be_file && item.mode == Mode::Tree)
+                    && repo.find(before.index.get(Layer::Staged), other).is_ok_and(|earlier| earlier != Some(*item))
+            };
+            anyhow::Ok(is_taken || repo.find_spellings(index.get(Layer::Staged), place)?.iter().any(is_written))
+        })
+    };
     let mut edits = Vec::new();
     for Change { path, before: old, after: found } in changes {
         let (was, is) = (repo.index_entry(&before.index, &path)?, repo.index_entry(index, &path)?);
@@ -117,6 +129,7 @@ pub fn after(repo: &Repo, effect: &FileEffect, before: &Side, index: &IndexState
                     staged
                 }
             }
+            _ if !was_tracked && found.is_none() && is_overwritten(&path)? => None,
             _ => old,
         };
         edits.push((path, written));

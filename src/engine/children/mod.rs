@@ -26,7 +26,9 @@ pub struct Linked {
 /// The repository with its root at `path`, if no symlink leads there.
 pub fn location_at(parent: &Repo, path: &BytePath) -> Option<Location> {
     let root = parent.root().ok()?.join(path.as_path());
-    let is_plain = !path.is_empty() && root.canonicalize().is_ok_and(|real| real == root) && !path.contains(&0);
+    // On macOS the real path has the disk's spelling.
+    let is_it = |real: std::path::PathBuf| parent.folding().equates(&BytePath::from(&*real), &BytePath::from(&*root));
+    let is_plain = !path.is_empty() && root.canonicalize().is_ok_and(is_it) && !path.contains(&0);
     Some(
         Location::at(&root)
             .filter(|_| is_plain && root.starts_with(parent.root().unwrap_or(&root)))?

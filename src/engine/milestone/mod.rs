@@ -7,14 +7,14 @@ mod rewritten;
 
 use anyhow::Result;
 
-pub use names::slug;
+pub use names::{name_for, slug};
 pub use naming::{SaveRequest, counted_from, delete, deletion_note, name, remake, rename, save};
 pub use rewritten::with_surviving_head;
 
 use crate::base::{Fault, Message, closest, printable, words};
 use crate::engine::snapshot::{Files, Snapshot, State};
 use crate::engine::store::{Kind, MilestoneInfo, Record, RecordMeta, Timelines};
-use crate::git::{CommitInfo, Head, IndexState, Layer, Oid, Repo, is_valid_ref_name};
+use crate::git::{CommitInfo, Folding, Head, IndexState, Layer, Oid, Repo, is_valid_ref_name};
 
 pub const REF_PREFIX: &str = "refs/milestones/";
 /// The last line of a milestone's commit message, followed by its record's id.
@@ -141,10 +141,21 @@ fn damaged(ref_name: &str, error: &anyhow::Error) -> anyhow::Error {
 
 /// The milestone with this name, or with the name that these words make.
 pub fn find(repo: &Repo, words: &str) -> Result<Option<Milestone>> {
-    match (named(repo, words)?, slug(words)) {
-        (None, Some(name)) if name != words => named(repo, &name),
-        (found, _) => Ok(found),
+    // The first release dropped accents that were characters of their own.
+    for name in [Some(words.to_owned()), name_for(words), slug(words)].into_iter().flatten() {
+        if let Some(found) = named(repo, &name)? {
+            // The file system may have found the ref's file under another spelling.
+            return Ok(Some(twin_of(repo, &name)?.unwrap_or(found)));
+        }
     }
+    Ok(None)
+}
+
+/// If no milestone has exactly this name: one whose name the file system would take for it.
+fn twin_of(repo: &Repo, name: &str) -> Result<Option<Milestone>> {
+    let mut twins = if repo.folding() == Folding::None { Vec::new() } else { all(repo)? };
+    twins.retain(|other| repo.folding().equates(other.name.as_bytes(), name.as_bytes()));
+    Ok(if twins.iter().any(|other| other.name == name) { None } else { twins.pop() })
 }
 
 pub fn require(repo: &Repo, name: &str) -> Result<Milestone> {

@@ -1,5 +1,7 @@
 //! From the user's words to a name that is safe in a ref and on a command line.
 
+use unicode_normalization::UnicodeNormalization;
+
 const MAX_NAME_BYTES: usize = 80;
 
 /// "Before the refactor" becomes `before-the-refactor`. `None` if no letter or digit is left.
@@ -26,6 +28,11 @@ pub fn slug(words: &str) -> Option<String> {
     // Git keeps that ending for its lock files.
     let slug = slug.strip_suffix(".lock").map_or(slug.clone(), |stem| format!("{stem}-lock"));
     (!slug.is_empty()).then_some(slug)
+}
+
+/// A milestone's name. An accent that was typed as a character of its own gives the same one.
+pub fn name_for(words: &str) -> Option<String> {
+    slug(&words.nfc().collect::<String>())
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use super::notes::{self, Note};
 use super::rewritten::record_to_report;
-use super::{Milestone, RECORD_TRAILER, REF_PREFIX, named, naming_of, newest, require, slug};
+use super::{Milestone, RECORD_TRAILER, REF_PREFIX, name_for, named, naming_of, newest, require, slug, twin_of};
 use crate::base::{Fault, Message, printable, size, words};
 use crate::engine::snapshot::{Limits, refuse_pipes};
 use crate::engine::store::{Editor, Kind, MilestoneInfo, Record, RecordMeta, kept_lfs, revive_commits};
@@ -32,7 +32,7 @@ pub fn save(workspace: &Workspace, request: SaveRequest) -> Result<Record> {
     let repo = &workspace.repo;
     let message = request.message.or(request.words.clone()).unwrap_or_default();
     refuse_if_too_long("message", &message)?;
-    let wanted = request.words.as_deref().map(name_from).transpose()?;
+    let wanted = request.words.as_deref().map(|words| name_from(repo, words)).transpose()?;
     // Check the name before the scan, which can be long, and again under the lock.
     let check =
         || wanted.as_deref().filter(|_| !request.force).map_or(Ok(()), |name| refuse_if_taken(repo, name, true));
@@ -65,7 +65,7 @@ pub fn save(workspace: &Workspace, request: SaveRequest) -> Result<Record> {
 
 /// Makes a checkpoint a milestone.
 pub fn name(repo: &Repo, mut record: Record, words: &str, force: bool) -> Result<Record> {
-    let name = name_from(words)?;
+    let name = name_from(repo, words)?;
     if let Some(naming) = naming_of(repo, &record)? {
         return Err(Fault::Conflict.error(
             format!("{} is already the milestone \"{}\"", record.short_id(), printable(&naming.name)),
@@ -112,7 +112,7 @@ pub fn rename(repo: &Repo, old: &str, new: &str) -> Result<Record> {
     require(repo, old)?;
     let mut editor = Editor::begin(repo)?;
     let old = require(repo, old)?;
-    let new = Milestone { name: name_from(new)?, commit: old.commit };
+    let new = Milestone { name: name_from(repo, new)?, commit: old.commit };
     refuse_if_taken(repo, &new.name, false)?;
     let mut record = old.record(repo)?;
     record.meta.milestone.iter_mut().for_each(|naming| naming.name.clone_from(&new.name));
@@ -195,15 +195,17 @@ fn publish(repo: &Repo, editor: Editor<'_>, record: &Record, milestone: &Milesto
     repo.set_own_ref(&milestone.ref_name(), milestone.commit)
 }
 
-fn name_from(words: &str) -> Result<String> {
+fn name_from(repo: &Repo, words: &str) -> Result<String> {
     // The words also become the commit's message, so they have its limit.
     refuse_if_too_long("name", words)?;
-    slug(words).ok_or_else(|| {
+    let name = name_for(words).ok_or_else(|| {
         Fault::Invalid.error(
             format!("cannot make a name from \"{}\"", printable(words)),
             "use a name with at least one letter or digit",
         )
-    })
+    })?;
+    // Where two names would share a ref's file, they are one name.
+    Ok(twin_of(repo, &name)?.map_or(name, |twin| twin.name))
 }
 
 fn refuse_if_too_long(what: &str, text: &str) -> Result<()> {
@@ -227,11 +229,11 @@ fn refuse_if_taken(repo: &Repo, name: &str, can_force: bool) -> Result<()> {
 fn made_up_name(repo: &Repo, record: &Record) -> Result<String> {
     let first_words = record.meta.message.split_whitespace().take(6).collect::<Vec<_>>().join(" ");
     let branch = record.state().head.branch.as_ref().and_then(|branch| slug(&branch.short_ref().lossy()));
-    let stem = slug(&first_words).unwrap_or_else(|| {
+    let stem = name_for(&first_words).unwrap_or_else(|| {
         format!("{}-{}", branch.as_deref().unwrap_or("detached"), record.meta.time.format("%Y%m%d-%H%M%S"))
     });
     let (mut name, mut attempt) = (stem.clone(), 1);
-    while named(repo, &name)?.is_some() {
+    while named(repo, &name)?.or(twin_of(repo, &name)?).is_some() {
         attempt += 1;
         name = format!("{stem}-{attempt}");
     }

@@ -3,6 +3,7 @@
 //! An editor can write to a file at any moment, also between our last look and its replacement. So the
 //! old file is only moved aside, and is let go once it is known to be the one that was saved.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::os::fd::OwnedFd;
@@ -55,6 +56,12 @@ pub fn apply(repo: &Repo, effect: &Effect, staged: &Staged, scanned_at: i64) -> 
     // A file that has to be put back needs its directory, which another file may be about to replace.
     disk.check_displaced();
     let files = changes().filter(|(_, change)| change.after.is_some());
+    // Before the writes, so that `src` can come back as `Src` where letter case is ignored.
+    let mut emptied: BTreeSet<&[u8]> = deletions.flat_map(|(_, change)| change.path.parents()).collect();
+    for path in files.clone().map(|(_, change)| &change.path).chain(effect.held.iter().map(|file| &file.path)) {
+        path.parents().for_each(|parent| _ = emptied.remove(parent));
+    }
+    emptied.into_iter().rev().for_each(|directory| disk.remove_if_empty(&directory.into()));
     let files = files.map(|(position, change)| (&change.path, change.before, staged.file(position)));
     let held = effect.held.iter().enumerate().map(|(position, file)| (&file.path, None, staged.held_file(position)));
     for (path, saved, new) in files.chain(held) {
@@ -63,17 +70,6 @@ pub fn apply(repo: &Repo, effect: &Effect, staged: &Staged, scanned_at: i64) -> 
         disk.note(path, outcome);
     }
     disk.check_displaced();
-
-    let mut emptied: Vec<&[u8]> = deletions.flat_map(|(_, change)| change.path.parents()).collect();
-    emptied.sort_unstable_by(|a, b| b.cmp(a));
-    emptied.dedup();
-    let here = std::env::current_dir().unwrap_or_default();
-    // As git does, keep the directory that the user is in.
-    for directory in emptied.into_iter().filter(|directory| disk.root.join(as_path(directory)) != here) {
-        let directory = BytePath::from(directory);
-        let (parent, name) = directory.split_name();
-        let _ = disk.open_directory(parent, false).map(|parent| rustix::fs::unlinkat(parent, name, AtFlags::REMOVEDIR));
-    }
     Ok(disk.applied)
 }
 
@@ -144,6 +140,16 @@ impl Disk<'_> {
         };
         self.hold(Displaced { path: path.clone(), saved, found, now_at, successor: None });
         Ok(true)
+    }
+
+    fn remove_if_empty(&self, directory: &BytePath) {
+        let identity = |found: io::Result<FileStat>| found.ok().map(|found| (found.device, found.inode));
+        let (parent, name) = directory.split_name();
+        let Ok(parent) = self.open_directory(parent, false) else { return };
+        // As git does, keep the directory that the user is in.
+        if identity(FileStat::at(&parent, name)) != identity(FileStat::at(CWD, ".")) {
+            let _ = rustix::fs::unlinkat(parent, name, AtFlags::REMOVEDIR);
+        }
     }
 
     fn put(&mut self, path: &BytePath, saved: Option<Item>, staged: &Path) -> io::Result<bool> {

@@ -9,7 +9,7 @@ use super::plan::{FileChange, LeftAlone, Plan};
 use super::planner::Planner;
 use crate::base::platform::FileStat;
 use crate::base::{BytePath, Fault, as_path};
-use crate::engine::snapshot::{IgnoredPaths, PastIgnores, SkipReason, Snapshot, companions};
+use crate::engine::snapshot::{IgnoredPaths, PastIgnores, SkipReason, Skipped, Snapshot, companions};
 use crate::engine::store::{Kind, Record, held_path};
 use crate::git::{Change, Item, Layer, Mode, Repo, is_safe_name};
 
@@ -79,9 +79,11 @@ pub fn wanted(planner: &Planner<'_>, target: &Record, passed: &[&Record], plan: 
         // The target's own files replace what is on disk. Files from a later step only fill gaps, or replace what
         // git wrote.
         let is_free = |wanted: &Wanted, path: &BytePath| {
+            let is_absent = target.at_risk.absent.contains(path);
+            let path = &if wanted.contains_key(path) { path.clone() } else { planner.held_spelling(path)? };
             anyhow::Ok(match wanted.get(path) {
                 _ if step == 0 => true,
-                _ if target.at_risk.absent.contains(path) => false,
+                _ if is_absent => false,
                 Some(change) => change.after.is_none(),
                 None => {
                     !is_file_on_disk(path)
@@ -246,11 +248,17 @@ pub struct BlindSpots<'a> {
     snapshot: &'a Snapshot,
     ignores: PastIgnores<'a>,
     ignored_paths: Option<IgnoredPaths>,
+    /// By what the spellings of a path have in common.
+    skipped: HashMap<Vec<u8>, Vec<SkipReason>>,
 }
 
 impl<'a> BlindSpots<'a> {
     pub fn new(repo: &'a Repo, snapshot: &'a Snapshot) -> Self {
-        BlindSpots { repo, snapshot, ignores: PastIgnores::new(repo, snapshot), ignored_paths: None }
+        let mut skipped = HashMap::<_, Vec<_>>::new();
+        for Skipped { path, reason } in &snapshot.skipped {
+            skipped.entry(repo.folding().key(path).into_owned()).or_default().push(*reason);
+        }
+        BlindSpots { repo, snapshot, ignores: PastIgnores::new(repo, snapshot), ignored_paths: None, skipped }
     }
 
     fn ignored_paths(&mut self) -> Result<&IgnoredPaths> {
@@ -262,15 +270,10 @@ impl<'a> BlindSpots<'a> {
     pub fn explain(&mut self, path: &BytePath) -> Result<Option<&'static str>> {
         use SkipReason::{Repository, TooLarge, Unreadable};
         let is_tracked = self.repo.index_entry(&self.snapshot.state.index, path)?.item().is_some();
-        // The list is sorted, and a path is covered only by itself or by a directory above it.
-        let skipped = &self.snapshot.skipped;
         let covers = |place: &[u8]| {
-            let first = skipped.partition_point(|skipped| skipped.path[..] < *place);
-            let mut at_place = skipped[first..].iter().take_while(|skipped| *skipped.path == *place);
             // Nothing is below a file.
-            at_place.any(|skipped| {
-                (skipped.reason != TooLarge || *place == **path)
-                    && (!is_tracked || matches!(skipped.reason, Unreadable | Repository))
+            self.skipped.get(&*self.repo.folding().key(place)).into_iter().flatten().any(|&reason| {
+                (reason != TooLarge || *place == **path) && (!is_tracked || matches!(reason, Unreadable | Repository))
             })
         };
         if [&b""[..], path].into_iter().chain(path.parents()).any(covers) {

@@ -181,16 +181,19 @@ fn stage_remaining(planner: &Planner<'_>, effect: &mut Effect, left_alone: &mut 
 fn remaining(planner: &Planner<'_>, mut effect: Effect, left_alone: &mut Vec<LeftAlone>) -> Result<Effect> {
     let (repo, now) = (planner.repo(), &planner.current().state);
     let mut files = Vec::new();
-    for change in effect.files {
-        let FileChange { path, before, after, .. } = &change;
+    for change in &effect.files {
+        let FileChange { path, before, after, .. } = change;
+        let held_as = planner.held_spelling(path)?;
+        let is_another_change =
+            held_as != *path && effect.files.binary_search_by(|other| other.path.cmp(&held_as)).is_ok();
         let on_disk = repo.root()?.join(path.as_path());
         let found = match repo.find_leaf(now.files.disk, path)? {
-            _ if FileStat::of_path(&on_disk).map_or(true, |found| found.is_dir()) => None,
+            _ if is_another_change || FileStat::of_path(&on_disk).map_or(true, |found| found.is_dir()) => None,
             None => identify_file(repo, &on_disk).ok(),
             held => held,
         };
         if found == *before {
-            files.push(change);
+            files.push(change.clone());
         } else if found != *after && repo.find_leaf(now.files.staged, path)? != *after
             || (found.is_some() && after.is_none())
         {

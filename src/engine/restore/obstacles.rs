@@ -1,7 +1,7 @@
 //! What is on disk where a restore wants to write, and that the current snapshot does not hold.
 //! A file is added to the safety checkpoint. Anything else stays, and the write is dropped.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use anyhow::Result;
@@ -13,7 +13,7 @@ use crate::base::platform::FileStat;
 use crate::base::{BytePath, if_present};
 use crate::engine::snapshot::{PastIgnores, identify_file, store_file};
 use crate::engine::store::Record;
-use crate::git::Repo;
+use crate::git::{Folding, Repo, is_one_file};
 
 /// Why a path cannot be written, if it cannot.
 type Blocked = Option<String>;
@@ -29,10 +29,12 @@ enum Parent {
 
 struct Survey<'a> {
     planner: &'a Planner<'a>,
+    target: &'a Record,
     root: &'a Path,
     wanted: Wanted,
     parents: HashMap<BytePath, Parent>,
-    to_save: Vec<BytePath>,
+    /// By what the spellings of a path have in common.
+    to_save: HashMap<Vec<u8>, BTreeSet<BytePath>>,
     departures: &'a [Departure],
 }
 
@@ -47,13 +49,24 @@ pub fn clear_the_way(planner: &Planner<'_>, target: &Record, wanted: Wanted, pla
     // Deletions first: they decide whether a directory can make way for a file.
     unheld.sort();
     let (departures, parents) = (&plan.effect.departures.clone(), HashMap::new());
-    let mut survey = Survey { planner, root: repo.root()?, wanted, parents, to_save: Vec::new(), departures };
+    let mut survey =
+        Survey { planner, target, root: repo.root()?, wanted, parents, to_save: HashMap::new(), departures };
+    let mut written: HashMap<Vec<u8>, BytePath> = HashMap::new();
+    // Of two spellings of one file, git too would leave the last on disk.
+    for (_, path) in unheld.iter().filter(|(is_write, _)| *is_write && repo.folding() != Folding::None) {
+        written.insert(repo.folding().key(path).into_owned(), path.clone());
+    }
     for (is_write, path) in unheld {
+        let twin = written.get(&*repo.folding().key(&path)).filter(|twin| is_write && **twin != path);
         // A child's ignored and large files are in none of its own snapshots.
         let may_enter_child = is_held(&path)
             || target.at_risk.absent.contains(&path)
             || repo.find_leaf(target.at_risk.files, &path)?.is_some();
-        if let Some(reason) = survey.inspect(&path, is_write, may_enter_child)? {
+        let blocked = match twin {
+            Some(twin) => Some(same_file_as(twin)),
+            None => survey.inspect(&path, is_write, may_enter_child)?,
+        };
+        if let Some(reason) = blocked {
             survey.wanted.remove(&path);
             plan.left_alone.push(LeftAlone::new(&path, reason));
         }
@@ -83,7 +96,7 @@ pub fn clear_the_way(planner: &Planner<'_>, target: &Record, wanted: Wanted, pla
             .filter(|path| !plan.effect.files.iter().any(|change| change.path == *path)),
     );
     let is_changed = |path: &BytePath| plan.effect.files.binary_search_by(|change| change.path.cmp(path)).is_ok();
-    plan.obstacles = survey.to_save.into_iter().filter(is_changed).collect();
+    plan.obstacles = survey.to_save.into_values().flatten().filter(is_changed).collect();
     plan.obstacles.sort();
     Ok(())
 }
@@ -102,6 +115,10 @@ pub fn save(repo: &Repo, plan: &mut Plan) -> Result<()> {
     }
     plan.at_risk.files = repo.edit_tree(None, &saved)?;
     Ok(())
+}
+
+fn same_file_as(twin: &BytePath) -> String {
+    format!("on this file system it is the same file as {twin}")
 }
 
 impl Survey<'_> {
@@ -124,7 +141,38 @@ impl Survey<'_> {
             Ok(Some(found)) if found.is_dir() => {
                 Ok(self.survivor_in(path).map(|file| format!("a directory is in its place, with {file} in it")))
             }
-            _ => Ok(self.note_obstacle(path)),
+            _ => self.make_way(path, is_write),
+        }
+    }
+
+    /// For the file at `path`, which the plan or the current snapshot may know in another spelling.
+    fn make_way(&mut self, path: &BytePath, is_write: bool) -> Result<Blocked> {
+        let known = self.known_spelling(path)?;
+        if known == *path {
+            return Ok(self.note_obstacle(path));
+        }
+        let (repo, wanted_files) = (self.planner.repo(), self.target.state().files.disk);
+        if self.is_deleted(&known) {
+            return Ok(None);
+        } else if repo.find_leaf(wanted_files, &known)?.is_some() {
+            match is_write {
+                false => return Ok(None),
+                true if repo.find_leaf(wanted_files, path)?.is_some() => return Ok(Some(same_file_as(&known))),
+                true => _ = self.wanted.remove(&known),
+            }
+        }
+        Ok(self.note_obstacle(&known))
+    }
+
+    fn known_spelling(&self, path: &BytePath) -> Result<BytePath> {
+        let (noted, root) = (self.to_save.get(&*self.planner.repo().folding().key(path)), BytePath::from(self.root));
+        match noted
+            .into_iter()
+            .flatten()
+            .find(|noted| is_one_file(rustix::fs::CWD, [&root.join(noted), &root.join(path)]))
+        {
+            Some(noted) => Ok(noted.clone()),
+            None => self.planner.held_spelling(path),
         }
     }
 
@@ -133,18 +181,20 @@ impl Survey<'_> {
             return Ok(known.clone());
         }
         let is_repository = || {
-            self.planner.current().repositories().any(|other| other == path)
-                && self.departures.iter().all(|departure| departure.child() != *path)
+            self.planner.current().repositories().any(|other| self.planner.repo().folding().equates(other, path))
+                && self
+                    .departures
+                    .iter()
+                    .all(|departure| !self.planner.repo().folding().equates(&departure.child(), path))
         };
         let parent = match if_present(FileStat::of_path(&self.root.join(path.as_path()))) {
             Ok(None) => Parent::Clear,
             Ok(Some(found)) if found.is_dir() && is_repository() => Parent::Repository,
             Ok(Some(found)) if found.is_dir() => Parent::Directory,
             _ if !is_write => return Ok(Parent::Clear),
-            _ if self.is_deleted(path) => Parent::Clear,
-            _ => match self.note_obstacle(path) {
-                Some(_) => Parent::Blocked(format!("{path} is in the way and cannot be saved")),
-                None => Parent::Clear,
+            _ => match self.known_spelling(path)? {
+                known if self.is_deleted(&known) || self.note_obstacle(&known).is_none() => Parent::Clear,
+                _ => Parent::Blocked(format!("{path} is in the way and cannot be saved")),
             },
         };
         self.parents.insert(path.clone(), parent.clone());
@@ -159,7 +209,7 @@ impl Survey<'_> {
         };
         self.wanted.entry(path.clone()).or_insert_with(|| FileChange::new(path.clone(), None, None)).before =
             Some(item);
-        self.to_save.push(path.clone());
+        self.to_save.entry(self.planner.repo().folding().key(path).into_owned()).or_default().insert(path.clone());
         None
     }
 
@@ -176,7 +226,7 @@ impl Survey<'_> {
             let path = directory.join(entry.file_name().as_encoded_bytes());
             match entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 true => self.survivor_in(&path),
-                false => (!self.is_deleted(&path)).then_some(path),
+                false => (!self.known_spelling(&path).is_ok_and(|known| self.is_deleted(&known))).then_some(path),
             }
         })
     }

@@ -54,6 +54,11 @@ impl<'w> Planner<'w> {
         Record::new(RecordMeta::now(Kind::Checkpoint, ""), self.current().clone(), Default::default())
     }
 
+    /// How the current snapshot spells the file that is on disk at a path.
+    pub(super) fn held_spelling(&self, path: &BytePath) -> Result<BytePath> {
+        self.repo().spelling_in(self.current().state.files.disk, path)
+    }
+
     pub fn paths(&self) -> &Pathspec {
         &self.paths
     }

@@ -118,12 +118,15 @@ impl Planner<'_> {
     /// `left` are the files as the action left them.
     fn add_unscanned(&self, at_risk: &mut AtRisk, source: &Record, [left, today]: [TreeId; 2]) -> Result<()> {
         let repo = self.repo();
-        let is_untouched = |path: &BytePath| match repo.find_leaf(today, path)? {
-            // No snapshot has an ignored file, so if the repository knows its content, git or a restore put it there.
-            None => anyhow::Ok(
-                identify_file(repo, &repo.root()?.join(path.as_path())).map_or(true, |item| repo.has(item.oid)),
-            ),
-            found => Ok(found == repo.find_leaf(left, path)?),
+        let is_untouched = |path: &BytePath| {
+            let path = &self.held_spelling(path)?;
+            match repo.find_leaf(today, path)? {
+                // No snapshot has an ignored file, so if the repository knows its content, git or a restore put it there.
+                None => anyhow::Ok(
+                    identify_file(repo, &repo.root()?.join(path.as_path())).map_or(true, |item| repo.has(item.oid)),
+                ),
+                found => Ok(found == repo.find_leaf(left, path)?),
+            }
         };
         let mut files = Vec::new();
         for (path, item) in repo.leaves(source.at_risk.files, &self.paths)? {

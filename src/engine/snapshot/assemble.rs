@@ -60,7 +60,7 @@ pub fn directory(scan: &Scan<'_>, visited: Visited<'_>, blocks: &mut Blocks) -> 
         let tracked = index.entry(&entry.name);
         // What cannot be read stays as the index has it, rather than counting as deleted.
         let as_staged = || {
-            let is_skipped = scan.was_skipped(&path.join(&entry.name));
+            let is_skipped = entry.kind == Kind::Shadowed || scan.was_skipped(&path.join(&entry.name));
             let staged = index.layer(Layer::Staged).get(&*entry.name).copied().filter(|_| is_skipped);
             Items { staged, ..Items::default() }
         };

@@ -20,7 +20,7 @@ use super::watcher::Token;
 use crate::git::{IndexState, Repo};
 
 /// Seeds the checksums, so that another version's cache is simply rebuilt.
-const FORMAT_VERSION: u64 = 5;
+const FORMAT_VERSION: u64 = 6;
 const TOLERATED_GARBAGE: u64 = 1 << 20;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

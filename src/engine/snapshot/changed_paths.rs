@@ -3,9 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::watcher::Change;
+use crate::git::Folding;
 
 /// A scan does not go this deep, and a deeper tree would be dropped by as deep a recursion.
 const MAX_DEPTH: usize = 1024;
+
+/// An event may spell a name otherwise than the index does. Where that is another file, it costs one more look.
+const ANY_SPELLING: Folding = Folding::CaseAndForm;
 
 pub enum ChangedPaths {
     /// This path and everything below it.
@@ -25,7 +29,7 @@ impl ChangedPaths {
             for name in change.path.split(|&byte| byte == b'/').filter(|name| !name.is_empty()).take(MAX_DEPTH) {
                 here = match here {
                     ChangedPaths::Only(names) => {
-                        names.entry(name.to_vec()).or_insert(ChangedPaths::Only(BTreeMap::new()))
+                        names.entry(ANY_SPELLING.key(name).into_owned()).or_insert(ChangedPaths::Only(BTreeMap::new()))
                     }
                     all => all,
                 };
@@ -38,7 +42,8 @@ impl ChangedPaths {
     pub fn below(&self, name: &[u8]) -> &ChangedPaths {
         match self {
             ChangedPaths::All => self,
-            ChangedPaths::Only(names) => names.get(name).unwrap_or(&NONE),
+            _ if self.is_none() => self,
+            ChangedPaths::Only(names) => names.get(&*ANY_SPELLING.key(name)).unwrap_or(&NONE),
         }
     }
 

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::Snapshot;
 use crate::base::BytePath;
-use crate::git::{Item, Repo, nul_separated};
+use crate::git::{Folding, Item, Repo, nul_separated};
 
 /// In [`Snapshot::ignore_rules`].
 const FILE: &str = "present";
@@ -15,18 +15,26 @@ const FILE: &str = "present";
 const MAX_PATHS: usize = 10_000;
 
 /// A directory ends in a slash, and stands for everything below it.
-pub struct IgnoredPaths(Option<BTreeSet<BytePath>>);
+pub struct IgnoredPaths {
+    keys: Option<BTreeSet<Vec<u8>>>,
+    folding: Folding,
+}
 
 impl IgnoredPaths {
     pub fn of(repo: &Repo, snapshot: &Snapshot) -> Result<IgnoredPaths> {
         let content = repo.find_leaf(snapshot.ignore_rules, FILE.as_bytes())?.map(|file| repo.read(file.oid));
-        Ok(IgnoredPaths(content.transpose()?.map(|content| nul_separated(&content).map(BytePath::from).collect())))
+        let folding = repo.folding();
+        let keys = |content: Vec<u8>| nul_separated(&content).map(|path| folding.key(path).into_owned()).collect();
+        Ok(IgnoredPaths { keys: content.transpose()?.map(keys), folding })
     }
 
     /// True only if the snapshot knows that no ignored file was at this path.
     pub fn rule_out(&self, path: &BytePath) -> bool {
+        let path = BytePath(self.folding.key(path).into_owned());
         let mut directories = path.parents().map(|parent| &path[..=parent.len()]);
-        self.0.as_ref().is_some_and(|known| !known.contains(path) && !directories.any(|place| known.contains(place)))
+        self.keys
+            .as_ref()
+            .is_some_and(|known| !known.contains(&path[..]) && !directories.any(|place| known.contains(place)))
     }
 }
 

@@ -16,6 +16,7 @@ mod loose_files;
 mod node;
 pub mod operation;
 mod ref_table;
+mod respelling;
 mod restless;
 mod rules;
 mod staging;
@@ -37,6 +38,7 @@ pub use rules::{IGNORE_FILE, PastIgnores, read_ignore_file, refuse_pipes};
 pub use staging::Unconverted;
 
 use crate::base::platform::FileStat;
+use crate::base::platform::watching::REPORTS_WRITES_AT_ONCE;
 use crate::base::settings::CheckpointSettings;
 use crate::base::{BytePath, Fault, Unit, trace};
 use crate::git::{Attributes, Head, IndexFile, IndexState, OwnDirectories, ReflogMark, Repo, TreeId};
@@ -170,7 +172,7 @@ impl Limits {
             file_size: settings.max_file_size,
             files: if is_home(repo) { 0 } else { settings.max_untracked_files },
             new_bytes: settings.max_new_size,
-            trusts_watcher: true,
+            trusts_watcher: REPORTS_WRITES_AT_ONCE,
             backs_off: false,
         }
     }

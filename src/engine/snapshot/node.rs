@@ -87,7 +87,7 @@ impl Below {
         let needs_visit = |entry: &Entry<'_>| match entry.kind {
             Kind::File { content, .. } => content.is_none_or(|content| content.form.is_unconverted()),
             Kind::Directory { holds, .. } => !matches!(holds, DirectoryContent::Block(_)),
-            Kind::Ignored { .. } => false,
+            Kind::Ignored { .. } | Kind::Shadowed => false,
             Kind::Refused => true,
         };
         Below {
@@ -124,6 +124,8 @@ pub struct Entry<'a> {
     pub is_tracked: bool,
     /// Ignored, and held all the same because its database is. See [`super::companions`].
     pub is_companion: bool,
+    /// The index has it in another spelling too. See [`super::respelling`].
+    pub has_twin: bool,
     pub kind: Kind,
 }
 
@@ -148,6 +150,8 @@ pub enum Kind {
     Ignored { is_dir: bool },
     /// There, but git would refuse it, or it cannot be looked at.
     Refused,
+    /// Tracked, and the same file on disk as its twin, which holds the content.
+    Shadowed,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,7 +1,8 @@
 //! Which files a command's arguments say it will destroy. That decides what the user is told, and which
 //! files come first in the budget for spare copies. Nothing else depends on its being right.
 
-use std::collections::BTreeSet;
+use std::borrow::Cow;
+use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsString;
 
 use anyhow::Result;
@@ -11,7 +12,7 @@ use super::threat::{Loss, Threat};
 use crate::base::BytePath;
 use crate::engine::snapshot::{Scanned, SkipReason};
 use crate::engine::spare::{Forecast, obstacle_to};
-use crate::git::{Change, Layer, Mode, ObjectKind, PathPatterns, Pathspec, Repo, TreeId, unquote};
+use crate::git::{Change, Folding, Layer, Mode, ObjectKind, PathPatterns, Pathspec, Repo, TreeId, unquote};
 
 pub struct Survey<'a> {
     pub repo: &'a Repo,
@@ -62,9 +63,12 @@ impl Survey<'_> {
             Loss::Cleaned => self.cleaned(command)?,
             _ => self.overwritten(&mut new_files)?,
         };
-        let ignored = overlap(&files_at_risk, &ignored);
-        let untracked =
-            overlap(&files_at_risk, &skipped).into_iter().filter(|path| ignored.binary_search(path).is_err()).collect();
+        let folding = self.repo.folding();
+        let ignored = overlap(&files_at_risk, &ignored, folding);
+        let untracked = overlap(&files_at_risk, &skipped, folding)
+            .into_iter()
+            .filter(|path| ignored.binary_search(path).is_err())
+            .collect();
         Ok(Forecast { ignored, untracked, new_files })
     }
 
@@ -131,15 +135,12 @@ pub fn resolved(directory: &BytePath, path: &[u8]) -> BytePath {
 }
 
 /// The places that lie in both lists, each of which stands for everything below its paths too.
-fn overlap(files_at_risk: &BTreeSet<BytePath>, unheld: &[&BytePath]) -> Vec<BytePath> {
-    let unheld: BTreeSet<BytePath> = unheld.iter().map(|&path| path.clone()).collect();
-    let is_in = |set: &BTreeSet<BytePath>, path: &BytePath| {
-        [&b""[..], path].into_iter().chain(path.parents()).any(|place| set.contains(place))
-    };
-    let both: BTreeSet<&BytePath> = unheld
-        .iter()
-        .filter(|path| is_in(files_at_risk, path))
-        .chain(files_at_risk.iter().filter(|path| is_in(&unheld, path)))
-        .collect();
-    both.into_iter().cloned().collect()
+fn overlap(files_at_risk: &BTreeSet<BytePath>, unheld: &[&BytePath], folding: Folding) -> Vec<BytePath> {
+    let at_risk: HashSet<_> = files_at_risk.iter().map(|path| folding.key(path)).collect();
+    let places: HashSet<_> = unheld.iter().map(|path| folding.key(path)).collect();
+    let is_at = |set: &HashSet<Cow<'_, [u8]>>, place: &[u8]| set.contains(&*folding.key(place));
+    let is_below = |set, path: &BytePath| [&b""[..]].into_iter().chain(path.parents()).any(|place| is_at(set, place));
+    let whole = unheld.iter().copied().filter(|path| is_at(&at_risk, path) || is_below(&at_risk, path));
+    let parts = files_at_risk.iter().filter(|path| !is_at(&places, path) && is_below(&places, path));
+    whole.chain(parts).cloned().collect::<BTreeSet<_>>().into_iter().collect()
 }

@@ -52,8 +52,8 @@ impl Survey<'_> {
         // Git needs the place for a file, or for a directory.
         let is_in_the_way = |path: &BytePath| {
             incoming.iter().chain([&staged]).any(|&tree| {
-                repo.find(tree, path).is_ok_and(|found| found.is_some())
-                    || path.parents().any(|parent| repo.find_leaf(tree, parent).is_ok_and(|found| found.is_some()))
+                let at = |place: &[u8]| repo.find_spellings(tree, place).unwrap_or_default();
+                !at(path).is_empty() || path.parents().flat_map(at).any(|(_, item)| item.mode != Mode::Tree)
             })
         };
         Ok(match (self.threat.loss, command.subcommand.as_str()) {

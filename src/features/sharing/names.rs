@@ -4,13 +4,13 @@ use std::collections::{HashMap, HashSet};
 
 use super::{Transfer, TransferStatus};
 use crate::engine::milestone::{Milestone, slug};
-use crate::git::Oid;
+use crate::git::{Folding, Oid};
 
 /// The names in use on the receiving side.
 #[derive(Default)]
 pub struct Names {
-    /// In lower case and up to any slash: where refs are files, such names would collide.
-    taken: HashSet<String>,
+    /// Up to any slash, and the same for all spellings: where refs are files, such names would collide.
+    taken: HashSet<Vec<u8>>,
     by_commit: HashMap<Oid, Vec<String>>,
 }
 
@@ -36,7 +36,7 @@ impl Names {
         let stem = slug(&source.name).unwrap_or_else(|| "milestone".to_owned());
         let marked = format!("{stem}-{}", source.commit.short());
         let (mut name, mut attempt) = (stem, 0);
-        while self.taken.contains(&name) || !is_usable(&name) {
+        while self.taken.contains(&file_name(&name)) || !is_usable(&name) {
             attempt += 1;
             name = if attempt == 1 { marked.clone() } else { format!("{marked}-{attempt}") };
         }
@@ -45,7 +45,11 @@ impl Names {
     }
 
     fn add(&mut self, name: &str, commit: Oid) {
-        self.taken.insert(name.split('/').next().unwrap_or(name).to_lowercase());
+        self.taken.insert(file_name(name));
         self.by_commit.entry(commit).or_default().push(name.to_owned());
     }
+}
+
+fn file_name(name: &str) -> Vec<u8> {
+    Folding::CaseAndForm.key(name.split('/').next().unwrap_or(name).as_bytes()).into_owned()
 }

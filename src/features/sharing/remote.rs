@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use crate::base::{BytePath, Fault, closest, printable, some_of};
 use crate::engine::milestone::notes::NOTES_REF;
-use crate::engine::milestone::{self, Milestone, REF_PREFIX, slug};
+use crate::engine::milestone::{self, Milestone, REF_PREFIX, name_for};
 use crate::git::{Oid, Repo};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -136,7 +136,7 @@ impl Offer {
     /// The milestones with these names, or all of them.
     pub(super) fn choose(&self, source: &Remote, names: &[String]) -> Result<Vec<Milestone>> {
         let find = |words: &String| {
-            self.named(words).or_else(|| self.named(&slug(words)?)).cloned().ok_or_else(|| {
+            self.named(words).or_else(|| self.named(&name_for(words)?)).cloned().ok_or_else(|| {
                 let offered = || self.milestones.iter().map(|milestone| milestone.name.as_str());
                 let hint = match closest(words, offered()) {
                     Some(near) => format!("did you mean \"{near}\"?"),

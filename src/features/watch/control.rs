@@ -189,10 +189,12 @@ pub(super) fn check_watchable(repo: &Repo) -> Result<()> {
             "checkpoints here look only at tracked files, so they are quick without it",
         ));
     }
-    if !reports_all_changes(File::open(root).with_context(|| format!("cannot open {}", root.display()))?) {
+    if !reports_all_changes(File::open(root).with_context(|| format!("cannot open {}", root.display()))?)
+        && !Workspace::open(repo.location.clone())?.settings.watch.trust_file_system
+    {
         return Err(Fault::Conflict.error(
             format!("{} is on a file system that may not report every change", root.display()),
-            "git and checkpoints work without a watcher; to use one, move the worktree to a local disk",
+            "git and checkpoints work without a watcher; to use one, move the worktree to a local disk, or if only this machine writes there, set trust_file_system under [watch]",
         ));
     }
     Ok(())

@@ -93,7 +93,7 @@ impl Coverage {
                 }
                 continue;
             }
-            if name == IGNORE_FILE {
+            if name.eq_ignore_ascii_case(IGNORE_FILE) {
                 stale.insert(directory);
             }
             match event {

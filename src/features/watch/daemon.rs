@@ -201,12 +201,9 @@ impl Daemon {
 
     /// A client that misbehaves or has gone is dropped. An error is the watcher's own.
     fn attend(&mut self, client: UnixStream) -> Result<()> {
-        let request = client
-            .set_nonblocking(false)
-            .and_then(|()| client.set_read_timeout(Some(CLIENT_PATIENCE)))
-            .and_then(|()| client.set_write_timeout(Some(CLIENT_PATIENCE)))
-            .and_then(|()| receive(&client));
-        match request {
+        // macOS refuses these once the client has hung up. Its request can still be read, and nothing waits then.
+        let _ = client.set_read_timeout(Some(CLIENT_PATIENCE)).and(client.set_write_timeout(Some(CLIENT_PATIENCE)));
+        match client.set_nonblocking(false).and_then(|()| receive(&client)) {
             Ok(WatcherRequest::Changes(question)) => {
                 let answer = self.answer(&question)?;
                 let _ = fs::remove_file(self.home.stuck_marker());

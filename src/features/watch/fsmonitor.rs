@@ -1,12 +1,13 @@
 //! The watcher's answers in the words of git's fsmonitor protocol, version 2.
 
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use super::coverage::GIT_DIR;
 use crate::base::BytePath;
 use crate::engine::snapshot::IGNORE_FILE;
 use crate::engine::snapshot::watcher::{self, Change, Extent, Token};
-use crate::git::Location;
+use crate::git::{Folding, Location, Repo, precomposed};
 
 const PREFIX: &str = "milestone-watch";
 /// Ends a token that came with "check everything". A command such as `git add` saves the token then
@@ -26,7 +27,10 @@ pub fn answer_git(location: &Location, token: &[u8]) -> Option<Vec<u8>> {
     let Some(changes) = answer.changes.filter(|all| all.iter().all(|change| change.extent != Extent::Unwatched)) else {
         return Some(format!("{token}{UNLISTED}\0/\0").into_bytes());
     };
-    let paths = changes.into_iter().flat_map(spellings).chain(answer.directories.iter().map(inside));
+    let listed_again = answer.directories.into_iter().map(|path| Change { path: inside(&path), extent: Extent::File });
+    let mut changes: Vec<_> = changes.into_iter().chain(listed_again).collect();
+    changes.extend(in_gits_spelling(location, &changes)?);
+    let paths = changes.into_iter().flat_map(paths_for_git);
     let fields = [BytePath::from(token)].into_iter().chain(paths);
     Some(fields.flat_map(|field| field.0.into_iter().chain([0])).collect())
 }
@@ -44,8 +48,39 @@ fn uses_another_index(location: &Location) -> bool {
         .is_some_and(|named| Path::new(&named).canonicalize().ok() != Some(location.git_dir.join("index")))
 }
 
+/// The changes once more, where git spells them otherwise than the disk. It compares bytes: releases before 2.45
+/// always, and later ones beyond ASCII.
+fn in_gits_spelling(location: &Location, changes: &[Change]) -> Option<Vec<Change>> {
+    if changes.is_empty() || (changes.iter().all(|change| change.path.is_ascii()) && !location.ignores_case()) {
+        return Some(Vec::new());
+    }
+    let repo = Repo::open(location.clone()).ok()?;
+    let (folding, mut others) = (repo.folding(), BTreeMap::new());
+    if folding == Folding::None {
+        return Some(Vec::new());
+    }
+    let mut extents = HashMap::new();
+    for Change { path, extent } in changes {
+        others.insert(BytePath(precomposed(path).into_owned()), *extent);
+        let widest = extents.entry(folding.key(path)).or_insert(*extent);
+        *widest = (*extent).max(*widest);
+    }
+    let mut previous = BytePath::default();
+    let visit = |path: &[u8]| {
+        let path = BytePath::from(path);
+        let new_parents = path.parents().filter(|parent| !previous.is_within(parent));
+        for place in new_parents.chain([&path[..]]) {
+            others.extend(extents.get(&*folding.key(place)).map(|extent| (place.into(), *extent)));
+        }
+        previous = path;
+    };
+    repo.for_each_tracked_path(visit).ok()?;
+    changes.iter().for_each(|change| _ = others.remove(&change.path));
+    Some(others.into_iter().map(|(path, extent)| Change { path, extent }).collect())
+}
+
 /// What git must be told so that it checks both its index entries and its list of untracked files.
-fn spellings(Change { path, extent }: Change) -> Vec<BytePath> {
+fn paths_for_git(Change { path, extent }: Change) -> Vec<BytePath> {
     match (path.split_name(), extent) {
         ((directory, GIT_DIR), _) => vec![inside(&directory.into())],
         (_, Extent::File) => vec![path],

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use crate::base::BytePath;
 use crate::engine::snapshot::read_ignore_file;
-use crate::git::{IgnoreList, Location, OwnDirectories, Repo};
+use crate::git::{Folding, IgnoreList, Location, OwnDirectories, Repo, precomposed};
 
 pub struct Ignores {
     repo: Repo,
@@ -16,8 +16,8 @@ pub struct Ignores {
     global: IgnoreList,
     /// The ignore files that were read for the current batch of events.
     by_directory: HashMap<BytePath, Option<IgnoreList>>,
-    /// Ignored directories that were seen to hold tracked files.
-    with_tracked_files: HashSet<BytePath>,
+    /// Ignored directories that were seen to hold tracked files, by what their spellings have in common.
+    with_tracked_files: HashSet<Vec<u8>>,
     /// The index in which the directories left out so far had no entries.
     checked_index: Option<u64>,
 }
@@ -53,17 +53,23 @@ impl Ignores {
     }
 
     pub fn leaves_out(&mut self, root: &Path, directory: &BytePath) -> bool {
-        let is_left_out = !self.with_tracked_files.contains(directory) && self.exclude(root, directory);
+        let is_left_out = !self.has_tracked_files(directory) && self.exclude(root, directory);
         if is_left_out {
             self.checked_index = None;
         }
         is_left_out
     }
 
+    fn has_tracked_files(&self, directory: &BytePath) -> bool {
+        self.with_tracked_files.contains(&*self.repo.folding().key(directory))
+    }
+
     fn exclude(&mut self, root: &Path, directory: &BytePath) -> bool {
+        let is_precomposed = self.repo.precomposes() && self.repo.folding() == Folding::CaseAndForm;
+        let directory = &if is_precomposed { BytePath(precomposed(directory).into_owned()) } else { directory.clone() };
         let parent = BytePath::from(directory.split_name().0);
         // Nothing inside an ignored directory can be taken back in.
-        if self.with_tracked_files.contains(&parent) && self.exclude(root, &parent) {
+        if self.has_tracked_files(&parent) && self.exclude(root, &parent) {
             return true;
         }
         for above in directory.parents().rev().chain([&b""[..]]) {
@@ -85,6 +91,9 @@ impl Ignores {
         if index.is_some() && index == self.checked_index {
             return Ok(BTreeSet::new());
         }
+        let folding = self.repo.folding();
+        let left_out: Vec<_> = left_out.iter().map(|directory| (folding.key(directory), directory)).collect();
+        let keys: HashSet<&[u8]> = left_out.iter().map(|(key, _)| &key[..]).collect();
         let (mut found, mut previous) = (BTreeSet::new(), BytePath::default());
         self.repo.for_each_tracked_path(|path| {
             let directory = &path[..path.iter().rposition(|&byte| byte == b'/').map_or(0, |slash| slash + 1)];
@@ -92,11 +101,12 @@ impl Ignores {
                 return;
             }
             previous = directory.into();
-            let mut inwards = previous.parents().skip_while(|parent| !left_out.contains(*parent)).peekable();
-            found.extend(inwards.peek().map(|&outermost| BytePath::from(outermost)));
-            self.with_tracked_files.extend(inwards.map(BytePath::from));
+            let key = BytePath(folding.key(directory).into_owned());
+            let mut inwards = key.parents().skip_while(|parent| !keys.contains(parent)).peekable();
+            found.extend(inwards.peek().map(|outermost| outermost.to_vec()));
+            self.with_tracked_files.extend(inwards.map(<[u8]>::to_vec));
         })?;
         self.checked_index = index;
-        Ok(found)
+        Ok(left_out.iter().filter(|(key, _)| found.contains(&key[..])).map(|&(_, path)| path.clone()).collect())
     }
 }

@@ -18,7 +18,10 @@ pub fn systemd_unit(executable: &Path) -> Result<String> {
 
 pub fn launchd_agent(executable: &Path, root: &Path) -> Result<String> {
     let label = format!("git-milestone-watch.{:08x}", xxhash_rust::xxh3::xxh3_64(plain(root)?.as_bytes()) as u32);
+    // Launchd's own PATH has only Apple's git, and no filter such as git-lfs.
+    let search_path = PathBuf::from(std::env::var_os("PATH").unwrap_or_default());
     let values = [
+        ("/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin", plain(&search_path)?),
         ("git-milestone-watch.project", label.as_str()),
         ("/usr/local/bin/git-milestone", plain(executable)?),
         ("/path/to/worktree", plain(root)?),

@@ -38,7 +38,9 @@ pub fn checkpoint_giving_way(
     is_thorough: bool,
     is_wanted: impl FnOnce() -> Result<bool>,
 ) -> Result<bool> {
-    let limits = Limits { backs_off: true, ..workspace.automatic_limits() };
+    let mut limits = Limits { backs_off: true, ..workspace.automatic_limits() };
+    // The watcher's own checkpoints come too often to look at every file each time.
+    limits.trusts_watcher |= kind == Kind::Watch;
     let _background = workspace.repo.announce_background_work()?;
     let locked = workspace.lock()?;
     if !is_wanted()? {

@@ -25,7 +25,7 @@ pub fn reason(record: &Record) -> String {
 /// A milestone's name, with its message if that says more; otherwise [`reason`].
 pub fn title(summary: &Summary) -> String {
     let Some(name) = &summary.name else { return reason(&summary.record) };
-    match crate::engine::milestone::slug(&summary.record.meta.message) {
+    match crate::engine::milestone::name_for(&summary.record.meta.message) {
         Some(slug) if slug != *name => format!("{}: {}", printable(name), reason(&summary.record)),
         _ => printable(name).into_owned(),
     }

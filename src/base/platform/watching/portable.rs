@@ -88,7 +88,10 @@ impl FileEvents for Portable {
 impl Portable {
     /// FSEvents merges the kinds of events that are close in time, so only the path is used.
     fn translate(&self, absolute: &Path) -> Option<FileEvent> {
-        let path = BytePath::from(absolute.strip_prefix(&self.root).ok()?);
+        let Ok(path) = absolute.strip_prefix(&self.root).map(BytePath::from) else {
+            // The system knows the root by another name, as through a firmlink, so anything may have changed.
+            return (!absolute.starts_with(&self.own_directory)).then(|| FileEvent::Directory(BytePath::default()));
+        };
         if !self.added.contains(path.split_name().0) {
             return None;
         }

@@ -15,15 +15,16 @@ use std::sync::atomic::AtomicUsize;
 
 use anyhow::Result;
 use rayon::prelude::*;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::changed_paths::ChangedPaths;
 use super::node::{Below, DirectoryContent, Entry, Kind, Node, Outline, RuleFile, Stamp};
+use super::respelling::Twins;
 use super::rules::{IGNORE_FILE, Ignores, Source};
 use super::{Files, Scan, SkipReason};
 use crate::base::BytePath;
 use crate::base::platform::{FileStat, keeps_directory_times};
-use crate::git::{ATTRIBUTES_FILE, IndexDirectory, IndexState};
+use crate::git::{ATTRIBUTES_FILE, Folding, IndexDirectory, IndexState};
 
 pub enum Visited<'a> {
     Unchanged(Summary),
@@ -66,6 +67,7 @@ struct Inherited<'p> {
     path: BytePath,
     depth: usize,
     index: IndexState,
+    twins: &'p Twins,
     is_ignored: bool,
     ignores: &'p Ignores<'p>,
     ignores_in_effect: u64,
@@ -99,15 +101,20 @@ pub fn worktree<'a>(
 ) -> Result<Visited<'a>> {
     let device = FileStat::of(root)?.device;
     let trusted_device = keeps_directory_times(root).then_some(device);
-    let ignore_case = scan.repo.config_bool("core.ignoreCase") == Some(true);
+    let spelling = [
+        scan.repo.config_bool("core.ignoreCase") == Some(true),
+        scan.repo.precomposes(),
+        scan.repo.folding() == Folding::CaseAndForm,
+    ];
     scan.attributes.use_index(index);
     let place = Inherited {
         path: BytePath::default(),
         depth: 0,
         index,
+        twins: &Twins::default(),
         is_ignored: false,
         ignores: &Ignores { outer: None, source: Source::Global(global_ignores), list: OnceLock::new() },
-        ignores_in_effect: xxh3_64_with_seed(global_ignores, ignore_case.into()),
+        ignores_in_effect: xxh3_64_with_seed(global_ignores, xxh3_64(&spelling.map(u8::from))),
         attributes_in_effect: xxh3_64_with_seed(format!("{:?}", scan.modes).as_bytes(), scan.attributes.fingerprint()),
         untracked_seen: None,
         changed_paths,
@@ -188,18 +195,25 @@ impl<'a> Walk<'a> {
         let unread = self.check_files(handle, place, &mut node, is_same_attributes, &mut is_changed);
         let visit = |(position, entry): (usize, &Entry<'_>)| {
             let Kind::Directory { is_ignored, holds } = entry.kind else { return None };
-            let place = Inherited {
-                path: place.path.join(&entry.name),
-                depth: place.depth + 1,
-                index: IndexState::default(),
-                is_ignored,
-                ignores,
-                ignores_in_effect: ignore.in_effect,
-                attributes_in_effect: attributes.in_effect,
-                untracked_seen: place.untracked_seen,
-                changed_paths: place.changed_paths.below(&entry.name),
+            let twins = match entry.has_twin {
+                true => index.get().and_then(|index| place.twins.below(scan.repo, index, &entry.name)),
+                false => Ok(Twins::default()),
             };
-            let visited = self.subdirectory(handle, entry, holds, place, &index, is_same_index);
+            let visited = twins.and_then(|twins| {
+                let place = Inherited {
+                    path: place.path.join(&entry.name),
+                    depth: place.depth + 1,
+                    index: IndexState::default(),
+                    twins: &twins,
+                    is_ignored,
+                    ignores,
+                    ignores_in_effect: twins.mixed_into(ignore.in_effect),
+                    attributes_in_effect: attributes.in_effect,
+                    untracked_seen: place.untracked_seen,
+                    changed_paths: place.changed_paths.below(&entry.name),
+                };
+                self.subdirectory(handle, entry, holds, place, &index, is_same_index)
+            });
             Some(visited.map(|visited| (position, visited)))
         };
         let is_directory = |(_, entry): &(usize, &Entry<'_>)| matches!(entry.kind, Kind::Directory { .. });

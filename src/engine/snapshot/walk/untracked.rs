@@ -9,6 +9,7 @@ use super::{Inherited, Walk};
 use crate::engine::snapshot::SkipReason;
 use crate::engine::snapshot::listing::{self, Name};
 use crate::engine::snapshot::node::{Entry, Node, Stamp};
+use crate::engine::snapshot::respelling::respell;
 use crate::engine::snapshot::rules::Ignores;
 use crate::git::IndexDirectory;
 
@@ -45,6 +46,7 @@ impl<'a> Walk<'a> {
             listing::tracked_only(handle, index)
         });
         names.retain(|found| place.depth > 0 || found.name != b".git");
+        let names = respell(self.scan.repo, handle, names, index, place.twins)?;
         let is_ignored =
             |name: &[u8], is_dir| place.is_ignored || ignores.exclude(self.scan.repo, &place.path.join(name), is_dir);
         Ok(Some((listing::classify(names, index, cached, is_ignored), is_complete)))

@@ -47,7 +47,9 @@ pub fn page(command: Command, prose: &str) -> Result<String> {
 /// Every subcommand that can be run, at any depth.
 fn subcommands(command: &Command) -> Vec<&Command> {
     let visible = command.get_subcommands().filter(|inner| !inner.is_hide_set() && inner.get_name() != "help");
-    let all = visible.flat_map(|inner| [vec![inner], subcommands(inner)].concat());
+    let mut visible: Vec<_> = visible.collect();
+    visible.sort_by_key(|inner| super::groups::position(command, inner));
+    let all = visible.into_iter().flat_map(|inner| [vec![inner], subcommands(inner)].concat());
     all.filter(|inner| !inner.is_subcommand_required_set()).collect()
 }
 

@@ -4,6 +4,7 @@
 //! from the scripts in `share/completions/`.
 
 mod grammar;
+mod groups;
 mod line;
 mod manual;
 mod markup;
@@ -20,7 +21,11 @@ pub fn parse<Cli: clap::Parser>(prose: &str) -> Cli {
         Some(PRINT_MANUAL) => manual::page(built(Cli::command()), prose),
         // A mistake here would land in the middle of the user's prompt.
         Some("--complete-line") => Ok(complete(&built(Cli::command()), &words.collect::<Vec<_>>()).unwrap_or_default()),
-        _ => return Cli::parse(),
+        // Laying out the help takes time, so the line is read a second time if it may be needed.
+        _ => {
+            let with_headings = || groups::with_headings(Cli::command()).try_get_matches().err();
+            return Cli::try_parse().unwrap_or_else(|error| with_headings().unwrap_or(error).exit());
+        }
     };
     let failure = answer.and_then(print).err();
     failure.iter().for_each(|error| say(format_args!("error: {error:#}")));

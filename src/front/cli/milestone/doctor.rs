@@ -7,7 +7,7 @@ use crate::front::terminal::output::{self, GREEN, Paint, RED, YELLOW};
 use crate::ops;
 use crate::ops::doctor::Check;
 
-/// Check that every snapshot is whole, prove that the guard works, and explain what is wrong
+/// Check that every snapshot is whole and the guard works, and explain what is wrong
 #[derive(clap::Args)]
 pub struct Args {
     /// Repair damaged refs, snapshots and notes

@@ -7,7 +7,7 @@ use crate::front::terminal::output::{self, say};
 use crate::git::Location;
 use crate::ops::hooks::{Installed, gaps_in, install_guard, uninstall_guard};
 
-/// Install the guard, which takes a checkpoint before git destroys anything, or an agent's hooks
+/// Install the guard, which saves before git destroys anything, or an agent's hooks
 #[derive(clap::Args)]
 pub struct Args {
     /// What to do

@@ -36,9 +36,8 @@ use crate::front::hook;
 /// Save and restore the whole working tree: edits, index and untracked files
 #[derive(Parser)]
 #[command(name = "git-milestone", bin_name = "git milestone", version, max_term_width = 100)]
-#[command(
-    after_help = "A <SNAPSHOT> is a milestone's name, a checkpoint's id, or a time such as 10m, 2h or yesterday."
-)]
+#[command(after_help = "To take back the last git command or restore, run: git rewind --undo\n\
+                  A <SNAPSHOT> is a milestone's name, a checkpoint's id, or a time such as 10m, 2h or yesterday.")]
 struct Cli {
     #[command(subcommand)]
     command: Command,

@@ -13,7 +13,7 @@ use crate::git::{FileDiff, FileStatus, Pathspec, Repo, Stats};
 use crate::ops::show::Shown;
 use crate::{api, ops};
 
-/// Describe a snapshot or an agent's answer to a prompt, or print one of a snapshot's files
+/// Describe a snapshot or an agent's answer to a prompt, or print a saved file
 #[derive(clap::Args)]
 pub struct Args {
     /// A milestone's name, a checkpoint's id, or a time such as 10m, 2h or yesterday; add :<path> for a file
