@@ -34,7 +34,7 @@ fn listed(help: &str, is_wanted: fn(&str) -> bool) -> Vec<&str> {
 }
 
 fn is_of_commands(heading: &str) -> bool {
-    !["Options", "Arguments"].contains(&heading) && !heading.contains(['\n', ','])
+    !["Options", "Arguments"].contains(&heading) && !heading.contains(['\n', '~'])
 }
 
 #[test]

@@ -17,5 +17,7 @@ pub use repo::{Repo, text};
 pub use rustix::process::Signal;
 pub use sandbox::{Sandbox, git_at_least, is_rerun};
 pub use skipping::{REQUIRE_TOOLS, has_tool, skip, skip_for_missing};
-pub use state::{Entry, Files, State, files_under};
+#[cfg(target_os = "linux")]
+pub use state::Files;
+pub use state::{Entry, State, files_under};
 pub use terminal::{Terminal, keys};

@@ -298,3 +298,15 @@ fn after_an_undo_of_some_paths_the_next_one_takes_back_the_rest() {
     undo(&repo);
     repo.assert_state(&before);
 }
+
+#[test]
+fn a_command_that_git_autocorrected_is_taken_back_whole() {
+    for typo in ["git resett --hard HEAD~2", "git chekcout -f feature"] {
+        let repo = with_history();
+        repo.sh("git config help.autocorrect immediate; echo work >>a.txt");
+        let before = repo.state();
+        repo.sh(typo);
+        undo(&repo);
+        repo.assert_state(&before);
+    }
+}

@@ -118,6 +118,7 @@ fn a_worktree_that_lost_its_git_directory_keeps_todays_files() {
     repo.sh("echo today >b.txt; rm new.txt; echo other >.env");
     let state = repo.state();
     repo.remove(".git").rewind(&[]).fails().says("is gone; the vault has it").says("git milestone vault restore");
+    repo.milestone(&["status"]).fails().says("is gone; the vault has it");
     let output = vault(&repo, &["restore"])
         .ok()
         .says("kept today's files")

@@ -29,6 +29,7 @@ pub enum FileEvent {
     /// A file's content or mode changed.
     Written(BytePath),
     /// A file came or went.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "FSEvents cannot tell this from a write"))]
     Named(BytePath),
     /// A directory came, went or changed its mode, so its watches may be stale. After lost events it is the root.
     Directory(BytePath),

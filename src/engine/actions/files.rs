@@ -11,7 +11,7 @@ use crate::base::BytePath;
 use crate::engine::snapshot::{State, operation};
 use crate::engine::store::{FileEffect, Writes};
 use crate::git::{
-    Change, ConflictChoice, IndexEntry, IndexState, Item, Layer, Mode, ObjectKind, Oid, Pathspec, Repo, TreeId,
+    Change, ConflictChoice, Folding, IndexEntry, IndexState, Item, Layer, Mode, ObjectKind, Oid, Pathspec, Repo, TreeId,
 };
 
 /// The files as git would stage them, but with the edits that it has been told to overlook.
@@ -87,19 +87,7 @@ pub fn after(repo: &Repo, effect: &FileEffect, before: &Side, index: &IndexState
             _ => false,
         })
     };
-    // Whether git wrote over an untracked file whose name it spells otherwise.
-    let is_overwritten = |path: &BytePath| {
-        let mut places = path.parents().map(|parent| (parent, true)).chain([(&path[..], false)]);
-        places.try_fold(false, |is_taken, (place, must_be_file)| {
-            let is_written = |(other, item): &(BytePath, Item)| {
-                **other != *place
-                    && !(must_be_file && item.mode == Mode::Tree)
-                    && repo.find(before.index.get(Layer::Staged), other).is_ok_and(|earlier| earlier != Some(*item))
-            };
-            anyhow::Ok(is_taken || repo.find_spellings(index.get(Layer::Staged), place)?.iter().any(is_written))
-        })
-    };
-    let mut edits = Vec::new();
+    let (mut edits, mut vanished) = (Vec::new(), Vec::new());
     for Change { path, before: old, after: found } in changes {
         let (was, is) = (repo.index_entry(&before.index, &path)?, repo.index_entry(index, &path)?);
         let (staged, is_meant) = (is.get(Layer::Staged), paths.matches(&path));
@@ -129,12 +117,28 @@ pub fn after(repo: &Repo, effect: &FileEffect, before: &Side, index: &IndexState
                     staged
                 }
             }
-            _ if !was_tracked && found.is_none() && is_overwritten(&path)? => None,
             _ => old,
         };
+        vanished.extend((written.is_some() && found.is_none()).then(|| path.clone()));
         edits.push((path, written));
     }
-    repo.edit_tree(before.files, &edits)
+    without_overwritten(repo, [before.files, repo.edit_tree(before.files, &edits)?], vanished)
+}
+
+/// Drops those of the `vanished` files whose place the command has given to another spelling of their name.
+fn without_overwritten(repo: &Repo, [before, after]: [TreeId; 2], vanished: Vec<BytePath>) -> Result<TreeId> {
+    let mut edits = Vec::new();
+    for path in vanished.iter().filter(|_| repo.folding() != Folding::None) {
+        for place in path.parents().chain([&path[..]]) {
+            for (other, item) in repo.find_spellings(after, place)? {
+                let is_in_the_way = *other != *place && (item.mode != Mode::Tree || *place == **path);
+                if is_in_the_way && repo.find(before, &other)?.is_none() {
+                    edits.push((path.clone(), None));
+                }
+            }
+        }
+    }
+    repo.edit_tree(after, &edits)
 }
 
 /// A conflicted file as git wrote it, where the one that was `found` may have been edited since.

@@ -96,7 +96,9 @@ impl Interval<'_> {
             "checkout" | "switch" | "bisect" => is_first && word == "checkout",
             "stash" => (word == "reset" && entry.from == entry.to) || (is_first && message.contains(" branch ")),
             "pull" | "session-worktree" => is_of_operation,
-            subcommand => word == subcommand && !word.is_empty(),
+            _ if word.is_empty() => false,
+            // With `help.autocorrect`, git runs the command that a slip of the finger was meant to be.
+            subcommand => word == subcommand || (is_first && strsim::damerau_levenshtein(subcommand, &word) == 1),
         }
     }
 

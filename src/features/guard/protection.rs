@@ -140,7 +140,9 @@ pub fn not_covered(workspace: &Workspace) -> Vec<(&'static str, Message)> {
     }
     if !watch::is_running(&workspace.repo.location) {
         let what = match workspace.settings.checkpoint.background {
-            true => "edits that another program destroys within a minute, or before git next looks at the worktree",
+            true => {
+                "edits that another program destroys within a minute, before git next looks at the worktree, or in the first hour here"
+            }
             false => "edits that another program destroys before the next checkpoint",
         };
         found.push((what, words("the watcher covers these: ").command("milestone watch")));

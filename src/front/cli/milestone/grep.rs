@@ -61,7 +61,7 @@ pub fn run(args: Args) -> Result<()> {
     }
     match found.is_empty() {
         true => Err(Fault::NotFound
-            .error("no version of any file matches", "-i ignores letter case, and -F takes the pattern as plain text")),
+            .error("no version of any file matches", "only this worktree's snapshots were searched; -i ignores letter case, and -F takes the pattern as plain text")),
         false => Ok(()),
     }
 }

@@ -93,7 +93,8 @@ pub fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> ExitCode {
-    common::run(&cli.global, || match cli.command {
+    let asks_for_status = matches!(cli.command, Command::Status(_));
+    let status = common::run(&cli.global, || match cli.command {
         Command::Init(args) => init::run(args),
         Command::Save(args) => save::run(args),
         Command::Checkpoint(args) => checkpoint::run(args),
@@ -120,5 +121,9 @@ fn run(cli: Cli) -> ExitCode {
         Command::Serve(args) => serve::run(args),
         Command::Trust(args) => trust::run(args),
         Command::Installation(command) => installation::run(command),
-    })
+    });
+    if asks_for_status {
+        common::vault::mention_lost_repository();
+    }
+    status
 }
