@@ -132,6 +132,12 @@ impl Git {
         self
     }
 
+    /// Limits the command to exactly these paths, however many there are and whatever is in their names.
+    pub fn on_paths<'p>(self, paths: impl IntoIterator<Item = &'p BytePath>) -> Git {
+        let git = self.env("GIT_LITERAL_PATHSPECS", "1").args(["--pathspec-from-file=-", "--pathspec-file-nul"]);
+        git.input(paths.into_iter().flat_map(|path| path.iter().copied().chain([0])).collect::<Vec<_>>())
+    }
+
     /// Lets the command finish, and release its locks, even if our process group is killed.
     pub fn uninterruptible(mut self) -> Git {
         self.command.process_group(0);

@@ -95,9 +95,8 @@ impl<'r> IndexEdit<'r> {
                 }
             }
         }
-        let git = self.git(&["--literal-pathspecs", "add", "-N", "--force", "--sparse"]);
-        let git = git.args(["--pathspec-from-file=-", "--pathspec-file-nul"]);
-        git.current_dir(&root).env("GIT_WORK_TREE", &root).input(path_list(changes.into_iter())).run()
+        let git = self.git(&["add", "-N", "--force", "--sparse"]).on_paths(changes.iter().map(|change| &change.path));
+        git.current_dir(&root).env("GIT_WORK_TREE", &root).run()
     }
 
     /// Lets git notice which files match the index again. Only an optimisation: `git status` does the same.

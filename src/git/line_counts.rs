@@ -86,6 +86,12 @@ pub struct FileDiff {
     pub items: [Option<Item>; 2],
 }
 
+impl FileDiff {
+    pub fn uncounted(path: BytePath, status: FileStatus, items: [Option<Item>; 2]) -> FileDiff {
+        FileDiff { path, old_path: None, status, insertions: 0, deletions: 0, is_binary: false, items }
+    }
+}
+
 impl Repo {
     pub fn file_diffs(&self, from: TreeId, to: TreeId, find_renames: bool) -> Result<Vec<FileDiff>> {
         Ok(self.diff_pairs(&[(from, to)], &[], find_renames)?.pop().unwrap_or_default())
@@ -94,16 +100,7 @@ impl Repo {
     /// Without line counts or renames, and so without reading any file.
     pub fn changed_files(&self, from: TreeId, to: TreeId) -> Result<Vec<FileDiff>> {
         let as_file = |Change { path, before, after }| {
-            let status = FileStatus::between(before.is_some(), after.is_some());
-            FileDiff {
-                path,
-                old_path: None,
-                status,
-                insertions: 0,
-                deletions: 0,
-                is_binary: false,
-                items: [before, after],
-            }
+            FileDiff::uncounted(path, FileStatus::between(before.is_some(), after.is_some()), [before, after])
         };
         self.flush()?;
         Ok(self.diff_trees(from, to, &Pathspec::all())?.into_iter().map(as_file).collect())

@@ -50,9 +50,7 @@ impl Repo {
 
         let (mut edits, mut paths) = (Vec::new(), Vec::new());
         for (path, sides) in conflicts {
-            // Where a file meets a directory, git parks the file at `<path>~<commit>`.
-            let parked =
-                tips.iter().find_map(|tip| path.strip_suffix(format!("~{tip}").as_bytes())).map(BytePath::from);
+            let parked = parked_from(&path, &tips);
             let winner = if choice == ConflictChoice::Keep { ours } else { theirs };
             match (&parked, choice) {
                 (Some(_), ConflictChoice::Markers) => {}
@@ -96,12 +94,7 @@ impl Repo {
         // Each merge prints its status, its tree, the files, and an empty field.
         let mut fields = output.split(|&byte| byte == 0);
         let next = |pair: &[Oid; 2]| {
-            // Where a file meets a directory, git parks the file at `<path>~<commit>`.
-            let real = |path: &[u8]| {
-                BytePath::from(
-                    pair.iter().find_map(|tip| path.strip_suffix(format!("~{tip}").as_bytes())).unwrap_or(path),
-                )
-            };
+            let real = |path: &[u8]| parked_from(path, pair).unwrap_or_else(|| path.into());
             fields.by_ref().take_while(|field| !field.is_empty()).skip(2).map(real).collect()
         };
         Ok(pairs.iter().map(next).collect())
@@ -156,4 +149,9 @@ fn parse_stage(field: &[u8]) -> Option<(BytePath, usize, Item)> {
     let oid = Oid::parse(words.next()?)?;
     let stage = words.next()?.parse::<usize>().ok().filter(|stage| (1..=3).contains(stage))?;
     Some((path[1..].into(), stage - 1, Item { mode, oid }))
+}
+
+/// Where a file meets a directory, git parks the file at `<path>~<commit>`. This gives `<path>` back.
+fn parked_from(parked: &[u8], tips: &[Oid]) -> Option<BytePath> {
+    tips.iter().find_map(|tip| parked.strip_suffix(format!("~{tip}").as_bytes())).map(BytePath::from)
 }

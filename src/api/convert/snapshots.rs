@@ -136,16 +136,7 @@ impl FileChange {
 
     /// Puts a path that one side does not hold among `files`, in place of its stand-in.
     pub(crate) fn mark_unheld(files: &mut Vec<FileChange>, skipped: &Skipped) {
-        let (path, status) = (skipped.path.clone(), FileStatus::Modified);
-        let file = FileChange::of(&FileDiff {
-            path,
-            old_path: None,
-            status,
-            insertions: 0,
-            deletions: 0,
-            is_binary: false,
-            items: [None; 2],
-        });
+        let file = FileChange::of(&FileDiff::uncounted(skipped.path.clone(), FileStatus::Modified, [None; 2]));
         files.retain(|other| other.path != file.path);
         let place = files.partition_point(|other| other.path < file.path);
         files.insert(place, FileChange { not_compared: Some(skipped.reason.explanation().to_owned()), ..file });

@@ -14,8 +14,11 @@ use fuser::*;
 
 use nodes::{Nodes, Outcome};
 
-/// The kernel must ask every time: it cannot know which names stand for the same file.
-const NO_CACHING: Duration = Duration::ZERO;
+/// The kernel cannot know which names stand for the same file, so it must ask every time. It gives a
+/// directory only one name at a time, and may remember that.
+fn lifetime(attributes: &FileAttr) -> Duration {
+    if attributes.kind == FileType::Directory { Duration::from_secs(3600) } else { Duration::ZERO }
+}
 
 /// Unmounts when it is dropped.
 pub type Mount = BackgroundSession;
@@ -38,7 +41,7 @@ impl Server {
 
 fn send_entry(reply: ReplyEntry, outcome: Outcome<FileAttr>) {
     match outcome {
-        Ok(attributes) => reply.entry(&NO_CACHING, &attributes, Generation(0)),
+        Ok(attributes) => reply.entry(&lifetime(&attributes), &attributes, Generation(0)),
         Err(error) => reply.error(error),
     }
 }
@@ -56,7 +59,8 @@ impl Filesystem for Server {
     }
 
     fn getattr(&self, _: &Request, id: INodeNo, _: Option<FileHandle>, reply: ReplyAttr) {
-        reply.attr(&NO_CACHING, &self.nodes().get(id).attributes);
+        let attributes = self.nodes().get(id).attributes;
+        reply.attr(&lifetime(&attributes), &attributes);
     }
 
     fn setattr(
@@ -91,7 +95,7 @@ impl Filesystem for Server {
             Some(TimeOrNow::Now) => attributes.ctime,
             None => attributes.mtime,
         };
-        reply.attr(&NO_CACHING, attributes);
+        reply.attr(&lifetime(attributes), attributes);
     }
 
     fn readlink(&self, _: &Request, id: INodeNo, reply: ReplyData) {

@@ -48,7 +48,8 @@ pub struct Nodes {
 
 /// Like APFS, it refuses a name that is not UTF-8.
 fn folded(name: &OsStr) -> Outcome<String> {
-    Ok(name.to_str().ok_or(Errno::EILSEQ)?.to_lowercase().replace('ß', "ss").nfd().collect())
+    let lower = name.to_str().ok_or(Errno::EILSEQ)?.to_lowercase();
+    Ok(if lower.is_ascii() { lower } else { lower.replace('ß', "ss").nfd().collect() })
 }
 
 impl Nodes {

@@ -78,10 +78,7 @@ impl Sessions {
         let undo = checkpoint_before(checkout, session, step, Some(&moved))?;
         let move_there = || {
             if !superseded.is_empty() {
-                let listed: Vec<u8> = superseded.iter().flat_map(|edit| [&edit.path[..], b"\0"].concat()).collect();
-                let unstage =
-                    ["--literal-pathspecs", "reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul"];
-                checkout.repo.git(unstage).input(listed).run()?;
+                checkout.repo.git(["reset", "--quiet"]).on_paths(superseded.iter().map(|edit| &edit.path)).run()?;
                 superseded.iter().try_for_each(|edit| files::remove(&root.join(edit.path.as_path())))?;
             }
             let arguments: &[&str] = match self.home.is_ancestor(target.commit, to)? {

@@ -40,17 +40,12 @@ impl Sessions {
             let edits = repo.diff_trees(today, wanted, &Pathspec::all())?;
             // An ignored file is in neither tree.
             let root = repo.root()?;
-            let paths = edits
-                .iter()
-                .filter(|edit| !meets_untracked_file(root, edit))
-                .map(|edit| [&edit.path[..], b"\0"].concat());
-            let listed: Vec<u8> = paths.flatten().collect();
-            if !listed.is_empty() {
+            let paths: Vec<_> =
+                edits.iter().filter(|edit| !meets_untracked_file(root, edit)).map(|edit| &edit.path).collect();
+            if !paths.is_empty() {
                 repo.flush()?;
                 let source = format!("--source={}", repo.tree_oid(wanted));
-                let restore =
-                    ["--literal-pathspecs", "restore", &source, "--pathspec-from-file=-", "--pathspec-file-nul"];
-                repo.git(restore).input(listed).run()?;
+                repo.git(["restore", &source]).on_paths(paths).run()?;
             }
         }
         Ok(Landed { branch, from, to, files_changed, tree: repo.tree_oid(tree), takes_back: Some(landing.to), undo })
