@@ -141,10 +141,12 @@ impl Repo {
             return Ok(());
         }
         self.flush()?;
-        // Git cannot delete `a/b` and create `a` in one step.
+        // Git cannot delete `a/b` and create `a` in one step, nor `a` and `A` where they are one file.
         let is_in_the_way = |old: &RefMove| {
-            let collides =
-                |new: &RefMove| new.to.is_some() && (new.name.is_within(&old.name) || old.name.is_within(&new.name));
+            let collides = |new: &RefMove| {
+                let [a, b] = [old, new].map(|moved| BytePath::from(&self.folding().key(&moved.name)[..]));
+                new.to.is_some() && (a.is_within(&b) || b.is_within(&a))
+            };
             old.to.is_none() && moves.iter().any(collides)
         };
         let (first, rest): (Vec<_>, Vec<_>) = moves.iter().cloned().partition(is_in_the_way);

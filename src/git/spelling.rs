@@ -5,13 +5,15 @@
 
 use std::borrow::Cow;
 use std::os::fd::AsFd;
+use std::path::Path;
 
 use anyhow::Result;
 use rustix::fs::CWD;
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Item, Location, Repo, TreeId};
+use super::{Item, Location, Oid, Repo, TreeId};
 use crate::base::BytePath;
+use crate::base::files::files_in;
 use crate::base::platform::FileStat;
 
 /// Which differences between two names may not count.
@@ -111,6 +113,29 @@ impl Repo {
             }
         }
         Ok(found)
+    }
+
+    /// A path as the directories on disk spell it, as far as it exists. Accents are joined if git joins them.
+    pub fn spelling_on_disk(&self, path: &BytePath) -> BytePath {
+        let Some(root) = self.root().ok().filter(|_| self.folding() != Folding::None) else { return path.clone() };
+        let spelled = path.split(|&byte| byte == b'/').fold(BytePath::default(), |directory, name| {
+            let listed =
+                files_in(root.join(directory.as_path())).filter_map(|file| Some(Path::new(file.file_name()?).into()));
+            let twins = listed.filter(|other: &BytePath| self.folding().equates(other, name));
+            directory.join(twins.max_by_key(|other| **other == *name).as_deref().unwrap_or(name))
+        });
+        let spelled = if self.precomposes() { precomposed(&spelled)[..].into() } else { spelled };
+        let [given, found] = [path, &spelled].map(|path| BytePath::from(root).join(path));
+        if is_one_file(CWD, [&given, &found]) { spelled } else { path.clone() }
+    }
+
+    /// If no ref has exactly this name: one whose name the file system takes for it.
+    pub fn twin_ref(&self, name: &[u8]) -> Result<Option<(BytePath, Oid)>> {
+        let kind = BytePath::from(name).parents().nth(1).map(|kind| format!("{}/", String::from_utf8_lossy(kind)));
+        let Some(kind) = kind.filter(|_| self.folding() != Folding::None) else { return Ok(None) };
+        let mut twins = self.refs.list(&kind)?;
+        twins.retain(|(other, _)| self.folding().equates(other, name));
+        Ok(if twins.iter().any(|(other, _)| **other == *name) { None } else { twins.pop() })
     }
 
     /// The name under which a tree holds the file that is on disk at `path`, or else `path` itself.

@@ -44,6 +44,11 @@ pub(super) fn file(repo: &Repo, record: &Record, typed: &[u8]) -> Result<Shown> 
         }
     }
     let path = BytePath::from(Path::new(&path));
+    let mut spellings = Vec::new();
+    for tree in [record.state().files.disk, record.at_risk.files] {
+        spellings.extend(repo.find_spellings(tree, &path)?.into_iter().map(|(spelling, _)| spelling));
+    }
+    let path = spellings.pop().filter(|_| !spellings.contains(&path)).unwrap_or(path);
     let in_child =
         || holder_of(repo, &record.snapshot, &path).map(|(child, inner)| held_in(&child.repo, &child.record, &inner));
     held_in(repo, record, &path).transpose().or_else(|| in_child()?.transpose()).transpose()?.ok_or_else(|| {

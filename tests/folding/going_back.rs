@@ -1,6 +1,7 @@
 //! Restores between states that spell one file differently.
 
 use super::{APART, JOINED, on_disk, repo_with, track};
+use crate::support::{Repo, Sandbox, skip};
 
 #[test]
 fn an_edit_to_a_tracked_file_under_an_ignore_pattern_comes_back_whatever_its_spelling() {
@@ -79,6 +80,7 @@ fn a_path_means_the_file_that_it_leads_to_but_a_wildcard_is_as_exact_as_in_git()
     let Some(repo) = repo_with(&setup) else { return };
     repo.save("clean");
     let accented = format!("{JOINED}.md");
+    assert_eq!(repo.milestone(&["show", &format!("clean:{APART}.MD")]).text(), "one");
     for (directory, pathspec, restored) in [
         (".", "src/a.C", &["Src/A.c"][..]),
         (".", "SRC/", &["Src/A.c", "Src/b.C"]),
@@ -94,4 +96,74 @@ fn a_path_means_the_file_that_it_leads_to_but_a_wildcard_is_as_exact_as_in_git()
             on_disk(&repo).iter().filter_map(|file| Some(file.strip_suffix(":one")?.to_owned())).collect();
         assert_eq!(found, restored, "{pathspec}");
     }
+}
+
+#[test]
+fn an_ignored_or_large_file_that_a_restore_replaces_under_another_spelling_comes_back() {
+    for hiding in ["echo data.bin >.gitignore", "printf '[checkpoint]\\nmax_file_size = 4\\n' >$SETTINGS"] {
+        let Some(repo) = repo_with("") else { return };
+        repo.sh("echo old >Data.bin; git milestone save old; rm Data.bin; echo mine >data.bin");
+        repo.script(hiding).env("SETTINGS", repo.sandbox.settings("")).ok();
+        repo.milestone(&["restore", "old"]).ok().err_lacks("left alone");
+        assert_eq!(on_disk(&repo), ["Data.bin:old"]);
+        repo.rewind(&["--undo"]).ok().err_lacks("left alone");
+        assert_eq!(on_disk(&repo), ["data.bin:mine"]);
+    }
+}
+
+#[test]
+fn a_tracked_file_that_git_clean_takes_for_an_untracked_one_comes_back() {
+    let Some(repo) = repo_with("echo one >Über.txt") else { return };
+    repo.sh("rm Über.txt; echo work >über.txt; echo junk >junk");
+    let cleaned = repo.git(&["clean", "-f"]).ok();
+    assert!(repo.exists("Über.txt") || cleaned.stderr.contains("milestone: saved"));
+    repo.rewind(&["--undo"]).ok().says("git clean");
+    assert_eq!((repo.read("Über.txt"), repo.read("junk")), ("work\n".into(), "junk\n".into()));
+}
+
+#[test]
+fn a_command_that_writes_a_tracked_file_under_another_spelling_is_taken_back() {
+    for (edit, command) in [
+        ("", "git merge -q other"),
+        ("", "git cherry-pick other"),
+        ("echo work >README.md", "git checkout other -- ."),
+        ("echo work >README.md", "git restore --source other ."),
+        ("echo work >README.md", "git mv -f notes readme.md"),
+    ] {
+        let Some(repo) = repo_with("echo notes >notes") else { return };
+        repo.sh("git switch -qc other; echo theirs >readme.md; git add .; git commit -qm theirs
+            git switch -q main; echo ours >README.md; git add .; git commit -qm ours");
+        repo.sh(edit);
+        let state = || repo.sh("ls | wc -l; cat README.md notes; git ls-files --stage");
+        let before = state();
+        repo.sh(command);
+        repo.rewind(&["--undo"]).ok().err_lacks("left alone");
+        assert_eq!(state(), before, "{command}");
+    }
+}
+
+#[test]
+fn a_repository_comes_back_after_a_file_of_another_spelling_took_its_place() {
+    let Some(repo) = repo_with("echo vendor/ >.gitignore") else { return };
+    repo.sh("git switch -qc other; echo file >Vendor; git add .; git commit -qm file; git switch -q main
+        git init -q vendor; cd vendor; echo mine >inside; git add .; git commit -qm mine; cd ..; git switch -f other");
+    repo.rewind(&["--undo"]).ok().err_lacks("left alone");
+    assert_eq!(repo.sh("git -C vendor log --format=%s; cat vendor/inside"), "mine\nmine");
+}
+
+#[test]
+fn a_backup_with_twin_branches_and_files_comes_back_whole() {
+    let Some(sandbox) = Sandbox::folding() else { return };
+    let (made, restored) = (Repo::new(), sandbox.dir("restored"));
+    if made.sandbox.folds() {
+        return skip("the backup has to be made where letter case counts");
+    }
+    made.sh("echo '*.env' >.gitignore; echo small >a.env; echo capital >A.env
+        git branch Feature; git commit -q --allow-empty -m later; git branch feature
+        git milestone vault init ../vault --password-command 'echo test'; git milestone vault off");
+    let restore = ["vault", "restore", "--password-command", "echo test", "--to", "copy", "--vault"];
+    restored.milestone(&restore).arg(made.sandbox.path("vault")).arg(&made.root).ok().says("feature.twin");
+    let found =
+        restored.sh("cd copy; git milestone vault off 2>&-; git rev-parse Feature feature.twin; cat A.env a.env.twin");
+    assert_eq!(found, [made.rev("Feature"), made.rev("feature"), "capital\nsmall".into()].join("\n"));
 }

@@ -1,5 +1,6 @@
 //! A file system that ignores letter case and Unicode normal form, as that of macOS does.
 
+mod agents;
 mod going_back;
 mod names;
 mod saving;

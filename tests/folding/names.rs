@@ -62,3 +62,35 @@ fn a_reset_is_taken_back_on_a_branch_that_was_checked_out_in_another_spelling() 
         assert_eq!((repo.rev("main"), repo.read("file")), (tip, "work\n".into()));
     }
 }
+
+#[test]
+fn a_branch_that_was_renamed_to_another_spelling_gets_its_name_back() {
+    for checked_out in ["main", "Feature"] {
+        let Some(repo) = repo_with("echo one >file") else { return };
+        repo.sh(&format!("git switch -qc Feature; git commit -q --allow-empty -m work; git switch -q {checked_out}"));
+        let branches = || repo.git(&["branch", "--verbose"]).text();
+        let before = branches();
+        repo.sh("git milestone checkpoint; git branch -M Feature feature");
+        let after = branches();
+        for (way, expected) in [("--undo", before), ("--redo", after)] {
+            repo.rewind(&[way]).ok().err_lacks("left alone");
+            assert_eq!(branches(), expected);
+        }
+    }
+}
+
+#[test]
+fn a_session_lands_a_change_of_spelling_in_a_checkout_whose_branch_is_spelled_otherwise() {
+    let Some(repo) = repo_with("echo one >a.txt; echo one >b.txt") else { return };
+    repo.sh("place=$(git session-worktree add work); git mv b.txt B.txt; git commit -qm theirs
+        (cd $place; git mv a.txt A.txt; git commit -qm ours; git session-worktree sync)
+        git session-worktree merge work --into Main");
+    assert_eq!(repo.sh("git status --short; git ls-files; ls"), "A.txt\nB.txt\nA.txt\nB.txt");
+}
+
+#[test]
+fn a_session_is_still_found_after_its_repositorys_folder_changed_case() {
+    let Some(repo) = repo_with("echo one >file") else { return };
+    repo.sh("git session-worktree add work; cd ..; mv repo aside; mv aside REPO");
+    repo.sandbox.dir("REPO").git(&["session-worktree", "list"]).ok().out_has("work").out_lacks("missing");
+}

@@ -26,12 +26,12 @@ fn a_directory_over_the_budget_is_named_once_and_again_when_it_is_lost() {
     repo.sandbox.settings("[guard]\nignored_max_files = 10\n");
     assert_eq!(
         repo.git(&["reset", "-q", "--hard"]).ok().stderr,
-        "milestone: not saved (over the size budget): notes\n"
+        "milestone: not saved (over the size budget, or a cache): notes\n"
     );
     assert_eq!(repo.git(&["reset", "-q", "--hard"]).ok().stderr, "");
     repo.write("new.txt", "work\n");
-    repo.git(&["clean", "-fdx"]).ok().err_has("not saved (over the size budget): notes");
-    repo.rewind(&[]).ok().err_has("notes (it is gone, and was not saved: over the size budget)");
+    repo.git(&["clean", "-fdx"]).ok().err_has("not saved (over the size budget, or a cache): notes");
+    repo.rewind(&[]).ok().err_has("notes (it is gone, and was not saved: over the size budget, or a cache)");
 }
 
 #[test]
@@ -80,6 +80,6 @@ fn a_builds_many_files_do_not_crowd_out_the_one_that_is_unlike_them() {
 fn a_directory_that_calls_itself_a_cache_gets_no_copies() {
     let repo = with_notes(3);
     repo.write("notes/CACHEDIR.TAG", "Signature: 8a477f597d28d172789f06886806bc55\n");
-    repo.git(&["reset", "--hard"]).ok().err_has("not saved (over the size budget): notes");
+    repo.git(&["reset", "--hard"]).ok().err_has("not saved (over the size budget, or a cache): notes");
     repo.script("grep -r 'note 1' .git/milestones").exits(1);
 }

@@ -94,6 +94,10 @@ pub fn after(repo: &Repo, effect: &FileEffect, before: &Side, index: &IndexState
         let (was_tracked, was_edited) = (was.item().is_some(), old != was.get(Layer::Staged));
         let has_conflict = staged.is_none() && is.item().is_some();
         let found = if has_conflict && was != is { with_markers(repo, next, &path, &is, found)? } else { found };
+        let has_twin = |index: &IndexState| {
+            let spellings = repo.find_spellings(index.get(Layer::Staged), &path);
+            spellings.is_ok_and(|all| all.len() > 1)
+        };
         let written = match writes {
             _ if reapplied.iter().any(|change| change.path == path) => found,
             // Outside a sparse checkout's cone, git need not have written the file.
@@ -101,8 +105,14 @@ pub fn after(repo: &Repo, effect: &FileEffect, before: &Side, index: &IndexState
             Writes::Anything if is_meant => found,
             Writes::SomeEdits if is_meant && (was_edited || was != is) => found,
             Writes::Planned => repo.find_leaf(source, &path)?,
+            // Two tracked names share one file on disk, so writing either changes both.
+            _ if is_meant && repo.folding() != Folding::None && (has_twin(index) || has_twin(&before.index)) => found,
             Writes::Stash if has_conflict => found,
             Writes::Stash => repo.find_leaf(source, &path)?,
+            Writes::Source if is_meant && found.is_some() && repo.find(source, &path)?.is_none() => {
+                let twin = repo.find_spellings(source, &path)?.pop().and_then(|(_, item)| item.as_leaf());
+                twin.or(old.filter(|_| !was_tracked))
+            }
             Writes::Source if is_meant => repo.find_leaf(source, &path)?.or(old.filter(|_| !was_tracked)),
             _ if is_meant && !was_tracked && old.is_some() && is_deleted(&path, found)? => None,
             // With edits in the way, git has merged them with the new version.

@@ -14,7 +14,7 @@ pub use rewritten::with_surviving_head;
 use crate::base::{Fault, Message, closest, printable, words};
 use crate::engine::snapshot::{Files, Snapshot, State};
 use crate::engine::store::{Kind, MilestoneInfo, Record, RecordMeta, Timelines};
-use crate::git::{CommitInfo, Folding, Head, IndexState, Layer, Oid, Repo, is_valid_ref_name};
+use crate::git::{CommitInfo, Head, IndexState, Layer, Oid, Repo, is_valid_ref_name};
 
 pub const REF_PREFIX: &str = "refs/milestones/";
 /// The last line of a milestone's commit message, followed by its record's id.
@@ -153,9 +153,8 @@ pub fn find(repo: &Repo, words: &str) -> Result<Option<Milestone>> {
 
 /// If no milestone has exactly this name: one whose name the file system would take for it.
 fn twin_of(repo: &Repo, name: &str) -> Result<Option<Milestone>> {
-    let mut twins = if repo.folding() == Folding::None { Vec::new() } else { all(repo)? };
-    twins.retain(|other| repo.folding().equates(other.name.as_bytes(), name.as_bytes()));
-    Ok(if twins.iter().any(|other| other.name == name) { None } else { twins.pop() })
+    let twin = repo.twin_ref(format!("{REF_PREFIX}{name}").as_bytes())?;
+    Ok(twin.and_then(|(ref_name, commit)| Milestone::of_ref(&ref_name, commit)))
 }
 
 pub fn require(repo: &Repo, name: &str) -> Result<Milestone> {

@@ -82,7 +82,10 @@ impl Planner<'_> {
         let mut others = self.current().children.iter().filter(|other| target.snapshot.link(&other.path).is_none());
         let renamed = others.find(|other| other.record.timeline == link.record.timeline);
         let is_stored = renamed.is_some() || children::find(repo, link).is_some();
-        let file_in = |tree| repo.find_leaf(tree, path).ok().flatten().filter(|item| item.mode != Mode::Gitlink);
+        let file_in = |tree| {
+            let found = repo.find_spellings(tree, path).into_iter().flatten();
+            found.map(|(_, item)| item).find(|item| !matches!(item.mode, Mode::Gitlink | Mode::Tree))
+        };
         let is_file_to_go = || {
             (file_in(self.current().state.files.disk).is_some() || target.at_risk.absent.contains(path))
                 && file_in(target.state().files.disk).is_none()

@@ -9,9 +9,9 @@ use super::plan::{FileChange, LeftAlone, Plan};
 use super::planner::Planner;
 use crate::base::platform::FileStat;
 use crate::base::{BytePath, Fault, as_path};
-use crate::engine::snapshot::{IgnoredPaths, PastIgnores, SkipReason, Skipped, Snapshot, companions};
+use crate::engine::snapshot::{Files, IgnoredPaths, PastIgnores, SkipReason, Skipped, Snapshot, companions};
 use crate::engine::store::{Kind, Record, held_path};
-use crate::git::{Change, Item, Layer, Mode, Repo, is_safe_name};
+use crate::git::{Change, Folding, Item, Layer, Mode, Repo, is_safe_name};
 
 const IGNORED_THEN: &str = "it was ignored then";
 
@@ -72,6 +72,7 @@ pub fn wanted(planner: &Planner<'_>, target: &Record, passed: &[&Record], plan: 
             .insert(path.clone(), FileChange { needs_conversion, is_private, ..FileChange::new(path, before, after) });
     }
 
+    add_uncovered_twins(repo, &then, &mut wanted)?;
     for path in target.at_risk.absent.iter().filter(|path| planner.paths.matches(path) && is_on_disk(path)) {
         wanted.entry(path.clone()).or_insert_with(|| FileChange::new(path.clone(), None, None));
     }
@@ -134,6 +135,21 @@ pub fn wanted(planner: &Planner<'_>, target: &Record, passed: &[&Record], plan: 
     Ok(wanted)
 }
 
+/// Where two tracked names share one file on disk and the one that holds it goes, the other gets the file.
+fn add_uncovered_twins(repo: &Repo, target: &Files, wanted: &mut Wanted) -> Result<()> {
+    let mut uncovered = Vec::new();
+    for change in wanted.values().filter(|change| change.after.is_none() && repo.folding() != Folding::None) {
+        if repo.find_spellings(target.disk, &change.path)?.is_empty() {
+            let twins = repo.find_spellings(target.staged, &change.path)?.into_iter();
+            uncovered.extend(twins.rev().find(|(twin, item)| *twin != change.path && item.mode.is_regular()));
+        }
+    }
+    for (path, item) in uncovered {
+        wanted.insert(path.clone(), FileChange { needs_conversion: true, ..FileChange::new(path, None, Some(item)) });
+    }
+    Ok(())
+}
+
 /// Drops every change inside the repository itself. Snapshots of the first release can hold a git
 /// directory that lies in the worktree, and restoring that would delete commits.
 fn spare_own_directories(repo: &Repo, wanted: &mut Wanted) -> Result<()> {
@@ -184,7 +200,7 @@ pub fn name_unsaved(planner: &Planner<'_>, target: &Record, plan: &mut Plan) {
     for skipped in planner.current().skipped.iter().filter(|skipped| planner.paths.matches_directory(&skipped.path)) {
         let path = &skipped.path;
         let is_accounted_for = target.snapshot.skipped.binary_search(skipped).is_ok()
-            || target.snapshot.link(path).is_some()
+            || target.snapshot.children.iter().any(|link| planner.repo().folding().equates(&link.path, path))
             || planner.repo().find(target.state().files.disk, path).is_ok_and(|found| found.is_some())
             || plan.effect.files.binary_search_by(|change| change.path.cmp(path)).is_ok();
         if !is_accounted_for && !path.is_empty() {

@@ -165,14 +165,18 @@ impl Survey<'_> {
     }
 
     fn known_spelling(&self, path: &BytePath) -> Result<BytePath> {
-        let (noted, root) = (self.to_save.get(&*self.planner.repo().folding().key(path)), BytePath::from(self.root));
+        let repo = self.planner.repo();
+        let (noted, root) = (self.to_save.get(&*repo.folding().key(path)), BytePath::from(self.root));
         match noted
             .into_iter()
             .flatten()
             .find(|noted| is_one_file(rustix::fs::CWD, [&root.join(noted), &root.join(path)]))
         {
             Some(noted) => Ok(noted.clone()),
-            None => self.planner.held_spelling(path),
+            None => match self.planner.held_spelling(path)? {
+                held if repo.find_leaf(self.planner.current().state.files.disk, &held)?.is_some() => Ok(held),
+                _ => Ok(BytePath::from(path.split_name().0).join(repo.spelling_on_disk(path).split_name().1)),
+            },
         }
     }
 

@@ -18,11 +18,13 @@ pub struct RefPlan {
     /// Where HEAD ends up.
     pub head: Head,
     pub refused: Vec<LeftAlone>,
+    /// Refs that are wanted, and are there only in another spelling that the file system takes for the same.
+    respelled: Vec<Head>,
 }
 
 impl RefPlan {
     pub fn none(head: &Head) -> RefPlan {
-        RefPlan { changes: RefChanges::default(), head: head.clone(), refused: Vec::new() }
+        RefPlan { changes: RefChanges::default(), head: head.clone(), refused: Vec::new(), respelled: Vec::new() }
     }
 }
 
@@ -110,8 +112,9 @@ impl<'a> RefPlanner<'a> {
         }
         for RefMove { name, from, to } in &action.refs {
             match self.repo.refs.get(name)? {
-                now if now == *from => {}
-                now if now == *to && (with_head || self.head.branch.as_ref() != Some(name)) => {
+                // It may be there in another spelling.
+                now if now == *from => self.move_other(&mut plan, name, now)?,
+                now if now == *to && (with_head || !self.is_on(self.head, name)) => {
                     self.move_other(&mut plan, name, *from)?
                 }
                 _ => {
@@ -186,10 +189,35 @@ impl<'a> RefPlanner<'a> {
     fn move_other(&self, plan: &mut RefPlan, name: &BytePath, to: Option<Oid>) -> Result<()> {
         let is_decided =
             plan.head.branch.as_ref() == Some(name) || plan.changes.moves.iter().any(|moved| moved.name == *name);
-        if !is_decided && self.repo.refs.get(name)? != to {
-            self.move_branch(plan, name, to)?;
+        if is_decided {
+            return Ok(());
+        }
+        let twin = self.repo.twin_ref(name)?.map(|(twin, _)| twin);
+        let is_successor = |other: &&Head| to.is_none() && self.is_on(other, name);
+        let successor = plan.respelled.iter().chain([&plan.head]).find(is_successor).cloned();
+        match (twin, successor) {
+            // The ref stays under another spelling, so that is what it is renamed to.
+            (None, Some(Head { branch: Some(other), commit })) if self.move_branch(plan, name, None)? => {
+                plan.changes.moves.retain(|moved| moved.name != other);
+                plan.changes.moves.push(RefMove { name: other, from: None, to: commit });
+            }
+            (None, None) if self.repo.refs.get(name)? != to => _ = self.move_branch(plan, name, to)?,
+            (Some(twin), _) if to.is_some() => match plan.changes.moves.iter().find(|moved| moved.name == twin) {
+                Some(RefMove { to: None, .. }) => {
+                    plan.changes.moves.push(RefMove { name: name.clone(), from: None, to })
+                }
+                _ => {
+                    plan.respelled.push(Head { branch: Some(name.clone()), commit: to });
+                    self.move_other(plan, &twin, to)?;
+                }
+            },
+            _ => {}
         }
         Ok(())
+    }
+
+    fn is_on(&self, head: &Head, branch: &BytePath) -> bool {
+        head.branch.as_ref().is_some_and(|own| self.repo.folding().equates(own, branch))
     }
 
     /// False if another worktree has the branch.
@@ -197,7 +225,8 @@ impl<'a> RefPlanner<'a> {
         if self.elsewhere.get().is_none() {
             let _ = self.elsewhere.set(self.repo.branches_elsewhere()?);
         }
-        if let Some((_, worktree)) = self.elsewhere.get().into_iter().flatten().find(|(branch, _)| branch == name) {
+        let is_it = |(branch, _): &&(BytePath, PathBuf)| self.repo.folding().equates(branch, name);
+        if let Some((_, worktree)) = self.elsewhere.get().into_iter().flatten().find(is_it) {
             let reason = format!("the branch is checked out in {}", BytePath::from(worktree.as_path()));
             plan.refused.push(LeftAlone::new(&name.short_ref(), reason));
             return Ok(false);

@@ -138,7 +138,7 @@ impl SkipReason {
         match self {
             SkipReason::TooLarge => "over the size limit",
             SkipReason::TooManyFiles => "too many untracked files",
-            SkipReason::OverBudget => "over the size budget",
+            SkipReason::OverBudget => "over the size budget, or a cache",
             SkipReason::Untracked => "untracked files are not covered here",
             SkipReason::Unreadable => "cannot be read",
             SkipReason::Repository => "a repository of its own",

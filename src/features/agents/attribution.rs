@@ -34,9 +34,9 @@ impl Span {
         }
     }
 
-    pub fn owns(&self, path: &BytePath) -> bool {
+    pub fn owns(&self, repo: &Repo, path: &BytePath) -> bool {
         let path = self.start.join(path);
-        self.reach.covers(&path) && !self.rivals.iter().any(|rival| rival.covers(&path))
+        self.reach.covers(repo, &path) && !self.rivals.iter().any(|rival| rival.covers(repo, &path))
     }
 
     /// Whether the session's commands had the index and refs to themselves.
@@ -81,7 +81,7 @@ impl PromptHistory<'_> {
     pub fn call_behind(&self, record: &Record, changes: &[crate::git::Change]) -> Option<(&Record, Option<&Prompt>)> {
         let sequence = record.sequence()?;
         let is_around = |step: &&AgentStep| {
-            changes.iter().all(|change| step.work.reach.covers(&change.path))
+            changes.iter().all(|change| step.work.reach.covers(self.repo, &change.path))
                 && (step.from + 1..=step.to).contains(&sequence)
                 && record.meta.time.timestamp_millis() >= step.work.began
         };

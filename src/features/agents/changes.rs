@@ -110,7 +110,7 @@ impl Changes {
         self.last_tree = later.tree;
         for Change { path, before, after } in repo.diff_trees(earlier.tree, later.tree, paths)? {
             let [before, after] = [before, after].map(|item| item.filter(|item| item.mode != Mode::Gitlink));
-            if !span.owns(&path) || before == after {
+            if !span.owns(repo, &path) || before == after {
                 continue;
             }
             if (before.is_none() && earlier.is_blind_to(&path)?) || (after.is_none() && later.is_blind_to(&path)?) {
@@ -278,7 +278,8 @@ impl<'a> View<'a> {
     /// Whether a file could have been at this path without the record holding it.
     fn is_blind_to(&mut self, path: &BytePath) -> Result<bool> {
         let (note, snapshot) = (self.note.as_ref(), &self.record.snapshot);
-        if note.is_some_and(|note| note.named.contains(path)) || snapshot.link(path).is_some() {
+        let is_it = |named: &BytePath| self.repo.folding().equates(named, path);
+        if note.is_some_and(|note| note.named.iter().any(is_it)) || snapshot.link(path).is_some() {
             return Ok(false);
         }
         let may_be_unheld = note.is_none_or(|note| note.unheld.iter().any(|place| path.is_within(place)));

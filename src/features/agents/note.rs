@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::BytePath;
 use crate::engine::spare::large::LargeFile;
 use crate::engine::store::{Record, RecordMeta};
+use crate::git::Repo;
 
 const NOTE_KEY: &str = "agent";
 const PROMPT_KEY: &str = "prompt";
@@ -26,15 +27,13 @@ pub enum WriteScope {
 }
 
 impl WriteScope {
-    pub fn names(&self, path: &BytePath) -> bool {
-        matches!(self, WriteScope::Files(files) if files.contains(path))
+    /// A tool may spell a file's name in any way that leads to it.
+    pub fn names(&self, repo: &Repo, path: &BytePath) -> bool {
+        matches!(self, WriteScope::Files(files) if files.iter().any(|file| repo.folding().equates(file, path)))
     }
 
-    pub fn covers(&self, path: &BytePath) -> bool {
-        match self {
-            WriteScope::Everything => true,
-            WriteScope::Files(files) => files.contains(path),
-        }
+    pub fn covers(&self, repo: &Repo, path: &BytePath) -> bool {
+        *self == WriteScope::Everything || self.names(repo, path)
     }
 }
 

@@ -1,6 +1,6 @@
 //! A plan that reverses some changes and keeps everything else that happened since.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::Result;
 
@@ -124,9 +124,15 @@ fn todays_files(
     };
     let commits = changes.files.keys().flat_map(|path| path.parents().find(is_commit));
     let disk = repo.edit_tree(disk, &commits.map(|place| (place.into(), None)).collect::<Vec<_>>())?;
+    let is_left_there = |runs: &Vec<Run>| runs.last().is_some_and(|run| run.after.is_some());
+    let left_there = changes.files.iter().filter(|(_, runs)| is_left_there(runs));
+    let taken: HashSet<_> = left_there.map(|(path, _)| repo.folding().key(path)).collect();
     for (path, runs) in &changes.files {
         let full = repo.root()?.join(path.as_path());
-        if repo.find_leaf(disk, path)?.is_none()
+        // After a rename to another spelling, the old name still leads to the file.
+        let is_renamed = !is_left_there(runs) && taken.contains(&repo.folding().key(path));
+        if !is_renamed
+            && repo.find_leaf(disk, &repo.spelling_in(disk, path)?)?.is_none()
             && let Some(stat) = FileStat::of_path(&full).ok().filter(|stat| !stat.is_dir())
         {
             let is_behind_link = path

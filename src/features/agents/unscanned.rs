@@ -17,6 +17,7 @@ use crate::engine::spare::listing::{Budget, Lister, Listing, by_likely_value, sa
 use crate::engine::store::outside::OutsideFile;
 use crate::engine::store::{AtRisk, HeldFile, Record};
 use crate::engine::workspace::Workspace;
+use crate::git::{Folding, Repo};
 
 const MAX_FILE_SIZE: u64 = 64 << 10;
 const IN_ALL: Budget = Budget { entries: 100, bytes: 1 << 20 };
@@ -52,6 +53,9 @@ pub fn hold(
     skipped.extend(scanned.skipped_in_children.iter().cloned());
 
     let places = || ignored.iter().map(|(path, _)| path).chain(skipped.iter().map(|skipped| &skipped.path));
+    for path in &mut recording.named {
+        *path = as_scanned(repo, snapshot, places(), path)?;
+    }
     let is_unseen = |path: &BytePath| {
         // A child's snapshot has its files, even if the child lies in an ignored directory.
         let child = snapshot.link_around(path).map(|link| &link.path[..]).unwrap_or_default();
@@ -63,8 +67,9 @@ pub fn hold(
     };
     let mut earlier = std::mem::take(&mut tracker.named);
     earlier.retain(|path| !recording.named.contains(path));
-    let is_open =
-        |path: &BytePath| recording.named.contains(path) || tracker.work().is_some_and(|work| work.reach.names(path));
+    let is_open = |path: &BytePath| {
+        recording.named.contains(path) || tracker.work().is_some_and(|work| work.reach.names(repo, path))
+    };
     let largest = workspace.settings.checkpoint.max_file_size;
     let (mut to_store, mut large, mut named) = (Vec::new(), Vec::new(), Vec::new());
     for path in recording.named.iter().chain(&earlier).take(MAX_NAMED.max(recording.named.len())) {
@@ -108,6 +113,25 @@ pub fn hold(
     Ok(at_risk)
 }
 
+/// A tool's path as the scan spells it. `unseen` are the places that the scan did not enter.
+fn as_scanned<'p>(
+    repo: &Repo,
+    snapshot: &Snapshot,
+    mut unseen: impl Iterator<Item = &'p BytePath>,
+    path: &BytePath,
+) -> Result<BytePath> {
+    let held = repo.spelling_in(snapshot.state.files.disk, path)?;
+    if repo.folding() == Folding::None || repo.find_leaf(snapshot.state.files.disk, &held)?.is_some() {
+        return Ok(held);
+    }
+    let on_disk = repo.spelling_on_disk(path);
+    let respelled = |place: &BytePath| {
+        let start = on_disk.parents().chain([&on_disk[..]]).find(|start| repo.folding().equates(start, place))?;
+        Some(BytePath([place, &on_disk[start.len()..]].concat()))
+    };
+    Ok(unseen.find_map(respelled).unwrap_or(on_disk))
+}
+
 /// Holds the large files that the work since the last record has destroyed, and notes what else of it is in no record.
 pub fn account(
     workspace: &Workspace,
@@ -117,14 +141,15 @@ pub fn account(
     note: &mut AgentNote,
 ) -> Result<Vec<HeldFile>> {
     let Some(work) = note.work.clone() else { return Ok(Vec::new()) };
-    let (root, mut held, mut unsaved) = (workspace.repo.root()?, Vec::new(), Vec::new());
-    for file in earlier.large.iter().filter(|file| work.reach.covers(&file.path)) {
+    let repo = &workspace.repo;
+    let (root, mut held, mut unsaved) = (repo.root()?, Vec::new(), Vec::new());
+    for file in earlier.large.iter().filter(|file| work.reach.covers(repo, &file.path)) {
         let is_gone = match LargeFile::at(root, &file.path) {
             Some(found) if found == *file => continue,
             found => found.is_none(),
         };
         // Every build replaces ignored files.
-        let is_worth_holding = is_gone || work.reach.names(&file.path) || !earlier.unheld.contains(&file.path);
+        let is_worth_holding = is_gone || work.reach.names(repo, &file.path) || !earlier.unheld.contains(&file.path);
         match is_worth_holding.then(|| copies.hold(file)).flatten() {
             Some(file) => held.push(file),
             None => unsaved.push((&file.path, "it has changed, and was too large to save")),
@@ -133,7 +158,7 @@ pub fn account(
     let unseen = |snapshot: &Snapshot, note: &AgentNote| -> Vec<BytePath> {
         let skipped = snapshot.not_held().into_iter().map(|skipped| skipped.path);
         let all = skipped.chain(note.unheld.iter().cloned()).chain(note.large.iter().map(|file| file.path.clone()));
-        all.filter(|path| !path.is_empty() && !is_never_held(path) && work.reach.covers(path)).collect()
+        all.filter(|path| !path.is_empty() && !is_never_held(path) && work.reach.covers(repo, path)).collect()
     };
     let [before, after] = [unseen(&last.snapshot, earlier), unseen(now, note)];
     let is_gone =

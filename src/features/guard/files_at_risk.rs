@@ -35,7 +35,16 @@ impl Survey<'_> {
             forecast.untracked.sort();
             return Ok((0, forecast));
         }
-        Ok((self.lost_work(command)?.len(), self.unheld(command)?))
+        let mut forecast = self.unheld(command)?;
+        if self.threat.loss == Loss::Cleaned && self.repo.folding() != Folding::None {
+            // Git takes a tracked file for an untracked one if it does not know the disk's spelling of it.
+            let staged = self.scanned.snapshot.state.index.get(Layer::Staged);
+            for path in self.cleaned(command)? {
+                forecast.untracked.extend(self.repo.find_spellings(staged, &path)?.into_iter().map(|(path, _)| path));
+            }
+            forecast.untracked.sort();
+        }
+        Ok((self.lost_work(command)?.len(), forecast))
     }
 
     /// The ignored and the skipped paths that are about to be deleted or overwritten.

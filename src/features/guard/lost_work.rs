@@ -108,7 +108,8 @@ impl Survey<'_> {
         let (last, state) = (paths.pop().unwrap_or_default(), &self.scanned.snapshot.state);
         let is_directory = self.repo.root().is_ok_and(|root| root.join(last.as_path()).is_dir());
         paths.retain(|path| self.repo.index_entry(&state.index, path).is_ok_and(|entry| entry.item().is_some()));
-        paths.iter().map(|path| if is_directory { last.join(path.split_name().1) } else { last.clone() }).collect()
+        let places = paths.iter().map(|path| if is_directory { last.join(path.split_name().1) } else { last.clone() });
+        places.flat_map(|place| self.repo.spelling_in(state.files.disk, &place)).collect()
     }
 }
 

@@ -1,5 +1,6 @@
 //! Reading a backup's files out of the vault.
 
+use std::collections::HashSet;
 use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, symlink};
@@ -13,8 +14,9 @@ use rustic_core::{IndexedFullStatus, LsOptions, Repository};
 use super::catalogue::Backup;
 use super::connection::Vault;
 use super::manifest::{FILES, GIT, MANIFEST, Manifest, UNFINISHED};
-use crate::base::Unit;
 use crate::base::platform::sync_file_system;
+use crate::base::{Unit, shown, some_of};
+use crate::git::Folding;
 
 pub struct Download<'a> {
     vault: &'a Vault,
@@ -57,11 +59,14 @@ impl<'a> Download<'a> {
                 _ => {}
             }
         }
+        let cannot_write = |path: &Path| format!("cannot write {}", path.display());
+        fs::create_dir_all(git_dir.join(UNFINISHED)).with_context(|| cannot_write(git_dir))?;
+        if git_dir.join(UNFINISHED.to_uppercase()).exists() {
+            self.keep_twins_apart(git_dir, &mut placed);
+        }
         let of_kind = |is_wanted: fn(&Node) -> bool| placed.iter().filter(move |(_, node)| is_wanted(node));
         let bytes = of_kind(Node::is_file).map(|(_, node)| node.meta.size).sum();
         let _phase = self.vault.connection.caller.progress.begin("Restoring", Unit::Bytes, Some(bytes));
-        let cannot_write = |path: &Path| format!("cannot write {}", path.display());
-        fs::create_dir_all(git_dir.join(UNFINISHED)).with_context(|| cannot_write(git_dir))?;
         for (path, node) in of_kind(Node::is_dir) {
             let mode = Permissions::from_mode(node.meta.mode.unwrap_or(0o700) & 0o777 | 0o700);
             fs::create_dir_all(path)
@@ -77,6 +82,26 @@ impl<'a> Download<'a> {
             symlink(node.node_type.to_link(), path).with_context(|| cannot_write(path))?;
         }
         Ok(sync_file_system(&File::open(git_dir)?)?)
+    }
+
+    /// Renames the files that would take the place of another, on a file system that ignores letter case.
+    fn keep_twins_apart(&self, git_dir: &Path, placed: &mut [(PathBuf, &Node)]) {
+        let key = |path: &Path| Folding::CaseAndForm.key(&shown(path)).into_owned();
+        let mut taken: HashSet<_> =
+            placed.iter().filter(|(_, node)| node.is_dir()).map(|(path, _)| key(path)).collect();
+        let mut renamed = Vec::new();
+        for (path, node) in placed.iter_mut().filter(|(_, node)| !node.is_dir()) {
+            while !taken.insert(key(path)) {
+                path.add_extension("twin");
+            }
+            if path.file_name() != Some(&node.name()) && !path.starts_with(git_dir.join("logs")) {
+                renamed.extend(path.file_name().map(|name| shown(name.as_ref())));
+            }
+        }
+        if !renamed.is_empty() {
+            let lead = "this file system cannot keep some files or branches of the backup apart, so they come back as";
+            self.vault.connection.caller.warn(format!("{lead} {}", some_of(&renamed)));
+        }
     }
 
     fn write_file(&self, path: &Path, node: &Node) -> Result<()> {

@@ -41,6 +41,7 @@ impl Sessions {
                 return Err(Fault::Conflict.error(format!("{} did not start from a branch", session.name), hint()));
             }
         };
+        let branch = self.home.twin_ref(&branch)?.map_or(branch, |(twin, _)| twin);
         let commit = self.home.refs.get(&branch).ok().flatten();
         let commit = commit
             .ok_or_else(|| Fault::NotFound.error(format!("there is no branch {}", branch.short_ref()), hint()))?;
@@ -70,7 +71,8 @@ impl Sessions {
             return self.home.move_refs(&[moved], &reason).map(|()| undo);
         };
         let (head, root) = (checkout.repo.refs.head()?, checkout.repo.root()?);
-        if (head.branch.as_ref(), head.commit) != (Some(&target.branch), Some(target.commit)) {
+        let is_on_it = head.branch.is_some_and(|branch| self.home.folding().equates(&branch, &target.branch));
+        if !is_on_it || head.commit != Some(target.commit) {
             return Err(Fault::Conflict
                 .error(format!("{} moved meanwhile", target.branch.short_ref()), "run the command again"));
         }
@@ -112,8 +114,9 @@ impl Destination {
         let Some(checkout) = &self.checkout else { return Ok(Vec::new()) };
         let (repo, edited) = (&checkout.repo, uncommitted(&checkout.repo)?);
         let root = repo.root()?;
-        let mut changes = repo.diff_trees(repo.tree_of(Some(self.commit))?, tree, &Pathspec::all())?;
-        changes.retain(|change| edited.contains(&change.path) || meets_untracked_file(root, change));
+        let committed = repo.tree_of(Some(self.commit))?;
+        let mut changes = repo.diff_trees(committed, tree, &Pathspec::all())?;
+        changes.retain(|change| edited.contains(&change.path) || meets_untracked_file(repo, committed, change));
         let origin = session.checkout.as_ref().and_then(|own| own.started_with).filter(|origin| repo.has(*origin));
         let mut superseded = Vec::new();
         if let Some(origin) = origin.filter(|_| !changes.is_empty()) {

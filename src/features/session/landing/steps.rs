@@ -9,7 +9,7 @@ use crate::engine::snapshot::operation;
 use crate::engine::store::{AtRisk, Kind, Record, RecordMeta, RefAt};
 use crate::engine::workspace::Workspace;
 use crate::features::session::{Session, Sessions};
-use crate::git::{Change, Git, RefMove};
+use crate::git::{Change, Git, RefMove, Repo, TreeId};
 
 /// The checkpoint that takes a step back, and the worktree to rewind in.
 pub struct Undo {
@@ -32,10 +32,11 @@ impl Sessions {
     }
 }
 
-/// Whether a change adds a file where one is on disk already. Git would overwrite an ignored one.
-pub fn meets_untracked_file(root: &Path, change: &Change) -> bool {
-    let on_disk = root.join(change.path.as_path());
-    change.before.is_none() && files::exists(&on_disk) && !files::is_directory(&on_disk)
+/// Whether a change to `tree` adds a file where another is on disk already. Git would overwrite an ignored one.
+pub fn meets_untracked_file(repo: &Repo, tree: TreeId, Change { path, before, .. }: &Change) -> bool {
+    let Ok(on_disk) = repo.root().map(|root| root.join(path.as_path())) else { return false };
+    let is_respelled = || repo.spelling_in(tree, path).is_ok_and(|known| known != *path);
+    before.is_none() && files::exists(&on_disk) && !files::is_directory(&on_disk) && !is_respelled()
 }
 
 /// Git with the user's hooks, after [`checkpoint_before`]: the guard would record the step a second time.

@@ -58,13 +58,13 @@ impl Sessions {
             }
         }
         let had_work = self.has_committed(&session, tip, repo.refs.head()?.branch.as_ref())?;
-        let mut in_the_way =
-            repo.diff_trees(repo.tree_of(Some(tip))?, repo.tree_of(Some(source))?, &Pathspec::all())?;
+        let committed = repo.tree_of(Some(tip))?;
+        let mut in_the_way = repo.diff_trees(committed, repo.tree_of(Some(source))?, &Pathspec::all())?;
         let shared = repo.tree_of(landed.or(merge_base(repo, tip, source)?))?;
         // What the base still has as it was, and the session stopped tracking, is not coming back.
         let arrives =
             |change: &Change| rebase || repo.find_leaf(shared, &change.path).is_ok_and(|old| old != change.after);
-        in_the_way.retain(|change| meets_untracked_file(root, change) && arrives(change));
+        in_the_way.retain(|change| meets_untracked_file(repo, committed, change) && arrives(change));
         if !in_the_way.is_empty() {
             let files = some_of(in_the_way.iter().map(|change| &change.path));
             return Err(Fault::Conflict.error(

@@ -39,13 +39,13 @@ impl Sessions {
             let wanted = self.with_replaced_edits(Some(&session), landing.to, repo, today)?;
             let edits = repo.diff_trees(today, wanted, &Pathspec::all())?;
             // An ignored file is in neither tree.
-            let root = repo.root()?;
-            let paths: Vec<_> =
-                edits.iter().filter(|edit| !meets_untracked_file(root, edit)).map(|edit| &edit.path).collect();
-            if !paths.is_empty() {
+            let edits = edits.iter().filter(|edit| !meets_untracked_file(repo, today, edit));
+            // Deletions first, in case a file comes back in another spelling.
+            let (deleted, written): (Vec<_>, Vec<_>) = edits.partition(|edit| edit.after.is_none());
+            for edits in [deleted, written].into_iter().filter(|edits| !edits.is_empty()) {
                 repo.flush()?;
                 let source = format!("--source={}", repo.tree_oid(wanted));
-                repo.git(["restore", &source]).on_paths(paths).run()?;
+                repo.git(["restore", &source]).on_paths(edits.iter().map(|edit| &edit.path)).run()?;
             }
         }
         Ok(Landed { branch, from, to, files_changed, tree: repo.tree_oid(tree), takes_back: Some(landing.to), undo })

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use rustix::fs::CWD;
 
 use crate::base::files;
 use crate::base::{BytePath, Fault, as_path, shown, words};
@@ -11,7 +12,7 @@ use crate::engine::restore::finish_interrupted;
 use crate::engine::workspace::Workspace;
 use crate::features::session::record::store::{owner_file, owner_of};
 use crate::features::session::{Session, Sessions, Stage};
-use crate::git::{Git, Head, Location, Lock, Oid, Repo};
+use crate::git::{Folding, Git, Head, Location, Lock, Oid, Repo, is_one_file};
 
 /// A directory under `worktrees/` in the git directory.
 #[derive(Clone)]
@@ -29,7 +30,11 @@ impl LinkedWorktree {
 
     /// A broken or deleted `.git` file changes nothing, but another repository's does.
     pub fn is_on_disk(&self) -> bool {
-        files::is_directory(&self.root) && Location::at(&self.root).is_none_or(|found| found.git_dir == self.git_dir)
+        let is_ours = |found: Location| {
+            let [named, ours] = [&found.git_dir, &self.git_dir].map(|path| shown(path));
+            Folding::CaseAndForm.equates(&named, &ours) && (named == ours || is_one_file(CWD, [&named, &ours]))
+        };
+        files::is_directory(&self.root) && Location::at(&self.root).is_none_or(is_ours)
     }
 
     /// With its files at `root`.
@@ -172,10 +177,11 @@ impl Sessions {
     /// The root of the worktree that has this branch checked out, or is rebasing it.
     pub fn worktree_on(&self, branch: &[u8]) -> Result<Option<PathBuf>> {
         let at_home = self.home.refs.head()?.branch.or_else(|| self.home.branch_being_rebased());
-        if at_home.as_deref() == Some(branch) && self.home.location.work_dir.is_some() {
+        let is_it = |other: &BytePath| self.home.folding().equates(other, branch);
+        if at_home.as_ref().is_some_and(is_it) && self.home.location.work_dir.is_some() {
             return Ok(self.home.location.work_dir.clone());
         }
         let _lock = self.lock_worktree_list()?;
-        Ok(self.home.branches_elsewhere()?.into_iter().find(|(name, _)| **name == *branch).map(|(_, root)| root))
+        Ok(self.home.branches_elsewhere()?.into_iter().find(|(name, _)| is_it(name)).map(|(_, root)| root))
     }
 }
