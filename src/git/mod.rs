@@ -64,7 +64,7 @@ pub use reflog::{ReflogEntry, ReflogMark, StashEntry};
 pub use refs::{Head, RefMove, Refs, is_valid_ref_name};
 pub use rule_files::read_rule_file;
 pub use scratch::Scratch;
-pub use spelling::{Folding, is_one_file, precomposed};
+pub use spelling::{Folding, is_one_file, is_same_place, precomposed};
 pub use stale_entries::stale_paths;
 pub use tree::{Change, Item, Mode, Tree, TreeId, is_safe_name, passes_fsck};
 

@@ -71,6 +71,12 @@ pub fn is_one_file(directory: impl AsFd, spellings: [&[u8]; 2]) -> bool {
     look(spellings[0]).is_some_and(|first| look(spellings[1]) == Some(first))
 }
 
+/// Whether two absolute paths are the same but for a spelling that their file system ignores.
+pub fn is_same_place(a: &Path, b: &Path) -> bool {
+    let [a, b] = [a, b].map(BytePath::from);
+    a == b || (Folding::CaseAndForm.equates(&a, &b) && is_one_file(CWD, [&a, &b]))
+}
+
 impl Location {
     /// Whether the worktree's file system ignores letter case.
     pub fn ignores_case(&self) -> bool {

@@ -161,6 +161,8 @@ fn a_backup_with_twin_branches_and_files_comes_back_whole() {
     made.sh("echo '*.env' >.gitignore; echo small >a.env; echo capital >A.env
         git branch Feature; git commit -q --allow-empty -m later; git branch feature
         git milestone vault init ../vault --password-command 'echo test'; git milestone vault off");
+    let inside = ["vault", "init", "../PROJECT/vault", "--password-command", "echo test"];
+    sandbox.init("project").milestone(&inside).fails().says("would be lost with it");
     let restore = ["vault", "restore", "--password-command", "echo test", "--to", "copy", "--vault"];
     restored.milestone(&restore).arg(made.sandbox.path("vault")).arg(&made.root).ok().says("feature.twin");
     let found =

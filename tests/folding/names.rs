@@ -70,12 +70,14 @@ fn a_branch_that_was_renamed_to_another_spelling_gets_its_name_back() {
         repo.sh(&format!("git switch -qc Feature; git commit -q --allow-empty -m work; git switch -q {checked_out}"));
         let branches = || repo.git(&["branch", "--verbose"]).text();
         let before = branches();
-        repo.sh("git milestone checkpoint; git branch -M Feature feature");
+        repo.sh("git milestone save start; git branch -M Feature feature");
         let after = branches();
-        for (way, expected) in [("--undo", before), ("--redo", after)] {
+        for (way, expected) in [("--undo", &before), ("--redo", &after)] {
             repo.rewind(&[way]).ok().err_lacks("left alone");
-            assert_eq!(branches(), expected);
+            assert_eq!(branches(), *expected);
         }
+        repo.sh("echo later >file; git rewind --to start");
+        assert!([before, after].contains(&branches()));
     }
 }
 

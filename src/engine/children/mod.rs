@@ -27,8 +27,9 @@ pub struct Linked {
 pub fn location_at(parent: &Repo, path: &BytePath) -> Option<Location> {
     let root = parent.root().ok()?.join(path.as_path());
     // On macOS the real path has the disk's spelling.
-    let is_it = |real: std::path::PathBuf| parent.folding().equates(&BytePath::from(&*real), &BytePath::from(&*root));
-    let is_plain = !path.is_empty() && root.canonicalize().is_ok_and(is_it) && !path.contains(&0);
+    let is_plain = !path.is_empty()
+        && root.canonicalize().is_ok_and(|real| crate::git::is_same_place(&real, &root))
+        && !path.contains(&0);
     Some(
         Location::at(&root)
             .filter(|_| is_plain && root.starts_with(parent.root().unwrap_or(&root)))?

@@ -148,9 +148,7 @@ impl<'a> RefPlanner<'a> {
     /// Reverses a rewind's changes, for each ref that still stands where it left it.
     pub fn retracing(&self, done: &RefChanges, head_before: &Head, head_after: &Head) -> Result<RefPlan> {
         let mut plan = RefPlan::none(self.head);
-        let left_at = |name: &BytePath| {
-            done.moves.iter().find(|moved| moved.name == *name).map_or(head_before.commit, |moved| moved.to)
-        };
+        let left_at = |name: &BytePath| tip_after(self.repo, &done.moves, name).unwrap_or(head_before.commit);
         let is_untouched = |name: &BytePath| self.repo.refs.get(name).map(|now| now == left_at(name));
         if self.head == head_after && head_before.branch.as_ref().map_or(Ok(true), is_untouched)? {
             self.go_to(&mut plan, head_before)?;
@@ -262,6 +260,11 @@ impl<'a> RefPlanner<'a> {
         let history = RefHistory::read(self.repo)?;
         Ok(self.history.get_or_init(|| history))
     }
+}
+
+/// Where some moves left a ref, in any spelling. `None` if they did not move it.
+pub(super) fn tip_after(repo: &Repo, moves: &[RefMove], name: &BytePath) -> Option<Option<Oid>> {
+    moves.iter().filter(|moved| repo.folding().equates(&moved.name, name)).map(|moved| moved.to).max()
 }
 
 fn has(stash: &[StashEntry], entry: &StashEntry) -> bool {

@@ -147,8 +147,7 @@ impl Planner<'_> {
     /// Whether HEAD, and the branch that it was on, still stand where the action left them.
     fn can_return(&self, Action { before, after, refs, .. }: &Action) -> Result<bool> {
         let Some(branch) = &before.head.branch else { return Ok(self.current().state.head == after.head) };
-        let moves = refs.iter().filter(|moved| self.repo().folding().equates(&moved.name, branch));
-        let left_at = moves.map(|moved| moved.to).max().unwrap_or(before.head.commit);
+        let left_at = super::refs::tip_after(self.repo(), refs, branch).unwrap_or(before.head.commit);
         Ok(self.current().state.head == after.head
             && self.repo().refs.get(branch)?.is_none_or(|tip| Some(tip) == left_at))
     }

@@ -53,7 +53,8 @@ pub fn create_or_join(choice: &VaultChoice, project: Option<&Path>, caller: &Arc
     };
     // A repository of dotfiles has the whole home directory for its worktree.
     let is_home = |root: &&Path| std::env::home_dir().is_some_and(|home| resolve(&home) == *root);
-    if let Some(root) = project.filter(|root| Path::new(&location).starts_with(root) && !is_home(root)) {
+    let is_around = |root: &Path| Path::new(&location).ancestors().any(|place| crate::git::is_same_place(place, root));
+    if let Some(root) = project.filter(|root| is_around(root) && !is_home(root)) {
         let cause = format!("{location} is inside {}, and would be lost with it", root.display());
         return Err(Fault::Invalid.error(cause, "name a place outside the repository"));
     }

@@ -4,7 +4,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use rustix::fs::CWD;
 
 use crate::base::files;
 use crate::base::{BytePath, Fault, as_path, shown, words};
@@ -12,7 +11,7 @@ use crate::engine::restore::finish_interrupted;
 use crate::engine::workspace::Workspace;
 use crate::features::session::record::store::{owner_file, owner_of};
 use crate::features::session::{Session, Sessions, Stage};
-use crate::git::{Folding, Git, Head, Location, Lock, Oid, Repo, is_one_file};
+use crate::git::{Git, Head, Location, Lock, Oid, Repo, is_same_place};
 
 /// A directory under `worktrees/` in the git directory.
 #[derive(Clone)]
@@ -30,10 +29,7 @@ impl LinkedWorktree {
 
     /// A broken or deleted `.git` file changes nothing, but another repository's does.
     pub fn is_on_disk(&self) -> bool {
-        let is_ours = |found: Location| {
-            let [named, ours] = [&found.git_dir, &self.git_dir].map(|path| shown(path));
-            Folding::CaseAndForm.equates(&named, &ours) && (named == ours || is_one_file(CWD, [&named, &ours]))
-        };
+        let is_ours = |found: Location| is_same_place(&found.git_dir, &self.git_dir);
         files::is_directory(&self.root) && Location::at(&self.root).is_none_or(is_ours)
     }
 
