@@ -96,3 +96,13 @@ fn a_session_is_still_found_after_its_repositorys_folder_changed_case() {
     repo.sh("git session-worktree add work; cd ..; mv repo aside; mv aside REPO");
     repo.sandbox.dir("REPO").git(&["session-worktree", "list"]).ok().out_has("work").out_lacks("missing");
 }
+
+/// The stand-in gives every directory two links, as if it had no subdirectories.
+#[test]
+fn a_deleted_branch_in_a_subdirectory_of_the_refs_is_noticed() {
+    let Some(repo) = repo_with("echo one >file") else { return };
+    repo.sh(
+        "git branch team/one; git branch team/two; git milestone checkpoint; git update-ref -d refs/heads/team/two",
+    );
+    repo.rewind(&["--undo"]).ok().says("deleted the branch team/two");
+}

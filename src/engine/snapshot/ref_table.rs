@@ -7,6 +7,7 @@
 //! ```
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
@@ -14,7 +15,7 @@ use anyhow::Result;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use crate::base::BytePath;
-use crate::base::platform::FileStat;
+use crate::base::platform::{FileStat, keeps_directory_times};
 use crate::git::{Change, Item, Oid, Pathspec, RefMove, Repo, StashEntry, Tree, TreeId};
 
 const NAMESPACES: [&str; 3] = ["heads", "tags", "remotes"];
@@ -164,7 +165,8 @@ fn stamp(repo: &Repo, namespace: &str, now: i64) -> Option<String> {
     repo.refs.are_files().then(|| format!("{:016x}", hasher.digest()))
 }
 
-/// Where a file system counts links at all, a directory without subdirectories has two.
+/// On the file systems that we know, a directory with two links has no subdirectories. Some others give two to all.
 fn may_have_subdirectories(directory: &Path) -> bool {
-    !directory.metadata().is_ok_and(|found| found.nlink() == 2)
+    !(directory.metadata().is_ok_and(|found| found.nlink() == 2)
+        && File::open(directory).is_ok_and(keeps_directory_times))
 }
