@@ -1,3 +1,5 @@
+mod launcher;
+
 fn main() -> std::process::ExitCode {
-    git_milestone::executables::git_rewind()
+    launcher::launch()
 }

@@ -17,8 +17,6 @@ mod ops;
 pub mod executables {
     pub use crate::front::cli::milestone::main as git_milestone;
     pub use crate::front::cli::milestone::vault::main as git_milestone_vault;
-    pub use crate::front::cli::rewind::main as git_rewind;
-    pub use crate::front::cli::session::main as git_session_worktree;
 }
 
 #[cfg(any(test, feature = "fuzzing"))]

@@ -1,5 +1,6 @@
 //! Installing, upgrading and uninstalling.
 
+mod launchers;
 mod script;
 mod uninstall;
 mod upgrade;

@@ -10,17 +10,18 @@ mod markup;
 mod offer;
 mod values;
 
+use crate::base::executables;
 use crate::features::install::PRINT_MANUAL;
 use crate::front::terminal::output::{print, say};
 
 /// The command line, unless it is one of the hidden requests. `prose` is the rest of the man page.
 pub fn parse<Cli: clap::Parser>(prose: &str) -> Cli {
-    let mut words = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+    let mut words = executables::arguments().map(|word| word.to_string_lossy().into_owned());
     let answer = match words.next().as_deref() {
         Some(PRINT_MANUAL) => manual::page(built(Cli::command()), prose),
         // A mistake here would land in the middle of the user's prompt.
         Some("--complete-line") => Ok(complete(&built(Cli::command()), &words.collect::<Vec<_>>()).unwrap_or_default()),
-        _ => return Cli::parse(),
+        _ => return Cli::parse_from([Default::default()].into_iter().chain(executables::arguments())),
     };
     let failure = answer.and_then(print).err();
     failure.iter().for_each(|error| say(format_args!("error: {error:#}")));

@@ -89,6 +89,8 @@ pub fn main() -> ExitCode {
     match words.split_first() {
         Some((first, rest)) if first == "guard" => hook::guard::run(rest),
         Some((first, rest)) if first == crate::features::agents::HOOK_WORD => hook::agent_event::run(rest),
+        Some((first, _)) if first == crate::base::executables::AS_REWIND => super::rewind::main(),
+        Some((first, _)) if first == crate::base::executables::AS_SESSION_WORKTREE => super::session::main(),
         _ => run(help::parse(include_str!("manual.md"))),
     }
 }

@@ -21,7 +21,7 @@ enum Manager {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let executable = executables::find(executables::MILESTONE)?;
+    let executable = executables::lasting_path()?;
     print(match args.manager {
         Manager::Systemd => watch::systemd_unit(&executable)?,
         Manager::Launchd => {
