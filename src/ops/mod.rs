@@ -13,6 +13,7 @@ pub mod names;
 pub mod open;
 pub mod prune;
 pub mod purge;
+pub mod relink;
 pub mod restore;
 pub mod save;
 pub mod sessions;

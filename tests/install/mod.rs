@@ -1,6 +1,7 @@
 //! Installing, upgrading and uninstalling.
 
 mod launchers;
+mod relink;
 mod script;
 mod uninstall;
 mod upgrade;

@@ -43,6 +43,11 @@ impl Destination {
         self.manual.join("man")
     }
 
+    /// Whether a package manager put the files there, and so will remove them.
+    pub fn is_packaged(&self) -> bool {
+        is_packaged(&self.manual)
+    }
+
     /// Whether this shell finds the completions with no line in its startup file.
     pub fn is_searched_by(&self, shell: &str) -> bool {
         match shell {
@@ -72,6 +77,7 @@ impl Destination {
     pub fn installed(&self) -> Vec<(PathBuf, PathBuf)> {
         let mut shares = vec![self.manual.clone()];
         shares.extend(data_home().filter(|home| *home != self.manual));
+        shares.retain(|share| !is_packaged(share));
         let of_share = |share: PathBuf| {
             let pages = EXECUTABLES.map(|(name, _)| man_page(&share, name));
             let paths = pages.into_iter().chain(completions(&share).into_iter().map(|(path, _)| path));
@@ -79,6 +85,25 @@ impl Destination {
         };
         shares.into_iter().flat_map(of_share).filter(|(path, _)| path.symlink_metadata().is_ok()).collect()
     }
+}
+
+/// The shell command that removes another copy of the executables and its man pages, and leaves every hook alone.
+/// `None` if a package manager owns that copy.
+pub fn removal_command(milestone: &Path) -> Option<String> {
+    let prefix = milestone.ancestors().nth(2)?;
+    let share = prefix.join("share");
+    if is_packaged(&share) {
+        return None;
+    }
+    let programs = executables::ALL.map(|name| milestone.with_file_name(name));
+    let files = programs.into_iter().chain(EXECUTABLES.map(|(name, _)| man_page(&share, name)));
+    let files = files.filter(|path| path.symlink_metadata().is_ok()).map(|path| path.to_string_lossy().into_owned());
+    Some(format!("rm {}", shell_words::join(files)))
+}
+
+/// Only packages install this directory.
+fn is_packaged(share: &Path) -> bool {
+    share.join("doc/git-milestone").is_dir()
 }
 
 fn man_page(share: &Path, name: &str) -> PathBuf {

@@ -3,4 +3,4 @@
 mod manual;
 pub mod register;
 
-pub use manual::{BASH_COMPLETION, Destination, FISH_COMPLETION, PRINT_MANUAL, ZSH_COMPLETION};
+pub use manual::{BASH_COMPLETION, Destination, FISH_COMPLETION, PRINT_MANUAL, ZSH_COMPLETION, removal_command};

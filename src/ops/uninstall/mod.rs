@@ -109,7 +109,7 @@ pub fn forget_if_unused(location: &Location) {
 }
 
 /// Each git directory once, with its main worktree if that is known.
-fn repositories(places: &[InstallSite]) -> BTreeMap<PathBuf, Option<PathBuf>> {
+pub(super) fn repositories(places: &[InstallSite]) -> BTreeMap<PathBuf, Option<PathBuf>> {
     let mut found = BTreeMap::<_, Option<PathBuf>>::new();
     for place in places {
         let InstallSite::Repository { git_dir, worktree } = place else { continue };

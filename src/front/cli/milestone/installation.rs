@@ -5,13 +5,14 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::base::{Fault, count, printable, shown, some_of};
-use crate::features::install::Destination;
+use crate::base::{Fault, count, executables, printable, shown, some_of};
+use crate::features::install::{Destination, removal_command};
 use crate::front::terminal::output::{self, print_json, print_line, say, warn};
 use crate::git::Location;
+use crate::ops::relink;
 use crate::ops::uninstall::{self, InstalledPart, Remains, Removal};
 
-/// Install the man pages and completions, or uninstall everything
+/// Install the man pages and completions, move the hooks to this copy, or uninstall
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Install the man pages, and the completions for bash, zsh and fish
@@ -19,6 +20,15 @@ pub enum Command {
         /// Put them all in DIR/share [default: where man and the shells look]
         #[arg(long, value_name = "DIR")]
         prefix: Option<PathBuf>,
+        /// Print the result as JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Make every hook and watcher use this copy of the executables, after an install into another directory
+    Relink {
+        /// Show what would change, and change nothing
+        #[arg(short = 'n', long)]
+        dry_run: bool,
         /// Print the result as JSON
         #[arg(long)]
         json: bool,
@@ -39,15 +49,29 @@ pub enum Command {
 
 pub fn run(command: Command) -> Result<()> {
     match command {
-        Command::Install { prefix, json } => install(&Destination::new(prefix.as_deref())?, json),
+        Command::Install { prefix, json } => {
+            install(&Destination::new(prefix.as_deref())?, prefix.is_some(), json)?;
+            // With a prefix, this may be a package's build, where the user's hooks are beside the point.
+            if prefix.is_none() && relink::relink(None, true).is_ok_and(|plan| !plan.changed.is_empty()) {
+                warn("some hooks or watchers use another copy of git-milestone, and stop if that is removed");
+                output::hint(format_args!("move them to this one: {} self relink", executables::shell_word()?));
+            }
+            Ok(())
+        }
+        Command::Relink { dry_run, json } => relink(dry_run, json),
         Command::Uninstall { prefix, dry_run, json } => uninstall(&Destination::new(prefix.as_deref())?, dry_run, json),
     }
 }
 
-fn install(destination: &Destination, json: bool) -> Result<()> {
-    let files = destination.install()?;
+fn install(destination: &Destination, has_prefix: bool, json: bool) -> Result<()> {
+    let is_provided = !has_prefix && destination.is_packaged();
+    let files = if is_provided { Vec::new() } else { destination.install()? };
     if json {
         return print_json(&json!({"files": files.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>()}));
+    }
+    if is_provided {
+        say("The package has installed the man pages and completions");
+        return Ok(());
     }
     let man = destination.man_directory();
     say(format_args!(
@@ -75,6 +99,45 @@ fn install(destination: &Destination, json: bool) -> Result<()> {
     Ok(())
 }
 
+fn relink(dry_run: bool, json: bool) -> Result<()> {
+    let outcome = relink::relink(Location::from_environment().ok().as_ref(), dry_run)?;
+    let (executable, shadowed_by) = (executables::lasting_path()?, executables::shadowing_copy());
+    if json {
+        print_json(&json!({
+            "dry_run": dry_run,
+            "executable": executable.to_string_lossy(),
+            "changed": parts_as_json(&outcome.changed),
+            "shadowed_by": shadowed_by.as_ref().map(|path| path.to_string_lossy()),
+            "warnings": messages(&outcome.warnings),
+            "failures": messages(&outcome.failures),
+        }))?;
+    } else if !outcome.changed.is_empty() {
+        let line = |(part, path): &(InstalledPart, PathBuf)| match part {
+            InstalledPart::Watcher => format!("  the watcher of {}", shown(path)),
+            InstalledPart::AgentHooks => format!("  the agent hooks in {}", shown(path)),
+            _ => format!("  the guard in {}", shown(path)),
+        };
+        let lines: Vec<_> = outcome.changed.iter().map(line).collect();
+        let verb = if dry_run { "Would move" } else { "Moved" };
+        output::report(dry_run, format_args!("{verb} to {}:\n{}", shown(&executable), lines.join("\n")))?;
+    } else if outcome.failures.is_empty() && outcome.warnings.is_empty() {
+        output::report(dry_run, "No hook or watcher uses another copy of git-milestone")?;
+    }
+    outcome.warnings.iter().for_each(output::report_warning);
+    outcome.failures.iter().for_each(output::report_error);
+    if !outcome.failures.is_empty() {
+        return Err(Fault::Failed.error("not everything was moved", "see above, then run the command again"));
+    }
+    if let Some(other) = shadowed_by.filter(|_| !dry_run) {
+        warn(format_args!("git milestone still runs {}, which comes first on PATH", shown(&other)));
+        output::hint(match removal_command(&other) {
+            Some(command) => format!("remove that copy: {}", printable(&command)),
+            None => "remove that copy with its package manager".to_owned(),
+        });
+    }
+    Ok(())
+}
+
 fn uninstall(destination: &Destination, dry_run: bool, json: bool) -> Result<()> {
     let removal = uninstall::uninstall(destination, Location::from_environment().ok().as_ref(), dry_run)?;
     if json {
@@ -96,6 +159,8 @@ fn uninstall(destination: &Destination, dry_run: bool, json: bool) -> Result<()>
     }
     if !dry_run && !json && destination.manual.with_file_name(".crates.toml").exists() {
         say("To remove the executables: cargo uninstall git-milestone");
+    } else if !dry_run && !json && destination.is_packaged() {
+        say("To remove the executables, man pages and completions, remove the package git-milestone");
     }
     Ok(())
 }
@@ -140,8 +205,15 @@ fn tell_remains(remains: &Remains) -> Result<()> {
     print_line(lines.join("\n"))
 }
 
+fn messages(errors: &[anyhow::Error]) -> Value {
+    errors.iter().map(|error| format!("{error:#}")).collect()
+}
+
+fn parts_as_json(parts: &[(InstalledPart, PathBuf)]) -> Value {
+    parts.iter().map(|(part, path)| json!({"kind": part, "path": path.to_string_lossy()})).collect()
+}
+
 fn as_json(removal: &Removal, dry_run: bool) -> Value {
-    let messages = |errors: &[anyhow::Error]| errors.iter().map(|error| format!("{error:#}")).collect::<Value>();
     let remains = |remains: &Remains| {
         let archives = remains.archives.iter().map(|archive| {
             let kept = archive.kept.as_ref().map(|kept| kept.to_string_lossy());
@@ -153,10 +225,9 @@ fn as_json(removal: &Removal, dry_run: bool) -> Value {
             "archives": archives.collect::<Value>(),
         })
     };
-    let removed = removal.removed.iter().map(|(part, path)| json!({"kind": part, "path": path.to_string_lossy()}));
     json!({
         "dry_run": dry_run,
-        "removed": removed.collect::<Value>(),
+        "removed": parts_as_json(&removal.removed),
         "missing": removal.missing.iter().map(|path| path.to_string_lossy()).collect::<Value>(),
         "warnings": messages(&removal.warnings),
         "failures": messages(&removal.failures),
