@@ -1,5 +1,5 @@
 #!/bin/sh
-# Builds git-milestone and installs it for the current user.
+# Installs git-milestone for the current user: from bin/ in a release archive, or by building a checkout.
 set -eu
 
 executables='git-milestone git-milestone-vault git-rewind git-session-worktree'
@@ -45,12 +45,18 @@ git_is_new_enough() {
 	} 2>/dev/null
 }
 
+is_archive() { [ ! -e "$source/Cargo.toml" ]; }
+
 # Names everything that is missing, not just the first.
 check_tools() {
 	ready=true
+	if is_archive && [ ! -d "$source/bin" ]; then
+		say "error: $source has no executables and no source code" 'hint: run install.sh inside an unpacked archive or a checkout'
+		ready=false
+	fi
 	needed="git $oldest_git_major.$oldest_git_minor or newer"
-	if ! command -v cargo >/dev/null; then
-		say 'error: cargo is not on PATH' 'hint: install Rust from https://rustup.rs'
+	if ! is_archive && ! command -v cargo >/dev/null; then
+		say 'error: cargo is not on PATH' 'hint: install Rust from https://rustup.rs, or use a release archive'
 		ready=false
 	fi
 	if ! command -v git >/dev/null; then
@@ -84,6 +90,8 @@ place_executables() {
 			fail "cannot copy $name to $bin; nothing was installed" 'see the message above'
 		chmod 755 "$staging/$name"
 	done
+	"$staging/git-milestone" --version >/dev/null ||
+		fail 'git-milestone does not run here; nothing was installed' "take the archive for $(uname -sm), or build a checkout"
 	for name in $executables; do
 		mv -f "$staging/$name" "$bin/$name"
 	done
@@ -95,9 +103,24 @@ installed_self() {
 	"$bin/git-milestone" self "$1" ${has_prefix:+--prefix "$prefix"}
 }
 
-check_path() {
+git_runs_this_copy() {
 	found=$(command -v git-milestone) || found=
-	if [ -n "$found" ] && [ "$(cd "${found%/*}" && pwd -P)" = "$(cd "$bin" && pwd -P)" ]; then
+	[ -n "$found" ] && [ "$(cd "${found%/*}" && pwd -P)" = "$(cd "$bin" && pwd -P)" ]
+}
+
+# Hooks follow the copy that git runs. A copy that is only being tried out leaves them alone.
+move_hooks() {
+	(cd / && "$bin/git-milestone" self relink --dry-run --json 2>/dev/null) | grep -q '"kind"' || return 0
+	if git_runs_this_copy; then
+		(cd / && "$bin/git-milestone" self relink) || say 'warning: keep the other copy until its hooks are moved'
+	else
+		say 'Your hooks use another copy of git-milestone. To move them to this one:' \
+			"    $(quoted "$bin/git-milestone") self relink"
+	fi
+}
+
+check_path() {
+	if git_runs_this_copy; then
 		return
 	elif [ -n "$found" ]; then
 		say "warning: git will run $found, not the copy in $bin"
@@ -158,10 +181,11 @@ install_all() {
 	check_tools
 	{ mkdir -p "$bin" && [ -w "$bin" ]; } 2>/dev/null ||
 		fail "cannot write to $bin" 'choose a folder of your own with --prefix'
-	build
+	if is_archive; then built=$source/bin; else build; fi
 	place_executables
-	installed_self install || say 'warning: the commands work, but their man pages and completions are missing'
 	check_path
+	move_hooks
+	installed_self install || say 'warning: the commands work, but their man pages and completions are missing'
 	offer_guard
 	offer_vault
 }

@@ -10,8 +10,8 @@ const BIN: &str = "home/.local/bin";
 const CONFIG: &str = "home/.gitconfig";
 
 /// All that the script may assume of a system, besides git and cargo.
-const TOOLS: [&str; 13] =
-    ["sh", "cat", "chmod", "cp", "dirname", "grep", "ln", "mkdir", "mktemp", "mv", "rm", "sed", "env"];
+const TOOLS: [&str; 14] =
+    ["sh", "cat", "chmod", "cp", "dirname", "grep", "ln", "mkdir", "mktemp", "mv", "rm", "sed", "env", "uname"];
 
 const CARGO: &str = r#"
 echo "$PWD: $*" >"$HOME/../cargo-call"
@@ -77,6 +77,51 @@ fn it_installs_every_executable_and_leaves_git_config_alone() {
     assert!(machine.exists("home/.local/share/man/man1/git-rewind.1"));
     assert!(machine.exists("home/.local/share/bash-completion/completions/git-rewind"));
     assert_eq!(machine.read(CONFIG), config);
+}
+
+/// The script of an unpacked release archive, on a machine without Rust.
+fn archive(machine: &Repo) -> Cmd {
+    machine.remove("bin/cargo").sandbox.dir("archive");
+    machine.command("cp").arg(Path::new(SOURCE).join("install.sh")).arg("archive").ok();
+    machine.command(machine.path("archive/install.sh")).env("PATH", machine.path("bin"))
+}
+
+#[test]
+fn an_archive_needs_no_rust() {
+    let machine = machine();
+    let script = archive(&machine);
+    let built = Path::new(env!("CARGO_BIN_EXE_git-milestone")).parent().unwrap();
+    symlink(built, machine.path("archive/bin")).unwrap();
+    script.ok();
+    assert_eq!(installed(&machine, BIN), executables_of_the_package());
+}
+
+#[test]
+fn an_archive_for_another_system_keeps_the_old_version() {
+    let machine = machine();
+    machine.write(machine.path(BIN).join("git-milestone"), "the old version");
+    let before = files_under(&machine.path(BIN));
+    for name in executables_of_the_package() {
+        machine.write(format!("archive/bin/{name}"), b"\x7fELF\0");
+    }
+    archive(&machine).fails().err_has("does not run here").err_has("take the archive for");
+    assert_eq!(files_under(&machine.path(BIN)), before);
+}
+
+#[test]
+fn the_script_alone_says_where_it_belongs() {
+    archive(&machine()).fails().err_has("unpacked archive or a checkout");
+}
+
+#[test]
+fn hooks_move_only_to_the_copy_that_git_runs() {
+    let machine = machine();
+    install(&machine, &["--guard", "--prefix", "old"]).ok();
+    install(&machine, &["--prefix", "new"]).ok().err_has("new/bin/git-milestone self relink");
+    assert!(machine.read(CONFIG).contains("old/bin"));
+    let path = std::env::join_paths([machine.path("new/bin"), machine.path("bin")]).unwrap();
+    install(&machine, &["--prefix", "new"]).env("PATH", path).ok().err_has("Moved to");
+    assert!(machine.read(CONFIG).contains("new/bin") && !machine.read(CONFIG).contains("old/bin"));
 }
 
 #[test]
