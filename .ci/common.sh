@@ -23,6 +23,17 @@ install_debian_packages() {
 	fi
 }
 
+# Puts the conda-forge packages $2... into the cache's directory $1, once.
+install_conda_packages() {
+	local prefix=$cache/$1
+	shift
+	[[ $(cat "$prefix/installed" 2>/dev/null) != "$*" ]] || return 0
+	need micromamba "$1"
+	rm -rf "$prefix"
+	micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge "$@"
+	echo "$*" >"$prefix/installed"
+}
+
 install_page_tools() {
 	need npm 'the browser driver and the checkers'
 	if ! cmp -s tests/page/package-lock.json tests/page/node_modules/installed.json; then
