@@ -45,7 +45,7 @@ guard_saves_an_edit() {
 	echo "$edit" >file.txt
 	prints 'milestone: saved' git reset --hard
 	prints committed cat file.txt
-	quietly git rewind --undo
+	quietly git rewind
 	prints "$edit" cat file.txt
 }
 
