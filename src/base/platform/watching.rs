@@ -20,12 +20,16 @@ pub use inotify::Inotify as Native;
 #[cfg(not(target_os = "linux"))]
 pub use portable::Portable as Native;
 
+/// On macOS a write causes an event only when its file is closed, which a database or a log may never be.
+pub const REPORTS_WRITES_AT_ONCE: bool = cfg!(target_os = "linux");
+
 /// Paths are relative to the root.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum FileEvent {
     /// A file's content or mode changed.
     Written(BytePath),
     /// A file came or went.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "FSEvents cannot tell this from a write"))]
     Named(BytePath),
     /// A directory came, went or changed its mode, so its watches may be stale. After lost events it is the root.
     Directory(BytePath),

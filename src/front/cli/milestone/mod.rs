@@ -36,9 +36,8 @@ use crate::front::hook;
 /// Save and restore the whole working tree: edits, index and untracked files
 #[derive(Parser)]
 #[command(name = "git-milestone", bin_name = "git milestone", version, max_term_width = 100)]
-#[command(
-    after_help = "A <SNAPSHOT> is a milestone's name, a checkpoint's id, or a time such as 10m, 2h or yesterday."
-)]
+#[command(after_help = "To take back the last git command or restore, run: git rewind --undo\n\
+                  A <SNAPSHOT> is a milestone's name, a checkpoint's id, or a time such as 10m, 2h or yesterday.")]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -96,7 +95,8 @@ pub fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> ExitCode {
-    common::run(&cli.global, || match cli.command {
+    let asks_for_status = matches!(cli.command, Command::Status(_));
+    let status = common::run(&cli.global, || match cli.command {
         Command::Init(args) => init::run(args),
         Command::Save(args) => save::run(args),
         Command::Checkpoint(args) => checkpoint::run(args),
@@ -123,5 +123,9 @@ fn run(cli: Cli) -> ExitCode {
         Command::Serve(args) => serve::run(args),
         Command::Trust(args) => trust::run(args),
         Command::Installation(command) => installation::run(command),
-    })
+    });
+    if asks_for_status {
+        common::vault::mention_lost_repository();
+    }
+    status
 }
