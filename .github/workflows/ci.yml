@@ -34,7 +34,10 @@ jobs:
           sudo apt-get update
           sudo apt-get install --no-install-recommends --yes bash-completion fish git-crypt git-lfs rclone restic zsh
       - if: runner.os == 'macOS'
-        run: brew install fish git-crypt git-lfs rclone restic
+        # The tests' own scripts use GNU's options. The build job below runs the product with Apple's tools.
+        run: |
+          brew install coreutils findutils fish git-crypt git-lfs gnu-sed rclone restic
+          for tools in coreutils findutils gnu-sed; do echo "$(brew --prefix "$tools")/libexec/gnubin"; done >>"$GITHUB_PATH"
       - run: cargo fmt --check
       - run: cargo clippy --locked --all-targets --all-features -- -D warnings
       - run: cargo test --locked --no-fail-fast

@@ -29,7 +29,8 @@ pub fn arguments() -> impl Iterator<Item = OsString> {
 /// The one beside the running program, or else the one on `PATH`.
 pub fn find(name: &str) -> Result<PathBuf> {
     // macOS gives the link through which the program was started.
-    let beside_us = std::env::current_exe().and_then(std::fs::canonicalize).map(|running| running.with_file_name(name));
+    let running = std::env::current_exe().map(|running| running.canonicalize().unwrap_or(running));
+    let beside_us = running.map(|running| running.with_file_name(name));
     let found = beside_us.ok().filter(|path| path.is_file()).map_or_else(|| which::which(name), Ok);
     found.with_context(|| format!("cannot find {name}"))
 }

@@ -4,7 +4,7 @@ use crate::support::Repo;
 
 const TREE: &str = r#"
 mkdir -p deep/er/still docs 'odd dir'
-printf 'one\ntwo\n' | tee plain.txt run.bat deep/er/still/run.bat docs/dos.txt docs/unix.sh >"$(printf 'odd dir/\377\n*')"
+printf 'one\ntwo\n' | tee plain.txt run.bat deep/er/still/run.bat docs/dos.txt docs/unix.sh >"$(printf 'odd dir/\377\n*' | tr "$UNSTORABLE" _)"
 printf '$Id$\n' >stamped.c; : >empty; head -c 9000000 /dev/zero >large
 printf '#!/bin/sh\n' >tool; chmod +x tool
 ln -s deep/er link; ln -s nowhere deep/dangling
@@ -19,7 +19,8 @@ git commit -qm Tree"#;
 #[track_caller]
 fn compare(setup: &str, is_whole: bool) {
     let repo = Repo::new();
-    repo.sh(TREE);
+    // APFS refuses a name that is not UTF-8.
+    repo.script(TREE).env("UNSTORABLE", if repo.sandbox.folds() { r"\377" } else { "_" }).ok();
     repo.sh(setup);
     let (theirs, trace) = (repo.worktree("theirs"), repo.sandbox.path("trace"));
     let ours = Repo::at(repo.sandbox.clone(), repo.sessions(&["add", "ours"]).env("GIT_TRACE", &trace).text().into());

@@ -19,7 +19,10 @@ pub fn systemd_unit(executable: &Path) -> Result<String> {
 pub fn launchd_agent(executable: &Path, root: &Path) -> Result<String> {
     let label = format!("git-milestone-watch.{:08x}", xxhash_rust::xxh3::xxh3_64(plain(root)?.as_bytes()) as u32);
     // Launchd's own PATH has only Apple's git, and no filter such as git-lfs.
-    let search_path = PathBuf::from(std::env::var_os("PATH").unwrap_or_default());
+    let (inherited, gits_own) = (std::env::var_os("PATH").unwrap_or_default(), std::env::var_os("GIT_EXEC_PATH"));
+    let users =
+        std::env::split_paths(&inherited).filter(|directory| Some(directory.as_os_str()) != gits_own.as_deref());
+    let search_path = PathBuf::from(std::env::join_paths(users)?);
     let values = [
         ("/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin", plain(&search_path)?),
         ("git-milestone-watch.project", label.as_str()),
