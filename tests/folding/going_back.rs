@@ -63,12 +63,14 @@ fn a_file_that_was_ignored_then_is_not_deleted_once_git_tracks_it_in_another_spe
 
 #[test]
 fn of_two_files_that_share_a_place_here_one_is_restored_and_the_other_named() {
-    let Some(repo) = repo_with("") else { return };
-    let elsewhere = "git update-ref refs/milestones/theirs $(git commit-tree -p HEAD -m theirs $(git write-tree))";
-    repo.sh(&(track("Mark.h", "capital") + &track("mark.h", "small") + elsewhere + "; git read-tree --empty"));
-    for _ in 0..2 {
-        repo.milestone(&["restore", "theirs"]).ok().says("Mark.h (on this file system it is the same file as mark.h)");
-        assert_eq!(on_disk(&repo), ["mark.h:small"]);
+    for (named, restored) in [("Mark.h", "mark.h"), ("Thing", "thing/inside"), ("thing", "Thing/inside")] {
+        let Some(repo) = repo_with("") else { return };
+        let elsewhere = "git update-ref refs/milestones/theirs $(git commit-tree -p HEAD -m theirs $(git write-tree))";
+        repo.sh(&(track(named, "named") + &track(restored, "restored") + elsewhere + "; git read-tree --empty"));
+        repo.milestone(&["restore", "theirs"]).ok().says(&format!("{named} (on this file system it is the same file"));
+        assert_eq!(on_disk(&repo), [format!("{restored}:restored")]);
+        repo.milestone(&["restore", "theirs"]).ok().says(&format!("{named} ("));
+        assert_eq!(on_disk(&repo), [format!("{restored}:restored")]);
     }
 }
 

@@ -52,9 +52,10 @@ pub fn clear_the_way(planner: &Planner<'_>, target: &Record, wanted: Wanted, pla
     let mut survey =
         Survey { planner, target, root: repo.root()?, wanted, parents, to_save: HashMap::new(), departures };
     let mut written: HashMap<Vec<u8>, BytePath> = HashMap::new();
-    // Of two spellings of one file, git too would leave the last on disk.
-    for (_, path) in unheld.iter().filter(|(is_write, _)| *is_write && repo.folding() != Folding::None) {
-        written.insert(repo.folding().key(path).into_owned(), path.clone());
+    let writes = unheld.iter().filter(|(is_write, _)| *is_write && repo.folding() != Folding::None);
+    // Of two spellings of one file, git too would leave the last on disk. A directory goes before a file.
+    for place in writes.clone().map(|(_, path)| &path[..]).chain(writes.flat_map(|(_, path)| path.parents())) {
+        written.insert(repo.folding().key(place).into_owned(), place.into());
     }
     for (is_write, path) in unheld {
         let twin = written.get(&*repo.folding().key(&path)).filter(|twin| is_write && **twin != path);
