@@ -3,7 +3,7 @@
 use super::intercept::{self, Action, Verdict, intercept};
 use super::trial::Trial;
 use crate::children::family;
-use crate::support::{Cmd, Output, Repo, State};
+use crate::support::{Cmd, Output, Repo, Sandbox, State};
 
 const LIST: &[&str] = &["milestone", "list"];
 
@@ -72,6 +72,28 @@ fn restore() {
     trial.repo.write("unsaved", "in no snapshot yet\n");
     let before = State { files: trial.repo.files(), ..before };
     trial.run(
+        |repo| repo.milestone(&["restore", "first"]),
+        LIST,
+        |repo, output| {
+            if assert_finished_or_undone(repo, output, &before, &after) {
+                repo.rewind(&[]).ok();
+                repo.assert_state(&before);
+            }
+        },
+    );
+}
+
+#[test]
+fn a_restore_that_changes_spellings_where_letter_case_is_ignored() {
+    let Some(sandbox) = Sandbox::folding() else { return };
+    let repo = sandbox.init("repo");
+    repo.sh("echo one >Tracked.c; git add .; git commit -qm first
+        mkdir Drafts; echo plan >Drafts/Plan.md; echo same >Same.md; echo old >Changed.md; git milestone save first");
+    let after = repo.state();
+    repo.sh("rm -r Drafts Same.md Changed.md; git mv Tracked.c tracked.c
+        mkdir drafts; echo plan >drafts/Plan.md; echo same >same.md; echo new >changed.md");
+    let before = repo.state();
+    Trial { repo, earlier: Vec::new() }.run(
         |repo| repo.milestone(&["restore", "first"]),
         LIST,
         |repo, output| {

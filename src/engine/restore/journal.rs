@@ -194,6 +194,9 @@ fn remaining(planner: &Planner<'_>, mut effect: Effect, left_alone: &mut Vec<Lef
         };
         if found == *before {
             files.push(change.clone());
+        } else if after.is_none() && FileStat::of_path(&on_disk).is_err() {
+            // The file is gone, but the directories that it emptied may be left.
+            files.push(FileChange::new(path.clone(), None, None));
         } else if found != *after && repo.find_leaf(now.files.staged, path)? != *after
             || (found.is_some() && after.is_none())
         {
