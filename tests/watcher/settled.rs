@@ -27,6 +27,23 @@ fn a_deleted_directory_can_be_rewound() {
 }
 
 #[test]
+fn half_of_a_git_command_is_not_saved() {
+    let repo = started("settle = \"10ms\"\n");
+    // Git has deleted the file by the time that it asks the filter for the new content.
+    repo.sh("echo 'a.txt filter=slow' >.git/info/attributes; git config filter.slow.smudge 'sleep 1; cat'");
+    repo.write("a.txt", "hours of work\n").git(&["reset", "--hard"]).ok();
+    repo.rewind(&[]).ok();
+    assert_eq!(repo.read("a.txt"), "hours of work\n");
+}
+
+#[test]
+fn a_lock_that_git_left_behind_stops_no_checkpoint() {
+    let repo = started("settle = \"10ms\"\n");
+    repo.sh("touch -t 202001010000 .git/index.lock; echo work >a.txt");
+    wait_until("the edit is saved", || newest_holds(&repo, "a.txt", "work\n"));
+}
+
+#[test]
 fn constant_writing_does_not_flood_the_timeline() {
     let repo = started("settle = 0\ninterval = \"1h\"\n");
     let mut round = 0;

@@ -4,6 +4,7 @@
 use std::io::Read;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
@@ -11,9 +12,10 @@ use anyhow::Result;
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::pace::Pace;
+use crate::base::files::age;
 use crate::base::platform::FileStat;
 use crate::base::settings::WatchSettings;
-use crate::engine::snapshot::{Limits, Scanned};
+use crate::engine::snapshot::Limits;
 use crate::engine::store::{AtRisk, Kind, RecordMeta};
 use crate::engine::workspace::Workspace;
 use crate::git::{Location, own_command};
@@ -24,6 +26,8 @@ const THOROUGH_EVERY: Duration = Duration::from_secs(600);
 const GIVE_WAY_WITHIN: Duration = Duration::from_millis(100);
 /// How often a scan is repeated because git was writing files.
 const RESCANS: usize = 3;
+/// An older lock on the index is that of a git which has crashed, or waits for an editor.
+const GIT_PATIENCE: Duration = Duration::from_secs(10);
 const MAX_REPORT: u64 = 4096;
 
 /// The work of that process. True if it added a record.
@@ -41,33 +45,38 @@ pub fn checkpoint_giving_way(
     let mut limits = Limits { backs_off: true, ..workspace.automatic_limits() };
     // The watcher's own checkpoints come too often to look at every file each time.
     limits.trusts_watcher |= kind == Kind::Watch;
+    let (index, deadline) = (workspace.repo.index_path(), Instant::now() + GIT_PATIENCE);
+    wait_for_git(&index, deadline);
     let _background = workspace.repo.announce_background_work()?;
     let locked = workspace.lock()?;
     if !is_wanted()? {
         return Ok(false);
     }
     give_way_when_asked(workspace.repo.location.clone())?;
-    let scan = || locked.scan(if is_thorough { limits.thorough() } else { limits });
-    let mut scanned = scan()?;
-    for _ in 0..RESCANS {
-        if !may_lack_an_ignore_file(workspace, &scanned) {
-            break;
+    // Half a checkout is no state to go back to. It may even lack `.gitignore`, so that secrets look untracked.
+    let mut rescans = 0;
+    let scanned = loop {
+        let index_before = FileStat::of_path(&index).ok();
+        let scanned = locked.scan(if is_thorough { limits.thorough() } else { limits })?;
+        if rescans == RESCANS || !(is_git_writing(&index) || FileStat::of_path(&index).ok() != index_before) {
+            break scanned;
         }
+        rescans += 1;
         workspace.repo.discard_queued();
-        std::thread::sleep(GIVE_WAY_WITHIN);
-        scanned = scan()?;
-    }
+        wait_for_git(&index, deadline);
+    };
     Ok(locked.record_unless_held(scanned, RecordMeta::now(kind, ""), AtRisk::default())?.is_new)
 }
 
-/// A checkout deletes `.gitignore` before it writes the new one. A scan in between takes ignored files,
-/// secrets among them, for untracked ones.
-fn may_lack_an_ignore_file(workspace: &Workspace, scanned: &Scanned) -> bool {
-    let index = workspace.repo.index_path();
-    let is_git_at_work = index.with_added_extension("lock").exists()
-        || FileStat::of_path(&index).is_ok_and(|found| found.changed >= scanned.started);
-    let earlier_rules = || Some(workspace.timelines().ok()?.newest().ok()??.snapshot.ignore_rules);
-    is_git_at_work && earlier_rules() != Some(scanned.snapshot.ignore_rules)
+/// Git locks the index while it writes files.
+fn is_git_writing(index: &Path) -> bool {
+    age(&index.with_added_extension("lock")).is_some_and(|age| age < GIT_PATIENCE)
+}
+
+fn wait_for_git(index: &Path, deadline: Instant) {
+    while is_git_writing(index) && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_millis(10));
+    }
 }
 
 /// Ends this process if anyone has to wait for it. The signal lets it release git's locks first.
