@@ -1,6 +1,7 @@
 #!/bin/sh
 # Installs git-milestone for the current user: from bin/ in a release archive, or by building a checkout.
 set -eu
+[ -z "${ZSH_VERSION:-}" ] || emulate sh -o errexit -o nounset
 
 executables='git-milestone git-milestone-vault git-rewind git-session-worktree'
 oldest_git_major=2
@@ -47,6 +48,14 @@ git_is_new_enough() {
 
 is_archive() { [ ! -e "$source/Cargo.toml" ]; }
 
+# Whether the file $1 is another program with the name of one of ours, such as the user's own script.
+is_foreign() { [ -f "$1" ] && { ! grep -q git-milestone "$1" || [ "$(head -c 2 "$1")" = '#!' ]; }; }
+
+# sudo can keep HOME. What root then writes there is closed to its owner.
+is_root_in_a_users_home() {
+	[ "$(id -u)" = 0 ] && [ -d "${HOME:-}" ] && [ -z "$(find "$HOME/." -prune -user 0)" ]
+}
+
 # Names everything that is missing, not just the first.
 check_tools() {
 	ready=true
@@ -61,6 +70,9 @@ check_tools() {
 	fi
 	if ! command -v git >/dev/null; then
 		say 'error: git is not on PATH' "hint: install $needed"
+		ready=false
+	elif ! git --version >/dev/null; then
+		say 'error: git does not run' 'hint: mend what it reports above'
 		ready=false
 	elif ! git_is_new_enough; then
 		say "error: $(git --version) is too old" "hint: install $needed"
@@ -83,18 +95,20 @@ build() {
 place_executables() {
 	staging=$(mktemp -d "$bin/.git-milestone.XXXXXX")
 	trap 'rm -rf "$staging"' EXIT
-	trap 'exit 1' HUP INT TERM
+	trap 'exit 1' HUP INT PIPE TERM
 	for name in $executables; do
-		[ ! -d "$bin/$name" ] || fail "$bin/$name is a directory" 'move it away'
 		cp "$built/$name" "$staging/$name" ||
 			fail "cannot copy $name to $bin; nothing was installed" 'see the message above'
 		chmod 755 "$staging/$name"
 	done
-	"$staging/git-milestone" --version >/dev/null ||
-		fail 'git-milestone does not run here; nothing was installed' "take the archive for $(uname -sm), or build a checkout"
+	for name in $executables; do
+		"$staging/$name" -h >/dev/null ||
+			fail "$name does not run here; nothing was installed" "take the archive for $(uname -sm) again, or build a checkout"
+	done
 	for name in $executables; do
 		mv -f "$staging/$name" "$bin/$name"
 	done
+	rm -r "$staging"
 	say "Installed in $bin: $executables"
 }
 
@@ -181,30 +195,45 @@ install_all() {
 	check_tools
 	{ mkdir -p "$bin" && [ -w "$bin" ]; } 2>/dev/null ||
 		fail "cannot write to $bin" 'choose a folder of your own with --prefix'
+	for name in $executables; do
+		if [ -d "$bin/$name" ] || is_foreign "$bin/$name"; then
+			fail "$bin/$name is there already, and is not part of git-milestone" 'move it away, or choose another --prefix'
+		fi
+	done
 	if is_archive; then built=$source/bin; else build; fi
 	place_executables
 	check_path
-	move_hooks
 	installed_self install || say 'warning: the commands work, but their man pages and completions are missing'
+	if is_root_in_a_users_home; then
+		say 'To turn the guard on, run this without sudo:' '    git milestone hooks install --global'
+		return
+	fi
 	offer_guard
+	move_hooks
 	offer_vault
 }
 
 uninstall_all() {
-	if [ -x "$bin/git-milestone" ]; then
+	if [ -x "$bin/git-milestone" ] && ! is_foreign "$bin/git-milestone"; then
 		installed_self uninstall || fail 'the executables were kept' 'mend what is named above, then run this again'
 	elif guard_is_installed; then
 		say "warning: the global guard stays, because $bin has no git-milestone to remove it"
 	fi
 	removed=
 	for name in $executables; do
-		if [ -e "$bin/$name" ] || [ -L "$bin/$name" ]; then
+		if is_foreign "$bin/$name"; then
+			say "warning: $bin/$name stays, because it is not part of git-milestone"
+		elif [ -e "$bin/$name" ] || [ -L "$bin/$name" ]; then
 			rm -f "$bin/$name" || fail "cannot remove $bin/$name" 'check who owns that folder'
 			removed="$removed $name"
 		fi
 	done
 	if [ -n "$removed" ]; then
 		say "Removed from $bin:$removed" 'Milestones and checkpoints stay in their repositories.'
+		if other=$(command -v git-milestone); then
+			say "warning: $other is still installed, but no hook is left" \
+				'hint: to go on using it, run: git milestone hooks install --global'
+		fi
 	else
 		say "Nothing is installed in $bin; name another place with --prefix."
 	fi
@@ -238,6 +267,9 @@ while [ $# -gt 0 ]; do
 done
 [ "$action $guard" != 'uninstall yes' ] || misuse '--guard and --uninstall exclude each other'
 [ "$action $vault" != 'uninstall yes' ] || misuse '--vault and --uninstall exclude each other'
+if is_root_in_a_users_home && { [ -z "$has_prefix" ] || [ $guard = yes ] || [ $vault = yes ]; }; then
+	fail "root would own the files that this writes in $HOME" 'run it without sudo, or only with --prefix /usr/local'
+fi
 
 case $prefix in
 '' | -*) misuse '--prefix needs a folder' ;;

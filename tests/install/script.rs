@@ -7,11 +7,14 @@ use crate::support::{Cmd, Repo, Sandbox, files_under, keys};
 
 const SOURCE: &str = env!("CARGO_MANIFEST_DIR");
 const BIN: &str = "home/.local/bin";
+const OLD_VERSION: &str = "an old git-milestone";
 const CONFIG: &str = "home/.gitconfig";
 
 /// All that the script may assume of a system, besides git and cargo.
-const TOOLS: [&str; 14] =
-    ["sh", "cat", "chmod", "cp", "dirname", "grep", "ln", "mkdir", "mktemp", "mv", "rm", "sed", "env", "uname"];
+const TOOLS: [&str; 17] = [
+    "sh", "cat", "chmod", "cp", "dirname", "grep", "ln", "mkdir", "mktemp", "mv", "rm", "sed", "env", "uname", "find",
+    "head", "id",
+];
 
 const CARGO: &str = r#"
 echo "$PWD: $*" >"$HOME/../cargo-call"
@@ -99,13 +102,69 @@ fn an_archive_needs_no_rust() {
 #[test]
 fn an_archive_for_another_system_keeps_the_old_version() {
     let machine = machine();
-    machine.write(machine.path(BIN).join("git-milestone"), "the old version");
+    machine.write(machine.path(BIN).join("git-milestone"), OLD_VERSION);
     let before = files_under(&machine.path(BIN));
     for name in executables_of_the_package() {
         machine.write(format!("archive/bin/{name}"), b"\x7fELF\0");
     }
     archive(&machine).fails().err_has("does not run here").err_has("take the archive for");
     assert_eq!(files_under(&machine.path(BIN)), before);
+}
+
+#[test]
+fn an_archive_that_was_cut_short_installs_nothing() {
+    let machine = machine();
+    let built = Path::new(env!("CARGO_BIN_EXE_git-milestone")).parent().unwrap();
+    machine.write("archive/bin/git-milestone-vault", b"\x7fELF\0");
+    for name in ["git-milestone", "git-rewind", "git-session-worktree"] {
+        symlink(built.join(name), machine.path("archive/bin").join(name)).unwrap();
+    }
+    archive(&machine).fails().err_has("git-milestone-vault does not run here");
+    assert!(installed(&machine, BIN).is_empty());
+}
+
+#[test]
+fn a_users_own_program_of_the_same_name_is_neither_replaced_nor_removed() {
+    for program in ["#!/bin/sh\ngit reset HEAD~\n", "#!/bin/sh\ngit-milestone log\n", "\x7fELF\0"] {
+        let machine = machine();
+        let theirs = machine.path(BIN).join("git-rewind");
+        machine.write(&theirs, program);
+        install(&machine, &[]).fails().err_has("git-rewind is there already");
+        install(&machine, &["--uninstall"]).ok().err_has("git-rewind stays");
+        assert_eq!((installed(&machine, BIN), machine.read(theirs)), (vec!["git-rewind".into()], program.into()));
+    }
+}
+
+#[test]
+fn under_sudo_nothing_is_written_in_the_users_home() {
+    let machine = machine();
+    if std::os::unix::fs::chown(machine.path("home"), Some(1234), None).is_err() {
+        return crate::support::skip("only root can give a directory away");
+    }
+    let before = files_under(&machine.path("home"));
+    for arguments in [&[][..], &["--prefix", "opt", "--guard"]] {
+        install(&machine, arguments).fails().err_has("without sudo");
+    }
+    install(&machine, &["--prefix", "opt"]).ok().err_has("without sudo");
+    assert_eq!(installed(&machine, "opt/bin"), executables_of_the_package());
+    assert_eq!(files_under(&machine.path("home")), before);
+}
+
+#[test]
+fn a_broken_git_is_not_called_old() {
+    let machine = machine();
+    machine.remove("bin/git").write_script("bin/git", "echo 'fatal: bad config line 1' >&2; exit 128");
+    install(&machine, &[]).fails().err_has("bad config line 1").err_lacks("too old");
+}
+
+#[test]
+fn uninstalling_one_of_two_copies_says_that_the_hooks_are_gone() {
+    let machine = machine();
+    install(&machine, &["--guard", "--prefix", "kept"]).ok();
+    install(&machine, &["--prefix", "tried"]).ok();
+    let path = std::env::join_paths([machine.path("kept/bin"), machine.path("bin")]).unwrap();
+    let output = install(&machine, &["--prefix", "tried", "--uninstall"]).env("PATH", path).ok();
+    output.err_has("kept/bin/git-milestone is still installed").err_has("hooks install --global");
 }
 
 #[test]
@@ -159,18 +218,18 @@ fn the_path_is_mentioned_only_when_git_would_not_find_this_copy() {
 fn an_update_replaces_the_file_instead_of_writing_into_it() {
     let machine = machine();
     let rewind = machine.path(BIN).join("git-rewind");
-    machine.write(&rewind, "the old version");
+    machine.write(&rewind, OLD_VERSION);
     let running = std::fs::File::open(&rewind).unwrap();
     install(&machine, &[]).ok();
     let old_inode = running.metadata().unwrap().ino();
     assert_ne!(rewind.metadata().unwrap().ino(), old_inode);
-    assert_eq!(std::io::read_to_string(running).unwrap(), "the old version");
+    assert_eq!(std::io::read_to_string(running).unwrap(), OLD_VERSION);
 }
 
 #[test]
 fn a_failed_build_or_a_full_disk_keeps_the_old_version() {
     let machine = machine();
-    machine.write(machine.path(BIN).join("git-milestone"), "the old version");
+    machine.write(machine.path(BIN).join("git-milestone"), OLD_VERSION);
     let before = files_under(&machine.path(BIN));
     install(&machine, &[]).full_disk(4096).fails();
     machine.write_script("bin/cargo", "exit 101");
