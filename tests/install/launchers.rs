@@ -30,3 +30,10 @@ fn a_launcher_alone_uses_the_path_or_says_what_is_missing() {
     machine.write("alone/git-milestone", "");
     rewind().exits(1).err_has("cannot run").err_has("alone/git-milestone");
 }
+
+#[test]
+fn a_launcher_does_not_start_itself_for_ever() {
+    let machine = lone_launcher();
+    symlink("git-rewind", machine.path("alone/git-milestone")).unwrap();
+    machine.command(machine.path("alone/git-rewind")).exits(1).err_has("a link to git-rewind");
+}
