@@ -118,8 +118,7 @@ impl Relinking {
 
     fn move_watcher(&mut self, worktree: Location) {
         let Some(root) = worktree.work_dir.clone().filter(|_| watch::is_running(&worktree)) else { return };
-        // Asking makes a watcher notice that its executable was replaced, and one that does so gives no answer.
-        let status = watch::status(&worktree).or_else(|| watch::status(&worktree));
+        let status = watch::status_once_started(&worktree);
         let arguments = status.as_ref().and_then(|status| Process::with_id(status.pid as i32).arguments());
         let arguments = arguments.unwrap_or_default();
         if arguments.first().is_some_and(|program| executables::is_this_copy(Path::new(program))) {

@@ -92,6 +92,21 @@ fn a_service_manager_keeps_its_process() {
 }
 
 #[test]
+fn a_watcher_waits_for_an_executable_that_is_still_being_copied_and_relinking_leaves_it_alone() {
+    let (repo, _watchers) = watched();
+    let service = repo.command(repo.path(INSTALLED)).args(&["watch", "start", "--foreground"]).spawn();
+    answering(&repo);
+    repo.script(r#"cp "$0" ../prefix/new"#).arg(env!("CARGO_BIN_EXE_git-milestone")).ok();
+    let held_open = std::fs::File::options().append(true).open(repo.path("../prefix/new")).unwrap();
+    repo.sh(&format!("mv ../prefix/new {INSTALLED}; echo edit >a.txt"));
+    wait_until("the watcher makes way", || status(&repo)["answering"] != true);
+    let relinking = repo.milestone(&["self", "relink", "--json"]).spawn();
+    drop(held_open);
+    relinking.wait().exited(0);
+    assert_eq!(answering(&repo)["pid"], service.pid());
+}
+
+#[test]
 fn without_its_executable_the_watcher_ends_and_git_is_quiet() {
     let (repo, _watchers) = watched();
     repo.sh(&format!("{INSTALLED} watch; git status; git status; rm {INSTALLED}"));

@@ -28,6 +28,16 @@ pub fn status(location: &Location) -> Option<WatcherStatus> {
     Some(ask(&Home::of(location), &WatcherRequest::Status)?.1)
 }
 
+/// Waits for a watcher that is starting, or that the question makes notice its executable was replaced.
+pub fn status_once_started(location: &Location) -> Option<WatcherStatus> {
+    let mut found = None;
+    wait_until(STOP_PATIENCE, || {
+        found = status(location);
+        found.is_some() || !is_running(location)
+    });
+    found
+}
+
 /// True also of a watcher that is still starting, or stuck.
 pub fn is_running(location: &Location) -> bool {
     File::open(Home::of(location).lock()).is_ok_and(|file| file.try_lock_shared().is_err())

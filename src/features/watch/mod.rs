@@ -15,7 +15,7 @@ mod settled;
 mod upgrade;
 
 pub use crate::engine::snapshot::watcher::WatcherStatus;
-pub use control::{is_running, keep_on, last_failure, start, start_if_wanted, status, stop};
+pub use control::{is_running, keep_on, last_failure, start, start_if_wanted, status, status_once_started, stop};
 pub use daemon::{Lifetime, run};
 pub use fsmonitor::answer_git;
 pub use service::{installed_services, launchd_agent, systemd_unit};

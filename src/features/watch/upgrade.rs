@@ -4,15 +4,20 @@
 //! finds it as its standard input.
 
 use std::fs::{File, Metadata};
+use std::io::ErrorKind;
 use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
 use crate::base::{Fault, executables, words};
+
+/// How long `cp` may take to write the new executable.
+const COPY_PATIENCE: Duration = Duration::from_secs(10);
 
 /// A path that must keep leading to the same file.
 pub struct Anchor {
@@ -44,7 +49,12 @@ pub fn our_executable() -> Option<Anchor> {
 pub fn hand_over(executable: &Path, lock: File) -> anyhow::Error {
     // A temporary watcher comes here only once it has been asked to stay.
     let arguments = std::env::args_os().skip(1).filter(|word| word != "--temporary");
-    let error = Command::new(executable).args(arguments).stdin(lock).exec();
+    let (mut command, began) = (Command::new(executable), Instant::now());
+    let mut error = command.args(arguments).stdin(lock).exec();
+    while error.kind() == ErrorKind::ExecutableFileBusy && began.elapsed() < COPY_PATIENCE {
+        std::thread::sleep(Duration::from_millis(20));
+        error = command.exec();
+    }
     Fault::Failed.error(
         format!("cannot run {} any more: {error}", executable.display()),
         words("if git-milestone is installed, start the watcher again: ").command("milestone watch"),
