@@ -33,8 +33,19 @@ pub fn examine(workspace: &Workspace, fix: bool) -> Vec<Check> {
     checks.extend(check_guard(workspace).unwrap_or_else(|error| vec![Check::failed(&error)]));
     let hazard = guard::split_index_hazard(Scope::Repository(&workspace.repo.location));
     checks.extend(hazard.unwrap_or_else(Some).as_ref().map(Check::failed));
+    checks.extend(check_agent_hooks(workspace));
     checks.extend(check_vault(workspace).unwrap_or_else(|error| Some(Check::failed(&error))));
     checks
+}
+
+fn check_agent_hooks(workspace: &Workspace) -> impl Iterator<Item = Check> {
+    let scopes = [Scope::Global, Scope::Repository(&workspace.repo.location)];
+    scopes.into_iter().flat_map(super::purge::agent_hooks).filter_map(|hooks| {
+        let what =
+            format!("the hooks in {} call {}, which is missing", hooks.file().display(), hooks.missing_executable()?);
+        let hint = words("point them at this one: ").command("milestone self relink");
+        Some(Check { ok: false, hint: Some(hint), ..Check::passed(what) })
+    })
 }
 
 fn check_vault(workspace: &Workspace) -> Result<Option<Check>> {

@@ -53,6 +53,21 @@ fn every_hook_and_watcher_outlives_the_old_copy() {
 }
 
 #[test]
+fn the_doctor_names_each_hook_of_a_deleted_copy_and_its_advice_mends_them() {
+    let repo = Repo::new();
+    let old = copy_to(&repo, "home/it's \"old\"/bin");
+    repo.command(&old).args(&["hooks", "install", "--global"]).ok();
+    for agent in AGENTS {
+        repo.command(&old).args(&["hooks", "install", "--agent", agent]).ok();
+    }
+    repo.milestone(&["doctor"]).ok();
+    let report = repo.remove(&old).milestone(&["doctor"]).fails().both();
+    assert_eq!(report.matches("git milestone self relink").count(), 1 + AGENTS.len(), "{report}");
+    relink(&repo).ok();
+    repo.milestone(&["doctor"]).ok();
+}
+
+#[test]
 fn it_adds_no_hook_and_names_what_only_the_user_can_move() {
     let repo = Repo::new();
     let (old, home) = (copy_to(&repo, "old/bin"), repo.sandbox.dir("home"));

@@ -13,6 +13,8 @@ use crate::git::{Location, Repo};
 
 /// In every whole file of ours. One without it is the user's.
 const SIGNATURE: &str = "Written by git milestone hooks install.";
+/// How a plugin names our executable.
+const PLUGIN_LINE: &str = "const EXECUTABLE = ";
 const EXCLUDE_COMMENT: &str = "# git-milestone\n";
 const MAX_FILE_SIZE: u64 = 4 << 20;
 
@@ -109,6 +111,23 @@ impl<'a> Installation<'a> {
             (_, false) => HookState::Outdated,
             _ => HookState::Current,
         })
+    }
+
+    /// The executable that the hooks call, if it is gone. They do nothing then.
+    pub fn missing_executable(&self) -> Option<String> {
+        let word = match self.layout.settings {
+            Some(_) => self.settings().ok()?.ours().first()?.1.strip_prefix("command -v ")?.to_owned(),
+            None => {
+                let text = read(&self.file()).ok()??;
+                serde_json::from_str(text.lines().find_map(|line| line.strip_prefix(PLUGIN_LINE)?.strip_suffix(';'))?)
+                    .ok()?
+            }
+        };
+        let path = shell_words::split(&word).ok()?.into_iter().next()?;
+        let full = path
+            .strip_prefix("~/")
+            .map_or(Some(PathBuf::from(&path)), |rest| Some(std::env::home_dir()?.join(rest)))?;
+        which::which(full).is_err().then_some(path)
     }
 
     /// Whether the agent's own worktrees go through `git session-worktree`.

@@ -29,7 +29,7 @@ pub fn gaps(workspace: &Workspace) -> Result<Vec<anyhow::Error>> {
         Some(setting) if let Some(line) = setting.guard_line() => {
             gap(
                 format!("the guard's executable {} is missing", line.executable),
-                words(format!("point {} at this one: ", setting.origin)).command(format!("{INSTALL} [--global]")),
+                words("point it and the other hooks at this one: ").command("milestone self relink"),
             );
         }
         Some(setting) if is_installed(here)? || is_installed(Scope::Global)? => gap(
@@ -137,6 +137,11 @@ pub fn not_covered(workspace: &Workspace) -> Vec<(&'static str, Message)> {
     if std::env::var_os(SHELL_VARIABLE).is_none() {
         let what = "git worktree remove --force, git apply -R, and a branch or stash entry made and deleted between two checkpoints";
         found.push((what, words("the shell function covers these: ").command("milestone shell-init --help")));
+    }
+    let newest = workspace.timelines().ok().and_then(|timelines| timelines.newest().ok()?);
+    if newest.is_none_or(|record| record.snapshot.refs.tree.is_none()) {
+        let what = "deleting or moving a branch, tag or stash entry, until a checkpoint has seen them";
+        found.push((what, words("take one with: ").command("milestone checkpoint")));
     }
     if !watch::is_running(&workspace.repo.location) {
         let what = match workspace.settings.checkpoint.background {
