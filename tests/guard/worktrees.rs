@@ -69,7 +69,9 @@ fn removing_a_worktree_saves_its_ignored_files() {
     let main = guarded();
     main.write(".gitignore", ".env\n").commit("Ignore");
     main.worktree("linked").write(".env", "KEY=secret\n");
-    main.git(&["worktree", "remove", "../linked"]).ok();
+    let said = main.git(&["worktree", "remove", "../linked"]).ok().stderr;
+    let rescued = main.sh(said.split_once(" back: ").unwrap().1);
+    assert_eq!(main.read(format!("{rescued}/.env")), "KEY=secret\n");
     let id = find_anywhere(&main, "worktree remove");
     main.milestone(&["restore", &id, "--", ".env"]).ok();
     assert_eq!(main.read(".env"), "KEY=secret\n");

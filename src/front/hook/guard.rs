@@ -92,12 +92,10 @@ fn report_saved(saved: &Saved, place: &Path, is_removed: bool) {
         place if place.is_empty() || is_removed => "git".to_owned(),
         place => format!("git -C {}", shell_words::quote(&place.lossy())),
     };
-    let way_back = if is_removed { "milestone restore --merge" } else { "rewind --undo" };
-    line(format!(
-        "saved {what}; to get {} back: {git} {way_back} {}",
-        if number == 1 { "it" } else { "them" },
-        saved.record.short_id()
-    ));
+    let id = saved.record.short_id();
+    let way_back =
+        if is_removed { format!("session-worktree add rescued-{id} --from") } else { "rewind --undo".into() };
+    line(format!("saved {what}; to get {} back: {git} {way_back} {id}", if number == 1 { "it" } else { "them" }));
 }
 
 fn failed(cause: &str) {
