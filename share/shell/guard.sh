@@ -5,7 +5,8 @@ export GIT_MILESTONE_SHELL=1
 function git {
 	case " $* " in
 	*' branch '* | *' stash '* | *' apply '* | *' worktree '*)
-		if command -v git-milestone >/dev/null 2>&1; then
+		# Bash remembers where it found a program, even once that is uninstalled.
+		if [ -x "$(command -v git-milestone)" ]; then
 			# Only status 75 stops the command: the user has asked for that when a checkpoint fails.
 			git-milestone guard --before "$@" </dev/null || [ $? -ne 75 ] || return 1
 		fi

@@ -1,6 +1,6 @@
 //! The shell function and the aliases.
 
-use super::helpers::{add_work, assert_rewinds, copy_executables, guarded, path_without_us, shipped};
+use super::helpers::{add_work, assert_rewinds, copy_executables, guarded, shipped};
 use super::worktrees::find_anywhere;
 use crate::support::{Cmd, Repo, has_tool};
 
@@ -120,12 +120,11 @@ impl Shell {
 
     fn the_function_is_silent_once_we_are_gone(&self, repo: &Repo) {
         let path = copy_executables(&repo.sandbox, "gone");
-        let print = repo.milestone(&["shell-init", self.0]).env("PATH", path);
+        let print = repo.milestone(&["shell-init", self.0]).env("PATH", &path);
         repo.write(repo.sandbox.home().join("init"), print.ok().stdout);
-        repo.sh("git milestone hooks uninstall; rm -r ../gone; git branch side");
-        let delete = self.run(repo, "git branch -D side");
-        let output = delete.env("PATH", path_without_us(&repo.sandbox)).ok();
-        assert_eq!(output.out_has("Deleted branch").stderr, "");
+        repo.sh("git milestone hooks uninstall");
+        let delete = self.run(repo, "git branch side; rm -r ../gone; git branch -D side");
+        assert_eq!(delete.env("PATH", path).ok().out_has("Deleted branch").stderr, "");
     }
 }
 
