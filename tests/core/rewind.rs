@@ -84,6 +84,22 @@ fn after_a_change_rewinding_starts_again_from_the_newest_record() {
 }
 
 #[test]
+fn a_redo_after_a_restore_names_the_way_to_take_the_restore_back() {
+    let repo = Repo::new();
+    repo.write("a.txt", "saved\n").save("one");
+    for has_rewound in [false, true] {
+        if has_rewound {
+            repo.write("a.txt", "rewound\n").rewind(&[]).ok();
+        }
+        repo.write("a.txt", "newer\n").milestone(&["restore", "one", "--", "a.txt"]).ok();
+        repo.write("b.txt", format!("{has_rewound}\n"));
+        let said = repo.rewind(&["--redo", "--dry-run"]).exits((!has_rewound).into()).stderr;
+        repo.sh(said.split_once("for the last restore, run: ").unwrap().1.lines().next().unwrap());
+        assert_eq!(repo.read("a.txt"), "newer\n");
+    }
+}
+
+#[test]
 fn redo_saves_a_change_made_since_the_rewind() {
     let (repo, states, _) = four_states();
     repo.rewind(&[]).ok();

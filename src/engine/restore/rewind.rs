@@ -146,14 +146,18 @@ pub fn redo(workspace: &Workspace, options: &RestoreOptions) -> Result<Outcome> 
             .transpose()?,
         landed => landed,
     };
+    let restore = restore_since_last_rewind(repo, &timelines)?.filter(|_| !is_unchanged);
+    let for_the_restore = restore.map(|restore| {
+        words("a redo takes back a rewind, not a restore; for the last restore, run: ")
+            .command(format!("rewind --undo {}", restore.short_id()))
+    });
     let Some((landed, redo_entry)) =
         landed.and_then(|landed| landed.meta.rewind.clone()?.redo.map(|redo_entry| (landed, redo_entry)))
     else {
-        return Err(Fault::Conflict.error(
-            "nothing to redo",
-            words("a redo takes back a rewind; see the timeline with: ").command("milestone log"),
-        ));
+        let in_general = || words("a redo takes back a rewind; see the timeline with: ").command("milestone log");
+        return Err(Fault::Conflict.error("nothing to redo", for_the_restore.unwrap_or_else(in_general)));
     };
+    for_the_restore.into_iter().for_each(|message| repo.caller.warn(message));
     let target = rewinder.record(redo_entry.from)?.ok_or_else(|| {
         Fault::Conflict.error(
             "nothing to redo: the checkpoint from before that rewind has expired",
@@ -204,6 +208,13 @@ pub fn redo(workspace: &Workspace, options: &RestoreOptions) -> Result<Outcome> 
         plan,
         Step { action: "redo".into(), dry_run: options.dry_run, landing: Some(&|_, _| meta.clone()) },
     )
+}
+
+/// Its safety checkpoint.
+fn restore_since_last_rewind(repo: &Repo, timelines: &Timelines<'_>) -> Result<Option<Record>> {
+    let newest = timelines.own_entries()?.flatten().find(|entry| matches!(entry.kind, Kind::Rewind | Kind::Safety));
+    let record = newest.map(|entry| entry.load(repo)).transpose()?;
+    Ok(record.filter(|record| record.meta.kind == Kind::Safety && record.meta.effect.is_some()))
 }
 
 /// No snapshot notices an edit to an ignored file that a rewind brought back, and a redo would delete it.

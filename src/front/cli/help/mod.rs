@@ -11,6 +11,8 @@ mod markup;
 mod offer;
 mod values;
 
+use clap::error::{ContextKind, ContextValue};
+
 use crate::base::executables;
 use crate::features::install::PRINT_MANUAL;
 use crate::front::terminal::output::{print, say};
@@ -26,12 +28,28 @@ pub fn parse<Cli: clap::Parser>(prose: &str) -> Cli {
         _ => {
             let line = || [Default::default()].into_iter().chain(executables::arguments());
             let with_headings = || groups::with_headings(Cli::command()).try_get_matches_from(line()).err();
-            return Cli::try_parse_from(line()).unwrap_or_else(|error| with_headings().unwrap_or(error).exit());
+            return Cli::try_parse_from(line())
+                .unwrap_or_else(|error| with_tip(with_headings().unwrap_or(error)).exit());
         }
     };
     let failure = answer.and_then(print).err();
     failure.iter().for_each(|error| say(format_args!("error: {error:#}")));
     std::process::exit(failure.is_some().into())
+}
+
+/// Points to the command that does what an unknown subcommand asks for.
+fn with_tip(mut error: clap::Error) -> clap::Error {
+    let Some(ContextValue::String(typed)) = error.get(ContextKind::InvalidSubcommand) else { return error };
+    let meant = match typed.as_str() {
+        "undo" => "git rewind --undo",
+        "redo" => "git rewind --redo",
+        "rewind" => "git rewind",
+        "uninstall" => "git milestone self uninstall",
+        _ => return error,
+    };
+    error.remove(ContextKind::SuggestedSubcommand);
+    error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![format!("you may mean '{meant}'").into()]));
+    error
 }
 
 fn built(mut command: clap::Command) -> clap::Command {
