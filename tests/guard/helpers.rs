@@ -85,7 +85,7 @@ pub fn shipped(relative: &str) -> PathBuf {
 }
 
 /// A `PATH` with git and the system's tools, but none of our executables.
-pub fn path_without_us(sandbox: &Sandbox) -> OsString {
+fn path_without_us(sandbox: &Sandbox) -> OsString {
     std::env::join_paths([sandbox.path("bin"), "/usr/bin".into(), "/bin".into()]).unwrap()
 }
 
