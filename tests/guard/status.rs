@@ -83,7 +83,7 @@ impl Mount {
 
 impl Drop for Mount {
     fn drop(&mut self) {
-        self.0.sandbox.command("fusermount3").arg("-uz").arg(self.0.sandbox.path("mount")).run();
+        self.0.sandbox.command("umount").arg("-l").arg(self.0.sandbox.path("mount")).run();
     }
 }
 
