@@ -62,6 +62,19 @@ fn the_first_checkpoint_and_a_later_one() {
     }
 }
 
+fn restore_first_and_rewind(trial: &Trial, before: &State, after: &State) {
+    trial.run(
+        |repo| repo.milestone(&["restore", "first"]),
+        LIST,
+        |repo, output| {
+            if assert_finished_or_undone(repo, output, before, after) {
+                repo.rewind(&[]).ok();
+                repo.assert_state(before);
+            }
+        },
+    );
+}
+
 #[test]
 fn restore() {
     let trial = Trial::new();
@@ -71,16 +84,7 @@ fn restore() {
     trial.repo.rewind(&[]).ok();
     trial.repo.write("unsaved", "in no snapshot yet\n");
     let before = State { files: trial.repo.files(), ..before };
-    trial.run(
-        |repo| repo.milestone(&["restore", "first"]),
-        LIST,
-        |repo, output| {
-            if assert_finished_or_undone(repo, output, &before, &after) {
-                repo.rewind(&[]).ok();
-                repo.assert_state(&before);
-            }
-        },
-    );
+    restore_first_and_rewind(&trial, &before, &after);
 }
 
 #[test]
@@ -93,16 +97,7 @@ fn a_restore_that_changes_spellings_where_letter_case_is_ignored() {
     repo.sh("rm -r Drafts Same.md Changed.md; git mv Tracked.c tracked.c
         mkdir drafts; echo plan >drafts/Plan.md; echo same >same.md; echo new >changed.md");
     let before = repo.state();
-    Trial { repo, earlier: Vec::new() }.run(
-        |repo| repo.milestone(&["restore", "first"]),
-        LIST,
-        |repo, output| {
-            if assert_finished_or_undone(repo, output, &before, &after) {
-                repo.rewind(&[]).ok();
-                repo.assert_state(&before);
-            }
-        },
-    );
+    restore_first_and_rewind(&Trial { repo, earlier: Vec::new() }, &before, &after);
 }
 
 #[test]
