@@ -28,12 +28,8 @@ pub struct IndexEdit<'r> {
 
 impl<'r> IndexEdit<'r> {
     /// Takes `index.lock`, or fails if git holds it for long.
-    pub fn lock(repo: &Repo) -> Result<GitLock> {
-        GitLock::acquire(repo, &repo.index_path(), b"")
-    }
-
     pub fn begin(repo: &'r Repo) -> Result<Self> {
-        let lock = IndexEdit::lock(repo)?;
+        let lock = GitLock::acquire(repo, &repo.index_path(), b"")?;
         let edit = IndexEdit { repo, directory: repo.scratch()?.directory()?, _lock: lock };
         let copy = || {
             // The copy needs the original's time: git distrusts entries that are not older.

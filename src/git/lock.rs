@@ -195,13 +195,15 @@ impl GitLock {
             }
         })
         .with_context(cannot_write)?;
-        if !this.is_held {
-            return Err(Fault::Conflict.error(
-                format!("another git process holds {}", lock.display()),
-                "wait for it to finish; if no git is running, delete that file and run the command again",
-            ));
-        }
-        Ok(this)
+        if this.is_held { Ok(this) } else { Err(held_by_git(&lock)) }
+    }
+
+    /// Fails as [`GitLock::acquire`] would if git holds the lock for long, but leaves nothing behind if killed.
+    pub fn wait_until_free(repo: &Repo, target: &Path) -> Result<()> {
+        repo.clear_stale_git_locks();
+        let lock = target.with_added_extension("lock");
+        let is_free = retry(GIT_LOCK_WAIT, || Ok(fs::symlink_metadata(&lock).is_err()))?;
+        if is_free { Ok(()) } else { Err(held_by_git(&lock)) }
     }
 
     /// Makes the lock's content the file's content.
@@ -256,6 +258,13 @@ fn held_by_another(path: &Path) -> anyhow::Error {
     Fault::Conflict.error(
         format!("another git milestone process holds {}", path.display()),
         "wait for it to finish, then run the command again",
+    )
+}
+
+fn held_by_git(lock: &Path) -> anyhow::Error {
+    Fault::Conflict.error(
+        format!("another git process holds {}", lock.display()),
+        "wait for it to finish; if no git is running, delete that file and run the command again",
     )
 }
 

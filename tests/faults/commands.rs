@@ -250,6 +250,28 @@ fn a_restore_that_spans_repositories() {
     );
 }
 
+#[test]
+fn no_childs_index_stays_locked_after_a_kill() {
+    if !intercept::is_available() {
+        return crate::support::skip("this kernel cannot intercept system calls");
+    }
+    for spared in 0.. {
+        let repo = family::with_work();
+        repo.sh("git config --global --unset core.fsmonitor; git milestone save whole");
+        repo.sh("echo x >a.txt; echo x >lib/a.txt; echo x >lib/deep/a.txt");
+        let mut releases = 0;
+        intercept(repo.milestone(&["restore", "whole"]), &[Action::Remove], |call| {
+            releases += usize::from(call.path.ends_with("index.lock"));
+            if releases > spared { Verdict::Kill } else { Verdict::Allow }
+        });
+        repo.git(LIST).ok();
+        assert_eq!(repo.sh("find . -name index.lock ! -path '*/milestones/*'"), "", "after {spared} releases");
+        if releases <= spared {
+            return assert!(spared >= 3, "only {releases} locks were seen");
+        }
+    }
+}
+
 /// Git's `fsck` passes over an unreachable tree that lacks a file, but `diff-tree` does not.
 #[test]
 fn no_tree_is_written_before_its_files() {

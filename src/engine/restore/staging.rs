@@ -18,7 +18,7 @@ use crate::base::platform::{FileStat, copy_keeping_holes};
 use crate::base::{BytePath, Fault, Unit, as_path, io_kind};
 use crate::engine::store::{HeldFile, held_path, kept_lfs};
 use crate::engine::workspace::Workspace;
-use crate::git::{ATTRIBUTES_FILE, Attributes, Conversion, IndexEdit, Item, Mode, Repo};
+use crate::git::{ATTRIBUTES_FILE, Attributes, Conversion, GitLock, Item, Mode, Repo};
 
 /// A plan's new files, and those of its children's plans.
 pub struct Staging {
@@ -46,7 +46,7 @@ impl Staging {
         }
         let files = Staged::write(repo, &plan.effect)?;
         // If another git holds the index, fail now, before a needless safety checkpoint is taken.
-        drop(IndexEdit::lock(repo)?);
+        GitLock::wait_until_free(repo, &repo.index_path())?;
         Ok(Staging { files, children })
     }
 }
