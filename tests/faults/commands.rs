@@ -272,6 +272,27 @@ fn no_childs_index_stays_locked_after_a_kill() {
     }
 }
 
+#[test]
+fn a_repository_that_came_back_halfway_is_finished_and_keeps_later_edits() {
+    if !intercept::is_available() {
+        return crate::support::skip("this kernel cannot intercept system calls");
+    }
+    let repo = family::with_work();
+    repo.sh("git config --global --unset core.fsmonitor; git milestone save whole");
+    let whole = family::picture(&repo);
+    repo.sh("rm -rf nested");
+    intercept(repo.milestone(&["restore", "whole"]), &[Action::Rename], |_| {
+        if repo.exists("nested/a.txt") { Verdict::Kill } else { Verdict::Allow }
+    });
+    assert_ne!(family::picture(&repo), whole);
+    let original = repo.read("nested/a.txt");
+    repo.write("nested/a.txt", "edited since\n");
+    repo.git(LIST).ok().err_has("a.txt");
+    assert_eq!(repo.read("nested/a.txt"), "edited since\n");
+    repo.write("nested/a.txt", original);
+    family::assert_picture(&repo, &whole, "");
+}
+
 /// Git's `fsck` passes over an unreachable tree that lacks a file, but `diff-tree` does not.
 #[test]
 fn no_tree_is_written_before_its_files() {

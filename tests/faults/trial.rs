@@ -72,8 +72,11 @@ impl Trial {
         assert!(output.status.code().is_none_or(|code| code == 0 || output.stderr.contains("error:")), "{output}");
         repo.git(next).ok();
         let locks = "find .git -name '*.lock' ! -path '*/milestones/*' -o -path '.git/refs/milestones/*.lock'";
-        assert_eq!(repo.sh(&format!("{locks}; git fsck --strict --no-dangling")), "");
+        // The lock of a child's timeline stays until that child's next snapshot. Git does not need it.
+        let of_children = "^.git/modules/.*/milestones-timeline.lock";
+        assert_eq!(repo.sh(&format!("{locks} | sed '\\,{of_children},d'; git fsck --strict --no-dangling")), "");
         check(repo, output);
+        assert_eq!(repo.sh(locks), "");
         for (snapshot, files) in &self.earlier {
             repo.milestone(&["restore", snapshot]).ok();
             assert_eq!(&repo.files(), files, "{snapshot}");

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::children::in_child;
 use super::execute::carry_out;
 use super::plan::{Arrival, Effect, FileChange, LeftAlone};
 use super::planner::Planner;
@@ -12,7 +13,7 @@ use super::staging::{Staged, StagedChild, Staging};
 use crate::base::files::files_in;
 use crate::base::platform::FileStat;
 use crate::base::{Access, BytePath, Fault, Notice, check_version, if_present, words};
-use crate::engine::snapshot::identify_file;
+use crate::engine::snapshot::{Link, identify_file};
 use crate::engine::store::{Kind, RecordMeta, RefChanges, short_id};
 use crate::engine::workspace::Workspace;
 use crate::git::{Head, Location, Pathspec, Repo};
@@ -156,12 +157,8 @@ fn report_finished(repo: &Repo, journal: &Journal, left_alone: &[LeftAlone]) -> 
 /// Cuts an effect down to what is still to do, in its children too, and writes the new files aside.
 fn stage_remaining(planner: &Planner<'_>, effect: &mut Effect, left_alone: &mut Vec<LeftAlone>) -> Result<Staging> {
     *effect = remaining(planner, effect.clone(), left_alone)?;
-    let (root, mut children) = (planner.repo().root()?, Vec::new());
-    // A repository that has files again may have been worked in since.
-    effect.arrivals.retain(|Arrival { link, .. }| {
-        let is_back = planner.current().link(&link.path).is_some_and(|now| now.record.timeline == link.record.timeline);
-        !is_back || files_in(root.join(link.path.as_path())).all(|file| file.ends_with(".git"))
-    });
+    settle_begun_arrivals(planner, &mut effect.arrivals, left_alone)?;
+    let mut children = Vec::new();
     for (path, mut inner) in std::mem::take(&mut effect.children) {
         let Ok(workspace) = planner.locked.workspace.child(&path) else {
             left_alone.push(LeftAlone::new(&path, "the repository is gone"));
@@ -175,6 +172,29 @@ fn stage_remaining(planner: &Planner<'_>, effect: &mut Effect, left_alone: &mut 
         effect.children.push((path, inner));
     }
     Ok(Staging { files: Staged::write(planner.repo(), effect)?, children })
+}
+
+/// A repository that has files again may have been worked in since, so only its own journal may finish it.
+fn settle_begun_arrivals(
+    planner: &Planner<'_>,
+    arrivals: &mut Vec<Arrival>,
+    left_alone: &mut Vec<LeftAlone>,
+) -> Result<()> {
+    let root = planner.repo().root()?;
+    let today =
+        |link: &Link| planner.current().link(&link.path).filter(|now| now.record.timeline == link.record.timeline);
+    let has_begun = |Arrival { link, .. }: &mut Arrival| {
+        today(link).is_some() && files_in(root.join(link.path.as_path())).any(|file| !file.ends_with(".git"))
+    };
+    for Arrival { link, .. } in arrivals.extract_if(.., has_begun) {
+        let child = planner.locked.workspace.child(&link.path)?;
+        if journal_path(&child.repo).exists() {
+            finish_interrupted(&child).map_err(|error| in_child(&link.path, error))?;
+        } else if today(&link).is_some_and(|now| now.state != link.state) {
+            left_alone.push(LeftAlone::new(&link.path, "the repository is back, but differs from the snapshot"));
+        }
+    }
+    Ok(())
 }
 
 /// The part of an effect that is still to do: wherever things are as the restore found them.
