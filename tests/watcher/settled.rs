@@ -37,6 +37,24 @@ fn half_of_a_git_command_is_not_saved() {
 }
 
 #[test]
+fn a_checkpoint_between_two_picks_does_not_split_the_commands_undo() {
+    let repo = Repo::new();
+    repo.sh("git switch -qc side; echo side >a.txt; git commit -qam Clash
+        for name in one two; do echo $name >$name; git add $name; git commit -qm $name; done
+        git switch -q main; echo main >a.txt; git commit -qam Main
+        git milestone hooks install; ! git cherry-pick ..side");
+    let before = repo.state();
+    repo.sh(
+        "printf '#!/bin/sh\\ngit milestone watch settled' >.git/hooks/post-commit; chmod +x .git/hooks/post-commit",
+    );
+    let said = repo.git(&["cherry-pick", "--skip"]).ok().stderr;
+    assert_eq!(repo.log()[0]["kind"], "watch");
+    let offered = said.split_once("git rewind --undo ").expect(&said).1.split_whitespace().next().unwrap();
+    repo.rewind(&["--undo", offered]).ok();
+    repo.assert_state(&before);
+}
+
+#[test]
 fn a_lock_that_git_left_behind_stops_no_checkpoint() {
     let repo = started("settle = \"10ms\"\n");
     repo.sh("touch -t 202001010000 .git/index.lock; echo work >a.txt");

@@ -216,13 +216,14 @@ fn between(repo: &Repo, mut records: Vec<Record>, end: &Record) -> Result<Vec<Ac
 /// Whether a record may have been taken while a command was still at work: `git commit` waits for its message,
 /// and neither the watcher nor a backup waits for git.
 fn is_inside_command(command: &Record, later: &Record) -> bool {
-    let may_be_inside = match command.meta.kind {
-        Kind::Commit => !later.meta.kind.starts_action(),
-        kind => kind == Kind::Guard && matches!(later.meta.kind, Kind::Watch | Kind::Background),
-    };
-    may_be_inside
-        && (command.snapshot.head_log, &command.state().head) == (later.snapshot.head_log, &later.state().head)
-        && command.snapshot.refs.tree == later.snapshot.refs.tree
+    let has_moved_nothing = (command.snapshot.head_log, &command.state().head, command.snapshot.refs.tree)
+        == (later.snapshot.head_log, &later.state().head, later.snapshot.refs.tree);
+    match (command.meta.kind, later.meta.kind) {
+        (Kind::Commit, kind) => !kind.starts_action() && has_moved_nothing,
+        // A rebase or a series of picks moves HEAD many times.
+        (Kind::Guard, Kind::Watch | Kind::Background) => has_moved_nothing || later.state().operation.is_some(),
+        _ => false,
+    }
 }
 
 fn as_one(repo: &Repo, parts: Vec<Action>, next: &Record) -> Result<Action> {
