@@ -58,6 +58,15 @@ fn a_switch_is_taken_back_without_moving_either_branch() {
 }
 
 #[test]
+fn a_switch_is_taken_back_when_the_reflog_expired_within_the_checkpoints_second() {
+    let (repo, second) = (with_history(), "export GIT_COMMITTER_DATE='@4000000000 +0000'");
+    let before = repo.sh(&format!("{second}; git commit -q --allow-empty -m Last; git rev-parse HEAD"));
+    repo.checkpoint();
+    repo.sh(&format!("{second}; git reflog expire --expire=all --all; git switch -q side; git rewind"));
+    assert_eq!(repo.sh("git branch --show-current; git rev-parse HEAD"), format!("main\n{before}"));
+}
+
+#[test]
 fn the_output_lists_the_ref_move_and_the_commits_that_leave() {
     let repo = with_history();
     let before = repo.rev("HEAD");

@@ -92,10 +92,12 @@ impl<'a> RefHistory<'a> {
     /// How many entries of HEAD's log are older than the record.
     fn position_of(&self, record: &Record) -> Option<usize> {
         let (log, commit) = (&self.head_log, record.state().head.commit);
-        let position = record.position_in(log);
-        let fits = log.get(position).is_some_and(|next| next.from == commit)
-            || log[..position].last().is_some_and(|last| last.to == commit);
-        fits.then_some(position)
+        let fits = |&position: &usize| {
+            log.get(position).is_some_and(|next| next.from == commit)
+                || log[..position].last().is_some_and(|last| last.to == commit)
+        };
+        // If the log expired within the record's second, its mark counts newer entries.
+        [record.position_in(log), record.position_by_time(log)].into_iter().find(fits)
     }
 }
 

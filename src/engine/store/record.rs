@@ -300,8 +300,12 @@ impl Record {
 
     /// How many entries of HEAD's reflog are older than this record.
     pub fn position_in(&self, log: &[ReflogEntry]) -> usize {
-        let by_time = || log.partition_point(|entry| entry.time < self.meta.time.timestamp());
-        self.snapshot.head_log.map_or(0, |mark| mark.position(log).unwrap_or_else(by_time))
+        self.snapshot.head_log.map_or(0, |mark| mark.position(log).unwrap_or_else(|| self.position_by_time(log)))
+    }
+
+    /// How many entries are from an earlier second.
+    pub fn position_by_time(&self, log: &[ReflogEntry]) -> usize {
+        log.partition_point(|entry| entry.time < self.meta.time.timestamp())
     }
 
     /// Whether only its owner could read this file, be it in the snapshot or at risk.
