@@ -15,6 +15,15 @@ fn an_edit_to_a_tracked_file_under_an_ignore_pattern_comes_back_whatever_its_spe
 }
 
 #[test]
+fn a_restore_of_files_alone_is_taken_back_where_the_index_spells_them_otherwise() {
+    let Some(repo) = repo_with("echo one >a.txt") else { return };
+    repo.sh("echo old >NOTES.md; git milestone save old; rm NOTES.md
+        echo new >notes.md; git add notes.md; git commit -qm second; echo work >notes.md; git milestone restore old");
+    repo.rewind(&["--undo"]).ok();
+    assert_eq!(repo.read("notes.md"), "work\n");
+}
+
+#[test]
 fn a_change_of_spelling_is_restored_and_taken_back() {
     for change in [
         "mv Notes.md aside; mv aside notes.md",

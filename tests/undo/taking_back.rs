@@ -12,6 +12,29 @@ fn diverged() -> Repo {
 }
 
 #[test]
+fn untracked_files_that_stood_in_a_tracked_files_way_come_back() {
+    for swap in ["rm a.txt; mkdir a.txt; echo work >a.txt/inside", "rm -r dir; echo work >dir"] {
+        for command in [
+            "git reset --hard",
+            "git checkout -f side",
+            "git checkout-index -fa",
+            "git restore .",
+            "git restore --source side .",
+            "git merge --autostash side",
+        ] {
+            let repo = guarded();
+            repo.sh("git switch -qc side; echo side >b.txt; git commit -qam side; git switch -q main");
+            repo.sh(swap);
+            let before = repo.state();
+            repo.script(command).run();
+            assert!(repo.state() != before, "{swap}; {command}");
+            undo(&repo);
+            assert!(repo.state() == before, "{swap}; {command}");
+        }
+    }
+}
+
+#[test]
 fn repeating_goes_further_back_and_redo_returns_step_by_step() {
     let (repo, mut states) = (with_history(), Vec::new());
     for command in

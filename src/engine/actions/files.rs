@@ -87,7 +87,7 @@ pub fn after(repo: &Repo, effect: &FileEffect, before: &Side, index: &IndexState
             _ => false,
         })
     };
-    let (mut edits, mut vanished) = (Vec::new(), Vec::new());
+    let (mut edits, mut arrivals, mut vanished) = (Vec::new(), Vec::new(), Vec::new());
     for Change { path, before: old, after: found } in changes {
         let (was, is) = (repo.index_entry(&before.index, &path)?, repo.index_entry(index, &path)?);
         let (staged, is_meant) = (is.get(Layer::Staged), paths.matches(&path));
@@ -98,20 +98,23 @@ pub fn after(repo: &Repo, effect: &FileEffect, before: &Side, index: &IndexState
             let spellings = repo.find_spellings(index.get(Layer::Staged), &path);
             spellings.is_ok_and(|all| all.len() > 1)
         };
+        let twin_in_source =
+            || anyhow::Ok(repo.find_spellings(source, &path)?.pop().and_then(|(_, item)| item.as_leaf()));
         let written = match writes {
             _ if reapplied.iter().any(|change| change.path == path) => found,
             // Outside a sparse checkout's cone, git need not have written the file.
             _ if is.is_overlooked() && was != is => found,
             Writes::Anything if is_meant => found,
             Writes::SomeEdits if is_meant && (was_edited || was != is) => found,
+            // A snapshot has the index's spelling of a file, whichever one was written.
+            Writes::Planned if found.is_some() => repo.find_leaf(source, &path)?.or(twin_in_source()?),
             Writes::Planned => repo.find_leaf(source, &path)?,
             // Two tracked names share one file on disk, so writing either changes both.
             _ if is_meant && repo.folding() != Folding::None && (has_twin(index) || has_twin(&before.index)) => found,
             Writes::Stash if has_conflict => found,
             Writes::Stash => repo.find_leaf(source, &path)?,
             Writes::Source if is_meant && found.is_some() && repo.find(source, &path)?.is_none() => {
-                let twin = repo.find_spellings(source, &path)?.pop().and_then(|(_, item)| item.as_leaf());
-                twin.or(old.filter(|_| !was_tracked))
+                twin_in_source()?.or(old.filter(|_| !was_tracked))
             }
             Writes::Source if is_meant => repo.find_leaf(source, &path)?.or(old.filter(|_| !was_tracked)),
             _ if is_meant && !was_tracked && old.is_some() && is_deleted(&path, found)? => None,
@@ -127,28 +130,36 @@ pub fn after(repo: &Repo, effect: &FileEffect, before: &Side, index: &IndexState
                     staged
                 }
             }
+            // Putting edits away brings a tracked file back over whatever had taken its place.
+            _ if is_meant && old.is_none() && found == staged && is_in_the_way(repo, &path, before.files)? => found,
             _ => old,
         };
-        vanished.extend((written.is_some() && found.is_none()).then(|| path.clone()));
+        if old.is_none() && written.is_some() {
+            arrivals.push((path.clone(), written));
+        } else if written.is_some() && written == old && found.is_none() {
+            vanished.push((edits.len(), is_meant));
+        }
         edits.push((path, written));
     }
-    without_overwritten(repo, [before.files, repo.edit_tree(before.files, &edits)?], vanished)
-}
-
-/// Drops those of the `vanished` files whose place the command has given to another spelling of their name.
-fn without_overwritten(repo: &Repo, [before, after]: [TreeId; 2], vanished: Vec<BytePath>) -> Result<TreeId> {
-    let mut edits = Vec::new();
-    for path in vanished.iter().filter(|_| repo.folding() != Folding::None) {
-        for place in path.parents().chain([&path[..]]) {
-            for (other, item) in repo.find_spellings(after, place)? {
-                let is_in_the_way = *other != *place && (item.mode != Mode::Tree || *place == **path);
-                if is_in_the_way && repo.find(before, &other)?.is_none() {
-                    edits.push((path.clone(), None));
-                }
-            }
+    // Git also deletes whatever stands in the way of a file that it writes, even if only for a moment.
+    let (arrivals, tracked) = (repo.edit_tree(None, &arrivals)?, index.get(Layer::Staged));
+    for (position, is_meant) in vanished {
+        let (path, written) = &mut edits[position];
+        if is_in_the_way(repo, path, arrivals)? || (is_meant && is_in_the_way(repo, path, tracked)?) {
+            *written = None;
         }
     }
-    repo.edit_tree(after, &edits)
+    repo.edit_tree(before.files, &edits)
+}
+
+/// Whether a tree needs a file's place for something else: a directory, another spelling, or a file above it.
+fn is_in_the_way(repo: &Repo, file: &BytePath, tree: TreeId) -> Result<bool> {
+    for parent in file.parents() {
+        if repo.find_spellings(tree, parent)?.iter().any(|(_, item)| item.mode != Mode::Tree) {
+            return Ok(true);
+        }
+    }
+    Ok(repo.find_spellings(tree, file)?.iter().any(|(other, item)| other != file || item.mode == Mode::Tree))
 }
 
 /// A conflicted file as git wrote it, where the one that was `found` may have been edited since.
