@@ -54,6 +54,19 @@ impl Folding {
             _ => self.key(a) == self.key(b),
         }
     }
+
+    /// A path below `root` as the directories on the way list it, as far as it exists.
+    pub fn as_listed(self, root: &Path, path: &BytePath) -> BytePath {
+        if self == Folding::None || path.is_empty() {
+            return path.clone();
+        }
+        path.split(|&byte| byte == b'/').fold(BytePath::default(), |directory, name| {
+            let listed =
+                files_in(root.join(directory.as_path())).filter_map(|file| Some(Path::new(file.file_name()?).into()));
+            let twins = listed.filter(|other: &BytePath| self.equates(other, name));
+            directory.join(twins.max_by_key(|other| **other == *name).as_deref().unwrap_or(name))
+        })
+    }
 }
 
 /// A path as git on macOS reads it under `core.precomposeUnicode`: accents are joined to their letters.
@@ -124,12 +137,7 @@ impl Repo {
     /// A path as the directories on disk spell it, as far as it exists. Accents are joined if git joins them.
     pub fn spelling_on_disk(&self, path: &BytePath) -> BytePath {
         let Some(root) = self.root().ok().filter(|_| self.folding() != Folding::None) else { return path.clone() };
-        let spelled = path.split(|&byte| byte == b'/').fold(BytePath::default(), |directory, name| {
-            let listed =
-                files_in(root.join(directory.as_path())).filter_map(|file| Some(Path::new(file.file_name()?).into()));
-            let twins = listed.filter(|other: &BytePath| self.folding().equates(other, name));
-            directory.join(twins.max_by_key(|other| **other == *name).as_deref().unwrap_or(name))
-        });
+        let spelled = self.folding().as_listed(root, path);
         let spelled = if self.precomposes() { precomposed(&spelled)[..].into() } else { spelled };
         let [given, found] = [path, &spelled].map(|path| BytePath::from(root).join(path));
         if is_one_file(CWD, [&given, &found]) { spelled } else { path.clone() }

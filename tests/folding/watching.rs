@@ -28,3 +28,20 @@ fn git_and_checkpoints_hear_of_edits_under_another_spelling() {
     repo.check_steps(&["mv src elsewhere"]);
     assert!(repo.number("exact_answers") >= exact_answers + 6);
 }
+
+#[test]
+fn a_directory_stays_watched_under_the_disks_spelling_whichever_one_a_program_uses() {
+    let Some(repo) = repo_with("mkdir src; echo one >src/main.c") else { return };
+    let repo = Watched::unstarted(repo, "[watch]\ncheckpoints = false\ntrust_file_system = true\n");
+    repo.start();
+    repo.prime();
+    repo.check_steps(&[
+        "touch SRC",
+        "echo new >src/one.c",
+        "mv SRC aside; mv aside Src",
+        "echo new >SRC/two.c",
+        "mv src aside; mv aside src",
+        "echo new >src/three.c",
+    ]);
+    assert_eq!(repo.status()["unwatched"], serde_json::json!([]));
+}

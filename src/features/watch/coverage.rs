@@ -19,7 +19,7 @@ use crate::base::platform::watching::{FileEvent, FileEvents, Native, reports_all
 use crate::base::{BytePath, Fault};
 use crate::engine::snapshot::IGNORE_FILE;
 use crate::engine::snapshot::watcher::{Change, Extent, Token};
-use crate::git::Location;
+use crate::git::{Folding, Location};
 
 pub const GIT_DIR: &[u8] = b".git";
 /// These make a `.git` directory a repository.
@@ -28,6 +28,7 @@ const REPOSITORY_PARTS: [&[u8]; 3] = [b"HEAD", b"objects", b"refs"];
 pub struct Coverage {
     root: PathBuf,
     device: u64,
+    folding: Folding,
     max_directories: usize,
     events: Native,
     ignores: Ignores,
@@ -55,6 +56,7 @@ impl Coverage {
         let mut coverage = Coverage {
             root: root.to_owned(),
             device: root.metadata()?.dev(),
+            folding: if location.ignores_case() { Folding::CaseAndForm } else { Folding::None },
             max_directories,
             events,
             ignores: Ignores::load(location)?,
@@ -125,7 +127,13 @@ impl Coverage {
         self.root.join(file.as_path()).symlink_metadata().is_ok_and(|found| found.is_file() && found.nlink() > 1)
     }
 
-    fn renew(&mut self, stale: BTreeSet<BytePath>) -> Result<()> {
+    fn renew(&mut self, mut stale: BTreeSet<BytePath>) -> Result<()> {
+        // An event can spell a directory as the program that caused it did.
+        if self.folding != Folding::None && !stale.is_empty() {
+            let keys: BTreeSet<_> = stale.iter().map(|path| self.folding.key(path).into_owned()).collect();
+            let known = self.watched.iter().chain(&self.ignored).chain(self.blind.keys());
+            stale.extend(known.filter(|path| keys.contains(&*self.folding.key(path))).cloned());
+        }
         let is_inside_another =
             |path: &BytePath| !path.is_empty() && path.parents().chain([&b""[..]]).any(|parent| stale.contains(parent));
         let outermost: Vec<&BytePath> = stale.iter().filter(|path| !is_inside_another(path)).collect();
@@ -134,7 +142,11 @@ impl Coverage {
             self.release(directory);
         }
         for directory in outermost {
-            self.cover(directory)?;
+            self.journal.note(directory.clone(), Extent::Directory);
+            let on_disk = self.folding.as_listed(&self.root, directory);
+            if !self.watched.contains(&on_disk) {
+                self.cover(&on_disk)?;
+            }
         }
         self.ignores.end_batch();
         Ok(())
@@ -151,7 +163,6 @@ impl Coverage {
     }
 
     fn cover(&mut self, top: &BytePath) -> Result<()> {
-        self.journal.note(top.clone(), Extent::Directory);
         let found = self.root.join(top.as_path()).symlink_metadata();
         let is_directory = found.map_or_else(|error| !is_gone(&error), |found| found.is_dir());
         let mut waiting = Vec::from_iter(is_directory.then(|| top.clone()));

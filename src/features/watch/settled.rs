@@ -58,7 +58,10 @@ pub fn checkpoint_giving_way(
     let scanned = loop {
         let index_before = FileStat::of_path(&index).ok();
         let scanned = locked.scan(if is_thorough { limits.thorough() } else { limits })?;
-        if rescans == RESCANS || !(is_git_writing(&index) || FileStat::of_path(&index).ok() != index_before) {
+        let is_overtaken = is_git_writing(&index)
+            || FileStat::of_path(&index).ok() != index_before
+            || workspace.repo.refs.head()? != scanned.snapshot.state.head;
+        if rescans == RESCANS || !is_overtaken {
             break scanned;
         }
         rescans += 1;
