@@ -62,7 +62,12 @@ pub fn is_left_alone(path: &Path, from: &View, to: &View, actual: &View) -> bool
         view.files.get(path).is_none_or(is_staged)
     };
     let is_sparse = from.sparse.contains(path) || to.sparse.contains(path);
+    // A large one keeps its directory, too.
+    let is_blocked = |(inner, file): (&PathBuf, &File)| {
+        inner != path && inner.starts_with(path) && file.size > MAX_FILE_SIZE && !from.tracks(inner)
+    };
     (is_spared && !from.tracks(path) && !to.files.contains_key(path))
+        || from.files.iter().any(is_blocked)
         || (is_sparse && is_unedited(actual) && is_unedited(to))
 }
 

@@ -127,8 +127,11 @@ impl Worktree {
     /// Every object that a branch, HEAD or a stash entry reaches.
     pub fn committed(&self) -> BTreeSet<String> {
         let stash = self.peek(&["rev-list", "--walk-reflogs", "refs/stash", "--"]).run().stdout;
+        // A `git stash` that fails leaves its commits behind.
+        let lost = self.peek(&["fsck", "--connectivity-only"]).run().stdout;
+        let lost = lost.lines().filter_map(|line| line.strip_prefix("dangling commit "));
         let list = self.peek(&["rev-list", "--objects", "--no-object-names", "--branches", "HEAD", "--stdin"]);
-        list.stdin(stash).lines().into_iter().collect()
+        list.stdin(lost.fold(stash, |tips, commit| tips + commit + "\n")).lines().into_iter().collect()
     }
 
     pub fn paths_in(&self, commit: &str) -> Vec<PathBuf> {

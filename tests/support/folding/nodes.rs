@@ -106,6 +106,8 @@ impl Nodes {
 
     pub fn rename(&mut self, from: (INodeNo, &OsStr), to: (INodeNo, &OsStr), is_swap: bool) -> Outcome<()> {
         let is_respelling = from.0 == to.0 && folded(from.1)? == folded(to.1)?;
+        let key = folded(to.1)?;
+        let replaced = self.get(to.0).entries.get(&key).map(|entry| entry.position);
         if is_swap {
             let (ours, theirs) = (self.detach(from.0, from.1)?, self.detach(to.0, to.1)?);
             return self.link(ours.id, to.0, &theirs.name).and(self.link(theirs.id, from.0, &ours.name)).map(drop);
@@ -113,7 +115,10 @@ impl Nodes {
             self.remove(to.0, to.1)?;
         }
         let entry = self.detach(from.0, from.1)?;
-        self.link(entry.id, to.0, to.1).map(drop)
+        self.link(entry.id, to.0, to.1)?;
+        // A listing that is under way must not meet the name twice.
+        self.get(to.0).entries.entry(key).and_modify(|entry| entry.position = replaced.unwrap_or(entry.position));
+        Ok(())
     }
 
     /// The entries after a position, in order.
