@@ -37,6 +37,18 @@ fn half_of_a_git_command_is_not_saved() {
 }
 
 #[test]
+fn nothing_is_saved_between_the_steps_of_a_stash() {
+    let repo = started("settle = \"10ms\"\n");
+    // Git runs this after it has stored the entry, and before it clears the worktree.
+    repo.write(".git/hooks/reference-transaction", "#!/bin/sh\ngrep -q refs/stash || exit 0\ntouch b.txt; sleep 1\n");
+    repo.sh("chmod +x .git/hooks/reference-transaction; echo work >a.txt; echo new >new.txt; git stash -u");
+    repo.remove(".git/hooks/reference-transaction");
+    repo.rewind(&["--undo"]).ok();
+    assert_eq!([repo.read("a.txt"), repo.read("new.txt")], ["work\n", "new\n"]);
+    assert_eq!(repo.sh("git stash list"), "");
+}
+
+#[test]
 fn a_checkpoint_between_two_picks_does_not_split_the_commands_undo() {
     let repo = Repo::new();
     repo.sh("git switch -qc side; echo side >a.txt; git commit -qam Clash
@@ -45,7 +57,7 @@ fn a_checkpoint_between_two_picks_does_not_split_the_commands_undo() {
         git milestone hooks install; ! git cherry-pick ..side");
     let before = repo.state();
     repo.sh(
-        "printf '#!/bin/sh\\ngit milestone watch settled' >.git/hooks/post-commit; chmod +x .git/hooks/post-commit",
+        "printf '#!/bin/sh\\nrm $0; git milestone watch settled' >.git/hooks/post-commit; chmod +x .git/hooks/post-commit",
     );
     let said = repo.git(&["cherry-pick", "--skip"]).ok().stderr;
     assert_eq!(repo.log()[0]["kind"], "watch");

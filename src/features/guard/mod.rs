@@ -35,7 +35,7 @@ pub use install::{
 };
 pub use protection::{gaps, not_covered, prove, split_index_hazard};
 pub use reply::Asker;
-pub use state::{Failure, dismiss_failure, last_failure};
+pub use state::{Failure, dismiss_failure, is_command_running, last_failure};
 
 use crate::base::platform::processes::is_owned_by_us;
 use crate::base::{BytePath, as_path, trace};

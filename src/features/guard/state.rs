@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use chrono::{DateTime, FixedOffset, Local, TimeDelta};
 use serde::{Deserialize, Serialize};
 
+use crate::base::platform::processes::Process;
 use crate::git::{Location, Repo};
 
 const FORMAT_VERSION: u32 = 1;
@@ -75,6 +76,11 @@ impl GuardState {
             let _ = repo.scratch().and_then(|scratch| scratch.replace(&path, &content, false));
         }
     }
+}
+
+/// Whether a git command that the guard has seen is still running.
+pub fn is_command_running(location: &Location) -> bool {
+    GuardState::read(location).seen.iter().any(|identity| Process::is_running(identity))
 }
 
 /// The latest command that went ahead without a checkpoint.

@@ -4,7 +4,6 @@
 use std::io::Read;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
@@ -18,7 +17,8 @@ use crate::base::settings::WatchSettings;
 use crate::engine::snapshot::Limits;
 use crate::engine::store::{AtRisk, Kind, RecordMeta};
 use crate::engine::workspace::Workspace;
-use crate::git::{Location, own_command};
+use crate::features::guard;
+use crate::git::{Location, Repo, own_command};
 
 /// This often a checkpoint looks at every file, to find the writes that cause no event.
 const THOROUGH_EVERY: Duration = Duration::from_secs(600);
@@ -26,7 +26,7 @@ const THOROUGH_EVERY: Duration = Duration::from_secs(600);
 const GIVE_WAY_WITHIN: Duration = Duration::from_millis(100);
 /// How often a scan is repeated because git was writing files.
 const RESCANS: usize = 3;
-/// An older lock on the index is that of a git which has crashed, or waits for an editor.
+/// A git that takes longer may have crashed, or wait for an editor.
 const GIT_PATIENCE: Duration = Duration::from_secs(10);
 const MAX_REPORT: u64 = 4096;
 
@@ -46,7 +46,7 @@ pub fn checkpoint_giving_way(
     // The watcher's own checkpoints come too often to look at every file each time.
     limits.trusts_watcher |= kind == Kind::Watch;
     let (index, deadline) = (workspace.repo.index_path(), Instant::now() + GIT_PATIENCE);
-    wait_for_git(&index, deadline);
+    wait_for_git(&workspace.repo, deadline);
     let _background = workspace.repo.announce_background_work()?;
     let locked = workspace.lock()?;
     if !is_wanted()? {
@@ -58,7 +58,7 @@ pub fn checkpoint_giving_way(
     let scanned = loop {
         let index_before = FileStat::of_path(&index).ok();
         let scanned = locked.scan(if is_thorough { limits.thorough() } else { limits })?;
-        let is_overtaken = is_git_writing(&index)
+        let is_overtaken = is_worth_waiting(&workspace.repo, deadline)
             || FileStat::of_path(&index).ok() != index_before
             || workspace.repo.refs.head()? != scanned.snapshot.state.head;
         if rescans == RESCANS || !is_overtaken {
@@ -66,18 +66,19 @@ pub fn checkpoint_giving_way(
         }
         rescans += 1;
         workspace.repo.discard_queued();
-        wait_for_git(&index, deadline);
+        wait_for_git(&workspace.repo, deadline);
     };
     Ok(locked.record_unless_held(scanned, RecordMeta::now(kind, ""), AtRisk::default())?.is_new)
 }
 
-/// Git locks the index while it writes files.
-fn is_git_writing(index: &Path) -> bool {
-    age(&index.with_added_extension("lock")).is_some_and(|age| age < GIT_PATIENCE)
+/// Git locks the index while it writes files, but not between the steps of a command such as `git stash`.
+fn is_worth_waiting(repo: &Repo, deadline: Instant) -> bool {
+    let is_index_locked = || age(&repo.index_path().with_added_extension("lock")).is_some_and(|age| age < GIT_PATIENCE);
+    Instant::now() < deadline && (is_index_locked() || guard::is_command_running(&repo.location))
 }
 
-fn wait_for_git(index: &Path, deadline: Instant) {
-    while is_git_writing(index) && Instant::now() < deadline {
+fn wait_for_git(repo: &Repo, deadline: Instant) {
+    while is_worth_waiting(repo, deadline) {
         std::thread::sleep(Duration::from_millis(10));
     }
 }
