@@ -3,6 +3,7 @@
 pub mod actions;
 pub mod backups;
 pub mod children;
+pub mod guard_state;
 pub mod history;
 mod id;
 pub mod milestone;

@@ -4,10 +4,10 @@ use anyhow::Result;
 
 use super::checkpoint::{self, GuardedCommand, Saved};
 use super::command::GitCommand;
-use super::state::GuardState;
 use super::threat::{Loss, Threat};
 use crate::base::BytePath;
 use crate::engine::children::{copy, repositories_in};
+use crate::engine::guard_state::GuardState;
 use crate::engine::snapshot::{Link, SkipReason, Skipped, Snapshot};
 use crate::engine::spare::Forecast;
 use crate::engine::store::HeldFile;

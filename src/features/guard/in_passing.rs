@@ -10,10 +10,10 @@ use anyhow::Result;
 
 use super::calling_git::CallingGit;
 use super::command::GitCommand;
-use super::state::GuardState;
 use super::{LOCK_WAIT, check_owner, is_on_in, is_on_private_index, prefix};
 use crate::base::platform::{FileStat, start_in_background};
 use crate::base::trace;
+use crate::engine::guard_state::GuardState;
 use crate::engine::snapshot::{RefTable, identify_file};
 use crate::engine::store::{AtRisk, Kind, RecordMeta};
 use crate::engine::workspace::Workspace;

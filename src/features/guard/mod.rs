@@ -18,7 +18,6 @@ mod protection;
 mod refusal;
 mod reply;
 mod series;
-mod state;
 mod threat;
 
 use std::ffi::OsString;
@@ -27,6 +26,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
+pub use crate::engine::guard_state::{Failure, dismiss_failure, last_failure};
 pub use checkpoint::Saved;
 pub use in_passing::take_background_checkpoint;
 pub use install::{
@@ -35,17 +35,16 @@ pub use install::{
 };
 pub use protection::{gaps, not_covered, prove, split_index_hazard};
 pub use reply::Asker;
-pub use state::{Failure, dismiss_failure, is_command_running, last_failure};
 
 use crate::base::platform::processes::is_owned_by_us;
 use crate::base::{BytePath, as_path, trace};
+use crate::engine::guard_state::GuardState;
 use crate::engine::workspace::{SWITCH_KEY, Workspace};
 use crate::git::{Location, Repo, nul_separated};
 use calling_git::CallingGit;
 use checkpoint::GuardedCommand;
 use command::GitCommand;
 use series::Series;
-use state::GuardState;
 
 pub const SWITCH_VARIABLE: &str = "GIT_MILESTONE_GUARD";
 /// The longest that git is kept waiting for one of our locks.

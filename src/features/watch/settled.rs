@@ -14,10 +14,10 @@ use super::pace::Pace;
 use crate::base::files::age;
 use crate::base::platform::FileStat;
 use crate::base::settings::WatchSettings;
+use crate::engine::guard_state::is_command_running;
 use crate::engine::snapshot::Limits;
 use crate::engine::store::{AtRisk, Kind, RecordMeta};
 use crate::engine::workspace::Workspace;
-use crate::features::guard;
 use crate::git::{Location, Repo, own_command};
 
 /// This often a checkpoint looks at every file, to find the writes that cause no event.
@@ -74,7 +74,7 @@ pub fn checkpoint_giving_way(
 /// Git locks the index while it writes files, but not between the steps of a command such as `git stash`.
 fn is_worth_waiting(repo: &Repo, deadline: Instant) -> bool {
     let is_index_locked = || age(&repo.index_path().with_added_extension("lock")).is_some_and(|age| age < GIT_PATIENCE);
-    Instant::now() < deadline && (is_index_locked() || guard::is_command_running(&repo.location))
+    Instant::now() < deadline && (is_index_locked() || is_command_running(&repo.location))
 }
 
 fn wait_for_git(repo: &Repo, deadline: Instant) {
