@@ -28,13 +28,28 @@ type Sides = [Option<Item>; 3];
 impl Repo {
     /// Applies the change from `base` to `theirs` onto `ours`, following renames.
     pub fn merge_trees(&self, base: TreeId, ours: TreeId, theirs: TreeId, choice: ConflictChoice) -> Result<Merged> {
+        self.merge_with(&[], [base, ours, theirs], choice)
+    }
+
+    /// Like [`Repo::merge_trees`], but a new file stays where it is if the other side renamed its directory.
+    pub fn merge_in_place(&self, base: TreeId, ours: TreeId, theirs: TreeId, choice: ConflictChoice) -> Result<Merged> {
+        self.merge_with(&["-c", "merge.directoryRenames=false"], [base, ours, theirs], choice)
+    }
+
+    fn merge_with(
+        &self,
+        options: &[&str],
+        [base, ours, theirs]: [TreeId; 3],
+        choice: ConflictChoice,
+    ) -> Result<Merged> {
         if base == ours || base == theirs || ours == theirs {
             return Ok(Merged { tree: if base == ours { theirs } else { ours }, conflicts: Vec::new() });
         }
         let tips = self.on_common_base(base, [ours, theirs])?;
         self.flush()?;
         let outcome = self
-            .git(["merge-tree", "--write-tree", "--no-messages", "-z"])
+            .git(options)
+            .args(["merge-tree", "--write-tree", "--no-messages", "-z"])
             .args(tips.map(|tip| tip.to_string()))
             .outcome()?;
         let mut fields = nul_separated(&outcome.stdout);

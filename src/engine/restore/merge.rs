@@ -59,7 +59,7 @@ impl Planner<'_> {
         choice: Option<ConflictChoice>,
     ) -> Result<(Record, Vec<BytePath>)> {
         let repo = self.repo();
-        let mut merged = repo.merge_trees(base, ours, theirs, choice.unwrap_or(ConflictChoice::Markers))?;
+        let mut merged = repo.merge_in_place(base, ours, theirs, choice.unwrap_or(ConflictChoice::Markers))?;
         // A child has a plan of its own.
         merged.conflicts.retain(|path| {
             let found: Vec<_> =

@@ -170,7 +170,7 @@ impl Planner<'_> {
             let choice = choice.filter(|choice| *choice == ConflictChoice::Overwrite).unwrap_or(ConflictChoice::Keep);
             let [base, ours, theirs] = [base, &index, theirs].map(|index| index.get(Layer::Staged));
             let tree =
-                merged.map_or_else(|| repo.merge_trees(base, ours, theirs, choice).map(|merged| merged.tree), Ok)?;
+                merged.map_or_else(|| repo.merge_in_place(base, ours, theirs, choice).map(|merged| merged.tree), Ok)?;
             let mut entry = IndexEntry::default();
             (entry.0[Layer::Staged as usize], merged) = (repo.find_leaf(tree, &path)?, Some(tree));
             entries.extend((found.get(Layer::Staged) == found.item()).then_some((path, entry)));

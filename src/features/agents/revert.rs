@@ -188,7 +188,7 @@ pub(super) fn revert_files(
             let base = repo.edit_tree(then, &side(|run| run.after))?;
             let earlier = repo.edit_tree(base, &side(|run| run.before))?;
             // Markers from one round would be merged as text in the next, so a mere check keeps today's lines.
-            let merged = repo.merge_trees(base, tree, earlier, choice.unwrap_or(ConflictChoice::Keep))?;
+            let merged = repo.merge_in_place(base, tree, earlier, choice.unwrap_or(ConflictChoice::Keep))?;
             conflicts.extend(merged.conflicts);
             tree = merged.tree;
         }
