@@ -21,6 +21,7 @@ pub const FORMAT_VERSION: u32 = 1;
 const NEWEST_RECORD_VERSION: u32 = 2;
 /// The detail that marks a record which was taken for a command in the repository around this one.
 pub const FOR_PARENT: &str = "for-parent";
+const BEFORE_GIT_ADD: &str = "before git add";
 const RESTORED: &str = "restored";
 const MAX_RESTORED_NOTED: usize = 40;
 const META_FILE: &str = "meta.toml";
@@ -137,6 +138,15 @@ impl RecordMeta {
 
     pub fn now(kind: Kind, message: impl Into<String>) -> RecordMeta {
         RecordMeta { time: Local::now().fixed_offset(), kind, message: message.into(), ..RecordMeta::default() }
+    }
+
+    /// For the record that keeps the index as a command left it, before the next `git add` changes it.
+    pub fn before_git_add() -> RecordMeta {
+        RecordMeta::now(Kind::Background, BEFORE_GIT_ADD)
+    }
+
+    pub fn is_before_git_add(&self) -> bool {
+        self.kind == Kind::Background && self.message == BEFORE_GIT_ADD
     }
 
     /// Notes in a safety checkpoint which paths the restore after it changes: the first few, and how many in all.

@@ -48,7 +48,7 @@ pub fn record(caller: &CallingGit, location: Location) -> Result<()> {
     let meta = if kind == Kind::Commit || replaces_staged_content(&workspace, command)? {
         RecordMeta::now(kind, command.label())
     } else if leaves_result_open(&workspace)? {
-        RecordMeta::now(Kind::Background, "before git add")
+        RecordMeta::before_git_add()
     } else {
         trace!("no checkpoint: nothing that is only in the index gets replaced");
         return Ok(());
@@ -88,8 +88,20 @@ fn replaces_staged_content(workspace: &Workspace, command: &GitCommand) -> Resul
 
 /// An undo takes the next record's index for the one that a command left, so `git add` must not come between them.
 fn leaves_result_open(workspace: &Workspace) -> Result<bool> {
-    let newest = workspace.timelines()?.own_entries()?.flatten().find(|entry| entry.kind != Kind::Watch);
-    Ok(newest.is_some_and(|entry| entry.kind.starts_action() && entry.kind != Kind::Commit))
+    let mut in_passing = Vec::new();
+    for entry in workspace.timelines()?.own_entries()?.flatten() {
+        match entry.kind {
+            // An undo passes over these, since they may be from the middle of the command.
+            Kind::Watch => {}
+            Kind::Background => in_passing.push(entry),
+            kind if kind.starts_action() && kind != Kind::Commit => {
+                let mut records = in_passing.iter().rev().flat_map(|entry| entry.load(&workspace.repo));
+                return Ok(!records.any(|record| record.meta.is_before_git_add()));
+            }
+            _ => break,
+        }
+    }
+    Ok(false)
 }
 
 /// Keeps the commits whose ref went since the newest record.
