@@ -154,6 +154,25 @@ fn a_command_that_writes_a_tracked_file_under_another_spelling_is_taken_back() {
 }
 
 #[test]
+fn a_command_is_taken_back_in_a_directory_that_the_disk_spells_otherwise() {
+    for (preparation, command) in [
+        ("git stash -uq", "git stash pop"),
+        ("", "git rm -rf docs"),
+        ("echo work >>docs/tracked", "git rm -rf docs"),
+        ("", "git mv docs moved"),
+    ] {
+        let Some(repo) = repo_with("mkdir docs; echo tracked >docs/tracked") else { return };
+        repo.sh("mv docs aside; mv aside DOCS; echo untracked >DOCS/untracked");
+        repo.sh(preparation);
+        let state = || (on_disk(&repo).join("\n").to_lowercase(), repo.sh("git ls-files --stage"));
+        let before = state();
+        repo.sh(command);
+        repo.rewind(&["--undo"]).ok();
+        assert_eq!(state(), before, "{command}");
+    }
+}
+
+#[test]
 fn a_repository_comes_back_after_a_file_of_another_spelling_took_its_place() {
     let Some(repo) = repo_with("echo vendor/ >.gitignore") else { return };
     repo.sh("git switch -qc other; echo file >Vendor; git add .; git commit -qm file; git switch -q main

@@ -270,6 +270,73 @@ fn a_new_file_in_the_place_of_a_deleted_one_is_an_overlap() {
 }
 
 #[test]
+fn untracked_files_go_back_with_the_directory_that_was_moved() {
+    for command in [
+        "git mv one moved",
+        "git mv one two dir",
+        "git mv one/inner moved",
+        "cd one; git mv inner ../two/moved",
+        "git mv -f one moved",
+    ] {
+        let repo = with_history();
+        repo.sh("mkdir -p one/inner two; echo same | tee one/inner/kept two/kept; git add -A; git commit -qm more
+            mkdir one/fresh; for file in one/new one/inner/new one/fresh/new two/new; do echo $file >$file; done");
+        let before = repo.state();
+        repo.sh(command);
+        let said = undo(&repo).stderr;
+        assert_eq!(before.differences(&repo.state()), "", "{command}: {said}");
+    }
+}
+
+#[test]
+fn later_work_in_a_directory_that_was_moved_is_kept() {
+    let repo = with_history();
+    repo.sh("echo old >dir/notes; git mv dir moved; echo later >moved/later");
+    undo(&repo);
+    assert_eq!((repo.read("dir/notes"), repo.sh("ls moved")), ("old\n".into(), "later".into()));
+    repo.sh("git mv dir other; echo later >>other/notes; git add -A");
+    undo(&repo);
+    assert_eq!((repo.read("dir/notes"), repo.exists("other")), ("old\nlater\n".into(), false));
+}
+
+#[test]
+fn what_was_staged_after_a_command_stays_staged() {
+    for command in [
+        "git checkout -- a.txt",
+        "git restore a.txt",
+        "git checkout feature -- .",
+        "git rm -f a.txt",
+        "git mv dir moved",
+        "git clean -f",
+        "git stash push a.txt",
+        "git stash pop",
+        "git reset --hard",
+    ] {
+        for meanwhile in ["true", "git milestone checkpoint --background"] {
+            let [repo, untouched] = [with_history(), with_history()];
+            let (before, after) = ("echo edit >>a.txt; echo junk >junk", "echo new >new; seq 31 >edited.txt");
+            untouched.sh(&format!("{before}; {after}; git add new edited.txt"));
+            repo.script(&format!("{before}; {command}; {after}; {meanwhile}; git add new; git add edited.txt")).ok();
+            undo(&repo).err_has(command);
+            let state = "git status --short; git diff HEAD";
+            assert_eq!(repo.sh(state), untouched.sh(state), "{command}; {meanwhile}");
+        }
+    }
+}
+
+#[test]
+fn a_file_that_a_pop_refused_to_replace_keeps_its_later_edits() {
+    let repo = with_history();
+    repo.script(
+        "echo stashed | tee notes other >>a.txt; git stash -uq
+        echo mine >notes; ! git stash pop; echo later >>notes",
+    )
+    .ok();
+    undo(&repo).err_has("git stash pop");
+    assert_eq!((repo.read("notes"), repo.sh("git status --short")), ("mine\nlater\n".into(), "?? notes".into()));
+}
+
+#[test]
 fn actions_between_two_records_go_back_in_their_order() {
     let commands =
         ["git tag new", "git switch -c typo", "git branch -D feature", "git stash drop", "git branch feature/x"];

@@ -71,6 +71,12 @@ pub fn after(repo: &Repo, effect: &FileEffect, before: &Side, index: &IndexState
     for change in changes.iter().filter(|change| change.after.is_none() && writes == Writes::Checkout) {
         moved.extend(repo.find_leaf(before.index.get(Layer::Staged), &change.path)?.map(|item| (item, change.before)));
     }
+    let carried = match writes {
+        Writes::Checkout => {
+            carried_along(repo, &changes, [&before.index, index].map(|index| index.get(Layer::Staged)))?
+        }
+        _ => HashMap::new(),
+    };
 
     // Whether the command deleted an untracked file, whatever is there now.
     let is_deleted = |path: &BytePath, found: Option<Item>| {
@@ -102,6 +108,7 @@ pub fn after(repo: &Repo, effect: &FileEffect, before: &Side, index: &IndexState
             || anyhow::Ok(repo.find_spellings(source, &path)?.pop().and_then(|(_, item)| item.as_leaf()));
         let written = match writes {
             _ if reapplied.iter().any(|change| change.path == path) => found,
+            _ if carried.contains_key(&path) => carried[&path],
             // Outside a sparse checkout's cone, git need not have written the file.
             _ if is.is_overlooked() && was != is => found,
             Writes::Anything if is_meant => found,
@@ -112,6 +119,7 @@ pub fn after(repo: &Repo, effect: &FileEffect, before: &Side, index: &IndexState
             // Two tracked names share one file on disk, so writing either changes both.
             _ if is_meant && repo.folding() != Folding::None && (has_twin(index) || has_twin(&before.index)) => found,
             Writes::Stash if has_conflict => found,
+            Writes::Stash if found.is_some() => repo.find_leaf(source, &path)?.or(twin_in_source()?),
             Writes::Stash => repo.find_leaf(source, &path)?,
             Writes::Source if is_meant && found.is_some() && repo.find(source, &path)?.is_none() => {
                 twin_in_source()?.or(old.filter(|_| !was_tracked))
@@ -150,6 +158,43 @@ pub fn after(repo: &Repo, effect: &FileEffect, before: &Side, index: &IndexState
         }
     }
     repo.edit_tree(before.files, &edits)
+}
+
+/// What `git mv` left at the old and the new paths of the untracked files in a directory that it moved.
+fn carried_along(
+    repo: &Repo,
+    changes: &[Change],
+    [tracked_before, tracked_after]: [TreeId; 2],
+) -> Result<HashMap<BytePath, Option<Item>>> {
+    // A file's path from each directory above it that only the first tree has.
+    let inner_paths = |file: &BytePath, [has, lacks]: [TreeId; 2]| {
+        let mut inner = Vec::new();
+        for parent in file.parents() {
+            if repo.find(has, parent)?.is_some() && repo.find(lacks, parent)?.is_none() {
+                inner.push(BytePath::from(&file[parent.len()..]));
+            }
+        }
+        anyhow::Ok(inner)
+    };
+    let mut departed = HashMap::<_, Vec<&Change>>::new();
+    for change in changes.iter().filter(|change| change.after.is_none()) {
+        if repo.find(tracked_before, &change.path)?.is_none() {
+            for inner in inner_paths(&change.path, [tracked_before, tracked_after])? {
+                departed.entry(inner).or_default().push(change);
+            }
+        }
+    }
+    let mut carried = HashMap::new();
+    for change in changes.iter().filter(|change| change.before.is_none() && !departed.is_empty()) {
+        let inner = inner_paths(&change.path, [tracked_after, tracked_before])?;
+        let origins = inner.iter().filter_map(|inner| departed.get(inner)).flatten();
+        // Several directories may have moved, each with a file of this name.
+        let unclaimed = origins.filter(|origin| !carried.contains_key(&origin.path));
+        if let Some(origin) = unclaimed.min_by_key(|origin| origin.before != change.after) {
+            carried.extend([(origin.path.clone(), None), (change.path.clone(), origin.before)]);
+        }
+    }
+    Ok(carried)
 }
 
 /// Whether a tree needs a file's place for something else: a directory, another spelling, or a file above it.
@@ -195,6 +240,12 @@ fn written_by(repo: &Repo, writes: Writes, source: Oid, before: &Side) -> Result
     // A stash entry's parents are the commit that it was made on, the index, and the untracked files.
     let [base, untracked] = [0, 2].map(|parent| repo.tree_of(commit.parents.get(parent).copied()));
     let merged = repo.merge_trees(base?, before.files, commit.tree, ConflictChoice::Keep)?;
-    let untracked = repo.leaves(untracked?, &Pathspec::all())?.into_iter().map(|(path, item)| (path, Some(item)));
-    repo.edit_tree(merged.tree, &untracked.collect::<Vec<_>>())
+    let mut restored = Vec::new();
+    for (path, item) in repo.leaves(untracked?, &Pathspec::all())? {
+        // Git refuses to put an untracked file over another, and goes on with the rest.
+        if repo.find_spellings(before.files, &path)?.is_empty() {
+            restored.push((path, Some(item)));
+        }
+    }
+    repo.edit_tree(merged.tree, &restored)
 }
