@@ -325,6 +325,34 @@ fn what_was_staged_after_a_command_stays_staged() {
 }
 
 #[test]
+fn what_was_staged_during_a_merge_stays_staged() {
+    for command in
+        ["git merge --squash feature", "git merge --no-commit feature", "git merge clash", "git rebase clash"]
+    {
+        let repo = with_history();
+        repo.sh("git switch -qc clash HEAD~1; echo clash >a.txt; git commit -qam clash; git switch -q main");
+        repo.script(command).run();
+        repo.sh("echo new >new; echo later >>edited.txt; git add new edited.txt");
+        undo(&repo).err_has(command);
+        assert_eq!(repo.sh("git status --short --branch"), "## main...origin/main\nM  edited.txt\nA  new", "{command}");
+    }
+}
+
+#[test]
+fn a_later_edit_to_a_conflicted_file_without_markers_is_an_overlap() {
+    for command in ["git stash pop", "git merge stash"] {
+        let repo = with_history();
+        repo.sh("git rm -q b.txt; git commit -qm gone");
+        let before = repo.state();
+        repo.script(&format!("! {command}; cp b.txt ../written; echo later >>b.txt")).ok();
+        repo.unchanged_by(|| repo.rewind(&["--undo"]).fails().err_has("overlap"));
+        repo.sh("cp ../written b.txt");
+        undo(&repo);
+        repo.assert_state(&before);
+    }
+}
+
+#[test]
 fn a_file_that_a_pop_refused_to_replace_keeps_its_later_edits() {
     let repo = with_history();
     repo.script(

@@ -216,7 +216,11 @@ fn with_markers(
     found: Option<Item>,
 ) -> Result<Option<Item>> {
     let sides = [Layer::Ours, Layer::Theirs].map(|layer| entry.get(layer).filter(|item| item.mode.is_regular()));
-    let Some(file) = found.filter(|_| !sides.contains(&found) && !sides.contains(&None)) else { return Ok(found) };
+    let Some(file) = found.filter(|_| !sides.contains(&found)) else { return Ok(found) };
+    // Where only one side has the file, git writes that version without markers.
+    if sides.contains(&None) {
+        return Ok(sides[0].or(sides[1]).filter(|_| file.mode.is_regular()).or(found));
+    }
     let noted = repo.find_leaf(next.operation, b"AUTO_MERGE")?.map(|file| repo.read(file.oid)).transpose()?;
     let merged =
         noted.and_then(|text| Oid::parse(text.trim_ascii())).and_then(|tree| repo.find_leaf(Some(tree), path).ok()?);

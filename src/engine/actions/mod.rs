@@ -222,7 +222,7 @@ fn is_inside_command(command: &Record, later: &Record) -> bool {
         (Kind::Commit, kind) => !kind.starts_action() && has_moved_nothing,
         // A rebase or a series of picks moves HEAD many times.
         (Kind::Guard, Kind::Watch | Kind::Background) => {
-            (has_moved_nothing && !later.meta.is_before_git_add()) || later.state().operation.is_some()
+            !later.meta.is_before_git_add() && (has_moved_nothing || later.state().operation.is_some())
         }
         _ => false,
     }
