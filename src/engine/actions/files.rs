@@ -106,6 +106,11 @@ pub fn after(repo: &Repo, effect: &FileEffect, before: &Side, index: &IndexState
         };
         let twin_in_source =
             || anyhow::Ok(repo.find_spellings(source, &path)?.pop().and_then(|(_, item)| item.as_leaf()));
+        // A snapshot has the index's spelling of a file, whichever one was written.
+        let in_source = || {
+            let twin = if found.is_some() { twin_in_source()? } else { None };
+            anyhow::Ok(repo.find_leaf(source, &path)?.or(twin))
+        };
         let written = match writes {
             _ if reapplied.iter().any(|change| change.path == path) => found,
             _ if carried.contains_key(&path) => carried[&path],
@@ -113,14 +118,11 @@ pub fn after(repo: &Repo, effect: &FileEffect, before: &Side, index: &IndexState
             _ if is.is_overlooked() && was != is => found,
             Writes::Anything if is_meant => found,
             Writes::SomeEdits if is_meant && (was_edited || was != is) => found,
-            // A snapshot has the index's spelling of a file, whichever one was written.
-            Writes::Planned if found.is_some() => repo.find_leaf(source, &path)?.or(twin_in_source()?),
-            Writes::Planned => repo.find_leaf(source, &path)?,
+            Writes::Planned => in_source()?,
             // Two tracked names share one file on disk, so writing either changes both.
             _ if is_meant && repo.folding() != Folding::None && (has_twin(index) || has_twin(&before.index)) => found,
             Writes::Stash if has_conflict => found,
-            Writes::Stash if found.is_some() => repo.find_leaf(source, &path)?.or(twin_in_source()?),
-            Writes::Stash => repo.find_leaf(source, &path)?,
+            Writes::Stash => in_source()?,
             Writes::Source if is_meant && found.is_some() && repo.find(source, &path)?.is_none() => {
                 twin_in_source()?.or(old.filter(|_| !was_tracked))
             }
