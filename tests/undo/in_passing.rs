@@ -1,16 +1,14 @@
 //! The records that commands leave which destroy nothing.
 
+use super::age_records;
 use crate::guard::helpers::guarded;
 use crate::support::{Cmd, Repo, wait_until};
 
 /// A repository whose only record was taken two hours ago, with an edit since.
 fn settled() -> Repo {
     let repo = guarded();
-    repo.sh(r#"git milestone checkpoint; touch -d '2 hours ago' .git/milestones/timeline
-        export GIT_MILESTONE_GUARD=0 GIT_INDEX_FILE=../aged-index; git read-tree refs/milestones-timeline
-        git ls-files -s | sed -E "s|-[0-9]{10}-|-$(($(date +%s) - 7200))-|" >../entries
-        git read-tree --empty; git update-index --index-info <../entries
-        tree=$(git write-tree); git update-ref refs/milestones-timeline $tree; echo $tree >.git/milestones/tip"#);
+    repo.sh("git milestone checkpoint; touch -d '2 hours ago' .git/milestones/timeline");
+    age_records(&repo);
     repo.write("notes.txt", "only here\n");
     repo
 }

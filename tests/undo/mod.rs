@@ -22,6 +22,14 @@ fn with_history() -> Repo {
     repo
 }
 
+/// Dates every record two hours back.
+fn age_records(repo: &Repo) {
+    repo.sh(r#"export GIT_MILESTONE_GUARD=0 GIT_INDEX_FILE=../aged-index; git read-tree refs/milestones-timeline
+        git ls-files -s | sed -E "s|-[0-9]{10}-|-$(($(date +%s) - 7200))-|" >../entries
+        git read-tree --empty; git update-index --index-info <../entries
+        tree=$(git write-tree); git update-ref refs/milestones-timeline $tree; echo $tree >.git/milestones/tip"#);
+}
+
 fn undo(repo: &Repo) -> Output {
     repo.rewind(&["--undo"]).ok()
 }

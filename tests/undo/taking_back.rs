@@ -1,4 +1,4 @@
-use super::{undo, with_history};
+use super::{age_records, undo, with_history};
 use crate::agents::agent::Agent;
 use crate::guard::helpers::{guarded, offered_id};
 use crate::support::{Repo, text};
@@ -312,14 +312,21 @@ fn what_was_staged_after_a_command_stays_staged() {
         "git stash pop",
         "git reset --hard",
     ] {
-        for meanwhile in ["true", "git milestone checkpoint --background"] {
+        for has_background_record in [false, true] {
             let [repo, untouched] = [with_history(), with_history()];
             let (before, after) = ("echo edit >>a.txt; echo junk >junk", "echo new >new; seq 31 >edited.txt");
             untouched.sh(&format!("{before}; {after}; git add new edited.txt"));
-            repo.script(&format!("{before}; {command}; {after}; {meanwhile}; git add new; git add edited.txt")).ok();
+            repo.script(&format!("{before}; {command}; {after}")).ok();
+            if has_background_record {
+                // None is taken while the newest record is fresh.
+                age_records(&repo);
+                repo.sh("git milestone checkpoint --background");
+                assert_eq!(repo.log()[0]["kind"], "background", "{command}");
+            }
+            repo.script("git add new; git add edited.txt").ok();
             undo(&repo).err_has(command);
             let state = "git status --short; git diff HEAD";
-            assert_eq!(repo.sh(state), untouched.sh(state), "{command}; {meanwhile}");
+            assert_eq!(repo.sh(state), untouched.sh(state), "{command}; {has_background_record}");
         }
     }
 }
